@@ -1,0 +1,184 @@
+"""Blocks of kernel values between two sets of rows, by the fastest route that the kernel allows.
+
+Rows are first turned into a left or a right operand, once, and then meet in many blocks.
+A kernel of the distance or the dot product takes a matrix product and then its profile.
+Any other kernel is called on tiles small enough for its temporaries to stay in cache.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine import loops
+from mcframe.engine.frame import squared_norms
+from mcframe.engine.threads import checkpoint
+from mcframe.errors import InputError
+from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
+
+#: The relative error of one operation in single precision.
+SINGLE_ROUNDING = 2.0**-24
+#: The most cells of sparse rows that are made dense at a time.
+_DENSE_CELLS = 2**21
+
+
+class Evaluator:
+    """Evaluates a kernel that is known only through ``__call__``."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+
+    def left(self, X: Rows, dtype: Precision) -> Any:
+        """The rows as a left operand, from which rows can be taken by index."""
+        return X
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        """The rows as a right operand."""
+        return X
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        """Fill a C-contiguous ``out`` with kernel values, and return it."""
+        return self._by_tiles(self.kernel, left, right, out)
+
+    def log_block(self, X: Rows, Y: Rows) -> Array:
+        """The logarithms of the kernel values between plain rows."""
+        return self._by_tiles(self.kernel.log, X, Y, np.empty((X.shape[0], Y.shape[0])))
+
+    def diagonal(self, X: Rows) -> Array:
+        """k(x, x) for each plain row."""
+        step = self._tile_side(X) * 16 if not sparse.issparse(X) else self._tile_side(X)
+        parts = [self.kernel.diagonal(self._as_taken(X[i : i + step])) for i in range(0, X.shape[0], step)]
+        return np.concatenate(parts, dtype=float)
+
+    def _tile_side(self, X: Rows) -> int:
+        if not sparse.issparse(X):
+            return 128 if X.shape[1] <= 64 else 256
+        return 1024 if self.kernel.takes_sparse else int(np.clip(_DENSE_CELLS // X.shape[1], 1, 256))
+
+    def _as_taken(self, X: Rows) -> Rows:
+        return X.toarray() if sparse.issparse(X) and not self.kernel.takes_sparse else X
+
+    def _by_tiles(self, function: Any, left: Rows, right: Rows, out: Array) -> Array:
+        height = self._tile_side(left)
+        width = height if sparse.issparse(left) else 2 * height
+        for j in range(0, right.shape[0], width):
+            checkpoint()
+            columns = self._as_taken(right[j : j + width])
+            for i in range(0, left.shape[0], height):
+                target = out[i : i + height, j : j + width]
+                values = function(self._as_taken(left[i : i + height]), columns)
+                if np.shape(values) != target.shape:
+                    raise InputError(
+                        f"The kernel {self.kernel!r} returned shape {np.shape(values)} where {target.shape} "
+                        "was expected: return one row for each row of X and one column for each row of Y."
+                    )
+                target[...] = values.toarray() if sparse.issparse(values) else values
+        return out
+
+
+class ProfileEvaluator(Evaluator):
+    """Evaluates a kernel of the dot product or the squared distance.
+
+    A squared distance is the product of (x, ‖x‖², 1) and (−2y, 1, ‖y‖²), so both take one product.
+    """
+
+    kernel: ProfileKernel
+
+    def __init__(self, kernel: ProfileKernel) -> None:
+        super().__init__(kernel)
+        self.distance = isinstance(kernel, DistanceKernel)
+        function, parameters = kernel.compiled_profile() or (None, ())
+        self.function = function
+        self.parameters = np.array(parameters, dtype=float)
+
+    def left(self, X: Rows, dtype: Precision) -> Any:
+        return self._extended(X, dtype, is_left=True)
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        operand = self._extended(X, dtype, is_left=False)
+        return operand.T.tocsr() if sparse.issparse(X) else operand.T
+
+    def _extended(self, X: Rows, dtype: Precision, is_left: bool) -> Any:
+        if not self.distance:
+            return X.astype(dtype, copy=False)
+        extra = np.ones((X.shape[0], 2))
+        extra[:, 0 if is_left else 1] = squared_norms(X)
+        factor = 1 if is_left else -2
+        if sparse.issparse(X):
+            return sparse.hstack([X * factor, sparse.csr_array(extra)], format="csr", dtype=dtype)
+        operand = np.empty((X.shape[0], X.shape[1] + 2), dtype)
+        np.multiply(X, factor, out=operand[:, :-2])
+        operand[:, -2:] = extra
+        return operand
+
+    def products(self, left: Any, right: Any, out: Array) -> Array:
+        """Fill ``out`` with the dot products or squared distances, which no parameter affects."""
+        if isinstance(left, np.ndarray):
+            np.matmul(left, right, out=out)
+        else:
+            loops.sparse_product(_csr_parts(left), _csr_parts(right), out)
+        if self.distance:
+            loops.clip_negative(out.reshape(-1))
+        return out
+
+    def apply_profile(self, values: Array) -> Array:
+        """Turn a C-contiguous array of `products` into kernel values, in place."""
+        if self.function is None:
+            values[...] = self.kernel.profile(values)
+        else:
+            self.function(values.reshape(-1), self.parameters)
+        return values
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        return self.apply_profile(self.products(left, right, out))
+
+    def log_block(self, X: Rows, Y: Rows) -> Array:
+        if not isinstance(self.kernel, DistanceKernel):
+            return super().log_block(X, Y)
+        out = np.empty((X.shape[0], Y.shape[0]))
+        return self.kernel.log_profile(self.products(self.left(X, np.float64), self.right(Y, np.float64), out))
+
+    def diagonal(self, X: Rows) -> Array:
+        return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))
+
+    def single_precision(self, reach: float, n_features: int) -> tuple[float, float]:
+        """The largest kernel value, and its error in single precision, among rows with ‖x‖² ≤ reach.
+
+        The error is how far the profile moves when its argument is off by the rounding of a product.
+        """
+        grid = _DISTANCE_GRID * reach if self.distance else _DOT_GRID * reach
+        slip = SINGLE_ROUNDING * reach * (2 if self.distance else 1) * max(1.0, n_features**0.5 / 4)
+        with np.errstate(all="ignore"):
+            exact, moved = self.apply_profile(np.stack([grid, grid + slip]))
+            largest = float(np.abs(exact).max())
+            error = float(np.abs(moved - exact).max()) + 2 * SINGLE_ROUNDING * largest
+        in_range = 1e-20 < largest < 1e20 and 1e-20 < reach < 1e20
+        return largest, error if in_range else np.inf
+
+
+_DISTANCE_GRID = np.concatenate([[0], np.geomspace(1e-6, 4, 31)])
+_DOT_GRID = np.concatenate([-np.geomspace(1e-4, 1, 16), [0], np.geomspace(1e-4, 1, 16)])
+
+
+def _csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
+
+
+class LookupEvaluator(Evaluator):
+    """Evaluates a precomputed kernel: a left row holds the values, and a right row is a column number."""
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        return X[:, 0].astype(np.intp)
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        values = left[:, right]
+        out[...] = values.toarray() if sparse.issparse(values) else values
+        return out
+
+
+def evaluator_for(kernel: Kernel) -> Evaluator:
+    """The fastest evaluator that suits the kernel."""
+    if kernel.precomputed:
+        return LookupEvaluator(kernel)
+    return ProfileEvaluator(kernel) if isinstance(kernel, ProfileKernel) else Evaluator(kernel)

@@ -1,0 +1,55 @@
+"""The frame of a training set: whether its rows stay sparse, and the origin they are measured from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+
+#: Up to this many features, rows are held dense whatever they came as.
+_ALWAYS_DENSE = 256
+#: Above this share of filled cells a dense product is faster, and at most seven times the memory.
+_DENSE_FILL = 0.1
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Brings any rows, dense or sparse, into the form of the training rows."""
+
+    #: What is subtracted from each feature.
+    centre: Array
+    sparse: bool
+
+    @classmethod
+    def of(cls, X: Rows, weights: Array, centred: bool) -> "Frame":
+        """The frame for these training rows."""
+        n_rows, n_features = X.shape
+        wide = n_features > _ALWAYS_DENSE
+        centre = np.zeros(n_features)
+        if centred:
+            share = weights / weights.sum()
+            centre = np.asarray(X.T @ share, dtype=float)
+            if wide:
+                # A mostly empty column has no offset to speak of, and centring it would fill it.
+                filled = (X != 0).T @ share if sparse.issparse(X) else np.einsum("i,ij->j", share, X != 0)
+                centre[filled <= 0.5] = 0
+        return cls(centre, bool(wide and sparse.issparse(X) and X.nnz < _DENSE_FILL * n_rows * n_features))
+
+    def place(self, X: Rows) -> Rows:
+        """The rows, in double precision, measured from the centre."""
+        if not self.sparse:
+            dense = X.toarray() if sparse.issparse(X) else X
+            return np.subtract(dense, self.centre, dtype=float, order="C")
+        rows = sparse.csr_array(X, dtype=float)
+        if self.centre.any():
+            ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+            rows = rows - ones @ sparse.csr_array(self.centre[None])
+        return rows
+
+
+def squared_norms(X: Rows) -> Array:
+    """‖x‖² for each row."""
+    if sparse.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)

@@ -1,0 +1,91 @@
+"""Compiling with numba: one decorator for the engine and for plugins, and a vectorisable exp."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.types.function_type import CompileResultWAP
+from numba.extending import intrinsic
+
+from mcframe.arrays import Precision
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full `fastmath` would also assume that there is no infinity or NaN, and the solver relies on both.
+_FAST_MATH = {"contract", "reassoc", "nsz"}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder is writable, or the function has no file.
+        return numba.njit(**options)(function)
+
+
+@intrinsic
+def exp(_context: Any, x: Any) -> Any:
+    """e to the power x, for `compiled` loops; exact to about one unit in the last place.
+
+    numba's own exp is a library call, which keeps a loop scalar and five times slower. This one
+    is 2ⁿ times a Taylor polynomial of the remainder. Results too small to be normal become 0.
+    """
+    if not isinstance(x, types.Float):
+        return None
+    single = x.bitwidth == 32
+    mantissa, bias, terms, limit = (23, 127, 7, 87.0) if single else (52, 1023, 13, 708.0)
+    # ln 2 in two parts, the first so short that its product with n is exact.
+    ln2_high, ln2_low = (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
+
+    def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        (value,) = arguments
+        real, whole = value.type, ir.IntType(x.bitwidth)
+
+        def multiply_add(a: Any, b: Any, c: Any) -> Any:
+            kind = ir.FunctionType(real, [real] * 3)
+            name = f"llvm.fmuladd.f{x.bitwidth}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
+
+        # Adding 1.5 · 2^mantissa rounds x / ln 2 to a whole n and leaves it in the lowest bits.
+        magic = 1.5 * 2.0**mantissa + bias
+        shifted = multiply_add(value, real(1 / math.log(2)), real(magic))
+        n = multiply_add(shifted, real(1.0), real(-magic))
+        rest = multiply_add(n, real(-ln2_low), multiply_add(n, real(-ln2_high), value))
+        series = real(1 / math.factorial(terms))
+        for power in reversed(range(terms)):
+            series = multiply_add(series, rest, real(1 / math.factorial(power)))
+        two_to_n = builder.bitcast(builder.shl(builder.bitcast(shifted, whole), whole(mantissa)), real)
+        result = builder.fmul(series, two_to_n)
+        result = builder.select(builder.fcmp_ordered("<", value, real(-limit)), real(0.0), result)
+        return builder.select(builder.fcmp_ordered(">", value, real(limit + 1)), real(math.inf), result)
+
+    return x(x), build
+
+
+@functools.cache
+def address_of(profile: Any, dtype: Precision) -> int:
+    """Where the machine code of a compiled profile lies, for `call_profile`.
+
+    Passing the function itself would compile the whole solver anew for each kernel, in each process.
+    """
+    arguments = (numba.from_dtype(np.dtype(dtype))[::1], types.float64[::1])
+    profile.compile(arguments)
+    return CompileResultWAP(profile.overloads[arguments]).address
+
+
+@intrinsic
+def call_profile(_context: Any, address: Any, values: Any, parameters: Any) -> Any:
+    """Call the profile at an address from `address_of`."""
+
+    def build(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(target.get_value_type(types.none), [a.type for a in arguments[1:]])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return types.none(address, values, parameters), build

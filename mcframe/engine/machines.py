@@ -1,0 +1,146 @@
+"""Trained machines that predict together, sharing their support vectors."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.evaluator import SINGLE_ROUNDING, Evaluator, ProfileEvaluator, evaluator_for
+from mcframe.engine.frame import Frame, squared_norms
+from mcframe.engine.jit import compiled
+from mcframe.engine.memory import scratch
+from mcframe.engine.threads import checkpoint
+from mcframe.interfaces.classifier import Machine
+from mcframe.interfaces.kernel import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class PlainMachines:
+    """Machines that are known only through their ``decision_function``."""
+
+    machines: list[Machine]
+
+    def __len__(self) -> int:
+        return len(self.machines)
+
+
+@dataclass(frozen=True)
+class _Strip:
+    """A run of support vectors of one class, with the machines that use them."""
+
+    operand: Any
+    machines: Array
+    #: One row for each of those machines, one column for each vector.
+    coefficients: Array
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMachines:
+    """Machines f(x) = Σ coefficient · k(x, vector) + bias over one set of support vectors."""
+
+    kernel: Kernel
+    frame: Frame
+    #: The support vectors, placed in the frame and sorted by class.
+    vectors: Rows
+    #: Where each vector is among the rows that the user gave.
+    support: Array
+    #: Class c has the vectors from ``starts[c]`` up to ``starts[c + 1]``.
+    starts: Array
+    #: A CSR matrix, one row a machine and one column a vector.
+    coefficients: Any
+    biases: Array
+
+    def __len__(self) -> int:
+        return self.biases.size
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _prepared(self) -> dict[Any, Any]:
+        return {}
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        """What computes the kernel values."""
+        return evaluator_for(self.kernel)
+
+    @cached_property
+    def _magnitudes(self) -> tuple[float, float, float]:
+        """The largest ‖vector‖², and the largest sum and Euclidean norm of a machine's coefficients."""
+        sums = abs(self.coefficients).sum(axis=1)
+        reach = squared_norms(self.vectors).max(initial=0)
+        return float(reach), float(sums.max()), float(squared_norms(self.coefficients).max() ** 0.5)
+
+    def rounding(self, placed: Rows) -> float:
+        """A bound on the error of a decision value for these rows in single precision."""
+        if not isinstance(self.evaluator, ProfileEvaluator):
+            return np.inf
+        reach, total, norm = self._magnitudes
+        terms = placed.nnz // placed.shape[0] if self.frame.sparse else placed.shape[1]
+        largest, error = self.evaluator.single_precision(max(reach, squared_norms(placed).max()), terms)
+        return error * norm + SINGLE_ROUNDING * largest * total
+
+    def _strips(self, dtype: Precision) -> list[_Strip]:
+        if ("strips", dtype) not in self._prepared:
+            by_vector, strips = self.coefficients.tocsc(), []
+            width = 4096 if self.frame.sparse else 512
+            for start, stop in zip(self.starts[:-1], self.starts[1:], strict=True):
+                cuts = np.linspace(start, stop, -(-(stop - start) // width) + 1).astype(int)
+                for left, right in zip(cuts[:-1], cuts[1:], strict=True):
+                    entries = slice(by_vector.indptr[left], by_vector.indptr[right])
+                    machines, rows = np.unique(by_vector.indices[entries], return_inverse=True)
+                    dense = np.zeros((machines.size, right - left), dtype)
+                    columns = np.repeat(np.arange(right - left), np.diff(by_vector.indptr[left : right + 1]))
+                    dense[rows, columns] = by_vector.data[entries]
+                    operand = self.evaluator.right(self.vectors[left:right], dtype)
+                    strips.append(_Strip(operand, machines.astype(np.int64), dense))
+            self._prepared["strips", dtype] = strips
+        return self._prepared["strips", dtype]
+
+    def decisions(self, placed: Rows, dtype: Precision) -> Array:
+        """The value of every machine at every row, one row of the result for each machine."""
+        n_rows, left = placed.shape[0], self.evaluator.left(placed, dtype)
+        out = np.empty((len(self), n_rows), dtype)
+        out[:] = self.biases[:, None]
+        for strip in self._strips(dtype):
+            checkpoint()
+            tile = scratch("tile", (n_rows, strip.coefficients.shape[1]), dtype)
+            _add_rows(strip.coefficients @ self.evaluator.block(left, strip.operand, tile).T, strip.machines, out)
+        return out
+
+    def kernel_values(self, placed: Rows, dtype: Precision) -> Array:
+        """The kernel values of the rows against every support vector, in this thread's scratch buffer."""
+        if ("right", dtype) not in self._prepared:
+            self._prepared["right", dtype] = self.evaluator.right(self.vectors, dtype)
+        out = scratch("kernel values", (placed.shape[0], self.support.size), dtype)
+        left, step = self.evaluator.left(placed, dtype), 32 if placed.shape[1] <= 64 else 512
+        for i in range(0, placed.shape[0] if out.size else 0, step):
+            self.evaluator.block(left[i : i + step], self._prepared["right", dtype], out[i : i + step])
+        return out
+
+    def against(self, dtype: Precision) -> Array:
+        """For pair machines: the coefficient of each vector (a column) in its match against each class."""
+        if ("against", dtype) not in self._prepared:
+            n_classes, entries = self.starts.size - 1, sparse.coo_array(self.coefficients)
+            first, second = np.triu_indices(n_classes, 1)
+            own = np.searchsorted(self.starts, entries.col, side="right") - 1
+            table = np.zeros((n_classes, self.support.size), dtype)
+            table[(first + second)[entries.row] - own, entries.col] = entries.data
+            self._prepared["against", dtype] = table
+        return self._prepared["against", dtype]
+
+
+@compiled
+def _add_rows(values: Array, rows: Array, out: Array) -> None:
+    """``out[rows] += values``, without the two temporaries."""
+    for k in range(rows.size):
+        source, target = values[k], out[rows[k]]
+        for t in range(target.size):
+            target[t] += source[t]
+
+
+Machines: TypeAlias = KernelMachines | PlainMachines

@@ -1,0 +1,150 @@
+"""The one dual problem behind every method, and its optimality conditions.
+
+    minimise    ½ Σᵢⱼ αᵢ αⱼ S[gᵢ, gⱼ] k(xᵢ, xⱼ) − Σᵢ αᵢ
+    subject to  0 ≤ αᵢ ≤ uᵢ,  and every group g has the same sum of α
+
+S is 1 within a group and `coupling` between groups. α is stationary when there are multipliers λ,
+one a group and summing to 0, with gradient ≥ λ wherever α can rise and ≤ λ wherever it can fall.
+"""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mcframe.arrays import Array, Precision
+from mcframe.engine.gram import Gram
+from mcframe.engine.jit import compiled
+from mcframe.engine.threads import checkpoint
+from mcframe.errors import InputError
+from mcframe.interfaces.solver import Solution, Status
+
+
+@dataclass(frozen=True, eq=False)
+class DualProblem:
+    """The dual problem of the binary SVM (two groups), the kernel-density SVM and the scatter SVM."""
+
+    gram: Gram
+    #: The group of each row, numbered from 0. No group is empty.
+    groups: Array
+    #: The bound u of each row: positive, and infinite for a hard margin.
+    upper: Array
+    #: S between different groups.
+    coupling: float = -1.0
+    #: The `time.monotonic` reading at which a solver gives up.
+    deadline: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "groups", np.ascontiguousarray(self.groups, dtype=np.int64))
+        object.__setattr__(self, "upper", np.ascontiguousarray(self.upper, dtype=float))
+        if not self.groups.shape == self.upper.shape == (len(self.gram),):
+            raise InputError("A dual problem needs one group and one bound for each row of its Gram matrix.")
+        if not (self.upper.min() > 0 and self.sizes.size > 1 and self.sizes.all()):
+            raise InputError("A dual problem needs positive bounds and at least two groups, none of them empty.")
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of rows in each group."""
+        return np.bincount(self.groups)
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups."""
+        return self.sizes.size
+
+    @property
+    def convex(self) -> bool:
+        """Whether the problem is known to be convex, so that a stationary point is an optimum."""
+        return self.gram.positive_definite and -1 - 1e-12 <= self.coupling * (self.n_groups - 1) <= self.n_groups - 1
+
+    def out_of_time(self) -> bool:
+        """Whether the deadline has passed. This is also where Ctrl-C reaches a solver's thread."""
+        checkpoint()
+        return self.deadline is not None and time.monotonic() > self.deadline
+
+    def matrix(self) -> Array:
+        """The whole quadratic term Q = S ∘ K. It takes 8 n² bytes."""
+        return self.gram.block() * np.where(self.groups[:, None] == self.groups, 1.0, self.coupling)
+
+    def multiply(
+        self, columns: Array, change: Array, rows: Array | None = None, dtype: Precision = np.float64
+    ) -> Array:
+        """``Q[rows][:, columns] @ change`` in bounded memory: how the gradient moves when α does."""
+        rows = np.arange(self.groups.size) if rows is None else rows
+        row_groups, column_groups = self.groups[rows], self.groups[columns]
+        if self.n_groups == 2 and self.coupling == -1:
+            return (1 - 2 * row_groups) * self.gram.multiply(columns, (1 - 2 * column_groups) * change, rows, dtype)
+        if self.n_groups <= 8 or rows.size * columns.size < 2**22:
+            coupled = np.where(column_groups[:, None] == np.arange(self.n_groups), 1.0, self.coupling)
+            by_group = self.gram.multiply(columns, coupled * change[:, None], rows, dtype)
+            return by_group[np.arange(rows.size), row_groups]
+        total = self.coupling * self.gram.multiply(columns, change, rows, dtype)
+        for group in np.unique(column_groups):
+            own, within = column_groups == group, np.flatnonzero(row_groups == group)
+            total[within] += (1 - self.coupling) * self.gram.multiply(columns[own], change[own], rows[within], dtype)
+        return total
+
+    def gradient(self, alpha: Array) -> Array:
+        """Qα − 1, from scratch and in double precision."""
+        support = np.flatnonzero(alpha)
+        return self.multiply(support, alpha[support]) - 1
+
+    def feasible(self, alpha: Array) -> Array:
+        """A feasible point near α: clipped to the bounds, each group scaled down to the smallest sum."""
+        clipped = np.clip(alpha, 0, self.upper)
+        sums = np.bincount(self.groups, clipped)
+        if sums.max() - sums.min() <= 1e-12 * sums.max():
+            return clipped
+        return clipped * (sums.min() / np.maximum(sums, np.finfo(float).tiny))[self.groups]
+
+    def violation(self, alpha: Array, gradient: Array) -> float:
+        """How far a feasible α is from stationary. With two groups it is LIBSVM's stopping measure."""
+        return _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)[0]
+
+    def solution(self, alpha: Array, iterations: int, tol: float, gradient: Array | None = None) -> Solution:
+        """The `Solution` at α. It is "not converged" unless α is feasible and stationary to within ``tol``."""
+        gradient = self.gradient(alpha) if gradient is None else gradient
+        violation, multipliers, objective = _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)
+        status: Status = "optimum" if self.convex else "stationary point"
+        return Solution(alpha, multipliers, objective, iterations, status if violation <= tol else "not converged")
+
+
+@compiled
+def _conditions(
+    groups: Array, n_groups: int, upper: Array, alpha: Array, gradient: Array
+) -> tuple[float, Array, float]:
+    """The violation (infinite where α is infeasible or NaN), the multipliers and the objective."""
+    # Each multiplier lies between a floor, set by the rows that can fall, and a ceiling.
+    table = np.zeros((6, n_groups))
+    floor, ceiling, mass, free_sum, free_count, multipliers = table[0], table[1], table[2], table[3], table[4], table[5]
+    floor[:], ceiling[:] = -np.inf, np.inf
+    objective, violation = 0.0, 0.0
+    for i in range(groups.size):
+        g, slope = groups[i], gradient[i]
+        objective += alpha[i] * (slope - 1) / 2
+        mass[g] += alpha[i]
+        if alpha[i] > 0:
+            floor[g] = max(floor[g], slope)
+        if alpha[i] < upper[i]:
+            ceiling[g] = min(ceiling[g], slope)
+        if 0 < alpha[i] < upper[i]:
+            free_sum[g] += slope
+            free_count[g] += 1
+        if not (0 <= alpha[i] <= upper[i] and np.isfinite(slope)):
+            violation = np.inf
+    violation = max(violation, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
+    for g in range(n_groups):
+        violation = max(violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf)
+        if free_count[g]:
+            floor[g] = ceiling[g] = free_sum[g] / free_count[g]
+        elif floor[g] == -np.inf:
+            floor[g] = ceiling[g]
+    # The multipliers without a free row share what is left, each at the same point of its interval.
+    spare, room = -floor.sum(), 0.0
+    for g in range(n_groups):
+        multipliers[g] = max(0.0, min(ceiling[g] - floor[g], spare))
+        room += multipliers[g]
+    for g in range(n_groups):
+        multipliers[g] = floor[g] + spare * (multipliers[g] / room if room > 0 else 1 / n_groups)
+    return violation, multipliers, objective

@@ -1,0 +1,97 @@
+"""A training set in the engine's form, with everything that fits on it can share."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.frame import Frame
+from mcframe.engine.values import KernelValues
+from mcframe.interfaces.kernel import Kernel
+
+
+class _Same:
+    """Equal only to a wrapper of the very same object, which it keeps alive."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+
+def identity(part: Any) -> Hashable:
+    """A key that is equal for parts of the same class in the same state."""
+    if part is None or isinstance(part, str | int | float):
+        return part
+    if hasattr(part, "get_params") and not isinstance(part, type):
+        return type(part), tuple((name, identity(value)) for name, value in vars(part).items())
+    return _Same(part)
+
+
+class TrainingSet:
+    """The rows of positive weight, sorted by class, and what the last kernel computed on them.
+
+    ``labels`` are positions in ``classes``; a class left with no row is dropped from the numbering.
+    ``weights`` include "balanced" class weights, and ``class_weights`` are the explicit ones.
+    """
+
+    def __init__(
+        self,
+        X: Rows,
+        labels: Array,
+        classes: Array,
+        sample_weights: Array,
+        weights: Array,
+        class_weights: Array,
+        budget: int,
+    ) -> None:
+        weights = weights * class_weights[labels]
+        kept = np.flatnonzero(weights > 0)
+        #: Where each row is among the caller's rows.
+        self.origin = kept[np.argsort(labels[kept], kind="stable")]
+        #: Where each class is among the caller's classes.
+        self.present, self.labels = np.unique(labels[self.origin], return_inverse=True)
+        self.all_classes, self.n_given, self.budget = classes, labels.size, budget
+        self.class_weights = class_weights[self.present]
+        self.sample_weights, self.weights = sample_weights[self.origin], weights[self.origin]
+        self.X = X[self.origin]
+        #: Class c has the rows from ``starts[c]`` up to ``starts[c + 1]``.
+        self.starts = np.searchsorted(self.labels, np.arange(self.present.size + 1))
+        self.forget()
+
+    def forget(self) -> None:
+        """Free all that was computed."""
+        self._placed: dict[Hashable, tuple[Frame, Rows, dict[Any, Any]]] = {}
+        self._kernel: Hashable = None
+        self._current: tuple[Frame, KernelValues] | None = None
+        #: What was trained or solved with the current kernel.
+        self.remembered: dict[Hashable, Any] = {}
+
+    def use(self, kernel: Kernel) -> tuple[Frame, KernelValues]:
+        """Make this the current kernel, with its defaults fixed from the rows, and give its values."""
+        key = identity(kernel)
+        if self._current is None or key != self._kernel:
+            self._current, self.remembered = None, {}
+            frame, placed, shared = self._place(kernel)
+            resolved = kernel.resolve(self.X, self.sample_weights)
+            self._kernel, self._current = key, (frame, KernelValues(resolved, placed, self.budget, shared))
+        return self._current
+
+    def _place(self, kernel: Kernel) -> tuple[Frame, Rows, dict[Any, Any]]:
+        key = (kernel.precomputed, kernel.centre_rows)
+        if key not in self._placed:
+            if kernel.precomputed:
+                matrix = self.X[:, self.origin]
+                frame = Frame(np.zeros(self.X.shape[1]), sparse=False)
+                placed = np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float)
+            else:
+                frame = Frame.of(self.X, self.sample_weights, kernel.centre_rows)
+                placed = frame.place(self.X)
+            self._placed = {key: (frame, placed, {})}
+        return self._placed[key]

@@ -1,0 +1,177 @@
+"""The kernel values of one training set: computed on demand, or stored where that is cheaper.
+
+With few features and a compiled profile, computing a value is as fast as reading it from memory,
+so nothing is stored. Otherwise the whole matrix is stored if it fits the budget. What is stored for
+a profile kernel is its distances or dot products, which every other width then shares.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine import loops
+from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
+from mcframe.engine.frame import squared_norms
+from mcframe.engine.jit import address_of
+from mcframe.engine.memory import scratch
+from mcframe.engine.threads import parallel_map
+from mcframe.errors import InputError
+from mcframe.interfaces.kernel import Kernel
+
+#: Up to this many features, a row of kernel values is computed faster than it is fetched.
+_NARROW = 64
+#: Single precision is offered while its error is under this share of a typical value.
+_SINGLE_TOLERANCE = 1e-4
+#: Smaller training sets gain nothing from single precision.
+_SINGLE_FROM_ROWS = 256
+#: The share of the budget for a stored matrix. The rest is for the solvers' row caches.
+_STORE_SHARE = 0.75
+_NO_PARAMETERS = np.empty(0)
+
+
+class KernelValues:
+    """The n × n kernel values of rows that are already placed in their frame.
+
+    ``shared`` holds what other kernels on the same rows can reuse: operands and one stored matrix.
+    For a precomputed kernel, ``X`` is the matrix itself.
+    """
+
+    def __init__(self, kernel: Kernel, X: Rows, budget: int, shared: dict[Any, Any] | None = None) -> None:
+        self.kernel, self.X, self.budget = kernel, X, budget
+        self.shared = {} if shared is None else shared
+        self.evaluator = evaluator_for(kernel)
+        self.profiled = self.evaluator if isinstance(self.evaluator, ProfileEvaluator) else None
+        self.is_sparse = sparse.issparse(X)
+        self.is_narrow = not self.is_sparse and X.shape[1] <= _NARROW
+        #: Whether compiled code computes a row straight from the features.
+        self.on_demand = bool(self.is_narrow and self.profiled and self.profiled.function)
+        with np.errstate(all="ignore"):
+            self.diagonal = np.diagonal(X).copy() if kernel.precomputed else self.evaluator.diagonal(X)
+            self.largest, error = self._single_precision()
+        if not (np.isfinite(self.diagonal).all() and self.largest < 1e290):
+            raise overflow_error(kernel)
+        typical = self.largest if not kernel.positive_definite else float(np.median(self.diagonal))
+        offered = X.shape[0] >= _SINGLE_FROM_ROWS and error <= _SINGLE_TOLERANCE * typical
+        #: The largest error of a value in single precision, or infinity where that is not offered.
+        self.rounding = error if offered else np.inf
+        self.stored: Array | None = X if kernel.precomputed else None
+
+    def _single_precision(self) -> tuple[float, float]:
+        if self.profiled:
+            if "reach" not in self.shared:
+                self.shared["reach"] = float(squared_norms(self.X).max())
+            terms = self.X.nnz // self.X.shape[0] if self.is_sparse else self.X.shape[1]
+            return self.profiled.single_precision(self.shared["reach"], terms)
+        largest = float(np.abs(self.diagonal).max())
+        if not self.kernel.precomputed:
+            sample = self.X[:: max(1, self.X.shape[0] // 32)]
+            block = self.evaluator.block(sample, sample, np.empty((sample.shape[0],) * 2))
+            largest = float(np.maximum(largest, np.abs(block).max()))
+        usable = 1e-20 < largest < 1e20 and not self.kernel.precomputed
+        return largest, SINGLE_ROUNDING * largest if usable else np.inf
+
+    @functools.cached_property
+    def is_constant(self) -> bool:
+        """Whether the kernel gives one value throughout, judged on the diagonal and one column."""
+        if np.ptp(self.diagonal) > 1e-9 * self.largest:
+            return False
+        everything = np.arange(self.X.shape[0])
+        for rows in everything[:: max(1, everything.size // 8)], everything:
+            block = self.tile(rows, self.columns(everything[:1], np.float64), np.empty((rows.size, 1)))
+            if np.abs(block - self.diagonal[0]).max() > 1e-9 * self.largest:
+                return False
+        return True
+
+    def store(self) -> None:
+        """Compute and keep the whole matrix, if that pays and fits. Call it before threads need values."""
+        n = self.X.shape[0]
+        dtype = np.float32 if np.isfinite(self.rounding) else np.float64
+        fits = n * n * np.dtype(dtype).itemsize <= _STORE_SHARE * self.budget
+        if self.stored is not None or self.on_demand or not fits:
+            return
+        owner = (self.profiled.distance, dtype) if self.profiled else self
+        if self.shared.get("owner") != owner:
+            self.shared.pop("owner", None)
+            self.shared.pop("matrix", None)
+            self.shared.update(matrix=self._whole_matrix(dtype), owner=owner)
+        self.stored = self.shared["matrix"]
+
+    def _whole_matrix(self, dtype: Precision) -> Array:
+        n = self.X.shape[0]
+        matrix = np.empty((n, n), dtype)
+        compute = self.profiled.products if self.profiled else self.evaluator.block
+        left = self._left(dtype)
+        if self.is_sparse and self.profiled:
+            right = self.evaluator.right(self.X, dtype)
+            parallel_map(lambda i: compute(left[i : i + 256], right, matrix[i : i + 256]), range(0, n, 256))
+            return matrix
+        side = 528  # Not a power of two, or a tile's columns would all fall on the same cache lines.
+
+        def fill_columns(j: int) -> None:
+            right = self.evaluator.right(self.X[j : j + side], dtype)
+            for i in range(j, n, side):
+                tile = scratch("tile", (min(side, n - i), min(side, n - j)), dtype)
+                loops.store_tile(compute(left[i : i + side], right, tile), i, j, matrix)
+
+        parallel_map(fill_columns, range(0, n, side))
+        return matrix
+
+    def _left(self, dtype: Precision) -> Any:
+        if not self.profiled:
+            return self.X
+        key = ("left", self.profiled.distance, dtype)
+        if key not in self.shared:
+            self.shared[key] = self.evaluator.left(self.X, dtype)
+        return self.shared[key]
+
+    def _reads_store(self, dtype: Precision) -> bool:
+        return self.stored is not None and self.stored.itemsize >= np.dtype(dtype).itemsize
+
+    def tile_shape(self, n_columns: int, dtype: Precision) -> tuple[int, int]:
+        """The height and width of the tiles in which a large block is best computed."""
+        if self.is_narrow or self._reads_store(dtype):
+            width = min(n_columns, 512 if self.is_narrow else 4096)
+            return max(16, 2**18 // (width * np.dtype(dtype).itemsize)), width
+        return 512, min(n_columns, 2048)
+
+    def columns(self, columns: Array, dtype: Precision) -> Any:
+        """These columns, prepared for `tile`."""
+        return columns if self._reads_store(dtype) else self.evaluator.right(self.X[columns], dtype)
+
+    def tile(self, rows: Array, columns: Any, out: Array) -> Array:
+        """Fill a C-contiguous ``out`` with the values of these rows against prepared `columns`."""
+        dtype = out.dtype.type
+        if not self._reads_store(dtype):
+            left = self._left(dtype)
+            return self.evaluator.block(left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out)
+        assert self.stored is not None
+        loops.gather(self.stored, rows, columns, out)
+        return self.profiled.apply_profile(out) if self.profiled else out
+
+    def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
+        """The rows of the square block among ``members``, for compiled code."""
+        profiled, n = self.profiled, members.size
+        address = address_of(profiled.function, dtype) if profiled and profiled.function else 0
+        parameters = profiled.parameters if profiled else _NO_PARAMETERS
+        if self.on_demand:
+            assert profiled is not None
+            data = scratch("source", (-(-self.X.shape[1] // 4) * 4, n), dtype)
+            loops.feature_major(self.X, members, data)
+            kind = loops.DISTANCE if profiled.distance else loops.DOT
+            return loops.RowSource(kind, data, members, address, parameters)
+        if self.stored is not None and self.stored.dtype == dtype and (address or not profiled):
+            return loops.RowSource(loops.STORED, self.stored, members, address, parameters)
+        block, columns = scratch("source", (n, n), dtype), self.columns(members, dtype)
+        parallel_map(lambda i: self.tile(members[i : i + 256], columns, block[i : i + 256]), range(0, n, 256))
+        return loops.RowSource(loops.STORED, block, np.arange(n), 0, parameters)
+
+
+def overflow_error(kernel: Kernel) -> InputError:
+    """The error for kernel values that are not finite."""
+    return InputError(
+        f"The values of the kernel {kernel!r} overflow or are NaN on these rows: "
+        "scale the features, or lower gamma or the degree."
+    )

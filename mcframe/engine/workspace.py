@@ -1,0 +1,182 @@
+"""The workspace: what a strategy trains from. Sharing lives here, so no plugin has to arrange it."""
+
+import copy
+import time
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.gram import Gram
+from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
+from mcframe.engine.memory import MEGABYTE, machine_bytes
+from mcframe.engine.problem import DualProblem
+from mcframe.engine.task import BinaryTask, Memory
+from mcframe.engine.threads import parallel_map
+from mcframe.engine.training import TrainingSet, identity
+from mcframe.engine.values import overflow_error
+from mcframe.errors import InputError
+from mcframe.interfaces.classifier import BinaryClassifier, Expansion
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.solver import Solution, Solver
+
+#: The classes on the positive side of a machine, and those on its negative side.
+Split = tuple[Sequence[int], Sequence[int]]
+
+
+@dataclass(frozen=True)
+class _Trained:
+    key: Hashable
+    machines: Machines
+    solutions: list[Solution]
+    seconds: float
+
+
+class Workspace:
+    """One training set, with a kernel, a classifier and a solver. Its rows are sorted by class."""
+
+    def __init__(self, training: TrainingSet, kernel: Kernel | None, classifier: BinaryClassifier, solver: Solver) -> None:
+        self._training, self._classifier, self._solver = training, classifier, solver
+        self._frame, self._values = (None, None) if kernel is None else training.use(kernel)
+        #: The class of each row, from 0.
+        self.labels: Array = training.labels
+        self.n_classes: int = training.present.size
+        #: The weight of each row, its class's weight included. All are positive.
+        self.weights: Array = training.weights
+        #: The weight that the user gave each class by name, else 1. It is a factor of `weights`.
+        self.class_weights: Array = training.class_weights
+        #: The solver's tolerance, for a strategy that brings its own optimiser.
+        self.tol: float = solver.tol
+        # What the estimator reads afterwards.
+        self._solutions: list[Solution] = []
+        self._machines: list[Machines] = []
+        self._borrowed_seconds = 0.0
+
+    @property
+    def X(self) -> Rows:
+        """The rows themselves, as the user gave them."""
+        return self._training.X
+
+    @property
+    def gram(self) -> Gram:
+        """The kernel values among the rows."""
+        assert self._values is not None, "a strategy that reads the Gram matrix sets uses_classifier = False"
+        self._values.store()
+        return self._training.remembered.setdefault("gram", Gram(self._values))
+
+    def class_order(self, labels: Sequence[Any] | None) -> Array:
+        """The numbers of the classes, in the order in which a user listed their labels."""
+        if labels is None:
+            return np.arange(self.n_classes)
+        classes = self._training.all_classes.tolist()
+        number = {str(classes[position]): c for c, position in enumerate(self._training.present)}
+        number |= {classes[position]: c for c, position in enumerate(self._training.present)}
+        listed = [labels] if isinstance(labels, str) or not np.iterable(labels) else list(labels)
+        # Labels that these rows lack are passed over: a fold may miss a rare class.
+        order = [number[label] for label in listed if label in number]
+        if sorted(order) != list(range(self.n_classes)):
+            raise InputError(f"order must list each of the classes {classes} exactly once, not {labels!r}.")
+        return np.array(order)
+
+    def in_given_order(self, values: Array) -> Array:
+        """One value a row, rearranged as the user gave the rows, with 0 for those of no weight."""
+        arranged = np.zeros((self._training.n_given, *values.shape[1:]))
+        arranged[self._training.origin] = values
+        return arranged
+
+    def solve(self, problem: DualProblem) -> Solution:
+        """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
+        memory = self._training.remembered.setdefault(("joint", identity(self._solver)), Memory())
+        return self.report(memory.solve(self._solver, problem))
+
+    def report(self, solution: Solution) -> Solution:
+        """Record the outcome of a strategy's own optimiser, so that a failure reaches the user."""
+        self._solutions.append(solution)
+        return solution
+
+    def expand(self, coefficients: Any, biases: Array | None = None) -> KernelMachines:
+        """Kernel machines from a matrix of coefficients: one row a machine, one column a training row."""
+        assert self._values is not None
+        assert self._frame is not None
+        training, kernel = self._training, self._values.kernel
+        matrix = sparse.csr_array(coefficients, dtype=float)
+        matrix.eliminate_zeros()
+        biases = np.zeros(matrix.shape[0]) if biases is None else np.asarray(biases, dtype=float)
+        if not (np.isfinite(matrix.data).all() and np.isfinite(biases).all()):
+            raise overflow_error(kernel)
+        used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
+        support = training.origin[used]
+        vectors = support[:, None].astype(float) if kernel.precomputed else self._values.X[used]
+        starts = np.searchsorted(used, training.starts)
+        machines = KernelMachines(kernel, self._frame, vectors, support, starts, matrix[:, used], biases)
+        self._machines.append(machines)
+        return machines
+
+    def train_pairs(self) -> Machines:
+        """One machine for each pair of classes i < j, positive for i, in the order (0, 1), (0, 2), …"""
+        n = self.n_classes
+        needed = 40 * (n - 1) * self.labels.size + 1000 * n * n
+        if needed > machine_bytes():
+            raise InputError(
+                f"{n:,} classes make {n * (n - 1) // 2:,} pair machines, which need about "
+                f"{needed // MEGABYTE:,} MB: use one-vs-rest, or merge or drop classes."
+            )
+        return self.train([((i,), (j,)) for i in range(n) for j in range(i + 1, n)])
+
+    def train(self, splits: Sequence[Split]) -> Machines:
+        """One machine for each split, a pair of (positive classes, negative classes)."""
+        sides = tuple((tuple(positive), tuple(negative)) for positive, negative in splits)
+        key = (identity(self._classifier), identity(self._solver))
+        trained = self._training.remembered.get(sides)
+        if trained is not None and trained.key == key:
+            self._borrowed_seconds += trained.seconds
+            self._machines.append(trained.machines)
+        else:
+            trained = self._training.remembered[sides] = self._train(sides, key)
+        self._solutions += trained.solutions
+        return trained.machines
+
+    def _train(self, splits: Sequence[Split], key: Hashable) -> _Trained:
+        began = time.perf_counter()
+        gram = None if self._values is None else self.gram
+        setups = self._training.remembered.setdefault((splits, identity(self._solver)), {})
+
+        def train_one(number: int) -> tuple[Any, Array, list[Solution]]:
+            if number not in setups:
+                members, signs = self._members(splits[number])
+                setups[number] = members, signs, gram and gram.subset(members), Memory()
+            members, signs, subset, memory = setups[number]
+            task = BinaryTask(signs, self.weights[members], subset, self.X, members, self._solver, memory)
+            machine = copy.copy(self._classifier).fit(task)
+            if isinstance(machine, Expansion):
+                used = machine.coefficients.nonzero()[0]
+                machine, members = Expansion(machine.coefficients[used], machine.bias), members[used]
+            return machine, members, task._solutions
+
+        fitted, members, solutions = zip(*parallel_map(train_one, range(len(splits))), strict=True)
+        machines: Machines
+        if isinstance(fitted[0], Expansion):
+            starts = np.cumsum([0, *(rows.size for rows in members)])
+            entries = np.concatenate([m.coefficients for m in fitted]), np.concatenate(members), starts
+            matrix = sparse.csr_array(entries, shape=(len(splits), self.labels.size))
+            machines = self.expand(matrix, np.array([m.bias for m in fitted]))
+        else:
+            machines = PlainMachines(list(fitted))
+            self._machines.append(machines)
+        flat = [solution for own in solutions for solution in own]
+        return _Trained(key, machines, flat, time.perf_counter() - began)
+
+    def _members(self, split: Split) -> tuple[Array, Array]:
+        """The rows of a split, and their signs."""
+        positive, negative = split
+        classes, starts = [*positive, *negative], self._training.starts
+        if not (positive and negative and len(set(classes)) == len(classes) and 0 <= min(classes) <= max(classes) < self.n_classes):
+            raise InputError(f"A split needs two different, non-empty sets of class numbers, not {split!r}.")
+        parts = [np.arange(starts[c], starts[c + 1]) for c in classes]
+        members = np.concatenate(parts)
+        signs = np.ones(members.size)
+        signs[sum(part.size for part in parts[: len(positive)]) :] = -1
+        return members, signs

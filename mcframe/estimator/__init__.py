@@ -1,0 +1,1 @@
+"""The one scikit-learn classifier that joins the parts."""

@@ -1,0 +1,106 @@
+"""Checking the rows, labels and weights that a user passes, and making a training set of them."""
+
+import contextlib
+import numbers
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.training import TrainingSet
+from mcframe.errors import InputError, unknown
+
+#: So many classes, with under two rows each on average, can only be identifiers.
+_IDENTIFIER_CLASSES = 200
+
+
+@contextlib.contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Turn scikit-learn's complaints about input into `InputError`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def require_finite(X: Rows) -> Rows:
+    """The rows, in canonical form if sparse, provided that every value is finite."""
+    if sparse.issparse(X):
+        X = sparse.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    values = X.data if sparse.issparse(X) else X
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(values.sum()) or np.isfinite(values).all():
+            return X
+    first = int(np.argmin(np.isfinite(values)))
+    row, column = (X.tocoo().row[first], X.indices[first]) if sparse.issparse(X) else divmod(first, X.shape[1])
+    what = "NaN" if np.isnan(values.flat[first]) else "infinity"
+    raise InputError(f"X contains {what} at row {row}, column {column}: impute or drop such values first.")
+
+
+def encode_labels(y: Array) -> tuple[Array, Array]:
+    """The sorted classes, and each row's position among them."""
+    with as_input_errors(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        try:
+            check_classification_targets(y)
+            classes, labels = np.unique(y, return_inverse=True)
+        except TypeError:
+            raise InputError("The labels mix text with numbers or missing values: make them all one type.") from None
+    if classes.size > max(_IDENTIFIER_CLASSES, y.size / 2):
+        raise InputError(
+            f"There are {classes.size:,} different labels in {y.size:,} rows, so they look like identifiers "
+            "or measurements: choose a target that holds classes."
+        )
+    return classes, labels
+
+
+def training_set(X: Rows, classes: Array, labels: Array, sample_weight: Any, class_weight: Any, budget: int) -> TrainingSet:
+    """Resolve the weights, once for all machines."""
+    sample_weights = _sample_weights(sample_weight, labels.size)
+    weights, explicit = sample_weights, np.ones(classes.size)
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(labels, sample_weights, classes.size)
+        weights = sample_weights * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
+    elif class_weight is not None:
+        explicit = _class_weights(class_weight, classes.tolist())
+    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget)
+    if training.present.size < 2:
+        which = "".join(f" ({label!r})" for label in classes[training.present].tolist())
+        weighted = " of positive weight" if classes.size > 1 else ""
+        raise InputError(f"The training rows{weighted} hold only one class{which}: a classifier needs at least two.")
+    return training
+
+
+def _sample_weights(given: Any, n_rows: int) -> Array:
+    if given is None:
+        return np.ones(n_rows)
+    weights = np.full(n_rows, given, float) if isinstance(given, numbers.Real) else np.asarray(given, dtype=float)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight needs one value for each of the {n_rows} rows, not shape {weights.shape}.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight has a negative or non-finite value: use 0 to leave a row out.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero: at least two classes need a positive weight.")
+    return weights
+
+
+def _class_weights(given: Any, classes: list[Any]) -> Array:
+    if not isinstance(given, Mapping):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict of labels and weights, not {given!r}.")
+    strangers = [label for label in given if label not in classes]
+    # A weight for an absent class is fine when every present class has one: a fold may miss a rare class.
+    if strangers and any(label not in given for label in classes):
+        raise unknown("class_weight label", strangers[0], map(repr, classes))
+    weights = [given.get(label, 1) for label in classes]
+    if not all(isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf for weight in weights):
+        raise InputError(f"class_weight must hold finite numbers that are not negative, not {given!r}.")
+    return np.array(weights, dtype=float)

@@ -1,0 +1,1 @@
+"""The four kinds of part that a plugin can supply."""

@@ -1,0 +1,46 @@
+"""The binary classifier: trains one machine that tells two sides apart."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from mcframe.arrays import Array, Rows
+from mcframe.interfaces.component import Component
+
+if TYPE_CHECKING:
+    from mcframe.engine.task import BinaryTask
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A kernel machine, f(x) = Σ coefficients[i] · k(x, row i) + bias, over a task's rows.
+
+    Rows with a coefficient of 0 are dropped. The rest are shared with the other machines.
+    """
+
+    coefficients: Array
+    bias: float = 0.0
+
+
+class Machine(Protocol):
+    """Any trained binary machine that is not an `Expansion`."""
+
+    def decision_function(self, X: Rows) -> Array:
+        """One value a row, above zero for the positive side."""
+
+
+class BinaryClassifier(Component, ABC):
+    """Trains the machines of a strategy, one at a time."""
+
+    #: False if the classifier reads only ``task.X``, so that the kernel and solver play no part.
+    uses_kernel: bool = True
+
+    @abstractmethod
+    def fit(self, task: BinaryTask) -> Expansion | Machine:
+        """Train one machine.
+
+        Each call is on a fresh copy of the classifier, possibly in a thread of its own. A classifier
+        with its own ``decision_function`` may therefore keep its state and return ``self``.
+        """

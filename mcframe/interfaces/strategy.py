@@ -1,0 +1,90 @@
+"""The multiclass strategy: turns machines, or one joint problem, into a score for each class."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.interfaces.component import Component
+from mcframe.interfaces.kernel import Kernel
+
+if TYPE_CHECKING:
+    from mcframe.engine.batch import Batch
+    from mcframe.engine.matches import Matches
+    from mcframe.engine.workspace import Workspace
+
+
+class MulticlassStrategy(Component, ABC):
+    """Trains from a `Workspace` and gives one score a class. The highest score is the prediction.
+
+    Classes are numbered from 0, and each has at least one training row.
+    """
+
+    #: False if the strategy trains no binary machines, so that the classifier plays no part.
+    uses_classifier: bool = True
+    #: True if the strategy estimates densities, so that a search tries narrow kernels.
+    narrow_kernel: bool = False
+
+    def check_kernel(self, kernel: Kernel) -> None:
+        """Raise `UnsupportedError` for a kernel that this strategy cannot use."""
+
+    @abstractmethod
+    def fit(self, workspace: Workspace) -> None:
+        """Train, and keep the result in attributes whose names end in an underscore."""
+
+    @abstractmethod
+    def scores(self, batch: Batch) -> Array:
+        """One row of class scores for each row of the batch."""
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether `probabilities` can be called. True by default where it is overridden."""
+        return type(self).probabilities is not MulticlassStrategy.probabilities
+
+    def probabilities(self, batch: Batch) -> Array:
+        """Class probabilities for each row. They sum to 1 and peak where `scores` does."""
+        raise NotImplementedError(f"{type(self).__name__} gives no probabilities.")
+
+    def sensitivity(self) -> float:
+        """The most that a score moves when every decision value moves by 1.
+
+        With a finite answer, `predict` runs in single precision and repeats in double only those
+        rows whose two best scores are close enough for rounding to matter.
+        """
+        return math.inf
+
+
+class PairwiseStrategy(MulticlassStrategy):
+    """A rule that decides each row by matches between pairs of classes. Only `decide` is required.
+
+    The pairs are trained once for all such rules, and a match is evaluated only when it is asked for.
+    A rule whose answer depends on the order of the classes takes ``order`` as a parameter.
+    """
+
+    #: The labels in the order in which the rule sees them; sorted if None.
+    order: Any = None
+    #: A class that wins all its matches always wins. A study of class orders then skips such rows.
+    unbeaten_wins: bool = False
+
+    @abstractmethod
+    def decide(self, matches: Matches) -> Array:
+        """Scores of shape ``(matches.n_rows, matches.n_classes)``."""
+
+    def fit(self, workspace: Workspace) -> None:
+        self.order_ = workspace.class_order(self.order)
+        self.machines_ = workspace.train_pairs()
+
+    def scores(self, batch: Batch) -> Array:
+        if self.order_.size == 2:
+            margins = batch.decisions(self.machines_)
+            return np.hstack([margins, -margins]) / 2
+        by_seat = self.decide(batch.matches(self.machines_, self.order_))
+        return np.asarray(by_seat)[:, np.argsort(self.order_)]
+
+    def sensitivity(self) -> float:
+        # A score may sum a class's margins. Matches too close to call are noticed as they are played.
+        return float(self.order_.size)

@@ -1,0 +1,142 @@
+"""Loading the installed plugins one by one, so that a bad one harms no other."""
+
+import functools
+import inspect
+import os
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any
+
+import pluggy
+
+from mcframe.errors import InputError, unknown
+from mcframe.interfaces.classifier import BinaryClassifier
+from mcframe.interfaces.component import parameter_defaults
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.solver import Solver
+from mcframe.interfaces.strategy import MulticlassStrategy
+from mcframe.registry import hooks
+
+#: Each kind of part, with its abstract class and its hook.
+KINDS: dict[str, tuple[type, str]] = {
+    "strategy": (MulticlassStrategy, "mcframe_strategies"),
+    "kernel": (Kernel, "mcframe_kernels"),
+    "classifier": (BinaryClassifier, "mcframe_classifiers"),
+    "solver": (Solver, "mcframe_solvers"),
+}
+#: The environment variable that lists, with commas, the entry points or distributions not to load.
+BLOCK_VARIABLE = "MCFRAME_BLOCK_PLUGINS"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A registered component."""
+
+    kind: str
+    name: str
+    cls: type
+    distribution: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A plugin, or one of its components, that was left out."""
+
+    plugin: str
+    distribution: str
+    cause: str
+
+
+@dataclass
+class Registry:
+    """Every component by kind and name. An alias leads to the entry of its class's first name."""
+
+    entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
+    faults: list[Fault] = field(default_factory=list)
+
+    def find(self, kind: str, name: str) -> Entry:
+        """The component of that name."""
+        if name in self.entries[kind]:
+            return self.entries[kind][name]
+        message = str(unknown(kind, name, self.entries[kind]))
+        if self.faults:
+            plugins = ", ".join(sorted({fault.plugin for fault in self.faults}))
+            message += f" Some plugins did not load ({plugins}); `mcframe plugins list` says why."
+        raise InputError(message)
+
+    def entry_of(self, cls: type) -> Entry | None:
+        """The entry of a class, or None if no plugin registers it."""
+        return next((e for named in self.entries.values() for e in named.values() if e.cls is cls), None)
+
+    def load(self, point: metadata.EntryPoint, blocked: set[str]) -> None:
+        """Register one entry point, recording whatever goes wrong."""
+        distribution, version = (point.dist.name, point.dist.version) if point.dist else ("", "")
+        if {_normal(point.name), _normal(distribution)} & blocked:
+            self.faults.append(Fault(point.name, distribution, f"blocked by {BLOCK_VARIABLE}"))
+            return
+        try:
+            announced = _announcements(point.load())
+        except (Exception, SystemExit) as error:
+            self.faults.append(Fault(point.name, distribution, f"{type(error).__name__}: {error}"))
+            return
+        for kind, name, cls in announced:
+            if cause := self._objection(kind, name, cls):
+                self.faults.append(Fault(point.name, distribution, f"the {kind} {name!r} {cause}"))
+            else:
+                entry = self.entry_of(cls) or Entry(kind, name, cls, distribution, version)
+                self.entries[kind][name] = entry
+
+    def _objection(self, kind: str, name: Any, cls: Any) -> str | None:
+        base = KINDS[kind][0]
+        if not isinstance(name, str) or not name or any(c in name for c in ",=. "):
+            return "needs a name without spaces, commas, dots or equals signs"
+        if not (isinstance(cls, type) and issubclass(cls, base)):
+            return f"is {cls!r}, not a subclass of mcframe.{base.__name__}"
+        if inspect.isabstract(cls):
+            return f"does not implement {', '.join(sorted(getattr(cls, '__abstractmethods__', ())))}"
+        if required := [p for p, default in parameter_defaults(cls).items() if default is inspect.Parameter.empty]:
+            return f"needs a default for {', '.join(required)}"
+        if name in self.entries[kind]:
+            return f"is already provided by {self.entries[kind][name].distribution}: give it another name"
+        return None
+
+
+def _normal(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
+
+
+def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
+    """What one plugin announces. It has a manager to itself, so a failure leaves nothing half registered."""
+    manager = pluggy.PluginManager(hooks.GROUP)
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    names = [hook for _, hook in KINDS.values()]
+    implemented = [caller.name for caller in manager.get_hookcallers(plugin) or []]
+    for name in implemented:
+        if name not in names:
+            raise unknown("hook", name, names)
+    if not implemented:
+        raise InputError(f"It has no hook: mark one of {', '.join(names)} with @mcframe.hookimpl.")
+    announced = []
+    for kind, (_, hook) in KINDS.items():
+        for table in getattr(manager.hook, hook)():
+            if not isinstance(table, dict):
+                raise InputError(f"{hook} must return a dict of names and classes, not {table!r}.")
+            announced += [(kind, name, cls) for name, cls in table.items()]
+    return announced
+
+
+@functools.cache
+def registry() -> Registry:
+    """The installed components. Built-in plugins load first, so that no stranger can take their names."""
+    blocked = {_normal(name) for name in os.environ.get(BLOCK_VARIABLE, "").split(",") if name.strip()}
+    found = Registry()
+
+    def rank(point: metadata.EntryPoint) -> tuple[bool, str, str]:
+        distribution = point.dist.name if point.dist else ""
+        return distribution != "mcframe", distribution, point.name
+
+    for point in sorted(metadata.entry_points(group=hooks.GROUP), key=rank):
+        found.load(point, blocked)
+    return found

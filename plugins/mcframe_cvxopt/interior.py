@@ -1,0 +1,62 @@
+"""One convex problem, by cvxopt: minimise ½ αᵀPα + qᵀα with 0 ≤ α ≤ u and equal group sums."""
+
+from typing import Any
+
+import cvxopt
+import numpy as np
+from scipy import linalg
+
+import mcframe
+
+_OPTIONS = {"show_progress": False, "abstol": 1e-13, "reltol": 1e-11, "feastol": 1e-10, "maxiters": 80}
+
+
+class OutOfTime(Exception):
+    """The problem's deadline has passed."""
+
+
+def balance_rows(problem: mcframe.DualProblem) -> np.ndarray:
+    """Each group's sum minus the first group's. All N conditions would have rank N − 1, which cvxopt refuses."""
+    member = (problem.groups == np.arange(problem.n_groups)[:, None]).astype(float)
+    return member[1:] - member[0]
+
+
+def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
+    """The minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
+    n, A = q.size, balance_rows(problem)
+    # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.
+    unit = min(float(np.median(upper)), 1 / max(float(np.diagonal(P).mean()), 1e-300))
+    scaled = P * unit
+    G = cvxopt.spmatrix([-1.0] * n + [1.0] * n, range(2 * n), [*range(n), *range(n)])
+    h = cvxopt.matrix(np.concatenate([np.zeros(n), upper / unit]))
+
+    def factorise(W: Any) -> Any:
+        """cvxopt's linear system, reduced by hand since G is diagonal. It is also where time is checked."""
+        if problem.out_of_time():
+            raise OutOfTime
+        inverse = np.array(W["di"]).ravel()
+        weights = inverse**2
+        try:
+            H = linalg.cho_factor(scaled + np.diag(weights[:n] + weights[n:] + 1e-14 * np.diagonal(scaled)))
+            spread = linalg.cho_solve(H, A.T)
+            schur = linalg.cho_factor(A @ spread)
+        except (linalg.LinAlgError, ValueError) as error:
+            raise ArithmeticError from error
+
+        def solve(x: Any, y: Any, z: Any) -> None:
+            bx, by, bz = (np.asarray(v).reshape(-1) for v in (x, y, z))
+            free = linalg.cho_solve(H, bx + (weights * bz)[n:] - (weights * bz)[:n], check_finite=False)
+            by[:] = linalg.cho_solve(schur, A @ free - by, check_finite=False)
+            bx[:] = free - spread @ by
+            bz[:] = inverse * (np.concatenate([-bx, bx]) - bz)
+
+        return solve
+
+    matrices = cvxopt.matrix(scaled), cvxopt.matrix(q), G, h, cvxopt.matrix(A), cvxopt.matrix(np.zeros(len(A)))
+    result = cvxopt.solvers.qp(*matrices, kktsolver=factorise, options=_OPTIONS)
+    # No α of an interior point is on a bound. Of a slack and its multiplier, the smaller is the one that is 0.
+    x, slack, multiplier = (np.array(result[name]).ravel() for name in "xsz")
+    tight = slack < multiplier
+    at_zero = tight[:n] & ~(tight[n:] & (multiplier[n:] > multiplier[:n]))
+    alpha = np.where(at_zero, 0.0, np.where(tight[n:], upper, np.clip(x * unit, 0, upper)))
+    return np.nan_to_num(alpha), result["iterations"]

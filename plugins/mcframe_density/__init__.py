@@ -1,0 +1,12 @@
+"""Strategies that decide by weighted kernel densities of the classes, after Jackson (2022)."""
+
+import mcframe
+from mcframe_density.kernel_density import KernelDensity
+from mcframe_density.parzen import Parzen
+
+__all__ = ["KernelDensity", "Parzen"]
+
+
+@mcframe.hookimpl
+def mcframe_strategies() -> dict[str, type]:
+    return {"kernel-density": KernelDensity, "parzen": Parzen}

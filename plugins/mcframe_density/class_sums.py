@@ -1,0 +1,34 @@
+"""What the density strategies share: P(c | x) = Σ αⱼ y_jc k(x, xⱼ) / Σ αⱼ k(x, xⱼ)."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import mcframe
+
+
+def by_class(workspace: mcframe.Workspace, alpha: np.ndarray) -> Any:
+    """The coefficients of the class sums: one row a class, holding the α of its own training rows."""
+    return sparse.csr_array((alpha, (workspace.labels, np.arange(alpha.size))), shape=(workspace.n_classes, alpha.size))
+
+
+class DensityStrategy(mcframe.MulticlassStrategy):
+    """Predicts the class with the largest share of a weighted kernel density."""
+
+    uses_classifier = False
+    narrow_kernel = True
+    machines_: Any
+
+    def check_kernel(self, kernel: mcframe.Kernel) -> None:
+        if not kernel.density:
+            raise mcframe.UnsupportedError(
+                f"{type(self).__name__} needs a density kernel, one that is non-negative and falls with distance, "
+                f"and the {type(kernel).__name__.lower()} kernel is not one: use rbf."
+            )
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        return self.probabilities(batch)
+
+    def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
+        return batch.shares(self.machines_)

@@ -1,0 +1,39 @@
+"""The multi-class SVM with kernel densities: section 3.3 of Jackson (2022).
+
+    maximise    Σᵢⱼ αᵢ αⱼ (1 − 2 yᵢ·yⱼ) kᵢⱼ + θ Σ α
+    subject to  0 ≤ α ≤ 1,  and every class has the same sum of α
+
+With κ = 2/θ, κα solves the common dual problem with one group a class and bounds κ, and the
+objective above is −2/κ² times that problem's. For three classes or more it need not be convex.
+"""
+
+import numpy as np
+
+import mcframe
+from mcframe_density.class_sums import DensityStrategy, by_class
+
+
+class KernelDensity(DensityStrategy):
+    """Jackson's multiclass SVM: one joint problem picks the rows of a Bayes classifier.
+
+    Once fitted it has ``alpha_``, the paper's α for each row passed to ``fit``, and ``objective_``.
+    """
+
+    def __init__(self, theta: float = 2.0) -> None:
+        self.theta = theta
+
+    def validate(self) -> None:
+        self.require_number("theta", above=0)
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        return {"theta": mcframe.Ladder([8, 2, 0.5], reach=1)}
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        kappa = 2 / self.theta
+        # Every class carries the same total α, so bounds cannot favour one. Its weight scales its score instead.
+        favour = workspace.class_weights[workspace.labels]
+        solution = workspace.solve(mcframe.DualProblem(workspace.gram, workspace.labels, kappa * workspace.weights / favour))
+        alpha = solution.alpha / kappa
+        self.alpha_: np.ndarray = workspace.in_given_order(alpha)
+        self.objective_ = -2 * solution.objective / kappa**2
+        self.machines_ = workspace.expand(by_class(workspace, alpha * favour))

@@ -1,0 +1,11 @@
+"""The Bayes classifier of section 2 of Jackson (2022)."""
+
+import mcframe
+from mcframe_density.class_sums import DensityStrategy, by_class
+
+
+class Parzen(DensityStrategy):
+    """The Bayes classifier on kernel densities: every training row counts, and nothing is solved."""
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        self.machines_ = workspace.expand(by_class(workspace, workspace.weights))

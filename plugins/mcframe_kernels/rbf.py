@@ -1,0 +1,57 @@
+"""The Gaussian kernel."""
+
+from typing import Any, Self
+
+import numpy as np
+
+import mcframe
+from mcframe import exp
+from mcframe_kernels.gamma import GammaKernel, ladder, neighbour_gamma, scale_gamma
+
+
+@mcframe.compiled
+def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
+    rate = values.dtype.type(-parameters[0])
+    for i in range(values.size):
+        values[i] = exp(rate * values[i])
+
+
+class RBF(GammaKernel, mcframe.DistanceKernel):
+    """exp(−gamma ‖x − y‖²), or exp(−‖x − y‖² / 2 sigma²)."""
+
+    positive_definite = True
+    density = True
+
+    def __init__(self, gamma: float | str = "scale", sigma: float | None = None) -> None:
+        self.gamma = gamma
+        self.sigma = sigma
+
+    def validate(self) -> None:
+        super().validate()
+        if self.sigma is not None:
+            self.require_number("sigma", above=0)
+            if self.gamma != "scale":
+                raise mcframe.InputError("gamma and sigma both set the width of rbf: give only one of them.")
+
+    def resolve(self, X: Any, weights: np.ndarray) -> Self:
+        return super().resolve(X, weights) if self.sigma is None else type(self)(gamma=self.rate)
+
+    @property
+    def rate(self) -> float:
+        return super().rate if self.sigma is None else 0.5 / self.sigma**2
+
+    def profile(self, values: np.ndarray) -> np.ndarray:
+        return np.exp(self.log_profile(values))
+
+    def log_profile(self, values: np.ndarray) -> np.ndarray:
+        return -self.rate * values
+
+    def compiled_profile(self) -> tuple[Any, list[float]]:
+        return _gaussian, [self.rate]
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        if self.sigma is not None:
+            return {}
+        if context.narrow:
+            return {"gamma": ladder(neighbour_gamma(context.X), [1, 2, 4], reach=4)}
+        return {"gamma": ladder(scale_gamma(context.X), [1 / 16, 1 / 4, 1, 4])}

@@ -1,0 +1,179 @@
+"""The outer loop of `smo`: working sets, shrinking, and the choice of precision.
+
+A working set is solved by compiled code from a row cache that it alone fills, so memory is bounded by
+its size. The gradient of the other rows then moves by one matrix product. Rows that are content at
+their bounds are set aside, and caught up once the rest have converged.
+"""
+
+import dataclasses
+
+import numpy as np
+
+import mcframe
+from mcframe_smo.lanes import MOST_ROWS, row_cache
+from mcframe_smo.many_groups import descend_many
+from mcframe_smo.selection import survey
+from mcframe_smo.two_groups import descend_two
+
+import os
+WHOLE = int(os.environ.get("WHOLE", 1600))
+FRESH = int(os.environ.get("FRESH", 384))
+KEEP = int(os.environ.get("KEEP", 1600))
+EASE = float(os.environ.get("EASE", 0.05))
+SHRINK = float(os.environ.get("SHRINK", 0.5))
+#: Problems this small are solved to rounding error, which takes microseconds.
+TINY = 64
+#: The share of the tolerance that the error of single precision may take.
+ROUNDING_SHARE = 0.2
+
+
+class _NeedsDouble(Exception):
+    """Single precision can no longer be trusted on this problem."""
+
+
+class _Stop(Exception):
+    """The limit on iterations or time has been reached, or there is no minimum."""
+
+
+class Descent:
+    """The state of one solve."""
+
+    def __init__(self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int) -> None:
+        self.problem, self.tol, self.limit = problem, tol, limit
+        self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
+        self.binary = problem.n_groups == 2 and problem.coupling == -1
+        self.hard = bool(np.isinf(self.upper.min()))
+        self.most = min(MOST_ROWS, max(self.gram.cache_rows, 4 * problem.n_groups))
+        if 4 * problem.n_groups > MOST_ROWS:
+            raise mcframe.UnsupportedError(
+                f"smo solves a joint problem of at most {MOST_ROWS // 4:,} classes, not {problem.n_groups:,}: use one-vs-rest."
+            )
+        single = np.isfinite(self.gram.rounding) and tol >= 1e-4 and not self.hard
+        self.dtype: type = np.float32 if single else np.float64
+        self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
+        self.gradient = np.full(self.upper.size, -1.0)
+        self.steps, self.unbounded = 0, False
+        if start is not None:
+            self._refresh()
+
+    def run(self) -> mcframe.Solution:
+        """Solve the problem."""
+        rows = np.arange(self.upper.size) if self.binary else np.argsort(self.groups, kind="stable")
+        try:
+            try:
+                self._converge(rows)
+                self._check_precision()
+            except _NeedsDouble:
+                self.dtype = np.float64
+                self._refresh()
+                self._converge(rows)
+            if rows.size <= min(TINY, self.most):
+                self._polish(rows)
+        except _Stop:
+            self.dtype = np.float64
+            self._refresh()
+        solution = self.problem.solution(self.alpha, self.steps, self.tol, self.gradient)
+        return dataclasses.replace(solution, status="unbounded") if self.unbounded else solution
+
+    def _refresh(self) -> None:
+        """Compute the gradient from scratch."""
+        support = np.flatnonzero(self.alpha)
+        self.gradient = self.problem.multiply(support, self.alpha[support], dtype=self.dtype) - 1
+
+    def _converge(self, rows: np.ndarray) -> None:
+        """Meet the optimality conditions among ``rows``, holding all other rows still."""
+        whole = min(WHOLE, self.most)
+        if rows.size <= whole and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
+            return
+        while True:
+            violation, urgency, n_free = survey(rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient)
+            if not violation > self.tol:
+                return
+            if self.steps >= self.limit or self.problem.out_of_time():
+                raise _Stop
+            if self.dtype is np.float32 and self.steps:
+                self._check_precision()
+            before = self.alpha.copy()
+            chosen = urgency > -SHRINK * violation
+            if rows.size > 2 * TINY and np.count_nonzero(chosen) < rows.size // 2 and not self.hard:
+                self._converge(rows[chosen])
+            else:
+                chosen = self._working_set(rows, urgency, n_free)
+                everything = chosen.all()
+                self._solve_set(rows[chosen], self.tol if everything else max(self.tol / 2, EASE * violation), 20 * np.count_nonzero(chosen) + 10000)
+            changed, others = np.flatnonzero(self.alpha != before), rows[~chosen]
+            if not changed.size:
+                raise _NeedsDouble if self.dtype is np.float32 else _Stop
+            if others.size:
+                self.gradient[others] += self.problem.multiply(changed, (self.alpha - before)[changed], others, self.dtype)
+            if self.hard:
+                self._stretch()
+
+    def _working_set(self, rows: np.ndarray, urgency: np.ndarray, n_free: int) -> np.ndarray:
+        """The free rows, if they fit, and the most urgent of the others."""
+        fresh = min(max(FRESH, n_free // 2, 4 * self.problem.n_groups), self.most)
+        if n_free <= min(KEEP, self.most - fresh):
+            size, alpha = n_free + fresh, self.alpha[rows]
+            urgency[(alpha > 0) & (alpha < self.upper[rows])] = np.inf
+        else:
+            size = min(max(KEEP, 4 * self.problem.n_groups), self.most)
+        if size >= rows.size:
+            return np.ones(rows.size, bool)
+        if not self.alpha.any():  # The start: give every group its share, however small the group.
+            urgency += (1e-6 / self.problem.sizes)[self.groups[rows]] * 0
+            urgency = np.where(np.isinf(urgency), np.inf, -(urgency.max(where=np.isfinite(urgency), initial=-np.inf) - urgency) * self.problem.sizes[self.groups[rows]])
+        chosen = np.zeros(rows.size, bool)
+        chosen[np.argpartition(urgency, -size)[-size:]] = True
+        return chosen
+
+    def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
+        """Take at most so many steps on one working set. True if it has converged."""
+        n = rows.size
+        gram = self.gram.subset(rows)
+        arrays = (gram.row_source(self.dtype), row_cache(n, self.dtype), np.zeros(n + 1, np.int32))
+        upper, alpha, gradient = self.upper[rows], self.alpha[rows], self.gradient[rows]
+        # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
+        tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
+        if self.binary:
+            taken = descend_two(*arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps)
+        else:
+            starts = np.searchsorted(self.groups[rows], np.arange(self.problem.n_groups + 1))
+            taken = descend_many(*arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps)
+        self.alpha[rows], self.gradient[rows] = alpha, gradient
+        self.steps += taken
+        return taken < steps
+
+    def _polish(self, rows: np.ndarray) -> None:
+        """Go on to rounding error if that is quick, so that ties and symmetries come out exact."""
+        alpha, gradient = self.alpha.copy(), self.gradient.copy()
+        self._solve_set(rows, 1e-12, 5000)
+        if self.problem.violation(self.alpha, self.gradient) > self.tol:
+            self.alpha, self.gradient = alpha, gradient
+
+    def _check_precision(self) -> None:
+        """Leave single precision once its error in the gradient is a noticeable part of the tolerance."""
+        if self.dtype is np.float64:
+            return
+        allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
+        if self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum() <= allowed and self.steps < 100_000:
+            return
+        # That estimate assumes the worst row throughout, so measure the real error on a sample.
+        support = np.flatnonzero(alpha)
+        sample = support[:: max(1, support.size // 24)]
+        exact = self.problem.multiply(support, alpha[support], sample) - 1
+        if self.gram.rounding * alpha.max() > allowed or np.abs(exact - self.gradient[sample]).max() > allowed / 2:
+            raise _NeedsDouble
+
+    def _stretch(self) -> None:
+        """With no upper bounds: jump to the best multiple of α, or find that there is no minimum.
+
+        Where classes overlap, steps alone let α grow only linearly, and the proof would take hours.
+        """
+        total, quadratic = self.alpha.sum(), self.alpha @ (self.gradient + 1)
+        # 4 · quadratic / total² is the squared distance between points of the two classes' convex hulls.
+        if quadratic <= 1e-13 * self.gram.largest * total**2:
+            self.unbounded = True
+            raise _Stop
+        if total > 2 * quadratic:
+            self.alpha *= total / quadratic
+            self._refresh()

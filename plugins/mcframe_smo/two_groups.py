@@ -1,0 +1,102 @@
+"""SMO for the binary SVM on one working set, with second-order choice of the pair.
+
+With signs y, let f = −y · gradient. A step raises y·α at a row i and lowers it at a row j. Row i has
+the highest f among those that can rise; row j promises the largest decrease, (fᵢ − fⱼ)² / curvature.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import mcframe
+from mcframe_smo.lanes import MOST_ROWS, cached_row, key, value_of
+
+
+@mcframe.compiled
+def descend_two(
+    source: Any,
+    cache: np.ndarray,
+    slots: np.ndarray,
+    diagonal: np.ndarray,
+    groups: np.ndarray,
+    upper: np.ndarray,
+    alpha: np.ndarray,
+    gradient: np.ndarray,
+    tol: float,
+    limit: int,
+) -> int:
+    """Improve ``alpha`` and ``gradient`` in place until the violation is within tol. Gives the steps taken."""
+    n, real = alpha.size, cache.dtype.type
+    # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
+    work = np.empty((4, n), cache.dtype)
+    f, rise, fall, own = work[0], work[1], work[2], work[3]
+    largest = 1e-290
+    for t in range(n):
+        f[t] = gradient[t] if groups[t] else -gradient[t]
+        own[t] = diagonal[t]
+        largest = max(largest, abs(diagonal[t]))
+        _mark(t, groups, alpha, upper, rise, fall)
+    # Pairs are chosen in single precision whatever the rows are, on curvatures scaled to about 1.
+    unit, zero = real(1 / largest), np.float32(0)
+    flat = np.float32(1e-7 if cache.itemsize == 4 else 1e-15)
+    steps, i, exact = 0, 0, True
+    while steps < limit:
+        if exact:
+            i, lowest = 0, real(np.inf)
+            for t in range(n):
+                i = t if f[t] + rise[t] > f[i] + rise[i] else i
+                lowest = min(lowest, f[t] + fall[t])
+            if not f[i] + rise[i] - lowest > tol:
+                break
+        row_i, f_i, own_i = cached_row(source, i, cache, slots), f[i], own[i]
+        best = widest = np.int32(0)
+        for t in range(n):
+            gain = np.float32(f_i - (f[t] + fall[t]))
+            gain = gain if gain > zero else zero
+            curvature = np.float32((own_i + own[t] - row_i[t] - row_i[t]) * unit)
+            curvature = curvature if curvature > flat else flat
+            best = max(best, key(gain * gain / curvature, t))
+            widest = max(widest, key(gain, 0))
+        gap = value_of(widest)
+        if gap <= tol and not exact:
+            exact = True
+            continue
+        j = best & (MOST_ROWS - 1)
+        if best < MOST_ROWS:  # Every promise underflowed.
+            break
+        row_j = cached_row(source, j, cache, slots)
+        room_i = alpha[i] if groups[i] else upper[i] - alpha[i]
+        room_j = upper[j] - alpha[j] if groups[j] else alpha[j]
+        bend = max(np.float64(row_i[i]) + np.float64(row_j[j]) - 2.0 * row_i[j], 1e-15 * largest)
+        step = min((np.float64(f_i) - f[j]) / bend, room_i, room_j)
+        move(i, -step if groups[i] else step, step == room_i, alpha, upper)
+        move(j, step if groups[j] else -step, step == room_j, alpha, upper)
+        _mark(i, groups, alpha, upper, rise, fall)
+        _mark(j, groups, alpha, upper, rise, fall)
+        # The next i is found in the same pass. Measuring f from the last minimum keeps the keys sharp.
+        change, floor, best = real(step), real(f_i - gap), np.int32(0)
+        for t in range(n):
+            value = f[t] - change * (row_i[t] - row_j[t])
+            f[t] = value
+            best = max(best, key(np.float32(value - floor + rise[t]), t))
+        i, exact = best & (MOST_ROWS - 1), best < MOST_ROWS
+        steps += 1
+    for t in range(n):
+        gradient[t] = f[t] if groups[t] else -f[t]
+    return steps
+
+
+@mcframe.compiled
+def move(t: int, change: float, to_bound: bool, alpha: np.ndarray, upper: np.ndarray) -> None:
+    """Change one α, landing exactly on its bound when the step was cut there."""
+    if to_bound:
+        alpha[t] = upper[t] if change > 0 else 0.0
+    else:
+        alpha[t] = min(max(alpha[t] + change, 0.0), upper[t])
+
+
+@mcframe.compiled
+def _mark(t: int, groups: np.ndarray, alpha: np.ndarray, upper: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> None:
+    below, above = alpha[t] < upper[t], alpha[t] > 0
+    rise[t] = 0.0 if (above if groups[t] else below) else -np.inf
+    fall[t] = 0.0 if (below if groups[t] else above) else np.inf

@@ -1,0 +1,32 @@
+"""The Adaptive Directed Acyclic Graph, from Kijsirikul's slides."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import mcframe
+
+
+class ADAG(mcframe.PairwiseStrategy):
+    """A knock-out, first against last: N − 1 matches a row, at most ⌈log₂ N⌉ for any one class."""
+
+    unbeaten_wins = True
+
+    def __init__(self, order: Sequence[Any] | None = None) -> None:
+        self.order = order
+
+    def decide(self, matches: mcframe.Matches) -> np.ndarray:
+        """The score of a class is the number of rounds that it survived."""
+        rounds, rows = (matches.n_classes - 1).bit_length(), np.arange(matches.n_rows)
+        survived = np.full((matches.n_rows, matches.n_classes), rounds, np.int32)
+        field = [np.full_like(rows, seat) for seat in range(matches.n_classes)]
+        for played in range(rounds):
+            # The field shrinks to a power of two at once, so every bye falls in the first round, to the
+            # middle of the list. The slides' formula for the expected accuracy holds only then.
+            for place in range(len(field) - 2 ** (rounds - played - 1)):
+                first, last = field[place], field.pop()
+                first_wins = matches.play(first, last) >= 0
+                field[place] = np.where(first_wins, first, last)
+                survived[rows, first + last - field[place]] = played
+        return survived

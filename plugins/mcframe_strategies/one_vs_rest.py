@@ -1,0 +1,22 @@
+"""One-against-the-rest, from Kijsirikul's slides."""
+
+import numpy as np
+
+import mcframe
+
+
+class OneVsRest(mcframe.MulticlassStrategy):
+    """One machine for each class against all others; the highest output wins."""
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        classes = range(workspace.n_classes)
+        splits = [([c], [other for other in classes if other != c]) for c in classes]
+        # With two classes the second machine would be the first one negated.
+        self.machines_ = workspace.train(splits[:1] if workspace.n_classes == 2 else splits)
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        outputs = batch.decisions(self.machines_)
+        return np.hstack([outputs, -outputs]) / 2 if len(self.machines_) == 1 else outputs
+
+    def sensitivity(self) -> float:
+        return 1.0
