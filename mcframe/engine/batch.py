@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
@@ -37,15 +38,17 @@ class Batch:
         self._visit(machines, slice(None), slice(None))
         if machines not in self._decisions:
             if isinstance(machines, PlainMachines):
-                values = np.array([np.ravel(m.decision_function(self.X)) for m in machines.machines], dtype=float)
+                values = np.array(
+                    [np.ravel(m.decision_function(self.X)) for m in machines.machines], dtype=float
+                )
             else:
                 values = machines.decisions(*self._place(machines))
             self._decisions[machines] = self._checked(machines, values)
         return self._decisions[machines].T
 
-    def matches(self, pairs: Machines, order: Array) -> Matches:
+    def matches(self, pairs: Machines, order: Array, unbeaten_wins: bool = False) -> Matches:
         """The matches among the classes, seated in this order, from `Workspace.train_pairs`."""
-        return LiveMatches(self, pairs, order)
+        return LiveMatches(self, pairs, order, unbeaten_wins)
 
     def shares(self, machines: KernelMachines) -> Array:
         """Each machine's share of the sum of all, for non-negative coefficients and a density kernel.
@@ -81,7 +84,9 @@ class Batch:
             return values
         if isinstance(machines, KernelMachines):
             raise overflow_error(machines.kernel)
-        raise InputError(f"The binary classifier {machines.machines[0]!r} gave a decision value that is not finite.")
+        raise InputError(
+            f"The binary classifier {machines.machines[0]!r} gave a decision value that is not finite."
+        )
 
     def _visit(self, machines: Machines, rows: Array | slice, which: Array | slice) -> None:
         if self._visits is not None:
@@ -91,8 +96,6 @@ class Batch:
 
     def _totals(self) -> tuple[int, int]:
         """The machines evaluated, and the distinct kernel values that they need, summed over the rows."""
-        from scipy import sparse
-
         evaluations = kernel_values = 0
         for machines, visited in (self._visits or {}).items():
             evaluations += int(visited.sum())

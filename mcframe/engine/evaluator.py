@@ -13,6 +13,7 @@ from scipy import sparse
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import loops
 from mcframe.engine.frame import squared_norms
+from mcframe.engine.jit import address_of
 from mcframe.engine.threads import checkpoint
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
@@ -28,6 +29,10 @@ class Evaluator:
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
+
+    def form(self, dtype: Precision) -> loops.Form:
+        """The kernel as compiled code sees it."""
+        return loops.PLAIN
 
     def left(self, X: Rows, dtype: Precision) -> Any:
         """The rows as a left operand, from which rows can be taken by index."""
@@ -92,6 +97,13 @@ class ProfileEvaluator(Evaluator):
         self.function = function
         self.parameters = np.array(parameters, dtype=float)
 
+    def form(self, dtype: Precision) -> loops.Form:
+        if self.function is None:
+            return loops.PLAIN
+        return loops.Form(
+            loops.DISTANCE if self.distance else loops.DOT, address_of(self.function, dtype), self.parameters
+        )
+
     def left(self, X: Rows, dtype: Precision) -> Any:
         return self._extended(X, dtype, is_left=True)
 
@@ -119,7 +131,7 @@ class ProfileEvaluator(Evaluator):
         else:
             loops.sparse_product(_csr_parts(left), _csr_parts(right), out)
         if self.distance:
-            loops.clip_negative(out.reshape(-1))
+            loops.drop_signs(out.reshape(-1))
         return out
 
     def apply_profile(self, values: Array) -> Array:
@@ -137,7 +149,9 @@ class ProfileEvaluator(Evaluator):
         if not isinstance(self.kernel, DistanceKernel):
             return super().log_block(X, Y)
         out = np.empty((X.shape[0], Y.shape[0]))
-        return self.kernel.log_profile(self.products(self.left(X, np.float64), self.right(Y, np.float64), out))
+        return self.kernel.log_profile(
+            self.products(self.left(X, np.float64), self.right(Y, np.float64), out)
+        )
 
     def diagonal(self, X: Rows) -> Array:
         return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))

@@ -68,39 +68,43 @@ class Gram:
         """k(x, x) for each row."""
         return self._values.diagonal[self._members]
 
-    def block(self, rows: Array | None = None, columns: Array | None = None, dtype: Precision = np.float64) -> Array:
+    def block(
+        self, rows: Array | None = None, columns: Array | None = None, dtype: Precision = np.float64
+    ) -> Array:
         """The values at these rows and columns; None means all."""
         left, right = self._select(rows), self._select(columns)
         out = np.empty((left.size, right.size), dtype)
         if out.size:
             prepared, step = self._values.columns(right, dtype), max(64, _SHARE // right.size)
             tile = self._values.tile
-            parallel_map(lambda i: tile(left[i : i + step], prepared, out[i : i + step]), range(0, left.size, step))
+            parallel_map(
+                lambda i: tile(left[i : i + step], prepared, out[i : i + step]), range(0, left.size, step)
+            )
         return out
 
     def multiply(
         self, columns: Array, coefficients: Array, rows: Array | None = None, dtype: Precision = np.float64
     ) -> Array:
-        """``block(rows, columns) @ coefficients``, a tile at a time, in bounded memory."""
+        """``block(rows, columns) @ coefficients``, for a vector or a matrix, in bounded memory."""
         values, left, right = self._values, self._select(rows), self._members[columns]
         out = np.zeros((left.size, *coefficients.shape[1:]))
         if not (left.size and right.size):
             return out
-        height, width = values.tile_shape(right.size, dtype)
+        if coefficients.ndim == 1:
+            return values.multiply(left, right, coefficients[None], np.zeros(left.size, np.int64), dtype)
+        cuts = range(0, right.size, 1024)
         strips = [
-            (values.columns(right[j : j + width], dtype), coefficients[j : j + width].astype(dtype))
-            for j in range(0, right.size, width)
+            (values.columns(right[j : j + 1024], dtype), coefficients[j : j + 1024].astype(dtype))
+            for j in cuts
         ]
-        share = height * max(1, _SHARE // (height * right.size))
 
-        def fill(start: int) -> None:
-            for i in range(start, min(start + share, left.size), height):
-                part = left[i : i + height]
-                for prepared, weights in strips:
-                    tile = scratch("tile", (part.size, len(weights)), dtype)
-                    out[i : i + height] += values.tile(part, prepared, tile) @ weights
+        def fill(i: int) -> None:
+            part = left[i : i + 512]
+            for prepared, weights in strips:
+                tile = scratch("tile", (part.size, len(weights)), dtype)
+                out[i : i + 512] += values.tile(part, prepared, tile) @ weights
 
-        parallel_map(fill, range(0, left.size, share))
+        parallel_map(fill, range(0, left.size, 512))
         return out
 
     def row_source(self, dtype: Precision = np.float64) -> RowSource:

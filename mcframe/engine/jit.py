@@ -1,7 +1,9 @@
 """Compiling with numba: one decorator for the engine and for plugins, and a vectorisable exp."""
 
 import functools
+import logging
 import math
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,7 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic
 
@@ -25,9 +27,56 @@ def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, or the function has no file.
-        return numba.njit(**options)(function)
+        dispatcher = numba.njit(**options)(function)
+    _notice.ours.add(dispatcher)
+    return dispatcher
+
+
+class _Notice(event.Listener):
+    """Says, once a process, why the first call is slow."""
+
+    def __init__(self) -> None:
+        self.ours: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.given = False
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if not self.given and dispatcher in self.ours:
+            self.given = True
+            kept = dispatcher.stats.cache_path is not None
+            when = (
+                "once per install" if kept else "in every run until NUMBA_CACHE_DIR names a writable folder"
+            )
+            logging.getLogger("mcframe").warning(
+                "mcframe is compiling code for this machine, which happens %s.", when
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+class _Activity(event.Listener):
+    """Counts the times that numba compiles a function or loads one from its cache."""
+
+    count = 0
+
+    def on_start(self, started: Any) -> None:
+        self.count += 1
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_notice, _activity = _Notice(), _Activity()
+event.register("numba:compile", _notice)
+event.register("numba:compiler_lock", _activity)
+
+
+def compiler_activity() -> int:
+    """A number that grows whenever code is compiled or loaded, which would spoil a timing."""
+    return _activity.count
 
 
 @intrinsic
@@ -42,7 +91,9 @@ def exp(_context: Any, x: Any) -> Any:
     single = x.bitwidth == 32
     mantissa, bias, terms, limit = (23, 127, 7, 87.0) if single else (52, 1023, 13, 708.0)
     # ln 2 in two parts, the first so short that its product with n is exact.
-    ln2_high, ln2_low = (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
+    ln2_high, ln2_low = (
+        (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
+    )
 
     def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         (value,) = arguments

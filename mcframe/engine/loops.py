@@ -10,6 +10,19 @@ from mcframe.engine.jit import call_profile, compiled
 STORED, DOT, DISTANCE = range(3)
 
 
+class Form(NamedTuple):
+    """A kernel as compiled code sees it."""
+
+    #: DOT or DISTANCE; STORED for a kernel that has no compiled profile.
+    kind: int
+    #: The address of the compiled profile, or 0.
+    profile: int
+    parameters: Array
+
+
+PLAIN = Form(STORED, 0, np.empty(0))
+
+
 class RowSource(NamedTuple):
     """What compiled code needs to produce the rows of a small Gram matrix with `fill_row`."""
 
@@ -83,11 +96,64 @@ def store_tile(tile: Array, top: int, left: int, matrix: Array) -> None:
 
 
 @compiled
-def clip_negative(values: Array) -> None:
-    """Raise to 0 the squared distances that rounding has left below it."""
-    zero = values.dtype.type(0)
+def drop_signs(values: Array) -> None:
+    """Mend squared distances that rounding has left just below 0.
+
+    Raising them to 0 would compile to a masked store, which on some processors is ten times slower.
+    """
     for t in range(values.size):
-        values[t] = zero if values[t] < zero else values[t]
+        values[t] = abs(values[t])
+
+
+@compiled
+def add_row_products(tile: Array, weights: Array, offset: int, which: Array, out: Array) -> None:
+    """``out[r] += tile[r] @ weights[which[r], offset:]``: each row has its own choice of weights."""
+    for r in range(tile.shape[0]):
+        row, own, total = tile[r], weights[which[r], offset:], tile.dtype.type(0)
+        for t in range(row.size):
+            total += row[t] * own[t]
+        out[r] += total
+
+
+@compiled
+def kernel_tile(left: Array, right: Array, form: Form, buffer: Array) -> Array:
+    """The kernel values between two dense operands, at the front of a flat buffer."""
+    flat = buffer[: len(left) * len(right)]
+    tile = flat.reshape(len(left), len(right))
+    np.dot(left, right.T, tile)
+    if form.kind == DISTANCE:
+        drop_signs(flat)
+    call_profile(form.profile, flat, form.parameters)
+    return tile
+
+
+@compiled
+def multiply_tiles(
+    left: Array,
+    rows: Array,
+    right: Array,
+    weights: Array,
+    which: Array,
+    form: Form,
+    buffer: Array,
+    out: Array,
+) -> None:
+    """`add_row_products` over every tile of ``profile(left[rows] @ right.T)``; ``buffer`` has a tile's shape.
+
+    The same loop in Python takes the GIL six times a tile, and then two threads are hardly faster than one.
+    """
+    height, width = buffer.shape
+    panel = np.empty((height, left.shape[1]), left.dtype)
+    for i in range(0, rows.size, height):
+        h = min(height, rows.size - i)
+        for r in range(h):
+            source, target = left[rows[i + r]], panel[r]
+            for f in range(source.size):
+                target[f] = source[f]
+        for j in range(0, right.shape[0], width):
+            strip = right[j : j + width]
+            tile = kernel_tile(panel[:h], strip, form, buffer.reshape(-1))
+            add_row_products(tile, weights, j, which[i:], out[i:])
 
 
 @compiled

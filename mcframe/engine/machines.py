@@ -1,5 +1,6 @@
 """Trained machines that predict together, sharing their support vectors."""
 
+import itertools
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,8 +11,8 @@ from scipy import sparse
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.evaluator import SINGLE_ROUNDING, Evaluator, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import Frame, squared_norms
-from mcframe.engine.jit import compiled
 from mcframe.engine.memory import scratch
+from mcframe.engine.strips import add_all_strips, add_strip, cut_strips
 from mcframe.engine.threads import checkpoint
 from mcframe.interfaces.classifier import Machine
 from mcframe.interfaces.kernel import Kernel
@@ -25,16 +26,6 @@ class PlainMachines:
 
     def __len__(self) -> int:
         return len(self.machines)
-
-
-@dataclass(frozen=True)
-class _Strip:
-    """A run of support vectors of one class, with the machines that use them."""
-
-    operand: Any
-    machines: Array
-    #: One row for each of those machines, one column for each vector.
-    coefficients: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,42 +75,41 @@ class KernelMachines:
         largest, error = self.evaluator.single_precision(max(reach, squared_norms(placed).max()), terms)
         return error * norm + SINGLE_ROUNDING * largest * total
 
-    def _strips(self, dtype: Precision) -> list[_Strip]:
-        if ("strips", dtype) not in self._prepared:
-            by_vector, strips = self.coefficients.tocsc(), []
-            width = 4096 if self.frame.sparse else 512
-            for start, stop in zip(self.starts[:-1], self.starts[1:], strict=True):
-                cuts = np.linspace(start, stop, -(-(stop - start) // width) + 1).astype(int)
-                for left, right in zip(cuts[:-1], cuts[1:], strict=True):
-                    entries = slice(by_vector.indptr[left], by_vector.indptr[right])
-                    machines, rows = np.unique(by_vector.indices[entries], return_inverse=True)
-                    dense = np.zeros((machines.size, right - left), dtype)
-                    columns = np.repeat(np.arange(right - left), np.diff(by_vector.indptr[left : right + 1]))
-                    dense[rows, columns] = by_vector.data[entries]
-                    operand = self.evaluator.right(self.vectors[left:right], dtype)
-                    strips.append(_Strip(operand, machines.astype(np.int64), dense))
-            self._prepared["strips", dtype] = strips
-        return self._prepared["strips", dtype]
+    def _right(self, dtype: Precision) -> Any:
+        if ("right", dtype) not in self._prepared:
+            self._prepared["right", dtype] = self.evaluator.right(self.vectors, dtype)
+        return self._prepared["right", dtype]
 
     def decisions(self, placed: Rows, dtype: Precision) -> Array:
         """The value of every machine at every row, one row of the result for each machine."""
-        n_rows, left = placed.shape[0], self.evaluator.left(placed, dtype)
+        if ("strips", dtype) not in self._prepared:
+            self._prepared["strips", dtype] = cut_strips(
+                self.coefficients, self.starts, self.frame.sparse, dtype
+            )
+        strips, n_rows = self._prepared["strips", dtype], placed.shape[0]
+        left, form = self.evaluator.left(placed, dtype), self.evaluator.form(dtype)
         out = np.empty((len(self), n_rows), dtype)
         out[:] = self.biases[:, None]
-        for strip in self._strips(dtype):
+        if form.profile and not self.frame.sparse:
+            buffer = scratch("tile", (n_rows * (strips.widest + len(self)),), dtype)
+            add_all_strips(left, self._right(dtype).T, strips, form, buffer, out)
+            return out
+        for s, (start, stop) in enumerate(itertools.pairwise(strips.edges)):
             checkpoint()
-            tile = scratch("tile", (n_rows, strip.coefficients.shape[1]), dtype)
-            _add_rows(strip.coefficients @ self.evaluator.block(left, strip.operand, tile).T, strip.machines, out)
+            if (s, dtype) not in self._prepared:
+                self._prepared[s, dtype] = self.evaluator.right(self.vectors[start:stop], dtype)
+            tile = self.evaluator.block(
+                left, self._prepared[s, dtype], scratch("tile", (n_rows, stop - start), dtype)
+            )
+            add_strip(tile, strips, s, scratch("sums", (len(self) * n_rows,), dtype), out)
         return out
 
     def kernel_values(self, placed: Rows, dtype: Precision) -> Array:
         """The kernel values of the rows against every support vector, in this thread's scratch buffer."""
-        if ("right", dtype) not in self._prepared:
-            self._prepared["right", dtype] = self.evaluator.right(self.vectors, dtype)
         out = scratch("kernel values", (placed.shape[0], self.support.size), dtype)
         left, step = self.evaluator.left(placed, dtype), 32 if placed.shape[1] <= 64 else 512
         for i in range(0, placed.shape[0] if out.size else 0, step):
-            self.evaluator.block(left[i : i + step], self._prepared["right", dtype], out[i : i + step])
+            self.evaluator.block(left[i : i + step], self._right(dtype), out[i : i + step])
         return out
 
     def against(self, dtype: Precision) -> Array:
@@ -132,15 +122,6 @@ class KernelMachines:
             table[(first + second)[entries.row] - own, entries.col] = entries.data
             self._prepared["against", dtype] = table
         return self._prepared["against", dtype]
-
-
-@compiled
-def _add_rows(values: Array, rows: Array, out: Array) -> None:
-    """``out[rows] += values``, without the two temporaries."""
-    for k in range(rows.size):
-        source, target = values[k], out[rows[k]]
-        for t in range(target.size):
-            target[t] += source[t]
 
 
 Machines: TypeAlias = KernelMachines | PlainMachines

@@ -40,13 +40,20 @@ class Matches(ABC):
         return _TableMatches(margins, np.arange(margins.shape[1])[None] if orders is None else orders)
 
     def play(self, first: Array | int, second: Array | int, rows: Array | None = None) -> Array:
-        """Play one match for each row, or for each of ``rows``: above zero where ``first`` wins.
+        """Play a match for each row, or for each of ``rows``. The margin is above zero where ``first`` wins.
 
-        Each side is one seat for all those rows, or an array of one seat a row.
+        Each side is one seat for all those rows, or an array of one seat a row. Two arrays of shape
+        (rows, k) play k matches a row at once, which is much faster than k calls.
         """
         rows = self._every_row if rows is None else np.ascontiguousarray(rows, dtype=np.int64)
+        if np.ndim(first) == 2 and np.shape(first) == np.shape(second):
+            shape = np.shape(first)
+            return self.play(np.ravel(first), np.ravel(second), np.repeat(rows, shape[1])).reshape(shape)
         first, second = _spread(first, rows.size), _spread(second, rows.size)
-        if not (first.shape == second.shape == rows.shape and _valid(first, second, rows, self.n_classes, self.n_rows)):
+        if not (
+            first.shape == second.shape == rows.shape
+            and _valid(first, second, rows, self.n_classes, self.n_rows)
+        ):
             raise InputError(
                 f"A match needs two different seats from 0 to {self.n_classes - 1} for each row played, "
                 f"and rows from 0 to {self.n_rows - 1}."
@@ -56,7 +63,8 @@ class Matches(ABC):
     def play_all(self) -> tuple[Array, Array, Array]:
         """Play every pair once: the ``first`` and ``second`` seats, and margins with one row a pair."""
         first, second = pairs_of(self.n_classes)
-        return first, second, np.array([self.play(i, j) for i, j in zip(first, second, strict=True)])
+        shape = (self.n_rows, first.size)
+        return first, second, self.play(np.broadcast_to(first, shape), np.broadcast_to(second, shape)).T
 
     @functools.cached_property
     def _every_row(self) -> Array:
@@ -67,7 +75,9 @@ class Matches(ABC):
 
 
 def _spread(seats: Array | int, size: int) -> Array:
-    return np.full(size, seats, np.int64) if np.ndim(seats) == 0 else np.ascontiguousarray(seats, dtype=np.int64)
+    return (
+        np.full(size, seats, np.int64) if np.ndim(seats) == 0 else np.ascontiguousarray(seats, dtype=np.int64)
+    )
 
 
 @compiled
@@ -75,7 +85,9 @@ def _valid(first: Array, second: Array, rows: Array, n_classes: int, n_rows: int
     valid = True
     for k in range(rows.size):
         a, b, row = first[k], second[k], rows[k]
-        valid &= (a != b) & (a >= 0) & (b >= 0) & (row >= 0) & (a < n_classes) & (b < n_classes) & (row < n_rows)
+        valid &= (
+            (a != b) & (a >= 0) & (b >= 0) & (row >= 0) & (a < n_classes) & (b < n_classes) & (row < n_rows)
+        )
     return valid
 
 
@@ -87,7 +99,9 @@ class _TableMatches(Matches):
         seats = np.arange(self.n_classes)
         square = margins.shape[1:] == (self.n_classes,) * 2 and self._orders.shape[1:] == seats.shape
         if not square or (np.sort(self._orders, axis=1) != seats).any():
-            raise InputError("A table needs a square of margins for each row, and orders that list each class once.")
+            raise InputError(
+                "A table needs a square of margins for each row, and orders that list each class once."
+            )
 
     def _play(self, first: Array, second: Array, rows: Array) -> Array:
         return _look_up(self._margins, self._orders, first, second, rows)
@@ -110,15 +124,16 @@ class LiveMatches(Matches):
     faster than picking out the ones that a row needs. Only the machines asked for are then summed.
     """
 
-    def __init__(self, batch: Batch, machines: Machines, order: Array) -> None:
+    def __init__(self, batch: Batch, machines: Machines, order: Array, unbeaten_wins: bool) -> None:
         self._batch, self._machines, self._order = batch, machines, order
-        self.n_rows, self.n_classes = batch.n_rows, order.size
+        self.n_rows, self.n_classes, self._unbeaten_wins = batch.n_rows, order.size, unbeaten_wins
 
     def play_all(self) -> tuple[Array, Array, Array]:
         margins = self._batch.decisions(self._machines).T
-        if self._batch._rounding:
-            self._batch._doubtful |= np.abs(margins).min(axis=0) <= self._batch._rounding
         first, second = pairs_of(self.n_classes)
+        if rounding := self._batch._rounding:
+            close, unbeaten = _close_calls(margins, first, second, self.n_classes, rounding)
+            self._batch._doubtful |= close & ~(unbeaten & self._unbeaten_wins)
         seat = np.argsort(self._order)
         return seat[first], seat[second], margins
 
@@ -141,11 +156,35 @@ class LiveMatches(Matches):
             margins = np.empty(rows.size)
             for number in np.unique(pair):
                 playing = pair == number
-                margins[playing] = np.ravel(machines.machines[number].decision_function(batch.X[rows[playing]]))
+                margins[playing] = np.ravel(
+                    machines.machines[number].decision_function(batch.X[rows[playing]])
+                )
             batch._checked(machines, margins)
         if batch._rounding:
             batch._doubtful[rows[np.abs(margins) <= batch._rounding]] = True
         return sign * margins
+
+
+@compiled
+def _close_calls(
+    margins: Array, first: Array, second: Array, n_classes: int, rounding: float
+) -> tuple[Array, Array]:
+    """The rows with a match too close to call, and the rows where one class clearly wins all its matches."""
+    n_rows = margins.shape[1]
+    closest, worst = (
+        np.full(n_rows, np.inf, margins.dtype),
+        np.full((n_classes, n_rows), np.inf, margins.dtype),
+    )
+    for pair in range(first.size):
+        margin, a, b = margins[pair], worst[first[pair]], worst[second[pair]]
+        for row in range(n_rows):
+            closest[row] = min(closest[row], abs(margin[row]))
+            a[row], b[row] = min(a[row], margin[row]), min(b[row], -margin[row])
+    unbeaten = np.zeros(n_rows, np.bool_)
+    for c in range(n_classes):
+        for row in range(n_rows):
+            unbeaten[row] |= worst[c, row] > rounding
+    return closest <= rounding, unbeaten
 
 
 @compiled

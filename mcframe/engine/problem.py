@@ -41,7 +41,9 @@ class DualProblem:
         if not self.groups.shape == self.upper.shape == (len(self.gram),):
             raise InputError("A dual problem needs one group and one bound for each row of its Gram matrix.")
         if not (self.upper.min() > 0 and self.sizes.size > 1 and self.sizes.all()):
-            raise InputError("A dual problem needs positive bounds and at least two groups, none of them empty.")
+            raise InputError(
+                "A dual problem needs positive bounds and at least two groups, none of them empty."
+            )
 
     @cached_property
     def sizes(self) -> Array:
@@ -56,7 +58,10 @@ class DualProblem:
     @property
     def convex(self) -> bool:
         """Whether the problem is known to be convex, so that a stationary point is an optimum."""
-        return self.gram.positive_definite and -1 - 1e-12 <= self.coupling * (self.n_groups - 1) <= self.n_groups - 1
+        return (
+            self.gram.positive_definite
+            and -1 - 1e-12 <= self.coupling * (self.n_groups - 1) <= self.n_groups - 1
+        )
 
     def out_of_time(self) -> bool:
         """Whether the deadline has passed. This is also where Ctrl-C reaches a solver's thread."""
@@ -72,18 +77,15 @@ class DualProblem:
     ) -> Array:
         """``Q[rows][:, columns] @ change`` in bounded memory: how the gradient moves when α does."""
         rows = np.arange(self.groups.size) if rows is None else rows
-        row_groups, column_groups = self.groups[rows], self.groups[columns]
-        if self.n_groups == 2 and self.coupling == -1:
-            return (1 - 2 * row_groups) * self.gram.multiply(columns, (1 - 2 * column_groups) * change, rows, dtype)
-        if self.n_groups <= 8 or rows.size * columns.size < 2**22:
-            coupled = np.where(column_groups[:, None] == np.arange(self.n_groups), 1.0, self.coupling)
-            by_group = self.gram.multiply(columns, coupled * change[:, None], rows, dtype)
-            return by_group[np.arange(rows.size), row_groups]
-        total = self.coupling * self.gram.multiply(columns, change, rows, dtype)
-        for group in np.unique(column_groups):
-            own, within = column_groups == group, np.flatnonzero(row_groups == group)
-            total[within] += (1 - self.coupling) * self.gram.multiply(columns[own], change[own], rows[within], dtype)
-        return total
+        out, members, which = np.zeros(rows.size), self.gram._members, self.groups[rows]
+        step = 2**22 // self.n_groups
+        for j in range(0, columns.size if rows.size else 0, step):
+            part = columns[j : j + step]
+            by_group = np.where(self.groups[part] == np.arange(self.n_groups)[:, None], 1.0, self.coupling)
+            out += self.gram._values.multiply(
+                members[rows], members[part], by_group * change[j : j + step], which, dtype
+            )
+        return out
 
     def gradient(self, alpha: Array) -> Array:
         """Qα − 1, from scratch and in double precision."""
@@ -105,9 +107,13 @@ class DualProblem:
     def solution(self, alpha: Array, iterations: int, tol: float, gradient: Array | None = None) -> Solution:
         """The `Solution` at α. It is "not converged" unless α is feasible and stationary to within ``tol``."""
         gradient = self.gradient(alpha) if gradient is None else gradient
-        violation, multipliers, objective = _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)
+        violation, multipliers, objective = _conditions(
+            self.groups, self.n_groups, self.upper, alpha, gradient
+        )
         status: Status = "optimum" if self.convex else "stationary point"
-        return Solution(alpha, multipliers, objective, iterations, status if violation <= tol else "not converged")
+        return Solution(
+            alpha, multipliers, objective, iterations, status if violation <= tol else "not converged"
+        )
 
 
 @compiled
@@ -117,7 +123,14 @@ def _conditions(
     """The violation (infinite where α is infeasible or NaN), the multipliers and the objective."""
     # Each multiplier lies between a floor, set by the rows that can fall, and a ceiling.
     table = np.zeros((6, n_groups))
-    floor, ceiling, mass, free_sum, free_count, multipliers = table[0], table[1], table[2], table[3], table[4], table[5]
+    floor, ceiling, mass, free_sum, free_count, multipliers = (
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        table[4],
+        table[5],
+    )
     floor[:], ceiling[:] = -np.inf, np.inf
     objective, violation = 0.0, 0.0
     for i in range(groups.size):
@@ -135,7 +148,9 @@ def _conditions(
             violation = np.inf
     violation = max(violation, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
     for g in range(n_groups):
-        violation = max(violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf)
+        violation = max(
+            violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf
+        )
         if free_count[g]:
             floor[g] = ceiling[g] = free_sum[g] / free_count[g]
         elif floor[g] == -np.inf:

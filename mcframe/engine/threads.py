@@ -83,6 +83,8 @@ class _Process:
 
 @functools.cache
 def _blas_libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  Compiled code calls SciPy's BLAS, which must be loaded to be found.
+
     return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
 
 

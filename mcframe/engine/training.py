@@ -54,13 +54,15 @@ class TrainingSet:
         weights = weights * class_weights[labels]
         kept = np.flatnonzero(weights > 0)
         #: Where each row is among the caller's rows.
-        self.origin = kept[np.argsort(labels[kept], kind="stable")]
+        self.origin = kept[np.argsort(labels[kept].astype(np.min_scalar_type(classes.size)), kind="stable")]
+        counts = np.bincount(labels[kept])
         #: Where each class is among the caller's classes.
-        self.present, self.labels = np.unique(labels[self.origin], return_inverse=True)
+        self.present = np.flatnonzero(counts)
+        self.labels = np.repeat(np.arange(self.present.size), counts[self.present])
         self.all_classes, self.n_given, self.budget = classes, labels.size, budget
         self.class_weights = class_weights[self.present]
         self.sample_weights, self.weights = sample_weights[self.origin], weights[self.origin]
-        self.X = X[self.origin]
+        self.X = X[self.origin] if sparse.issparse(X) else X.take(self.origin, axis=0)
         #: Class c has the rows from ``starts[c]`` up to ``starts[c + 1]``.
         self.starts = np.searchsorted(self.labels, np.arange(self.present.size + 1))
         self.forget()
@@ -89,7 +91,9 @@ class TrainingSet:
             if kernel.precomputed:
                 matrix = self.X[:, self.origin]
                 frame = Frame(np.zeros(self.X.shape[1]), sparse=False)
-                placed = np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float)
+                placed = np.ascontiguousarray(
+                    matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float
+                )
             else:
                 frame = Frame.of(self.X, self.sample_weights, kernel.centre_rows)
                 placed = frame.place(self.X)

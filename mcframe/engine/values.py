@@ -15,7 +15,6 @@ from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import loops
 from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import squared_norms
-from mcframe.engine.jit import address_of
 from mcframe.engine.memory import scratch
 from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
@@ -29,7 +28,8 @@ _SINGLE_TOLERANCE = 1e-4
 _SINGLE_FROM_ROWS = 256
 #: The share of the budget for a stored matrix. The rest is for the solvers' row caches.
 _STORE_SHARE = 0.75
-_NO_PARAMETERS = np.empty(0)
+#: Kernel values in one thread's share of a large product: a few milliseconds of work.
+_SHARE = 2**21
 
 
 class KernelValues:
@@ -146,23 +146,47 @@ class KernelValues:
         dtype = out.dtype.type
         if not self._reads_store(dtype):
             left = self._left(dtype)
-            return self.evaluator.block(left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out)
+            return self.evaluator.block(
+                left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out
+            )
         assert self.stored is not None
         loops.gather(self.stored, rows, columns, out)
         return self.profiled.apply_profile(out) if self.profiled else out
 
+    def multiply(self, rows: Array, columns: Array, weights: Array, which: Array, dtype: Precision) -> Array:
+        """``K[row, columns] @ weights[which[row]]`` for each of the rows, a tile at a time."""
+        out, weights = np.zeros(rows.size), np.ascontiguousarray(weights, dtype=dtype)
+        height, width = self.tile_shape(columns.size, dtype)
+        share = height * max(1, _SHARE // (height * columns.size))
+        if self.on_demand:
+            left, right, form = self._left(dtype), self.columns(columns, dtype).T, self.evaluator.form(dtype)
+        else:
+            strips = [(j, self.columns(columns[j : j + width], dtype)) for j in range(0, columns.size, width)]
+
+        def fill(start: int) -> None:
+            if self.on_demand:
+                part, buffer = slice(start, start + share), scratch("tile", (height, width), dtype)
+                loops.multiply_tiles(left, rows[part], right, weights, which[part], form, buffer, out[part])
+                return
+            for i in range(start, min(start + share, rows.size), height):
+                part = slice(i, i + height)
+                for j, strip in strips:
+                    tile = scratch("tile", (rows[part].size, min(width, columns.size - j)), dtype)
+                    loops.add_row_products(
+                        self.tile(rows[part], strip, tile), weights, j, which[part], out[part]
+                    )
+
+        parallel_map(fill, range(0, rows.size, share))
+        return out
+
     def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
         """The rows of the square block among ``members``, for compiled code."""
-        profiled, n = self.profiled, members.size
-        address = address_of(profiled.function, dtype) if profiled and profiled.function else 0
-        parameters = profiled.parameters if profiled else _NO_PARAMETERS
+        (kind, address, parameters), n = self.evaluator.form(dtype), members.size
         if self.on_demand:
-            assert profiled is not None
             data = scratch("source", (-(-self.X.shape[1] // 4) * 4, n), dtype)
             loops.feature_major(self.X, members, data)
-            kind = loops.DISTANCE if profiled.distance else loops.DOT
             return loops.RowSource(kind, data, members, address, parameters)
-        if self.stored is not None and self.stored.dtype == dtype and (address or not profiled):
+        if self.stored is not None and self.stored.dtype == dtype and (address or not self.profiled):
             return loops.RowSource(loops.STORED, self.stored, members, address, parameters)
         block, columns = scratch("source", (n, n), dtype), self.columns(members, dtype)
         parallel_map(lambda i: self.tile(members[i : i + 256], columns, block[i : i + 256]), range(0, n, 256))

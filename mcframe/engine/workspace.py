@@ -1,6 +1,7 @@
 """The workspace: what a strategy trains from. Sharing lives here, so no plugin has to arrange it."""
 
 import copy
+import itertools
 import time
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
 from mcframe.engine.memory import MEGABYTE, machine_bytes
 from mcframe.engine.problem import DualProblem
 from mcframe.engine.task import BinaryTask, Memory
-from mcframe.engine.threads import parallel_map
+from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.training import TrainingSet, identity
 from mcframe.engine.values import overflow_error
 from mcframe.errors import InputError
@@ -25,6 +26,7 @@ from mcframe.interfaces.solver import Solution, Solver
 
 #: The classes on the positive side of a machine, and those on its negative side.
 Split = tuple[Sequence[int], Sequence[int]]
+_THREADED_FROM_ROWS = 300
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ class _Trained:
 class Workspace:
     """One training set, with a kernel, a classifier and a solver. Its rows are sorted by class."""
 
-    def __init__(self, training: TrainingSet, kernel: Kernel | None, classifier: BinaryClassifier, solver: Solver) -> None:
+    def __init__(
+        self, training: TrainingSet, kernel: Kernel | None, classifier: BinaryClassifier, solver: Solver
+    ) -> None:
         self._training, self._classifier, self._solver = training, classifier, solver
         self._frame, self._values = (None, None) if kernel is None else training.use(kernel)
         #: The class of each row, from 0.
@@ -145,6 +149,7 @@ class Workspace:
         setups = self._training.remembered.setdefault((splits, identity(self._solver)), {})
 
         def train_one(number: int) -> tuple[Any, Array, list[Solution]]:
+            checkpoint()
             if number not in setups:
                 members, signs = self._members(splits[number])
                 setups[number] = members, signs, gram and gram.subset(members), Memory()
@@ -156,7 +161,12 @@ class Workspace:
                 machine, members = Expansion(machine.coefficients[used], machine.bias), members[used]
             return machine, members, task._solutions
 
-        fitted, members, solutions = zip(*parallel_map(train_one, range(len(splits))), strict=True)
+        # Small machines spend their time in Python, where a second thread only competes for the GIL.
+        rows_each = self.labels.size * (len(splits[0][0]) + len(splits[0][1])) / self.n_classes
+        step = len(splits) if rows_each < _THREADED_FROM_ROWS else 1
+        runs = [range(first, first + step) for first in range(0, len(splits), step)]
+        outcomes = parallel_map(lambda run: [train_one(number) for number in run], runs)
+        fitted, members, solutions = zip(*itertools.chain(*outcomes), strict=True)
         machines: Machines
         if isinstance(fitted[0], Expansion):
             starts = np.cumsum([0, *(rows.size for rows in members)])
@@ -173,7 +183,12 @@ class Workspace:
         """The rows of a split, and their signs."""
         positive, negative = split
         classes, starts = [*positive, *negative], self._training.starts
-        if not (positive and negative and len(set(classes)) == len(classes) and 0 <= min(classes) <= max(classes) < self.n_classes):
+        if not (
+            positive
+            and negative
+            and len(set(classes)) == len(classes)
+            and 0 <= min(classes) <= max(classes) < self.n_classes
+        ):
             raise InputError(f"A split needs two different, non-empty sets of class numbers, not {split!r}.")
         parts = [np.arange(starts[c], starts[c + 1]) for c in classes]
         members = np.concatenate(parts)

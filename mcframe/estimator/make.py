@@ -13,7 +13,12 @@ from mcframe.registry.parts import instantiate, name_of
 
 
 def make(
-    strategy: Any = "max-wins", *, kernel: Any = "rbf", classifier: Any = "svm", solver: Any = "smo", **options: Any
+    strategy: Any = "max-wins",
+    *,
+    kernel: Any = "rbf",
+    classifier: Any = "svm",
+    solver: Any = "smo",
+    **options: Any,
 ) -> MulticlassClassifier:
     """A scikit-learn classifier. It does not scale the features.
 
@@ -26,7 +31,9 @@ def make(
     """
     given = {"strategy": strategy, "kernel": kernel, "classifier": classifier, "solver": solver}
     parts = {kind: instantiate(kind, part) for kind, part in given.items()}
-    model = MulticlassClassifier(**{k: clone(p) if hasattr(p, "__sklearn_tags__") else copy.copy(p) for k, p in parts.items()})
+    model = MulticlassClassifier(
+        **{k: clone(p) if hasattr(p, "__sklearn_tags__") else copy.copy(p) for k, p in parts.items()}
+    )
     in_use = Parts.of(model).in_use
     for option, value in options.items():
         # Options of an idle part are accepted, so that one set of options can build every strategy.
@@ -59,5 +66,7 @@ def parameter_path(model: MulticlassClassifier, option: str, kinds: tuple[str, .
     paths = option_names(model, kinds).get(option, [])
     if len(paths) > 1:
         dotted = (f"{name_of(getattr(model, path.partition('__')[0]))}.{option}" for path in paths)
-        raise InputError(f"Two parts have a parameter {option!r}: write {' or '.join(paths)} (with -p, {' or '.join(dotted)}).")
+        raise InputError(
+            f"Two parts have a parameter {option!r}: write {' or '.join(paths)} (with -p, {' or '.join(dotted)})."
+        )
     return paths[0] if paths else None

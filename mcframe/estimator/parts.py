@@ -44,4 +44,9 @@ class Parts:
 
 def _unfitted(part: Any) -> Any:
     # `clone` would deep-copy a function's or an array's contents, and work on the copy could not be shared.
-    return type(part)(**{name: clone(value) if hasattr(value, "fit") else value for name, value in part.get_params(deep=False).items()})
+    return type(part)(
+        **{
+            name: clone(value) if hasattr(value, "fit") else value
+            for name, value in part.get_params(deep=False).items()
+        }
+    )

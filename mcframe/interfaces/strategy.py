@@ -82,7 +82,7 @@ class PairwiseStrategy(MulticlassStrategy):
         if self.order_.size == 2:
             margins = batch.decisions(self.machines_)
             return np.hstack([margins, -margins]) / 2
-        by_seat = self.decide(batch.matches(self.machines_, self.order_))
+        by_seat = self.decide(batch.matches(self.machines_, self.order_, self.unbeaten_wins))
         return np.asarray(by_seat)[:, np.argsort(self.order_)]
 
     def sensitivity(self) -> float:

@@ -38,7 +38,9 @@ class ScikitLearnClassifier(BinaryClassifier):
         estimator, options = clone(self.estimator), {}
         if (task.weights != 1).any():
             if not has_fit_parameter(estimator, "sample_weight"):
-                raise InputError(f"{estimator!r} takes no sample_weight: drop the weights or choose another classifier.")
+                raise InputError(
+                    f"{estimator!r} takes no sample_weight: drop the weights or choose another classifier."
+                )
             options["sample_weight"] = task.weights
         self.fitted_ = estimator.fit(task.X, (task.signs > 0).astype(int), **options)
         return self

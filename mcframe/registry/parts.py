@@ -22,9 +22,16 @@ def resolve(kind: str, given: Any) -> Any:
         return part
     if kind == "kernel" and callable(part) and not isinstance(part, Component):
         return FunctionKernel(part)
-    if kind == "classifier" and not isinstance(part, Component) and hasattr(part, "fit") and hasattr(part, "get_params"):
+    if (
+        kind == "classifier"
+        and not isinstance(part, Component)
+        and hasattr(part, "fit")
+        and hasattr(part, "get_params")
+    ):
         return ScikitLearnClassifier(part)
-    raise InputError(f"{given!r} cannot be the {kind}: give a name from `mcframe plugins list` or a mcframe.{base.__name__}.")
+    raise InputError(
+        f"{given!r} cannot be the {kind}: give a name from `mcframe plugins list` or a mcframe.{base.__name__}."
+    )
 
 
 def name_of(part: Any) -> str:

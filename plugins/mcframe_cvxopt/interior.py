@@ -21,7 +21,9 @@ def balance_rows(problem: mcframe.DualProblem) -> np.ndarray:
     return member[1:] - member[0]
 
 
-def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
+def minimise(
+    problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray
+) -> tuple[np.ndarray, int]:
     """The minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
     n, A = q.size, balance_rows(problem)
     # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.
@@ -52,7 +54,14 @@ def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: 
 
         return solve
 
-    matrices = cvxopt.matrix(scaled), cvxopt.matrix(q), G, h, cvxopt.matrix(A), cvxopt.matrix(np.zeros(len(A)))
+    matrices = (
+        cvxopt.matrix(scaled),
+        cvxopt.matrix(q),
+        G,
+        h,
+        cvxopt.matrix(A),
+        cvxopt.matrix(np.zeros(len(A))),
+    )
     result = cvxopt.solvers.qp(*matrices, kktsolver=factorise, options=_OPTIONS)
     # No α of an interior point is on a bound. Of a slack and its multiplier, the smaller is the one that is 0.
     x, slack, multiplier = (np.array(result[name]).ravel() for name in "xsz")

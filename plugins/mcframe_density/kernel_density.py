@@ -32,7 +32,9 @@ class KernelDensity(DensityStrategy):
         kappa = 2 / self.theta
         # Every class carries the same total α, so bounds cannot favour one. Its weight scales its score instead.
         favour = workspace.class_weights[workspace.labels]
-        solution = workspace.solve(mcframe.DualProblem(workspace.gram, workspace.labels, kappa * workspace.weights / favour))
+        solution = workspace.solve(
+            mcframe.DualProblem(workspace.gram, workspace.labels, kappa * workspace.weights / favour)
+        )
         alpha = solution.alpha / kappa
         self.alpha_: np.ndarray = workspace.in_given_order(alpha)
         self.objective_ = -2 * solution.objective / kappa**2

@@ -15,12 +15,14 @@ from mcframe_smo.many_groups import descend_many
 from mcframe_smo.selection import survey
 from mcframe_smo.two_groups import descend_two
 
-import os
-WHOLE = int(os.environ.get("WHOLE", 1600))
-FRESH = int(os.environ.get("FRESH", 384))
-KEEP = int(os.environ.get("KEEP", 1600))
-EASE = float(os.environ.get("EASE", 0.05))
-SHRINK = float(os.environ.get("SHRINK", 0.5))
+#: Up to this many rows, the first working set is the whole problem.
+WHOLE = 2400
+#: A working set takes at least this many new rows, and keeps the free ones while there are at most KEEP.
+FRESH, KEEP = 512, 1600
+#: A working set is solved until this share of the violation is left; the rows outside would undo more.
+EASE = 0.2
+#: A row is set aside when it is content at its bound by this share of the violation.
+SHRINK = 0.5
 #: Problems this small are solved to rounding error, which takes microseconds.
 TINY = 64
 #: The share of the tolerance that the error of single precision may take.
@@ -38,7 +40,9 @@ class _Stop(Exception):
 class Descent:
     """The state of one solve."""
 
-    def __init__(self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int) -> None:
+    def __init__(
+        self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int
+    ) -> None:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
@@ -86,7 +90,9 @@ class Descent:
         if rows.size <= whole and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
             return
         while True:
-            violation, urgency, n_free = survey(rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient)
+            violation, urgency, n_free = survey(
+                rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient
+            )
             if not violation > self.tol:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
@@ -99,13 +105,15 @@ class Descent:
                 self._converge(rows[chosen])
             else:
                 chosen = self._working_set(rows, urgency, n_free)
-                everything = chosen.all()
-                self._solve_set(rows[chosen], self.tol if everything else max(self.tol / 2, EASE * violation), 20 * np.count_nonzero(chosen) + 10000)
+                tol = self.tol if chosen.all() else max(self.tol / 2, EASE * violation)
+                self._solve_set(rows[chosen], tol, 20 * np.count_nonzero(chosen) + 10_000)
             changed, others = np.flatnonzero(self.alpha != before), rows[~chosen]
             if not changed.size:
                 raise _NeedsDouble if self.dtype is np.float32 else _Stop
             if others.size:
-                self.gradient[others] += self.problem.multiply(changed, (self.alpha - before)[changed], others, self.dtype)
+                self.gradient[others] += self.problem.multiply(
+                    changed, (self.alpha - before)[changed], others, self.dtype
+                )
             if self.hard:
                 self._stretch()
 
@@ -120,8 +128,8 @@ class Descent:
         if size >= rows.size:
             return np.ones(rows.size, bool)
         if not self.alpha.any():  # The start: give every group its share, however small the group.
-            urgency += (1e-6 / self.problem.sizes)[self.groups[rows]] * 0
-            urgency = np.where(np.isinf(urgency), np.inf, -(urgency.max(where=np.isfinite(urgency), initial=-np.inf) - urgency) * self.problem.sizes[self.groups[rows]])
+            highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
+            urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
         chosen = np.zeros(rows.size, bool)
         chosen[np.argpartition(urgency, -size)[-size:]] = True
         return chosen
@@ -135,10 +143,14 @@ class Descent:
         # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
         tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
         if self.binary:
-            taken = descend_two(*arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps)
+            taken = descend_two(
+                *arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps
+            )
         else:
             starts = np.searchsorted(self.groups[rows], np.arange(self.problem.n_groups + 1))
-            taken = descend_many(*arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps)
+            taken = descend_many(
+                *arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps
+            )
         self.alpha[rows], self.gradient[rows] = alpha, gradient
         self.steps += taken
         return taken < steps
@@ -155,13 +167,20 @@ class Descent:
         if self.dtype is np.float64:
             return
         allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
-        if self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum() <= allowed and self.steps < 100_000:
+        if (
+            self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum()
+            <= allowed
+            and self.steps < 100_000
+        ):
             return
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
         support = np.flatnonzero(alpha)
         sample = support[:: max(1, support.size // 24)]
         exact = self.problem.multiply(support, alpha[support], sample) - 1
-        if self.gram.rounding * alpha.max() > allowed or np.abs(exact - self.gradient[sample]).max() > allowed / 2:
+        if (
+            self.gram.rounding * alpha.max() > allowed
+            or np.abs(exact - self.gradient[sample]).max() > allowed / 2
+        ):
             raise _NeedsDouble
 
     def _stretch(self) -> None:

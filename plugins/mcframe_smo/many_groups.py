@@ -64,11 +64,17 @@ def descend_many(
         step = min(step, descent / max(bend, 1e-15 * scale))
         for k in range(size):
             t, g = rows[k], owners[k]
-            move(t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper)
+            move(
+                t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper
+            )
             up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
             row = cache[slots[t] - 1]
             _add(real(signs[k] * step * coupling), row, slope)
-            _add(real(signs[k] * step * (1 - coupling)), row[starts[g] : starts[g + 1]], slope[starts[g] : starts[g + 1]])
+            _add(
+                real(signs[k] * step * (1 - coupling)),
+                row[starts[g] : starts[g + 1]],
+                slope[starts[g] : starts[g + 1]],
+            )
         steps += 1
     gradient[:] = slope
     return steps
@@ -82,7 +88,14 @@ def _add(factor: float, row: np.ndarray, out: np.ndarray) -> None:
 
 @mcframe.compiled
 def _extremes(
-    slope: np.ndarray, up: np.ndarray, down: np.ndarray, start: int, stop: int, g: int, low: np.ndarray, high: np.ndarray
+    slope: np.ndarray,
+    up: np.ndarray,
+    down: np.ndarray,
+    start: int,
+    stop: int,
+    g: int,
+    low: np.ndarray,
+    high: np.ndarray,
 ) -> None:
     lowest, highest, where_low, where_high = np.inf, -np.inf, start, start
     for t in range(start, stop):

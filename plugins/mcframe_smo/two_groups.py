@@ -96,7 +96,9 @@ def move(t: int, change: float, to_bound: bool, alpha: np.ndarray, upper: np.nda
 
 
 @mcframe.compiled
-def _mark(t: int, groups: np.ndarray, alpha: np.ndarray, upper: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> None:
+def _mark(
+    t: int, groups: np.ndarray, alpha: np.ndarray, upper: np.ndarray, rise: np.ndarray, fall: np.ndarray
+) -> None:
     below, above = alpha[t] < upper[t], alpha[t] > 0
     rise[t] = 0.0 if (above if groups[t] else below) else -np.inf
     fall[t] = 0.0 if (below if groups[t] else above) else np.inf

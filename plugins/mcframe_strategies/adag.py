@@ -18,15 +18,15 @@ class ADAG(mcframe.PairwiseStrategy):
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         """The score of a class is the number of rounds that it survived."""
-        rounds, rows = (matches.n_classes - 1).bit_length(), np.arange(matches.n_rows)
+        rounds, rows = (matches.n_classes - 1).bit_length(), np.arange(matches.n_rows)[:, None]
         survived = np.full((matches.n_rows, matches.n_classes), rounds, np.int32)
-        field = [np.full_like(rows, seat) for seat in range(matches.n_classes)]
+        field = np.tile(np.arange(matches.n_classes), (matches.n_rows, 1))
         for played in range(rounds):
             # The field shrinks to a power of two at once, so every bye falls in the first round, to the
             # middle of the list. The slides' formula for the expected accuracy holds only then.
-            for place in range(len(field) - 2 ** (rounds - played - 1)):
-                first, last = field[place], field.pop()
-                first_wins = matches.play(first, last) >= 0
-                field[place] = np.where(first_wins, first, last)
-                survived[rows, first + last - field[place]] = played
+            going_on = 2 ** (rounds - played - 1)
+            first, last = field[:, : field.shape[1] - going_on], field[:, : going_on - 1 : -1]
+            winners = np.where(matches.play(first, last) >= 0, first, last)
+            survived[rows, first + last - winners] = played
+            field = np.hstack([winners, field[:, winners.shape[1] : going_on]])
         return survived

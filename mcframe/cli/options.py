@@ -1,0 +1,69 @@
+"""The options that several commands share, and how their text is parsed."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from mcframe.errors import InputError
+
+DATA_HELP = "A file, or one of iris, wine, digits, letter, vowel, glass, vehicle."
+
+Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
+Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score on this file, not on folds.")]
+Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
+Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]
+Groups = Annotated[
+    str | None,
+    typer.Option("--groups", metavar="COL", help="Keep rows with the same value here in one fold."),
+]
+Strategies = Annotated[
+    str | None, typer.Option("--strategies", "-s", metavar="NAMES", help="Strategies, with commas.")
+]
+Kernels = Annotated[str, typer.Option("--kernels", "-k", metavar="NAMES", help="Kernels, with commas.")]
+Solver = Annotated[str, typer.Option("--solver", metavar="NAME", help="The solver.")]
+Classifier = Annotated[str, typer.Option("--classifier", metavar="NAME", help="The binary classifier.")]
+Params = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param",
+        "-p",
+        metavar="NAME=V[,V...]",
+        help="Fix a parameter, or list the values to search. Repeatable.",
+    ),
+]
+Scale = Annotated[str, typer.Option("--scale", metavar="HOW", help="standard, minmax (to [-1, 1]) or none.")]
+Metric = Annotated[
+    str, typer.Option("--metric", metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or mcc.")
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of every random choice.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads.  [default: every core]")]
+CacheMb = Annotated[float | None, typer.Option("--cache-mb", metavar="MB", help="Memory for kernel values.")]
+
+
+def names(text: str | None) -> list[str]:
+    """The items of a comma-separated list."""
+    return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
+def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:
+    """The values of each ``-p NAME=V,V``."""
+    parsed: dict[str, list[Any]] = {}
+    for text in given or ():
+        name, _, values = (part.strip() for part in text.partition("="))
+        if not name or not names(values):
+            raise InputError(f"-p takes NAME=VALUE or NAME=V1,V2, such as C=1,10, not {text!r}.")
+        # A class order is a list of labels, and labels stay as written.
+        parsed.setdefault(name, []).extend(
+            names(values) if name.endswith("order") else map(_value, names(values))
+        )
+    return parsed
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)

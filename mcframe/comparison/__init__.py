@@ -1,0 +1,1 @@
+"""Comparing strategies: the plan, the search, running it, and the result."""

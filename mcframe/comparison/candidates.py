@@ -1,0 +1,168 @@
+"""The contenders of a comparison, and the parameters fixed or listed for each."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from mcframe.engine.training import identity
+from mcframe.errors import InputError, UnsupportedError, unknown
+from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.estimator.make import make, option_names, parameter_path
+from mcframe.estimator.parts import Parts
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.registry.discovery import KINDS
+from mcframe.registry.parts import instantiate, name_of
+
+DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density", "parzen")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One row of a comparison."""
+
+    strategy: str
+    #: None where no kernel is used.
+    kernel: str | None
+    #: Unfitted: a `MulticlassClassifier`, or for an outsider any scikit-learn classifier.
+    estimator: Any
+    #: The values that the user gave, by `set_params` name. One value fixes a parameter.
+    listed: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: An outsider is fitted as it is, with no search and no counting of cost.
+    outsider: bool = False
+    #: Why it cannot run, if it cannot.
+    skipped: str | None = None
+
+    @property
+    def precomputed(self) -> bool:
+        """Whether its rows are kernel values, so that a fold must cut the columns too."""
+        return not self.outsider and Parts.of(self.estimator).kernel.precomputed
+
+    def build(self, params: Mapping[str, Any]) -> Any:
+        """A fresh estimator with these parameters."""
+        if self.outsider:
+            return clone(self.estimator)
+        own = self.estimator.get_params(deep=False)
+        parts = {
+            kind: type(own[kind])(**own[kind].get_params(deep=False))
+            if hasattr(own[kind], "get_params")
+            else own[kind]
+            for kind in KINDS
+        }
+        return MulticlassClassifier(**(own | parts)).set_params(**params)
+
+
+def as_list(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    return list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+
+
+def plan_candidates(
+    strategies: Any,
+    kernels: Any,
+    classifier: Any,
+    solver: Any,
+    params: Mapping[str, Any],
+    against: Any,
+    cache_mb: float | None,
+) -> list[Candidate]:
+    """Every strategy with every kernel, and then the outsiders."""
+    given = [
+        instantiate("strategy", strategy)
+        for strategy in as_list(DEFAULT_STRATEGIES if strategies is None else strategies)
+    ]
+    outsiders = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
+    outsiders += (
+        against.items()
+        if isinstance(against, Mapping)
+        else [(None, estimator) for estimator in as_list(against)]
+    )
+    candidates, seen, used, known = [], set(), set(), set()
+    for strategy, kernel in itertools.product(
+        [s for s in given if not hasattr(s, "predict")], as_list(kernels)
+    ):
+        model = make(strategy, kernel=kernel, classifier=classifier, solver=solver, cache_mb=cache_mb)
+        parts = Parts.of(model)
+        key = tuple(identity(getattr(model, kind)) for kind in parts.in_use if kind != "classifier")
+        if key in seen:
+            continue
+        seen.add(key)
+        known |= set(option_names(model, parts.in_use))
+        listed = {}
+        for option in sorted(params, key=lambda name: "." in name or "__" in name):  # A qualified name wins.
+            if path := parameter_path(model, option, parts.in_use):
+                used.add(option)
+                listed[path] = _values(option, params[option])
+        kernel_name = name_of(parts.kernel) if "kernel" in parts.in_use else None
+        candidates.append(_checked(Candidate(name_of(parts.strategy), kernel_name, model, listed)))
+    for option in params:
+        if option not in used:
+            raise unknown("parameter", option, known)
+    candidates += [_outsider(name, estimator) for name, estimator in outsiders]
+    if all(candidate.skipped for candidate in candidates):
+        raise InputError(
+            candidates[0].skipped
+            if candidates
+            else "There is nothing to compare: name a strategy and a kernel."
+        )
+    return _named_apart(candidates)
+
+
+def _values(option: str, given: Any) -> list[Any]:
+    values = [value.item() if isinstance(value, np.generic) else value for value in as_list(given)]
+    if not values:
+        raise InputError(f"The parameter {option!r} has an empty list of values.")
+    # A class order is itself a list, so a flat one is a single value.
+    return (
+        [values] if option.endswith("order") and np.ndim(values[0]) == 0 and values[0] is not None else values
+    )
+
+
+def _checked(candidate: Candidate) -> Candidate:
+    """Refuse wrong values before any work, and mark a pair of parts that do not fit."""
+    firsts = {path: values[0] for path, values in candidate.listed.items()}
+    try:
+        for change in [
+            {},
+            *({path: value} for path, values in candidate.listed.items() for value in values[1:]),
+        ]:
+            Parts.of(candidate.build(firsts | change)).validate()
+    except UnsupportedError as error:
+        return replace(candidate, skipped=str(error))
+    return candidate
+
+
+def _outsider(name: str | None, given: Any) -> Candidate:
+    estimator = given() if isinstance(given, type) else given
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+        raise InputError(f"{given!r} is not a scikit-learn classifier: it needs fit, predict and get_params.")
+    return Candidate(name or type(estimator).__name__, None, estimator, outsider=True)
+
+
+def _named_apart(candidates: list[Candidate]) -> list[Candidate]:
+    """Number the candidates whose names would be the same."""
+    counts: Counter[tuple[str, str | None]] = Counter()
+    named = []
+    for candidate in candidates:
+        counts[candidate.strategy, candidate.kernel] += 1
+        number = counts[candidate.strategy, candidate.kernel]
+        named.append(
+            candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}")
+        )
+    return named
+
+
+def families(candidates: Sequence[Candidate]) -> list[tuple[int, ...]]:
+    """The runnable candidates, grouped so that those which share their training are together."""
+    groups: dict[Any, list[int]] = {}
+    for number, candidate in enumerate(candidates):
+        key: Any = number
+        if not candidate.outsider and type(candidate.estimator.strategy).fit is PairwiseStrategy.fit:
+            key = identity(candidate.estimator.kernel) if candidate.kernel else None
+        if not candidate.skipped:
+            groups.setdefault(("pairs", key) if key is not number else key, []).append(number)
+    return [tuple(members) for members in groups.values()]

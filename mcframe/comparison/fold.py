@@ -1,0 +1,61 @@
+"""One split, encoded, on which several candidates are fitted and scored with their work shared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.comparison.metrics import score_labels
+from mcframe.comparison.plan import Protocol, Split, Trial
+from mcframe.engine import prediction
+from mcframe.engine.memory import cache_bytes
+from mcframe.engine.training import TrainingSet
+from mcframe.estimator import inputs
+from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.estimator.parts import Parts
+
+
+class Fold:
+    """The training and test rows of one split."""
+
+    def __init__(self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool) -> None:
+        self.trial, self.split, self.metric = trial, split, protocol.metric
+        self.X_train, self.X_test = map(
+            inputs.require_finite, trial.encode(split, protocol.scale, precomputed)
+        )
+        self._training: TrainingSet | None = None
+        self._weighting: Any = None
+
+    def fit(self, model: MulticlassClassifier) -> float:
+        """Fit a model, reusing what earlier ones computed. Gives the seconds it would have taken alone."""
+        if self._training is None or self._weighting != (model.class_weight, model.cache_mb):
+            self._weighting = model.class_weight, model.cache_mb
+            labels, budget = self.trial.labels[self.split.train], cache_bytes(model.cache_mb)
+            self._training = inputs.training_set(
+                self.X_train, self.trial.classes, labels, None, model.class_weight, budget
+            )
+        return model._fit_shared(self._training, Parts.of(model))
+
+    def forget(self) -> None:
+        """Free what the fits computed, so that the next one starts cold."""
+        self._training = None
+
+    def scores(self, models: Sequence[MulticlassClassifier]) -> list[float]:
+        """The test scores of fitted models. Machines that they share are evaluated once."""
+        if callable(self.metric):
+            return [self.score(model, np.empty(0)) for model in models]
+        first = models[0]
+        winners = prediction.winners(
+            [m.strategy_ for m in models], self.X_test, first._present.size, first._block_rows
+        )
+        return [
+            self.score(model, first._present[column]) for model, column in zip(models, winners.T, strict=True)
+        ]
+
+    def score(self, model: Any, predicted: Array) -> float:
+        """The test score of a fitted model that predicted these class numbers."""
+        truth = self.trial.labels[self.split.test]
+        if callable(self.metric):
+            return float(self.metric(model, self.X_test, self.trial.classes[truth]))
+        return score_labels(self.metric, truth, predicted, self.trial.classes.size)

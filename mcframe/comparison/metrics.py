@@ -1,0 +1,68 @@
+"""The metrics. The named ones are functions of a confusion matrix, so they are cheap to resample."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.errors import unknown
+
+
+def confusion(truth: Array, predicted: Array, n_classes: int) -> Array:
+    """Counts with one row for each true class and one column for each predicted class."""
+    return np.bincount(truth * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
+
+
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    return numerator / np.where(denominator > 0, denominator, 1)
+
+
+# Each takes three counts a class, along the last axis: correct, true and predicted rows.
+def _accuracy(correct: Array, true: Array, predicted: Array) -> Array:
+    return correct.sum(-1) / true.sum(-1)
+
+
+def _balanced_accuracy(correct: Array, true: Array, predicted: Array) -> Array:
+    return _ratio(correct, true).sum(-1) / (true > 0).sum(-1)
+
+
+def _macro_f1(correct: Array, true: Array, predicted: Array) -> Array:
+    return _ratio(2 * correct, true + predicted).sum(-1) / (true + predicted > 0).sum(-1)
+
+
+def _mcc(correct: Array, true: Array, predicted: Array) -> Array:
+    total = true.sum(-1).astype(float)
+    spread = (total**2 - (predicted**2).sum(-1)) * (total**2 - (true**2).sum(-1))
+    return _ratio(correct.sum(-1) * total - (true * predicted).sum(-1), np.sqrt(spread))
+
+
+METRICS: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "accuracy": _accuracy,
+    "balanced-accuracy": _balanced_accuracy,
+    "macro-f1": _macro_f1,
+    "mcc": _mcc,
+}
+_ALIASES = {"f1-macro": "macro-f1", "matthews-corrcoef": "mcc"}
+
+
+def resolve_metric(metric: Any) -> str | Callable[..., float]:
+    """A key of `METRICS`, or a scikit-learn scorer, which is called as ``scorer(estimator, X, y)``."""
+    if callable(metric):
+        return metric
+    name = str(metric).lower().replace("_", "-")
+    if _ALIASES.get(name, name) in METRICS:
+        return _ALIASES.get(name, name)
+    from sklearn.metrics import get_scorer, get_scorer_names
+
+    if metric not in get_scorer_names():
+        raise unknown("metric", metric, METRICS)
+    return get_scorer(metric)
+
+
+def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) -> float:
+    """A named metric of class numbers."""
+    counts = (
+        np.bincount(labels, minlength=n_classes) for labels in (truth[truth == predicted], truth, predicted)
+    )
+    return float(METRICS[metric](*counts))

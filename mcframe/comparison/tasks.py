@@ -1,0 +1,168 @@
+"""A comparison as two stages of tasks, search and refit. Shared work stays inside one task."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mcframe.arrays import Array
+from mcframe.comparison.candidates import families
+from mcframe.comparison.fold import Fold
+from mcframe.comparison.plan import Plan
+from mcframe.comparison.search import Choice, search
+from mcframe.engine.jit import compiler_activity
+from mcframe.errors import InputError
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Task:
+    """Some candidates that share their training, on one split of one trial. All are positions in a `Plan`."""
+
+    trial: int
+    split: int
+    candidates: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One candidate on one split, refitted with the parameters that it chose."""
+
+    score: float
+    #: The class number given to each test row.
+    predicted: Array
+    #: Training shared with other candidates is charged in full.
+    fit_seconds: float
+    predict_seconds: float
+    converged: bool = True
+    #: None where the candidate has no such thing.
+    machines_per_row: float | None = None
+    kernel_values_per_row: float | None = None
+    support_vectors: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a candidate gave no result on a split."""
+
+    cause: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        """The failure for an exception."""
+        return cls(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
+
+
+def tasks_of(plan: Plan) -> list[Task]:
+    """All the tasks of one stage."""
+    groups = families(plan.candidates)
+    return [
+        Task(t, s, family)
+        for t, trial in enumerate(plan.trials)
+        for s in range(len(trial.splits))
+        for family in groups
+    ]
+
+
+def run_search(
+    plan: Plan, task: Task, progress: Callable[[float], None] = lambda share: None
+) -> list[Choice]:
+    """Choose each candidate's parameters from the split's training rows."""
+    trial = plan.trials[task.trial]
+    return search(
+        [plan.candidates[c] for c in task.candidates],
+        trial,
+        trial.splits[task.split].train,
+        plan.protocol,
+        progress,
+    )
+
+
+def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measurement]:
+    """Fit each candidate on all the split's training rows, and measure it on the test rows."""
+    trial, candidates = plan.trials[task.trial], [plan.candidates[c] for c in task.candidates]
+    fold = Fold(trial, trial.splits[task.split], plan.protocol, candidates[0].precomputed)
+    if candidates[0].outsider:
+        return [_measure_outsider(fold, candidate.build({}), plan.protocol.seed) for candidate in candidates]
+    models = [candidate.build(choice.params) for candidate, choice in zip(candidates, choices, strict=True)]
+    # Those with the same training parameters share one fit. The others start cold, as a user's fit would.
+    alike: dict[str, list[int]] = {}
+    for number, choice in enumerate(choices):
+        alike.setdefault(
+            repr({p: v for p, v in choice.params.items() if not p.startswith("strategy")}), []
+        ).append(number)
+    seconds: dict[int, float] = {}
+    for members in alike.values():
+        seconds |= _without_compiling(
+            lambda members=members: _fit_cold(fold, {m: models[m] for m in members})
+        )  # type: ignore[misc]
+    return [_measure(fold, model, seconds[number]) for number, model in enumerate(models)]
+
+
+def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, float]:
+    fold.forget()
+    return {number: fold.fit(model) for number, model in models.items()}
+
+
+def _without_compiling(timed: Callable[[], Value]) -> Value:
+    """Run something that times itself; again, if code was compiled or loaded meanwhile and that could show."""
+    before, began = compiler_activity(), time.perf_counter()
+    value = timed()
+    return timed() if compiler_activity() != before and time.perf_counter() - began < 60 else value
+
+
+def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
+    def once() -> tuple[Array, float]:
+        began = time.perf_counter()
+        return model.predict(fold.X_test), time.perf_counter() - began
+
+    labels, seconds = _without_compiling(once)
+    if seconds < 0.2:  # A first call also prepares the model, and a short time is mostly noise.
+        seconds = min(seconds, once()[1])
+    classes = fold.trial.classes
+    numbers = np.searchsorted(classes, np.ravel(labels)).clip(max=classes.size - 1)
+    if not np.array_equal(classes[numbers], np.ravel(labels)):
+        raise InputError(
+            f"{model!r} predicted something that is not one of the labels: it must be a classifier."
+        )
+    return numbers, seconds
+
+
+def _measure(fold: Fold, model: Any, fit_seconds: float) -> Measurement:
+    predicted, predict_seconds = _timed_predict(fold, model)
+    cost, has_kernel = model.cost(fold.X_test), hasattr(model, "support_")
+    return Measurement(
+        fold.score(model, predicted),
+        predicted,
+        fit_seconds,
+        predict_seconds,
+        model.status_ != "not converged",
+        cost.machines_per_row,
+        cost.kernel_values_per_row if has_kernel else None,
+        model.support_.size if has_kernel else None,
+        [message for _, message in model._warnings],
+    )
+
+
+def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
+    unseeded = [
+        name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, seed))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        began = time.perf_counter()
+        model.fit(fold.X_train, fold.trial.data.y[fold.split.train])
+        fit_seconds = time.perf_counter() - began
+    predicted, predict_seconds = _timed_predict(fold, model)
+    notes = sorted({str(warning.message).partition("\n")[0] for warning in caught})
+    converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    return Measurement(
+        fold.score(model, predicted), predicted, fit_seconds, predict_seconds, converged, notes=notes
+    )

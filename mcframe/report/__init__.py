@@ -1,0 +1,1 @@
+"""Showing results. Renderers compute nothing."""
