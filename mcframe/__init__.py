@@ -42,8 +42,16 @@ _HOMES = {
     "hookimpl": "registry.hooks",
     "make": "estimator.make",
     "read": "data.read",
+    "Model": "storage.model",
+    "Result": "comparison.result",
+    "load": "storage.files",
+    "save": "storage.files",
+    "orders": "comparison.orders",
+    "plot": "report.regions",
+    "adag_accuracy": "papers.theory",
+    "ddag_accuracy": "papers.theory",
 }
-__all__ = sorted(_HOMES)  # noqa: PLE0605
+__all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from mcframe.comparison.compare import compare as compare

@@ -8,4 +8,4 @@ Array: TypeAlias = np.ndarray[Any, Any]
 #: One row an example: a dense array, or a SciPy matrix in CSR form.
 Rows: TypeAlias = Any
 #: ``np.float32`` or ``np.float64``.
-Precision: TypeAlias = type[np.floating[Any]]
+Precision: TypeAlias = Any

@@ -22,9 +22,7 @@ def compare(
     params: options.Params = None,
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
-    folds: Annotated[
-        int | None, typer.Option(metavar="K", help="Folds.  [default: 5, or the customary split]")
-    ] = None,
+    folds: Annotated[int | None, typer.Option(metavar="K", help="Folds.  [default: 5, or the customary split]")] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,

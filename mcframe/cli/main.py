@@ -1,5 +1,6 @@
 """The ``mcframe`` command, and what its exit status means."""
 
+import importlib.util
 import os
 import sys
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 import mcframe
-from mcframe.cli import compare, plugins
+from mcframe.cli import plugins
 from mcframe.errors import InputError
 
 app = typer.Typer(
@@ -18,7 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("compare")(compare.compare)
+for _name in ("compare", "inspect", "fit", "predict", "orders", "plot", "reproduce"):
+    if importlib.util.find_spec(f"mcframe.cli.{_name}"):
+        app.command(_name)(getattr(importlib.import_module(f"mcframe.cli.{_name}"), _name))
 app.add_typer(plugins.app, name="plugins")
 
 

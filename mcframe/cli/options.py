@@ -13,13 +13,12 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score on this file, not on folds.")]
 Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
 Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]
+Use = Annotated[str | None, typer.Option("--use", metavar="COLS", help="Use these columns, though they look like ids.")]
 Groups = Annotated[
     str | None,
     typer.Option("--groups", metavar="COL", help="Keep rows with the same value here in one fold."),
 ]
-Strategies = Annotated[
-    str | None, typer.Option("--strategies", "-s", metavar="NAMES", help="Strategies, with commas.")
-]
+Strategies = Annotated[str | None, typer.Option("--strategies", "-s", metavar="NAMES", help="Strategies, with commas.")]
 Kernels = Annotated[str, typer.Option("--kernels", "-k", metavar="NAMES", help="Kernels, with commas.")]
 Solver = Annotated[str, typer.Option("--solver", metavar="NAME", help="The solver.")]
 Classifier = Annotated[str, typer.Option("--classifier", metavar="NAME", help="The binary classifier.")]
@@ -33,9 +32,7 @@ Params = Annotated[
     ),
 ]
 Scale = Annotated[str, typer.Option("--scale", metavar="HOW", help="standard, minmax (to [-1, 1]) or none.")]
-Metric = Annotated[
-    str, typer.Option("--metric", metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or mcc.")
-]
+Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or mcc.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of every random choice.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads.  [default: every core]")]
 CacheMb = Annotated[float | None, typer.Option("--cache-mb", metavar="MB", help="Memory for kernel values.")]
@@ -54,9 +51,7 @@ def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:
         if not name or not names(values):
             raise InputError(f"-p takes NAME=VALUE or NAME=V1,V2, such as C=1,10, not {text!r}.")
         # A class order is a list of labels, and labels stay as written.
-        parsed.setdefault(name, []).extend(
-            names(values) if name.endswith("order") else map(_value, names(values))
-        )
+        parsed.setdefault(name, []).extend(names(values) if name.endswith("order") else map(_value, names(values)))
     return parsed
 
 

@@ -48,9 +48,7 @@ class Candidate:
             return clone(self.estimator)
         own = self.estimator.get_params(deep=False)
         parts = {
-            kind: type(own[kind])(**own[kind].get_params(deep=False))
-            if hasattr(own[kind], "get_params")
-            else own[kind]
+            kind: type(own[kind])(**own[kind].get_params(deep=False)) if hasattr(own[kind], "get_params") else own[kind]
             for kind in KINDS
         }
         return MulticlassClassifier(**(own | parts)).set_params(**params)
@@ -77,14 +75,10 @@ def plan_candidates(
     ]
     outsiders = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
     outsiders += (
-        against.items()
-        if isinstance(against, Mapping)
-        else [(None, estimator) for estimator in as_list(against)]
+        against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in as_list(against)]
     )
     candidates, seen, used, known = [], set(), set(), set()
-    for strategy, kernel in itertools.product(
-        [s for s in given if not hasattr(s, "predict")], as_list(kernels)
-    ):
+    for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], as_list(kernels)):
         model = make(strategy, kernel=kernel, classifier=classifier, solver=solver, cache_mb=cache_mb)
         parts = Parts.of(model)
         key = tuple(identity(getattr(model, kind)) for kind in parts.in_use if kind != "classifier")
@@ -105,9 +99,7 @@ def plan_candidates(
     candidates += [_outsider(name, estimator) for name, estimator in outsiders]
     if all(candidate.skipped for candidate in candidates):
         raise InputError(
-            candidates[0].skipped
-            if candidates
-            else "There is nothing to compare: name a strategy and a kernel."
+            candidates[0].skipped if candidates else "There is nothing to compare: name a strategy and a kernel."
         )
     return _named_apart(candidates)
 
@@ -117,9 +109,7 @@ def _values(option: str, given: Any) -> list[Any]:
     if not values:
         raise InputError(f"The parameter {option!r} has an empty list of values.")
     # A class order is itself a list, so a flat one is a single value.
-    return (
-        [values] if option.endswith("order") and np.ndim(values[0]) == 0 and values[0] is not None else values
-    )
+    return [values] if option.endswith("order") and np.ndim(values[0]) == 0 and values[0] is not None else values
 
 
 def _checked(candidate: Candidate) -> Candidate:
@@ -150,9 +140,7 @@ def _named_apart(candidates: list[Candidate]) -> list[Candidate]:
     for candidate in candidates:
         counts[candidate.strategy, candidate.kernel] += 1
         number = counts[candidate.strategy, candidate.kernel]
-        named.append(
-            candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}")
-        )
+        named.append(candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}"))
     return named
 
 

@@ -64,6 +64,4 @@ def _dataset(given: Any, like: Dataset | None = None) -> Dataset:
         return read(given, like=like)
     if isinstance(given, tuple) and len(given) == 2:
         return Dataset.of(*given)
-    raise InputError(
-        "Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns."
-    )
+    raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")

@@ -21,9 +21,7 @@ class Fold:
 
     def __init__(self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool) -> None:
         self.trial, self.split, self.metric = trial, split, protocol.metric
-        self.X_train, self.X_test = map(
-            inputs.require_finite, trial.encode(split, protocol.scale, precomputed)
-        )
+        self.X_train, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
         self._training: TrainingSet | None = None
         self._weighting: Any = None
 
@@ -46,12 +44,8 @@ class Fold:
         if callable(self.metric):
             return [self.score(model, np.empty(0)) for model in models]
         first = models[0]
-        winners = prediction.winners(
-            [m.strategy_ for m in models], self.X_test, first._present.size, first._block_rows
-        )
-        return [
-            self.score(model, first._present[column]) for model, column in zip(models, winners.T, strict=True)
-        ]
+        winners = prediction.winners([m.strategy_ for m in models], self.X_test, first._present.size, first._block_rows)
+        return [self.score(model, first._present[column]) for model, column in zip(models, winners.T, strict=True)]
 
     def score(self, model: Any, predicted: Array) -> float:
         """The test score of a fitted model that predicted these class numbers."""

@@ -44,9 +44,7 @@ class Axis:
     def ordered(self) -> bool:
         """Whether the values are numbers in order, so that an edge means something."""
         numeric = len(self.values) > 2 and all(isinstance(value, numbers.Real) for value in self.values)
-        return bool(self.reach) or (
-            numeric and sorted(self.values) in (list(self.values), list(self.values[::-1]))
-        )
+        return bool(self.reach) or (numeric and sorted(self.values) in (list(self.values), list(self.values[::-1])))
 
 
 def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:

@@ -62,7 +62,5 @@ def resolve_metric(metric: Any) -> str | Callable[..., float]:
 
 def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) -> float:
     """A named metric of class numbers."""
-    counts = (
-        np.bincount(labels, minlength=n_classes) for labels in (truth[truth == predicted], truth, predicted)
-    )
+    counts = (np.bincount(labels, minlength=n_classes) for labels in (truth[truth == predicted], truth, predicted))
     return float(METRICS[metric](*counts))

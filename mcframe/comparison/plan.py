@@ -36,7 +36,7 @@ class Protocol:
         for name, least in {"folds": 2, "repeats": 1, "inner_folds": 2, "seed": 0, "sample": 4}.items():
             value = getattr(self, name)
             if not (value is None and name in ("folds", "sample")) and not (
-                isinstance(value, numbers.Integral) and least <= value < 2**32
+                isinstance(value, numbers.Integral) and least <= int(value) < 2**32
             ):
                 raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
         if self.scale not in SCALES:
@@ -75,17 +75,14 @@ class Trial:
     def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[Split]:
         """Stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
         labels, groups = self.labels[rows], None if self.data.groups is None else self.data.groups[rows]
-        folds = min(
-            folds, int(np.bincount(labels).max()), folds if groups is None else np.unique(groups).size
-        )
+        folds = min(folds, int(np.bincount(labels).max()), folds if groups is None else np.unique(groups).size)
         if folds < 2:
             return []
         if groups is None:
             splitters = [RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)]
         else:
             splitters = [
-                StratifiedGroupKFold(folds, shuffle=True, random_state=(seed + r) % 2**32)
-                for r in range(repeats)
+                StratifiedGroupKFold(folds, shuffle=True, random_state=(seed + r) % 2**32) for r in range(repeats)
             ]
         with warnings.catch_warnings():
             warnings.filterwarnings(
@@ -108,9 +105,7 @@ def plan_trial(data: Dataset, protocol: Protocol) -> Trial:
     """Split a data set as the protocol asks."""
     classes, labels = encode_labels(data.y)
     if classes.size < 2:
-        raise InputError(
-            f"{data.name} has only one class ({classes.tolist()[0]!r}): a comparison needs at least two."
-        )
+        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a comparison needs at least two.")
     rows, notes = np.arange(labels.size), list(data.notes)
     fixed = data.train_rows is not None and protocol.folds is None and protocol.repeats == 1
     rows, test = (rows[: data.train_rows], rows[data.train_rows :]) if fixed else (rows, rows[:0])
@@ -135,16 +130,14 @@ def plan_trial(data: Dataset, protocol: Protocol) -> Trial:
         notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")
     if (counts < folds).any():
         notes.append(
-            f"Classes with fewer rows than the {folds} folds: {_listing(classes[counts < folds])}. They are kept, and each "
-            "row is tested once; a class of one row is then never in training and counts as an error."
+            f"Classes with fewer rows than the {folds} folds: {_listing(classes[counts < folds])}. They are kept, "
+            "and each row is tested once; a class of one row is then never in training and counts as an error."
         )
     return Trial(data, classes, labels, tuple(splits), folds, tuple(notes))
 
 
 def _listing(labels: Array) -> str:
-    return ", ".join(map(repr, labels[:10].tolist())) + (
-        f" and {labels.size - 10} more" if labels.size > 10 else ""
-    )
+    return ", ".join(map(repr, labels[:10].tolist())) + (f" and {labels.size - 10} more" if labels.size > 10 else "")
 
 
 def _stratified_sample(labels: Array, size: int, seed: int) -> Array:

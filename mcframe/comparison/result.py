@@ -50,9 +50,7 @@ def summarise(plan: Plan, outcomes: Outcomes) -> Result:
             )
             causes = [outcomes.failures[cell].cause for cell in cells if cell in outcomes.failures]
             if candidate.skipped or causes:
-                rows.append(
-                    Row(*names, "skipped" if candidate.skipped else "failed", candidate.skipped or causes[0])
-                )
+                rows.append(Row(*names, "skipped" if candidate.skipped else "failed", candidate.skipped or causes[0]))
                 continue
             measured = [outcomes.measurements[cell] for cell in cells]
             figures = (
@@ -69,9 +67,7 @@ def summarise(plan: Plan, outcomes: Outcomes) -> Result:
                 if getattr(measured[0], f) is not None
             }
             chosen = [outcomes.choices[cell].params for cell in cells]
-            params = {
-                path.rpartition("__")[2]: value for path, value in max(chosen, key=chosen.count).items()
-            }
+            params = {path.rpartition("__")[2]: value for path, value in max(chosen, key=chosen.count).items()}
             rows.append(
                 Row(
                     *names,

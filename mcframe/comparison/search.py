@@ -15,9 +15,11 @@ from mcframe.comparison.plan import Protocol, Split, Trial
 from mcframe.engine.memory import cache_bytes
 from mcframe.errors import InputError, UnsupportedError
 
-#: A default setting is dropped once it trails the best by this many standard errors of a score.
-_HOPELESS = 3.0
-#: The grid widens where the score still climbs towards the edge by this many.
+#: A gain in score smaller than this is not worth more fits.
+_MATTERS = 0.01
+#: A setting's true score is taken to be at most this many standard errors above what it has shown.
+_REACH = 3.0
+#: The grid widens where the last step towards its edge gained this many standard errors, and matters.
 _CLIMBING = 0.5
 
 
@@ -89,14 +91,9 @@ class _Search:
     def run(self) -> list[Choice]:
         if not self.folds:
             notes = (
-                ["There are too few rows to search, so the first value of each parameter is used."]
-                if self.axes
-                else []
+                ["There are too few rows to search, so the first value of each parameter is used."] if self.axes else []
             )
-            return [
-                Choice(fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes)
-                for fixed in self.fixed
-            ]
+            return [Choice(fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes) for fixed in self.fixed]
         points = first_points(self.axes)
         while points:
             self._try(points)
@@ -117,27 +114,25 @@ class _Search:
                 self.scores.setdefault(point, []).append(self._score(fold, point))
                 if first_round:
                     self.progress(0.9 * (done + (k + 1) / len(points)) / len(self.folds))
-            if 8 * fold.split.train.size**2 * len(self.folds) > cache_bytes(
-                self.candidates[0].estimator.cache_mb
-            ):
+            if 8 * fold.split.train.size**2 * len(self.folds) > cache_bytes(self.candidates[0].estimator.cache_mb):
                 fold.forget()
             if not (callable(fold.metric) or any(axis.listed for axis in self.axes)):
-                best = np.max(
-                    [self._mean(p, done + 1) for p in self.scores if len(self.scores[p]) > done], axis=0
-                )
-                floor = best - _HOPELESS * self._standard_error(best.min(), done + 1)
-                points = [
-                    point
-                    for point in points
-                    if (self._mean(point, done + 1) >= floor).any() or not np.isfinite(best).any()
-                ]
+                points = self._promising(points, done + 1)
+
+    def _promising(self, points: list[Point], folds: int) -> list[Point]:
+        """After so many folds: the two leaders, and the points that could still beat them by enough to matter."""
+        means = {point: self._mean(point, folds) for point, own in self.scores.items() if len(own) >= folds}
+        kept: set[Point] = set()
+        for c in range(len(self.candidates)):
+            ranked = sorted(means, key=lambda point: (point in self.problems, -means[point][c]))
+            best = means[ranked[0]][c]
+            floor = best + _MATTERS - _REACH * self._standard_error(best, folds)
+            kept |= {*ranked[:2], *(point for point in ranked if means[point][c] >= floor)}
+        return [point for point in points if point in kept]
 
     def _score(self, fold: Fold, point: Point) -> list[float]:
         params = params_at(self.axes, point)
-        models = [
-            candidate.build(fixed | params)
-            for candidate, fixed in zip(self.candidates, self.fixed, strict=True)
-        ]
+        models = [candidate.build(fixed | params) for candidate, fixed in zip(self.candidates, self.fixed, strict=True)]
         try:
             for model in models:
                 fold.fit(model)
@@ -173,12 +168,15 @@ class _Search:
         best = self._best(c)
         for number, axis in enumerate(self.axes):
             for step in (-1, 1) if axis.ordered else ():
-                behind = moved(best, number, -step)
-                if moved(best, number, step) not in self.scores and behind in self.scores:
-                    folds = len(self.scores[behind])
-                    gain = self._mean(best, folds)[c] - self._mean(behind)[c]
-                    if gain > _CLIMBING * self._standard_error(self._mean(best)[c], len(self.folds)):
-                        yield number, step
+                # The gain is over the best that the other axes can do one step back.
+                gains = [
+                    self._mean(best, len(own))[c] - self._mean(point)[c]
+                    for point, own in self.scores.items()
+                    if point[number] == best[number] - step
+                ]
+                needed = max(_MATTERS, _CLIMBING * self._standard_error(self._mean(best)[c], len(self.folds)))
+                if moved(best, number, step) not in self.scores and min(gains, default=0) > needed:
+                    yield number, step
 
     def _choice(self, c: int) -> Choice:
         best = params_at(self.axes, self._best(c))

@@ -1,5 +1,6 @@
 """A comparison as two stages of tasks, search and refit. Shared work stays inside one task."""
 
+import functools
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -63,16 +64,11 @@ def tasks_of(plan: Plan) -> list[Task]:
     """All the tasks of one stage."""
     groups = families(plan.candidates)
     return [
-        Task(t, s, family)
-        for t, trial in enumerate(plan.trials)
-        for s in range(len(trial.splits))
-        for family in groups
+        Task(t, s, family) for t, trial in enumerate(plan.trials) for s in range(len(trial.splits)) for family in groups
     ]
 
 
-def run_search(
-    plan: Plan, task: Task, progress: Callable[[float], None] = lambda share: None
-) -> list[Choice]:
+def run_search(plan: Plan, task: Task, progress: Callable[[float], None] = lambda share: None) -> list[Choice]:
     """Choose each candidate's parameters from the split's training rows."""
     trial = plan.trials[task.trial]
     return search(
@@ -94,14 +90,12 @@ def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measure
     # Those with the same training parameters share one fit. The others start cold, as a user's fit would.
     alike: dict[str, list[int]] = {}
     for number, choice in enumerate(choices):
-        alike.setdefault(
-            repr({p: v for p, v in choice.params.items() if not p.startswith("strategy")}), []
-        ).append(number)
+        alike.setdefault(repr({p: v for p, v in choice.params.items() if not p.startswith("strategy")}), []).append(
+            number
+        )
     seconds: dict[int, float] = {}
     for members in alike.values():
-        seconds |= _without_compiling(
-            lambda members=members: _fit_cold(fold, {m: models[m] for m in members})
-        )  # type: ignore[misc]
+        seconds |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
     return [_measure(fold, model, seconds[number]) for number, model in enumerate(models)]
 
 
@@ -128,9 +122,7 @@ def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
     classes = fold.trial.classes
     numbers = np.searchsorted(classes, np.ravel(labels)).clip(max=classes.size - 1)
     if not np.array_equal(classes[numbers], np.ravel(labels)):
-        raise InputError(
-            f"{model!r} predicted something that is not one of the labels: it must be a classifier."
-        )
+        raise InputError(f"{model!r} predicted something that is not one of the labels: it must be a classifier.")
     return numbers, seconds
 
 
@@ -151,9 +143,7 @@ def _measure(fold: Fold, model: Any, fit_seconds: float) -> Measurement:
 
 
 def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
-    unseeded = [
-        name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
-    ]
+    unseeded = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
     model.set_params(**dict.fromkeys(unseeded, seed))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
@@ -163,6 +153,4 @@ def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
     predicted, predict_seconds = _timed_predict(fold, model)
     notes = sorted({str(warning.message).partition("\n")[0] for warning in caught})
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    return Measurement(
-        fold.score(model, predicted), predicted, fit_seconds, predict_seconds, converged, notes=notes
-    )
+    return Measurement(fold.score(model, predicted), predicted, fit_seconds, predict_seconds, converged, notes=notes)

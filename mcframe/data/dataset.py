@@ -1,6 +1,7 @@
 """A data set: rows as numbers, labels as written, and what each column is."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ class Dataset:
     train_rows: int | None = None
     #: What a user should know about how it was read.
     notes: tuple[str, ...] = ()
+    #: Plain JSON values that a later file needs to be read the same way, such as LIBSVM's index base.
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "data") -> "Dataset":
@@ -45,13 +48,9 @@ class Dataset:
 
         names = [str(column) for column in getattr(X, "columns", ())]
         with as_input_errors():
-            X, y = check_X_y(
-                X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
-            )
+            X, y = check_X_y(X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         if groups is not None and np.shape(groups) != y.shape:
-            raise InputError(
-                f"groups needs one value for each of the {y.size} rows, not shape {np.shape(groups)}."
-            )
+            raise InputError(f"groups needs one value for each of the {y.size} rows, not shape {np.shape(groups)}.")
         features = tuple(Feature(name) for name in names or map(str, range(1, X.shape[1] + 1)))
         missing = int(np.isnan(X.data if sparse.issparse(X) else X).sum())
         notes = (f"{missing:,} cells are NaN, and are imputed from the training rows.",) if missing else ()

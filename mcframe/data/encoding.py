@@ -53,8 +53,7 @@ class Encoding:
         if sparse.issparse(values) and not self.shift.any():
             values = sparse.csr_array(values, dtype=float, copy=True)
             values.data = (
-                np.where(np.isnan(values.data), self.fill[values.indices], values.data)
-                * self.factor[values.indices]
+                np.where(np.isnan(values.data), self.fill[values.indices], values.data) * self.factor[values.indices]
             )
             return sparse.hstack([values, sparse.csr_array(indicators)], "csr") if indicators.size else values
         values = values.toarray() if sparse.issparse(values) else values
@@ -78,9 +77,7 @@ def _dense_statistics(X: Array, scale: str) -> tuple[Array, Array, Array]:
     missing = np.isnan(X)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # A column may have no value in this fold.
-        fill = np.nan_to_num(
-            np.nanmean(X, axis=0, dtype=float) if missing.any() else X.mean(axis=0, dtype=float)
-        )
+        fill = np.nan_to_num(np.nanmean(X, axis=0, dtype=float) if missing.any() else X.mean(axis=0, dtype=float))
     if scale == "none":
         return fill, np.zeros_like(fill), np.ones_like(fill)
     X = np.where(missing, fill, X) if missing.any() else X

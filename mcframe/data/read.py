@@ -39,9 +39,7 @@ def read(
 
         bunch = getattr(datasets, f"load_{source}")()
         features = tuple(map(Feature, bunch.feature_names))
-        return Dataset(
-            str(source), bunch.data, bunch.target_names[bunch.target].astype(str), features, "target"
-        )
+        return Dataset(str(source), bunch.data, bunch.target_names[bunch.target].astype(str), features, "target")
     if not path.is_file() and source in _FILES:
         label, others, train_rows = _FILES[str(source)]
         data = read(
@@ -58,9 +56,7 @@ def read(
     header, *rows = (row for row in csv.reader(io.StringIO(text)) if row)
     columns = dict(zip(header, np.array(rows).T, strict=True))
     target = like.target if like else target or header[-1]
-    names = (
-        [f.name for f in like.features] if like else [n for n in header if n not in (target, groups, *ignore)]
-    )
+    names = [f.name for f in like.features] if like else [n for n in header if n not in (target, groups, *ignore)]
     for name in (target, *ignore, *names, *filter(None, [groups])):
         if name not in columns:
             raise unknown("column", name, header)

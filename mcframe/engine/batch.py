@@ -38,9 +38,7 @@ class Batch:
         self._visit(machines, slice(None), slice(None))
         if machines not in self._decisions:
             if isinstance(machines, PlainMachines):
-                values = np.array(
-                    [np.ravel(m.decision_function(self.X)) for m in machines.machines], dtype=float
-                )
+                values = np.array([np.ravel(m.decision_function(self.X)) for m in machines.machines], dtype=float)
             else:
                 values = machines.decisions(*self._place(machines))
             self._decisions[machines] = self._checked(machines, values)
@@ -84,9 +82,7 @@ class Batch:
             return values
         if isinstance(machines, KernelMachines):
             raise overflow_error(machines.kernel)
-        raise InputError(
-            f"The binary classifier {machines.machines[0]!r} gave a decision value that is not finite."
-        )
+        raise InputError(f"The binary classifier {machines.machines[0]!r} gave a decision value that is not finite.")
 
     def _visit(self, machines: Machines, rows: Array | slice, which: Array | slice) -> None:
         if self._visits is not None:

@@ -149,9 +149,7 @@ class ProfileEvaluator(Evaluator):
         if not isinstance(self.kernel, DistanceKernel):
             return super().log_block(X, Y)
         out = np.empty((X.shape[0], Y.shape[0]))
-        return self.kernel.log_profile(
-            self.products(self.left(X, np.float64), self.right(Y, np.float64), out)
-        )
+        return self.kernel.log_profile(self.products(self.left(X, np.float64), self.right(Y, np.float64), out))
 
     def diagonal(self, X: Rows) -> Array:
         return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))

@@ -68,18 +68,14 @@ class Gram:
         """k(x, x) for each row."""
         return self._values.diagonal[self._members]
 
-    def block(
-        self, rows: Array | None = None, columns: Array | None = None, dtype: Precision = np.float64
-    ) -> Array:
+    def block(self, rows: Array | None = None, columns: Array | None = None, dtype: Precision = np.float64) -> Array:
         """The values at these rows and columns; None means all."""
         left, right = self._select(rows), self._select(columns)
         out = np.empty((left.size, right.size), dtype)
         if out.size:
             prepared, step = self._values.columns(right, dtype), max(64, _SHARE // right.size)
             tile = self._values.tile
-            parallel_map(
-                lambda i: tile(left[i : i + step], prepared, out[i : i + step]), range(0, left.size, step)
-            )
+            parallel_map(lambda i: tile(left[i : i + step], prepared, out[i : i + step]), range(0, left.size, step))
         return out
 
     def multiply(
@@ -93,10 +89,7 @@ class Gram:
         if coefficients.ndim == 1:
             return values.multiply(left, right, coefficients[None], np.zeros(left.size, np.int64), dtype)
         cuts = range(0, right.size, 1024)
-        strips = [
-            (values.columns(right[j : j + 1024], dtype), coefficients[j : j + 1024].astype(dtype))
-            for j in cuts
-        ]
+        strips = [(values.columns(right[j : j + 1024], dtype), coefficients[j : j + 1024].astype(dtype)) for j in cuts]
 
         def fill(i: int) -> None:
             part = left[i : i + 512]

@@ -46,12 +46,8 @@ class _Notice(event.Listener):
         if not self.given and dispatcher in self.ours:
             self.given = True
             kept = dispatcher.stats.cache_path is not None
-            when = (
-                "once per install" if kept else "in every run until NUMBA_CACHE_DIR names a writable folder"
-            )
-            logging.getLogger("mcframe").warning(
-                "mcframe is compiling code for this machine, which happens %s.", when
-            )
+            when = "once per install" if kept else "in every run until NUMBA_CACHE_DIR names a writable folder"
+            logging.getLogger("mcframe").warning("mcframe is compiling code for this machine, which happens %s.", when)
 
     def on_end(self, ended: Any) -> None:
         pass
@@ -91,9 +87,7 @@ def exp(_context: Any, x: Any) -> Any:
     single = x.bitwidth == 32
     mantissa, bias, terms, limit = (23, 127, 7, 87.0) if single else (52, 1023, 13, 708.0)
     # ln 2 in two parts, the first so short that its product with n is exact.
-    ln2_high, ln2_low = (
-        (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
-    )
+    ln2_high, ln2_low = (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
 
     def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         (value,) = arguments
@@ -128,7 +122,7 @@ def address_of(profile: Any, dtype: Precision) -> int:
     """
     arguments = (numba.from_dtype(np.dtype(dtype))[::1], types.float64[::1])
     profile.compile(arguments)
-    return CompileResultWAP(profile.overloads[arguments]).address
+    return CompileResultWAP(profile.overloads[arguments]).__wrapper_address__()
 
 
 @intrinsic

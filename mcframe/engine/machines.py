@@ -83,9 +83,7 @@ class KernelMachines:
     def decisions(self, placed: Rows, dtype: Precision) -> Array:
         """The value of every machine at every row, one row of the result for each machine."""
         if ("strips", dtype) not in self._prepared:
-            self._prepared["strips", dtype] = cut_strips(
-                self.coefficients, self.starts, self.frame.sparse, dtype
-            )
+            self._prepared["strips", dtype] = cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype)
         strips, n_rows = self._prepared["strips", dtype], placed.shape[0]
         left, form = self.evaluator.left(placed, dtype), self.evaluator.form(dtype)
         out = np.empty((len(self), n_rows), dtype)
@@ -98,9 +96,7 @@ class KernelMachines:
             checkpoint()
             if (s, dtype) not in self._prepared:
                 self._prepared[s, dtype] = self.evaluator.right(self.vectors[start:stop], dtype)
-            tile = self.evaluator.block(
-                left, self._prepared[s, dtype], scratch("tile", (n_rows, stop - start), dtype)
-            )
+            tile = self.evaluator.block(left, self._prepared[s, dtype], scratch("tile", (n_rows, stop - start), dtype))
             add_strip(tile, strips, s, scratch("sums", (len(self) * n_rows,), dtype), out)
         return out
 

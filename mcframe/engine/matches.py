@@ -50,10 +50,7 @@ class Matches(ABC):
             shape = np.shape(first)
             return self.play(np.ravel(first), np.ravel(second), np.repeat(rows, shape[1])).reshape(shape)
         first, second = _spread(first, rows.size), _spread(second, rows.size)
-        if not (
-            first.shape == second.shape == rows.shape
-            and _valid(first, second, rows, self.n_classes, self.n_rows)
-        ):
+        if not (first.shape == second.shape == rows.shape and _valid(first, second, rows, self.n_classes, self.n_rows)):
             raise InputError(
                 f"A match needs two different seats from 0 to {self.n_classes - 1} for each row played, "
                 f"and rows from 0 to {self.n_rows - 1}."
@@ -75,9 +72,7 @@ class Matches(ABC):
 
 
 def _spread(seats: Array | int, size: int) -> Array:
-    return (
-        np.full(size, seats, np.int64) if np.ndim(seats) == 0 else np.ascontiguousarray(seats, dtype=np.int64)
-    )
+    return np.full(size, seats, np.int64) if np.ndim(seats) == 0 else np.ascontiguousarray(seats, dtype=np.int64)
 
 
 @compiled
@@ -85,9 +80,7 @@ def _valid(first: Array, second: Array, rows: Array, n_classes: int, n_rows: int
     valid = True
     for k in range(rows.size):
         a, b, row = first[k], second[k], rows[k]
-        valid &= (
-            (a != b) & (a >= 0) & (b >= 0) & (row >= 0) & (a < n_classes) & (b < n_classes) & (row < n_rows)
-        )
+        valid &= (a != b) & (a >= 0) & (b >= 0) & (row >= 0) & (a < n_classes) & (b < n_classes) & (row < n_rows)
     return valid
 
 
@@ -99,9 +92,7 @@ class _TableMatches(Matches):
         seats = np.arange(self.n_classes)
         square = margins.shape[1:] == (self.n_classes,) * 2 and self._orders.shape[1:] == seats.shape
         if not square or (np.sort(self._orders, axis=1) != seats).any():
-            raise InputError(
-                "A table needs a square of margins for each row, and orders that list each class once."
-            )
+            raise InputError("A table needs a square of margins for each row, and orders that list each class once.")
 
     def _play(self, first: Array, second: Array, rows: Array) -> Array:
         return _look_up(self._margins, self._orders, first, second, rows)
@@ -156,9 +147,7 @@ class LiveMatches(Matches):
             margins = np.empty(rows.size)
             for number in np.unique(pair):
                 playing = pair == number
-                margins[playing] = np.ravel(
-                    machines.machines[number].decision_function(batch.X[rows[playing]])
-                )
+                margins[playing] = np.ravel(machines.machines[number].decision_function(batch.X[rows[playing]]))
             batch._checked(machines, margins)
         if batch._rounding:
             batch._doubtful[rows[np.abs(margins) <= batch._rounding]] = True
@@ -166,9 +155,7 @@ class LiveMatches(Matches):
 
 
 @compiled
-def _close_calls(
-    margins: Array, first: Array, second: Array, n_classes: int, rounding: float
-) -> tuple[Array, Array]:
+def _close_calls(margins: Array, first: Array, second: Array, n_classes: int, rounding: float) -> tuple[Array, Array]:
     """The rows with a match too close to call, and the rows where one class clearly wins all its matches."""
     n_rows = margins.shape[1]
     closest, worst = (

@@ -41,9 +41,7 @@ class DualProblem:
         if not self.groups.shape == self.upper.shape == (len(self.gram),):
             raise InputError("A dual problem needs one group and one bound for each row of its Gram matrix.")
         if not (self.upper.min() > 0 and self.sizes.size > 1 and self.sizes.all()):
-            raise InputError(
-                "A dual problem needs positive bounds and at least two groups, none of them empty."
-            )
+            raise InputError("A dual problem needs positive bounds and at least two groups, none of them empty.")
 
     @cached_property
     def sizes(self) -> Array:
@@ -58,10 +56,7 @@ class DualProblem:
     @property
     def convex(self) -> bool:
         """Whether the problem is known to be convex, so that a stationary point is an optimum."""
-        return (
-            self.gram.positive_definite
-            and -1 - 1e-12 <= self.coupling * (self.n_groups - 1) <= self.n_groups - 1
-        )
+        return self.gram.positive_definite and -1 - 1e-12 <= self.coupling * (self.n_groups - 1) <= self.n_groups - 1
 
     def out_of_time(self) -> bool:
         """Whether the deadline has passed. This is also where Ctrl-C reaches a solver's thread."""
@@ -107,13 +102,9 @@ class DualProblem:
     def solution(self, alpha: Array, iterations: int, tol: float, gradient: Array | None = None) -> Solution:
         """The `Solution` at α. It is "not converged" unless α is feasible and stationary to within ``tol``."""
         gradient = self.gradient(alpha) if gradient is None else gradient
-        violation, multipliers, objective = _conditions(
-            self.groups, self.n_groups, self.upper, alpha, gradient
-        )
+        violation, multipliers, objective = _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)
         status: Status = "optimum" if self.convex else "stationary point"
-        return Solution(
-            alpha, multipliers, objective, iterations, status if violation <= tol else "not converged"
-        )
+        return Solution(alpha, multipliers, objective, iterations, status if violation <= tol else "not converged")
 
 
 @compiled
@@ -148,9 +139,7 @@ def _conditions(
             violation = np.inf
     violation = max(violation, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
     for g in range(n_groups):
-        violation = max(
-            violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf
-        )
+        violation = max(violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf)
         if free_count[g]:
             floor[g] = ceiling[g] = free_sum[g] / free_count[g]
         elif floor[g] == -np.inf:

@@ -25,7 +25,7 @@ class _Same:
         return id(self.value)
 
 
-def identity(part: Any) -> Hashable:
+def identity(part: Any) -> Any:
     """A key that is equal for parts of the same class in the same state."""
     if part is None or isinstance(part, str | int | float):
         return part
@@ -91,9 +91,7 @@ class TrainingSet:
             if kernel.precomputed:
                 matrix = self.X[:, self.origin]
                 frame = Frame(np.zeros(self.X.shape[1]), sparse=False)
-                placed = np.ascontiguousarray(
-                    matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float
-                )
+                placed = np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float)
             else:
                 frame = Frame.of(self.X, self.sample_weights, kernel.centre_rows)
                 placed = frame.place(self.X)

@@ -146,9 +146,7 @@ class KernelValues:
         dtype = out.dtype.type
         if not self._reads_store(dtype):
             left = self._left(dtype)
-            return self.evaluator.block(
-                left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out
-            )
+            return self.evaluator.block(left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out)
         assert self.stored is not None
         loops.gather(self.stored, rows, columns, out)
         return self.profiled.apply_profile(out) if self.profiled else out
@@ -172,9 +170,7 @@ class KernelValues:
                 part = slice(i, i + height)
                 for j, strip in strips:
                     tile = scratch("tile", (rows[part].size, min(width, columns.size - j)), dtype)
-                    loops.add_row_products(
-                        self.tile(rows[part], strip, tile), weights, j, which[part], out[part]
-                    )
+                    loops.add_row_products(self.tile(rows[part], strip, tile), weights, j, which[part], out[part])
 
         parallel_map(fill, range(0, rows.size, share))
         return out

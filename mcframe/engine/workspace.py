@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
+from mcframe.engine.frame import Frame
 from mcframe.engine.gram import Gram
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
 from mcframe.engine.memory import MEGABYTE, machine_bytes
@@ -18,7 +19,7 @@ from mcframe.engine.problem import DualProblem
 from mcframe.engine.task import BinaryTask, Memory
 from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.training import TrainingSet, identity
-from mcframe.engine.values import overflow_error
+from mcframe.engine.values import KernelValues, overflow_error
 from mcframe.errors import InputError
 from mcframe.interfaces.classifier import BinaryClassifier, Expansion
 from mcframe.interfaces.kernel import Kernel
@@ -44,7 +45,10 @@ class Workspace:
         self, training: TrainingSet, kernel: Kernel | None, classifier: BinaryClassifier, solver: Solver
     ) -> None:
         self._training, self._classifier, self._solver = training, classifier, solver
-        self._frame, self._values = (None, None) if kernel is None else training.use(kernel)
+        self._frame: Frame | None = None
+        self._values: KernelValues | None = None
+        if kernel is not None:
+            self._frame, self._values = training.use(kernel)
         #: The class of each row, from 0.
         self.labels: Array = training.labels
         self.n_classes: int = training.present.size

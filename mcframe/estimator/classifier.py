@@ -182,9 +182,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """One score for each row and class. With two classes, one value a row, above 0 for the second."""
-        scores = self._evaluate(
-            lambda batch: prediction.checked_scores(self.strategy_, batch, self._present.size), X
-        )
+        scores = self._evaluate(lambda batch: prediction.checked_scores(self.strategy_, batch, self._present.size), X)
         scores = self._aligned(scores, scores.min(axis=1, keepdims=True) - 1)
         return scores[:, 1] - scores[:, 0] if self.classes_.size == 2 else scores
 
@@ -201,9 +199,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         X = self._rows(X)
         strategy = self.strategy_
         if not isinstance(strategy, PairwiseStrategy):
-            raise InputError(
-                f"{name_of(strategy)} has no pair machines: use a pairwise strategy such as max-wins."
-            )
+            raise InputError(f"{name_of(strategy)} has no pair machines: use a pairwise strategy such as max-wins.")
         values = self._evaluate(lambda batch: batch.decisions(strategy.machines_), X, checked=True)
         first, second = (self._present[side] for side in pairs_of(self._present.size))
         table = np.zeros((X.shape[0], self.classes_.size, self.classes_.size))
@@ -233,29 +229,17 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "strategy_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         # `validate_data` takes longer than predicting a row, so a plain array of the right shape skips it.
-        plain = (
-            type(X) is np.ndarray
-            and X.dtype in _FLOATS
-            and X.ndim == 2
-            and not hasattr(self, "feature_names_in_")
-        )
+        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and not hasattr(self, "feature_names_in_")
         if not (plain and X.shape[0] and X.shape[1] == self.n_features_in_):
-            shape = getattr(X, "shape", ())
-            if (
-                self.kernel_
-                and self.kernel_.precomputed
-                and len(shape) == 2
-                and shape[1] != self.n_features_in_
-            ):
+            shape: Any = getattr(X, "shape", ())
+            if self.kernel_ and self.kernel_.precomputed and len(shape) == 2 and shape[1] != self.n_features_in_:
                 raise InputError(
                     f"A precomputed kernel must be test rows × training rows, here {shape[0]} × "
                     f"{self.n_features_in_}, but X has {shape[1]} features, while "
                     f"{type(self).__name__} is expecting {self.n_features_in_} features as input."
                 )
             with inputs.as_input_errors():
-                X = validate_data(
-                    self, X, reset=False, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
-                )
+                X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False)
         return inputs.require_finite(X)
 
 

@@ -41,9 +41,7 @@ def require_finite(X: Rows) -> Rows:
         if np.isfinite(values.sum()) or np.isfinite(values).all():
             return X
     first = int(np.argmin(np.isfinite(values)))
-    row, column = (
-        (X.tocoo().row[first], X.indices[first]) if sparse.issparse(X) else divmod(first, X.shape[1])
-    )
+    row, column = (X.tocoo().row[first], X.indices[first]) if sparse.issparse(X) else divmod(first, X.shape[1])
     what = "NaN" if np.isnan(values.flat[first]) else "infinity"
     raise InputError(f"X contains {what} at row {row}, column {column}: impute or drop such values first.")
 
@@ -56,9 +54,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
             check_classification_targets(y)
             classes, labels = np.unique(y, return_inverse=True)
         except TypeError:
-            raise InputError(
-                "The labels mix text with numbers or missing values: make them all one type."
-            ) from None
+            raise InputError("The labels mix text with numbers or missing values: make them all one type.") from None
     if classes.size > max(_IDENTIFIER_CLASSES, y.size / 2):
         raise InputError(
             f"There are {classes.size:,} different labels in {y.size:,} rows, so they look like identifiers "
@@ -75,32 +71,23 @@ def training_set(
     weights, explicit = sample_weights, np.ones(classes.size)
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(labels, sample_weights, classes.size)
-        weights = (
-            sample_weights
-            * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
-        )
+        weights = sample_weights * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
     elif class_weight is not None:
         explicit = _class_weights(class_weight, classes.tolist())
     training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget)
     if training.present.size < 2:
         which = "".join(f" ({label!r})" for label in classes[training.present].tolist())
         weighted = " of positive weight" if classes.size > 1 else ""
-        raise InputError(
-            f"The training rows{weighted} hold only one class{which}: a classifier needs at least two."
-        )
+        raise InputError(f"The training rows{weighted} hold only one class{which}: a classifier needs at least two.")
     return training
 
 
 def _sample_weights(given: Any, n_rows: int) -> Array:
     if given is None:
         return np.ones(n_rows)
-    weights = (
-        np.full(n_rows, given, float) if isinstance(given, numbers.Real) else np.asarray(given, dtype=float)
-    )
+    weights = np.full(n_rows, given, float) if isinstance(given, numbers.Real) else np.asarray(given, dtype=float)
     if weights.shape != (n_rows,):
-        raise InputError(
-            f"sample_weight needs one value for each of the {n_rows} rows, not shape {weights.shape}."
-        )
+        raise InputError(f"sample_weight needs one value for each of the {n_rows} rows, not shape {weights.shape}.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("sample_weight has a negative or non-finite value: use 0 to leave a row out.")
     if not weights.any():
@@ -110,9 +97,7 @@ def _sample_weights(given: Any, n_rows: int) -> Array:
 
 def _class_weights(given: Any, classes: list[Any]) -> Array:
     if not isinstance(given, Mapping):
-        raise InputError(
-            f"class_weight must be None, 'balanced' or a dict of labels and weights, not {given!r}."
-        )
+        raise InputError(f"class_weight must be None, 'balanced' or a dict of labels and weights, not {given!r}.")
     strangers = [label for label in given if label not in classes]
     # A weight for an absent class is fine when every present class has one: a fold may miss a rare class.
     if strangers and any(label not in given for label in classes):

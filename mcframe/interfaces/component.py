@@ -35,9 +35,13 @@ class SearchContext:
     narrow: bool = False
 
 
-@functools.cache
-def parameter_defaults(cls: type) -> dict[str, Any]:
+def parameter_defaults(cls: Any) -> dict[str, Any]:
     """The named arguments of a class's constructor, with their defaults."""
+    return _signature_defaults(cls)
+
+
+@functools.cache
+def _signature_defaults(cls: Any) -> dict[str, Any]:
     parameters = inspect.signature(cls).parameters.values()
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 

@@ -95,9 +95,7 @@ class Registry:
             return f"is {cls!r}, not a subclass of mcframe.{base.__name__}"
         if inspect.isabstract(cls):
             return f"does not implement {', '.join(sorted(getattr(cls, '__abstractmethods__', ())))}"
-        if required := [
-            p for p, default in parameter_defaults(cls).items() if default is inspect.Parameter.empty
-        ]:
+        if required := [p for p, default in parameter_defaults(cls).items() if default is inspect.Parameter.empty]:
             return f"needs a default for {', '.join(required)}"
         if name in self.entries[kind]:
             return f"is already provided by {self.entries[kind][name].distribution}: give it another name"

@@ -21,9 +21,7 @@ def balance_rows(problem: mcframe.DualProblem) -> np.ndarray:
     return member[1:] - member[0]
 
 
-def minimise(
-    problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray
-) -> tuple[np.ndarray, int]:
+def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
     """The minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
     n, A = q.size, balance_rows(problem)
     # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.

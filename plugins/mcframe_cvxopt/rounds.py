@@ -17,9 +17,7 @@ from mcframe_cvxopt.interior import OutOfTime, balance_rows, minimise
 _HARD_BOUND = 1e10
 
 
-def solve(
-    problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, most_rounds: int
-) -> mcframe.Solution:
+def solve(problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, most_rounds: int) -> mcframe.Solution:
     """A stationary point of the problem, or the best point found, with a status that says which."""
     Q = problem.matrix()
     hard = np.isinf(problem.upper)
@@ -29,9 +27,7 @@ def solve(
     alpha, iterations = np.zeros(len(Q)) if start is None else start, 0
     for _ in range(1 if concave is None else most_rounds):
         try:
-            found, taken = minimise(
-                problem, P, -np.ones(len(Q)) - (0 if concave is None else concave @ alpha), upper
-            )
+            found, taken = minimise(problem, P, -np.ones(len(Q)) - (0 if concave is None else concave @ alpha), upper)
         except (OutOfTime, ArithmeticError, ValueError):  # cvxopt reports a singular system as either.
             break
         alpha, iterations = _settle(problem, Q, found, upper), iterations + taken

@@ -17,13 +17,10 @@ def scale_gamma(X: Any, weights: np.ndarray | None = None) -> float:
         if sparse.issparse(X):
             counts = np.diff(X.indptr)
             total = (
-                np.repeat(share, counts) @ (X.data - np.float64(mean)) ** 2
-                + share @ (X.shape[1] - counts) * mean**2
+                np.repeat(share, counts) @ (X.data - np.float64(mean)) ** 2 + share @ (X.shape[1] - counts) * mean**2
             )
         else:
-            blocks = (
-                (X[i : i + 1024] - np.float64(mean), share[i : i + 1024]) for i in range(0, X.shape[0], 1024)
-            )
+            blocks = ((X[i : i + 1024] - np.float64(mean), share[i : i + 1024]) for i in range(0, X.shape[0], 1024))
             total = sum(part @ np.einsum("ij,ij->i", block, block) for block, part in blocks)
     return 1 / float(total) if 1e-300 < total < np.inf else 1.0
 
@@ -57,16 +54,12 @@ class GammaKernel(mcframe.Kernel):
         if not isinstance(self.gamma, str):
             self.require_number("gamma", above=0)
         elif self.gamma not in ("scale", "auto"):
-            raise mcframe.InputError(
-                f"gamma must be a number above 0, 'scale' or 'auto', not {self.gamma!r}."
-            )
+            raise mcframe.InputError(f"gamma must be a number above 0, 'scale' or 'auto', not {self.gamma!r}.")
 
     def resolve(self, X: Any, weights: np.ndarray) -> Self:
         if not isinstance(self.gamma, str):
             return self
-        return copy.copy(self).set_params(
-            gamma=scale_gamma(X, weights) if self.gamma == "scale" else 1 / X.shape[1]
-        )
+        return copy.copy(self).set_params(gamma=scale_gamma(X, weights) if self.gamma == "scale" else 1 / X.shape[1])
 
     @property
     def rate(self) -> float:

@@ -13,6 +13,4 @@ class Precomputed(mcframe.Kernel):
     precomputed = True
 
     def __call__(self, X: Any, Y: Any) -> np.ndarray:
-        raise mcframe.InputError(
-            "A precomputed kernel has no formula: pass its values as X to fit and predict."
-        )
+        raise mcframe.InputError("A precomputed kernel has no formula: pass its values as X to fit and predict.")

@@ -40,9 +40,7 @@ class _Stop(Exception):
 class Descent:
     """The state of one solve."""
 
-    def __init__(
-        self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int
-    ) -> None:
+    def __init__(self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int) -> None:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
@@ -50,7 +48,8 @@ class Descent:
         self.most = min(MOST_ROWS, max(self.gram.cache_rows, 4 * problem.n_groups))
         if 4 * problem.n_groups > MOST_ROWS:
             raise mcframe.UnsupportedError(
-                f"smo solves a joint problem of at most {MOST_ROWS // 4:,} classes, not {problem.n_groups:,}: use one-vs-rest."
+                f"smo solves a joint problem of at most {MOST_ROWS // 4:,} classes, not {problem.n_groups:,}: "
+                "use one-vs-rest."
             )
         single = np.isfinite(self.gram.rounding) and tol >= 1e-4 and not self.hard
         self.dtype: type = np.float32 if single else np.float64
@@ -106,7 +105,7 @@ class Descent:
             else:
                 chosen = self._working_set(rows, urgency, n_free)
                 tol = self.tol if chosen.all() else max(self.tol / 2, EASE * violation)
-                self._solve_set(rows[chosen], tol, 20 * np.count_nonzero(chosen) + 10_000)
+                self._solve_set(rows[chosen], tol, 20 * int(np.count_nonzero(chosen)) + 10_000)
             changed, others = np.flatnonzero(self.alpha != before), rows[~chosen]
             if not changed.size:
                 raise _NeedsDouble if self.dtype is np.float32 else _Stop
@@ -143,14 +142,10 @@ class Descent:
         # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
         tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
         if self.binary:
-            taken = descend_two(
-                *arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps
-            )
+            taken = descend_two(*arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps)
         else:
             starts = np.searchsorted(self.groups[rows], np.arange(self.problem.n_groups + 1))
-            taken = descend_many(
-                *arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps
-            )
+            taken = descend_many(*arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps)
         self.alpha[rows], self.gradient[rows] = alpha, gradient
         self.steps += taken
         return taken < steps
@@ -168,8 +163,7 @@ class Descent:
             return
         allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
         if (
-            self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum()
-            <= allowed
+            self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum() <= allowed
             and self.steps < 100_000
         ):
             return
@@ -177,10 +171,7 @@ class Descent:
         support = np.flatnonzero(alpha)
         sample = support[:: max(1, support.size // 24)]
         exact = self.problem.multiply(support, alpha[support], sample) - 1
-        if (
-            self.gram.rounding * alpha.max() > allowed
-            or np.abs(exact - self.gradient[sample]).max() > allowed / 2
-        ):
+        if self.gram.rounding * alpha.max() > allowed or np.abs(exact - self.gradient[sample]).max() > allowed / 2:
             raise _NeedsDouble
 
     def _stretch(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.lanes import MOST_ROWS, cached_row, key
+from mcframe_smo.lanes import cached_row
 from mcframe_smo.two_groups import move
 
 
@@ -64,9 +64,7 @@ def descend_many(
         step = min(step, descent / max(bend, 1e-15 * scale))
         for k in range(size):
             t, g = rows[k], owners[k]
-            move(
-                t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper
-            )
+            move(t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper)
             up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
             row = cache[slots[t] - 1]
             _add(real(signs[k] * step * coupling), row, slope)

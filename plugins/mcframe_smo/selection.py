@@ -37,9 +37,7 @@ def survey(
     violation = max(0.0, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
     for g in range(n_groups):
         violation = max(violation, floor[g] - ceiling[g])
-        level[g] = (
-            free_sum[g] / free_count[g] if free_count[g] else floor[g] if floor[g] > -np.inf else ceiling[g]
-        )
+        level[g] = free_sum[g] / free_count[g] if free_count[g] else floor[g] if floor[g] > -np.inf else ceiling[g]
     excess = level.sum() / n_groups
     urgency = np.empty(rows.size)
     for k in range(rows.size):

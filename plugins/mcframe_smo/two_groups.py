@@ -61,7 +61,7 @@ def descend_two(
         if gap <= tol and not exact:
             exact = True
             continue
-        j = best & (MOST_ROWS - 1)
+        j = int(best) & (MOST_ROWS - 1)
         if best < MOST_ROWS:  # Every promise underflowed.
             break
         row_j = cached_row(source, j, cache, slots)
@@ -79,7 +79,7 @@ def descend_two(
             value = f[t] - change * (row_i[t] - row_j[t])
             f[t] = value
             best = max(best, key(np.float32(value - floor + rise[t]), t))
-        i, exact = best & (MOST_ROWS - 1), best < MOST_ROWS
+        i, exact = int(best) & (MOST_ROWS - 1), int(best) < MOST_ROWS
         steps += 1
     for t in range(n):
         gradient[t] = f[t] if groups[t] else -f[t]
@@ -96,9 +96,7 @@ def move(t: int, change: float, to_bound: bool, alpha: np.ndarray, upper: np.nda
 
 
 @mcframe.compiled
-def _mark(
-    t: int, groups: np.ndarray, alpha: np.ndarray, upper: np.ndarray, rise: np.ndarray, fall: np.ndarray
-) -> None:
+def _mark(t: int, groups: np.ndarray, alpha: np.ndarray, upper: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> None:
     below, above = alpha[t] < upper[t], alpha[t] > 0
     rise[t] = 0.0 if (above if groups[t] else below) else -np.inf
     fall[t] = 0.0 if (below if groups[t] else above) else np.inf

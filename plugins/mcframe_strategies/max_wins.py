@@ -22,9 +22,7 @@ def standing(votes: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 
 @mcframe.compiled
-def _tally(
-    first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """The votes and summed margin of each class. A margin of exactly 0 gives half a vote to each side."""
     n_rows = margins.shape[1]
     votes, totals = np.zeros((n_classes, n_rows)), np.zeros((n_classes, n_rows))

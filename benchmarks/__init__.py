@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside scikit-learn in one run. See docs/performance.md."""
