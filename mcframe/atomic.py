@@ -1,0 +1,51 @@
+"""Writing a file whole or not at all."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from mcframe.errors import InputError
+
+
+def require_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that cannot be written. Call it before long work, so that the work is not lost."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{str(path)!r} is a folder: give the name of a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"There is no folder {str(target.parent)!r} for {target.name!r}: create it first.")
+    if not os.access(target if _is_stream(target) else target.parent, os.W_OK):
+        raise InputError(f"The folder {str(target.parent)!r} is not writable: choose another place.")
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+@contextlib.contextmanager
+def write_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A binary file that replaces ``path`` only once all of it is on disk. On any error, ``path`` is untouched."""
+    require_writable(path)
+    if _is_stream(Path(path)):  # A pipe or a device cannot be replaced.
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    try:
+        with open(partial, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            partial.chmod(target.stat().st_mode)
+        partial.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, f"{error.strerror}, so {str(path)!r} was not written") from error
+    finally:
+        partial.unlink(missing_ok=True)
