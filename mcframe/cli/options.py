@@ -7,13 +7,22 @@ import typer
 
 from mcframe.errors import InputError
 
-DATA_HELP = "A file, or one of iris, wine, digits, letter, vowel, glass, vehicle."
+DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score on this file, not on folds.")]
 Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
 Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]
 Use = Annotated[str | None, typer.Option("--use", metavar="COLS", help="Use these columns, though they look like ids.")]
+Reading = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--reading",
+        metavar="NAME=VALUE",
+        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, "
+        "missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
+    ),
+]
 Groups = Annotated[
     str | None,
     typer.Option("--groups", metavar="COL", help="Keep rows with the same value here in one fold."),
@@ -41,6 +50,19 @@ CacheMb = Annotated[float | None, typer.Option("--cache-mb", metavar="MB", help=
 def names(text: str | None) -> list[str]:
     """The items of a comma-separated list."""
     return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
+def reading(given: Sequence[str] | None) -> dict[str, Any]:
+    """The value of each ``--reading NAME=VALUE``, as `mcframe.read` takes them."""
+    parsed: dict[str, Any] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not equals or not value:
+            raise InputError(f"--reading takes NAME=VALUE, such as header=no, not {text!r}.")
+        name = name.strip()
+        listed = name in ("missing", "categorical", "numeric")
+        parsed[name] = [*parsed.get(name, ()), *names(value)] if listed else value
+    return parsed
 
 
 def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:

@@ -4,9 +4,10 @@ import csv
 import gzip
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,9 @@ def read(
     *,
     target: str | None = None,
     ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
     groups: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     like: Dataset | None = None,
 ) -> Dataset:
     """Read a CSV file with a header, or a bundled data set. ``like`` is the training set of a test file."""
