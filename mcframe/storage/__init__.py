@@ -1,0 +1,1 @@
+"""Model files, and arrays with JSON for anything else that is kept."""
