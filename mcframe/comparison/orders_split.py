@@ -1,0 +1,107 @@
+"""One split of a study of class orders: train once, then count each strategy's answers under every order."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mcframe.arrays import Array, Rows
+from mcframe.comparison.orders_replay import Tally, among, replay, unbeaten, winners
+from mcframe.engine.memory import cache_bytes
+from mcframe.engine.training import TrainingSet
+from mcframe.errors import InputError
+from mcframe.estimator import inputs
+from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.estimator.parts import Parts
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.registry.parts import name_of
+
+#: The most margins that are held at a time.
+_MARGINS_A_BLOCK = 2**22
+#: A replay is checked against real predictions on this many rows of each kind, under this many orders.
+_CHECKED_ROWS, _CHECKED_ORDERS = 30, 4
+#: A margin this small may change its sign with the order of summation.
+_ROUNDING = 1e-9
+MOST_ORDERS_BY_FITTING = 1000
+
+
+class SplitStudy:
+    """The training rows of one split, whose machines all its models share, and its test rows."""
+
+    def __init__(self, X: Rows, labels: Array, X_test: Rows, truth: Array, classes: Array, orders: Array) -> None:
+        self.X, self.labels, self.X_test, self.truth, self.classes = X, labels, X_test, truth, classes
+        self.orders = orders
+        self._training: TrainingSet | None = None
+
+    def run(
+        self, models: Sequence[MulticlassClassifier], tallies: Sequence[Tally], progress: Callable[[float], None]
+    ) -> int:
+        """Fit the models and add the test rows to their tallies. Gives the rows on which no class is unbeaten."""
+        for model in models:
+            self._fit(model)
+        present = models[0]._present
+        orders = among(self.orders, present)
+        step = max(1, _MARGINS_A_BLOCK // self.classes.size**2)
+        starts, contested = range(0, self.truth.size, step), 0
+        by_fitting: set[int] = set()
+        for block, start in enumerate(starts):
+            X, truth = self.X_test[start : start + step], self.truth[start : start + step]
+            tables: dict[int, Array] = {}
+            for number, (model, tally) in enumerate(zip(models, tallies, strict=True)):
+                progress((block + number / len(models)) / len(starts))
+                rule = model.strategy_
+                assert isinstance(rule, PairwiseStrategy)
+                if id(rule.machines_) not in tables:
+                    table = model.margins(X)
+                    whole = present.size == self.classes.size
+                    tables[id(rule.machines_)] = table if whole else table[:, present[:, None], present]
+                margins = tables[id(rule.machines_)]
+                if number == 0:
+                    contested += int((unbeaten(margins) < 0).sum())
+                if number not in by_fitting and self._replays(model, rule, X, margins):
+                    replay(rule, margins, truth, orders, present, tally)
+                else:
+                    by_fitting.add(number)
+                    self._fit_each_order(model, X, truth, tally)
+        return contested
+
+    def _fit(self, model: MulticlassClassifier, order: Array | None = None) -> MulticlassClassifier:
+        if self._training is None:
+            budget = cache_bytes(model.cache_mb)
+            self._training = inputs.training_set(self.X, self.classes, self.labels, None, model.class_weight, budget)
+        parts = Parts.of(model)
+        if order is not None:
+            assert isinstance(parts.strategy, PairwiseStrategy)
+            parts.strategy.order = self.classes[order].tolist()
+            model = MulticlassClassifier(**model.get_params(deep=False))
+        model._fit_shared(self._training, parts)
+        return model
+
+    def _predict(self, model: MulticlassClassifier, order: Array, X: Rows) -> Array:
+        """The classes that a model fitted with this order gives. The machines are not trained again."""
+        return np.searchsorted(self.classes, self._fit(model, order).predict(X))
+
+    def _replays(self, model: MulticlassClassifier, rule: PairwiseStrategy, X: Rows, margins: Array) -> bool:
+        """Whether a replay gives what the model predicts.
+
+        It does not if the rule keeps something by seat when it is fitted, overrides `scores`, or is
+        wrong to declare that an unbeaten class wins.
+        """
+        present, clear = model._present, unbeaten(margins)
+        decided = (np.abs(margins) <= _ROUNDING).sum(axis=(1, 2)) == present.size
+        rows = np.concatenate([np.flatnonzero(decided & kind)[:_CHECKED_ROWS] for kind in (clear < 0, clear >= 0)])
+        if not rows.size:
+            return True
+        orders = self.orders[np.unique(np.linspace(0, len(self.orders) - 1, _CHECKED_ORDERS).astype(int))]
+        won = winners(rule, margins[rows], among(orders, present))
+        if rule.unbeaten_wins:
+            won = np.where(clear[rows] >= 0, clear[rows], won)
+        return np.array_equal(present[won], [self._predict(model, order, X[rows]) for order in orders])
+
+    def _fit_each_order(self, model: MulticlassClassifier, X: Rows, truth: Array, tally: Tally) -> None:
+        if len(self.orders) > MOST_ORDERS_BY_FITTING:
+            raise InputError(
+                f"The predictions of {name_of(model.strategy_)} do not follow from its matches and its unbeaten_wins "
+                f"alone, so it must predict anew under each order: ask for at most {MOST_ORDERS_BY_FITTING:,} orders."
+            )
+        for number, order in enumerate(self.orders):
+            tally.add(self._predict(model, order, X)[None], truth, number)
