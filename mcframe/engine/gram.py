@@ -10,7 +10,7 @@ from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.frame import Frame
 from mcframe.engine.loops import RowSource
 from mcframe.engine.memory import cache_bytes, scratch
-from mcframe.engine.threads import parallel_map
+from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.values import KernelValues
 from mcframe.interfaces.kernel import Kernel
 
@@ -105,6 +105,7 @@ class Gram:
 
         Ask only of a matrix of at most `cache_rows` rows. It is valid until this thread asks again.
         """
+        checkpoint()
         return self._values.row_source(self._members, dtype)
 
     def _select(self, rows: Array | None) -> Array:

@@ -35,7 +35,8 @@ def block_rows(machines: Sequence[Machines], n_features: int) -> int:
     return int(np.clip(_BLOCK_CELLS // cells, 32, 512 if vectors > 1024 else 2048))
 
 
-def _over_blocks(function: Callable[[Rows], Array], X: Rows, size: int) -> Array:
+def over_blocks(function: Callable[[Rows], Array], X: Rows, size: int) -> Array:
+    """Apply a function to so many rows at a time, on the idle threads, and join the results."""
     if X.shape[0] <= size:
         return function(X)
     return np.concatenate(parallel_map(lambda i: function(X[i : i + size]), range(0, X.shape[0], size)))
@@ -43,7 +44,7 @@ def _over_blocks(function: Callable[[Rows], Array], X: Rows, size: int) -> Array
 
 def evaluate(method: Callable[[Batch], Array], X: Rows, size: int) -> Array:
     """Apply a function of a batch to all rows, in double precision."""
-    return _over_blocks(lambda block: np.asarray(method(Batch(block)), dtype=float), X, size)
+    return over_blocks(lambda block: np.asarray(method(Batch(block)), dtype=float), X, size)
 
 
 def checked_scores(strategy: MulticlassStrategy, batch: Batch, n_classes: int) -> Array:
@@ -77,11 +78,11 @@ def winners(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, s
         return out
 
     quick = X.shape[0] >= _QUICK_FROM_ROWS and bool(np.isfinite(sensitivities).all())
-    decided = _over_blocks(lambda block: decide(block, quick), X, size)
+    decided = over_blocks(lambda block: decide(block, quick), X, size)
     doubtful = np.flatnonzero(decided[:, -1])
     if doubtful.size:
         half = max(32, min(size, -(-doubtful.size // 2)))
-        decided[doubtful] = _over_blocks(lambda rows: decide(X[rows], False), doubtful, half)
+        decided[doubtful] = over_blocks(lambda rows: decide(X[rows], False), doubtful, half)
     return decided[:, :-1]
 
 
@@ -93,5 +94,5 @@ def count(strategy: MulticlassStrategy, X: Rows, size: int) -> Cost:
         strategy.scores(batch)
         return np.array([batch._totals()])
 
-    machines, kernel_values = _over_blocks(totals, X, size).sum(axis=0) / X.shape[0]
+    machines, kernel_values = over_blocks(totals, X, size).sum(axis=0) / X.shape[0]
     return Cost(float(machines), float(kernel_values))

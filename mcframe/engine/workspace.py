@@ -3,7 +3,7 @@
 import copy
 import itertools
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
+from mcframe.engine.batch import Batch
 from mcframe.engine.frame import Frame
 from mcframe.engine.gram import Gram
+from mcframe.engine.held_out import held_out
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
 from mcframe.engine.memory import MEGABYTE, machine_bytes
 from mcframe.engine.problem import DualProblem
@@ -56,8 +58,6 @@ class Workspace:
         self.weights: Array = training.weights
         #: The weight that the user gave each class by name, else 1. It is a factor of `weights`.
         self.class_weights: Array = training.class_weights
-        #: The solver's tolerance, for a strategy that brings its own optimiser.
-        self.tol: float = solver.tol
         # What the estimator reads afterwards.
         self._solutions: list[Solution] = []
         self._machines: list[Machines] = []
@@ -104,6 +104,16 @@ class Workspace:
         """Record the outcome of a strategy's own optimiser, so that a failure reaches the user."""
         self._solutions.append(solution)
         return solution
+
+    def held_out(
+        self, fit: Callable[["Workspace"], Any], measure: Callable[[Any, Batch, Array], Array]
+    ) -> tuple[Array, Array]:
+        """Some row numbers, and values for those rows from five folds that each trained without them.
+
+        ``fit(part)`` trains on a fold's workspace, which has every class. ``measure(fitted, batch, labels)``
+        gives one row of values for each held-out row. The only row of a class is never held out.
+        """
+        return held_out(self, fit, measure)
 
     def expand(self, coefficients: Any, biases: Array | None = None) -> KernelMachines:
         """Kernel machines from a matrix of coefficients: one row a machine, one column a training row."""

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from mcframe.arrays import Array, Rows
 from mcframe.engine import prediction
 from mcframe.engine.batch import Batch
+from mcframe.engine.history import Match, history
 from mcframe.engine.machines import KernelMachines
 from mcframe.engine.matches import pairs_of
 from mcframe.engine.memory import cache_bytes
@@ -31,7 +32,7 @@ from mcframe.registry.parts import instantiate, name_of, resolve
 def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     strategy = getattr(estimator, "strategy_", None) or resolve("strategy", estimator.strategy)
     if not strategy.has_probabilities:
-        raise AttributeError(f"{strategy!r} gives no probabilities.")
+        raise AttributeError(f"{strategy!r} gives no probabilities: use max-wins with probability=True.")
     return True
 
 
@@ -65,7 +66,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
     iterations_
         The solver's iterations, over all machines.
     objective_
-        For ``kernel-density``, the objective in the form of Jackson's paper.
+        For ``kernel-density``, the objective in the form of Jackson's paper; for ``crammer-singer``, the primal.
     """
 
     def __init__(
@@ -205,6 +206,17 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         table = np.zeros((X.shape[0], self.classes_.size, self.classes_.size))
         table[:, first, second], table[:, second, first] = values, -values
         return table
+
+    def matches(self, row: Any) -> list[Match]:
+        """For a pairwise strategy, the matches that decide one row, in the order played.
+
+        Each has the labels ``first``, ``second`` and ``winner``, and the ``margin`` of the first.
+        """
+        margins = self.margins(np.reshape(row, (1, -1)) if np.ndim(row) == 1 else row)
+        if len(margins) != 1:
+            raise InputError(f"matches takes one row, not {len(margins)}: pass X[i].")
+        rule = cast(PairwiseStrategy, self.strategy_)
+        return history(rule, margins[0], self._present[rule.order_], self.classes_.tolist())
 
     def cost(self, X: Any) -> prediction.Cost:
         """Count the ``machines_per_row`` and ``kernel_values_per_row`` that predicting these rows takes."""

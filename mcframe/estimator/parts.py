@@ -31,7 +31,7 @@ class Parts:
     def in_use(self) -> tuple[str, ...]:
         """The kinds of part that affect the model."""
         if not self.strategy.uses_classifier:
-            return ("strategy", "kernel", "solver")
+            return ("strategy", "kernel", "solver") if self.strategy.uses_solver else ("strategy", "kernel")
         return tuple(KINDS) if self.classifier.uses_kernel else ("strategy", "classifier")
 
     def validate(self) -> None:

@@ -26,6 +26,8 @@ class MulticlassStrategy(Component, ABC):
 
     #: False if the strategy trains no binary machines, so that the classifier plays no part.
     uses_classifier: bool = True
+    #: False if, besides, it solves nothing or brings its own optimiser, so that the solver plays no part.
+    uses_solver: bool = True
     #: True if the strategy estimates densities, so that a search tries narrow kernels.
     narrow_kernel: bool = False
 

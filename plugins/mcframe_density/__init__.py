@@ -3,10 +3,11 @@
 import mcframe
 from mcframe_density.kernel_density import KernelDensity
 from mcframe_density.parzen import Parzen
+from mcframe_density.scatter import Scatter
 
-__all__ = ["KernelDensity", "Parzen"]
+__all__ = ["KernelDensity", "Parzen", "Scatter"]
 
 
 @mcframe.hookimpl
 def mcframe_strategies() -> dict[str, type]:
-    return {"kernel-density": KernelDensity, "parzen": Parzen}
+    return {"kernel-density": KernelDensity, "parzen": Parzen, "scatter": Scatter}

@@ -32,3 +32,20 @@ class DensityStrategy(mcframe.MulticlassStrategy):
 
     def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
         return batch.shares(self.machines_)
+
+
+class BalancedStrategy(DensityStrategy):
+    """Weighs the rows by one joint problem, in which every class has the same total α and each α is at most 2/θ."""
+
+    theta: float
+
+    def validate(self) -> None:
+        self.require_number("theta", above=0)
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        return {"theta": mcframe.Ladder([8, 2, 0.5], reach=1)}
+
+    def solve(self, workspace: mcframe.Workspace, coupling: float) -> mcframe.Solution:
+        """Solve it. Bounds cannot favour a class, so a class's weight is left out here, to scale its score instead."""
+        upper = 2 / self.theta * workspace.weights / workspace.class_weights[workspace.labels]
+        return workspace.solve(mcframe.DualProblem(workspace.gram, workspace.labels, upper, coupling))

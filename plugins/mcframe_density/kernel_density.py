@@ -10,10 +10,10 @@ objective above is −2/κ² times that problem's. For three classes or more it 
 import numpy as np
 
 import mcframe
-from mcframe_density.class_sums import DensityStrategy, by_class
+from mcframe_density.class_sums import BalancedStrategy, by_class
 
 
-class KernelDensity(DensityStrategy):
+class KernelDensity(BalancedStrategy):
     """Jackson's multiclass SVM: one joint problem picks the rows of a Bayes classifier.
 
     Once fitted it has ``alpha_``, the paper's α for each row passed to ``fit``, and ``objective_``.
@@ -22,20 +22,9 @@ class KernelDensity(DensityStrategy):
     def __init__(self, theta: float = 2.0) -> None:
         self.theta = theta
 
-    def validate(self) -> None:
-        self.require_number("theta", above=0)
-
-    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
-        return {"theta": mcframe.Ladder([8, 2, 0.5], reach=1)}
-
     def fit(self, workspace: mcframe.Workspace) -> None:
-        kappa = 2 / self.theta
-        # Every class carries the same total α, so bounds cannot favour one. Its weight scales its score instead.
-        favour = workspace.class_weights[workspace.labels]
-        solution = workspace.solve(
-            mcframe.DualProblem(workspace.gram, workspace.labels, kappa * workspace.weights / favour)
-        )
+        solution, kappa = self.solve(workspace, coupling=-1.0), 2 / self.theta
         alpha = solution.alpha / kappa
         self.alpha_: np.ndarray = workspace.in_given_order(alpha)
         self.objective_ = -2 * solution.objective / kappa**2
-        self.machines_ = workspace.expand(by_class(workspace, alpha * favour))
+        self.machines_ = workspace.expand(by_class(workspace, alpha * workspace.class_weights[workspace.labels]))

@@ -7,5 +7,7 @@ from mcframe_density.class_sums import DensityStrategy, by_class
 class Parzen(DensityStrategy):
     """The Bayes classifier on kernel densities: every training row counts, and nothing is solved."""
 
+    uses_solver = False
+
     def fit(self, workspace: mcframe.Workspace) -> None:
         self.machines_ = workspace.expand(by_class(workspace, workspace.weights))

@@ -1,12 +1,15 @@
-"""Strategies that build a multiclass classifier from binary machines."""
+"""The multiclass strategies of the maximum-margin family."""
 
 import mcframe
 from mcframe_strategies.adag import ADAG
+from mcframe_strategies.crammer_singer import CrammerSinger
 from mcframe_strategies.ddag import DDAG
+from mcframe_strategies.ecoc import ECOC
+from mcframe_strategies.lazy_wins import LazyWins
 from mcframe_strategies.max_wins import MaxWins
 from mcframe_strategies.one_vs_rest import OneVsRest
 
-__all__ = ["ADAG", "DDAG", "MaxWins", "OneVsRest"]
+__all__ = ["ADAG", "DDAG", "ECOC", "CrammerSinger", "LazyWins", "MaxWins", "OneVsRest"]
 
 
 @mcframe.hookimpl
@@ -18,4 +21,7 @@ def mcframe_strategies() -> dict[str, type]:
         "max-wins": MaxWins,
         "ddag": DDAG,
         "adag": ADAG,
+        "lazy-wins": LazyWins,
+        "ecoc": ECOC,
+        "crammer-singer": CrammerSinger,
     }

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 import mcframe
+from mcframe_strategies.calibration import FewMatches
 
 
-class DDAG(mcframe.PairwiseStrategy):
+class DDAG(FewMatches):
     """The first class of a list plays the last, and the loser leaves: N − 1 matches a row."""
 
-    unbeaten_wins = True
-
-    def __init__(self, order: Sequence[Any] | None = None) -> None:
+    def __init__(self, order: Sequence[Any] | None = None, probability: bool = False) -> None:
         self.order = order
+        self.probability = probability
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         """The score of a class is the number of rounds that it stayed on the list."""

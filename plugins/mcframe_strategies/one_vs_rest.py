@@ -3,12 +3,16 @@
 import numpy as np
 
 import mcframe
+from mcframe_strategies.calibration import Tempered
 
 
-class OneVsRest(mcframe.MulticlassStrategy):
+class OneVsRest(Tempered):
     """One machine for each class against all others; the highest output wins."""
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
+    def __init__(self, probability: bool = False) -> None:
+        self.probability = probability
+
+    def train(self, workspace: mcframe.Workspace) -> None:
         classes = range(workspace.n_classes)
         splits = [([c], [other for other in classes if other != c]) for c in classes]
         # With two classes the second machine would be the first one negated.

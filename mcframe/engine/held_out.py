@@ -1,0 +1,55 @@
+"""Values for training rows from machines that did not see them, as calibration needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.engine.batch import Batch
+from mcframe.engine.prediction import block_rows, over_blocks
+from mcframe.engine.training import TrainingSet
+
+if TYPE_CHECKING:
+    from mcframe.engine.workspace import Workspace
+
+FOLDS = 5
+
+
+def held_out(
+    whole: Workspace, fit: Callable[[Workspace], Any], measure: Callable[[Any, Batch, Array], Array]
+) -> tuple[Array, Array]:
+    """See `Workspace.held_out`."""
+    training, labels = whole._training, whole.labels
+    # Dealing the shuffled rows of each class in turn keeps every class in every training part, but for one of one row.
+    shuffled = np.lexsort((np.random.default_rng(0).random(labels.size), labels))
+    fold = np.where(np.diff(training.starts)[labels] > 1, np.argsort(shuffled) % FOLDS, -1)
+    # The kernel keeps the width that it took from all the rows, so that every part has the same one.
+    kernel = whole._values and whole._values.kernel
+
+    def measured(rows: Array) -> Array:
+        kept = np.setdiff1d(np.arange(labels.size), rows)
+        X = training.X[:, training.origin[kept]] if kernel and kernel.precomputed else training.X
+        weights = training.weights[kept] / training.class_weights[labels[kept]]
+        classes = training.all_classes[training.present]
+        subset = TrainingSet(
+            X[kept],
+            labels[kept],
+            classes,
+            training.sample_weights[kept],
+            weights,
+            training.class_weights,
+            training.budget,
+        )
+        part = type(whole)(subset, kernel, whole._classifier, whole._solver)
+        fitted = fit(part)
+        whole._solutions += part._solutions
+        size = block_rows(part._machines, X.shape[1])
+        return over_blocks(lambda some: np.asarray(measure(fitted, Batch(X[some]), labels[some])), rows, size)
+
+    parts = [np.flatnonzero(fold == number) for number in np.unique(fold[fold >= 0])]
+    if not parts:
+        return np.empty(0, np.intp), np.empty((0, 0))
+    return np.concatenate(parts), np.concatenate([measured(rows) for rows in parts])

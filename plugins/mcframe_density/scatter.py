@@ -1,0 +1,37 @@
+"""The scatter SVM: the kernel-density problem with a coupling of −1/(N − 1) between classes, which makes it convex."""
+
+import numpy as np
+
+import mcframe
+from mcframe_density.class_sums import BalancedStrategy, by_class
+
+
+class Scatter(BalancedStrategy):
+    """The convex relative of the kernel-density SVM, deciding by the same class sums.
+
+    With ``bias``, each class's sum is measured from its own margin. That helps on some data, but the
+    scores are then no longer probabilities.
+    """
+
+    def __init__(self, theta: float = 2.0, bias: bool = False) -> None:
+        self.theta = theta
+        self.bias = bias
+
+    def validate(self) -> None:
+        super().validate()
+        if not isinstance(self.bias, bool | np.bool_):
+            raise mcframe.InputError(f"bias must be True or False, not {self.bias!r}.")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return not self.bias
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        n, favour = workspace.n_classes, workspace.class_weights
+        solution = self.solve(workspace, coupling=-1 / (n - 1))
+        # At a free row of class c, N/(N − 1) times the class's sum is λ_c plus a term that all classes share.
+        biases = -solution.multipliers * (n - 1) / n * favour if self.bias else None
+        self.machines_ = workspace.expand(by_class(workspace, solution.alpha * favour[workspace.labels]), biases)
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        return batch.decisions(self.machines_) if self.bias else self.probabilities(batch)

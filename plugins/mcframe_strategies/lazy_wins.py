@@ -1,0 +1,73 @@
+"""Max Wins from few matches: Park and Fürnkranz's QWeighted, extended to ties."""
+
+import numpy as np
+
+import mcframe
+from mcframe_strategies.calibration import FewMatches
+from mcframe_strategies.max_wins import standing
+
+
+class LazyWins(FewMatches):
+    """Exactly the answer of max-wins, from about 1.5 N matches a row.
+
+    A class with the fewest losses plays next. It ends when all such classes have played everyone.
+    """
+
+    def __init__(self, probability: bool = False) -> None:
+        self.probability = probability
+
+    def decide(self, matches: mcframe.Matches) -> np.ndarray:
+        """The score of a class is the votes that it could still reach, which for a leader are its own."""
+        n = matches.n_classes
+        played = np.tile(np.eye(n, dtype=bool), (matches.n_rows, 1, 1))
+        unplayed, half_losses = np.full((matches.n_rows, n), n - 1, np.int32), np.zeros((matches.n_rows, n), np.int32)
+        rows = np.arange(matches.n_rows)
+        first, second = np.zeros_like(rows), np.ones_like(rows)
+        while rows.size:
+            left = _advance(matches.play(first, second, rows), rows, first, second, played, unplayed, half_losses)
+            rows, first, second = rows[:left], first[:left], second[:left]
+        return standing(n - 1 - half_losses / 2, _tied_totals(matches, half_losses))
+
+
+def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarray:
+    """The summed margins of tied leaders, added in max-wins' order so that even the rounding is the same."""
+    leading = half_losses == half_losses.min(axis=1, keepdims=True)
+    rows, seats = np.nonzero(leading & (leading.sum(axis=1, keepdims=True) > 1))
+    totals, others = np.zeros(half_losses.shape), np.arange(matches.n_classes - 1)
+    if rows.size:
+        opponents = others + (others >= seats[:, None])
+        margins = matches.play(np.broadcast_to(seats[:, None], opponents.shape), opponents, rows)
+        totals[rows, seats] = margins.cumsum(axis=1)[:, -1]
+    return totals
+
+
+@mcframe.compiled
+def _advance(
+    margins: np.ndarray,
+    rows: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    played: np.ndarray,
+    unplayed: np.ndarray,
+    half_losses: np.ndarray,
+) -> int:
+    """Record a round, write the next one over the front of ``rows``, ``first`` and ``second``, and give its size."""
+    n, left = unplayed.shape[1], 0
+    for k in range(rows.size):
+        row, a, b = rows[k], first[k], second[k]
+        met, losses = played[row], half_losses[row]
+        met[a, b] = met[b, a] = True
+        unplayed[row, a] -= 1
+        unplayed[row, b] -= 1
+        losses[a] += (margins[k] < 0) + (margins[k] <= 0)
+        losses[b] += (margins[k] > 0) + (margins[k] >= 0)
+        fewest, a, b = losses.min(), 0, -1
+        while a < n and not (losses[a] == fewest and unplayed[row, a]):
+            a += 1
+        if a < n:  # Its opponent is the likeliest to beat it, or else the one that most needs beating.
+            for other in range(n):
+                if not met[a, other] and (b < 0 or losses[other] < losses[b]):
+                    b = other
+            rows[left], first[left], second[left] = row, a, b
+            left += 1
+    return left
