@@ -1,0 +1,91 @@
+"""The model to take away: one candidate, searched as a comparison searches it, and fitted on all training rows."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.plan import Protocol, Trial, plan_trial
+from mcframe.comparison.search import Choice, search
+from mcframe.data.dataset import Dataset
+from mcframe.data.encoding import Encoding
+from mcframe.engine.threads import thread_budget
+from mcframe.errors import InputError
+from mcframe.estimator.inputs import encode_labels
+from mcframe.storage.model import Model
+
+_PROBABILITY = "strategy__probability"
+#: The share of the progress bar that the search takes.
+_SEARCH_SHARE = 0.85
+
+
+def training_rows(dataset: Dataset, protocol: Protocol) -> int:
+    """How many of the first rows train: all, unless a comparison by this protocol holds a test set out."""
+    held_out = protocol.folds is None and protocol.repeats == 1
+    return dataset.train_rows if held_out and dataset.train_rows else dataset.y.size
+
+
+def fit_final(
+    candidate: Candidate,
+    dataset: Dataset,
+    protocol: Protocol,
+    n_jobs: int | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> tuple[Model, Choice]:
+    """Search the candidate's parameters and fit it on all training rows; `Protocol.sample` limits only the search.
+
+    The choice's notes include any warning of the last fit.
+    """
+    if candidate.outsider:
+        raise InputError(f"{candidate.strategy} is not a mcframe classifier, so it cannot be made a model.")
+    if candidate.skipped:
+        raise InputError(candidate.skipped)
+    report = progress or (lambda share, what: None)
+    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
+    classes, labels = encode_labels(data.y)
+    if classes.size < 2:
+        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two.")
+    # Calibration multiplies the cost of every fit, and a metric of labels has no use for it.
+    postponed = {}
+    if len(candidate.listed.get(_PROBABILITY, ())) == 1 and not callable(protocol.metric):
+        postponed = {_PROBABILITY: candidate.listed[_PROBABILITY][0]}
+    searched = replace(candidate, listed={p: values for p, values in candidate.listed.items() if p not in postponed})
+    with thread_budget(n_jobs):
+        (choice,) = search(
+            [searched],
+            Trial(data, classes, labels, (), None, ()),
+            _searched_rows(data, protocol),
+            protocol,
+            lambda share: report(_SEARCH_SHARE * share, f"searching {candidate.strategy}"),
+        )
+        report(_SEARCH_SHARE, f"fitting {candidate.strategy} on {labels.size:,} rows")
+        params = choice.params | postponed
+        encoding = None if candidate.precomputed else Encoding.fit(data.X, data.features, protocol.scale)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            estimator = candidate.build(params).fit(encoding.transform(data.X) if encoding else data.X, data.y)
+    report(1.0, "")
+    notes = [*choice.notes, *dict.fromkeys(str(warning.message) for warning in caught)]
+    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    return model, replace(choice, params=params, notes=notes)
+
+
+def _training_part(dataset: Dataset, n_rows: int, precomputed: bool) -> Dataset:
+    data = dataset.take(np.arange(n_rows)) if n_rows < dataset.y.size else replace(dataset, train_rows=None)
+    if not precomputed:
+        return data
+    if data.X.shape[1] not in (n_rows, dataset.y.size):
+        raise InputError(
+            f"A precomputed kernel must be training rows × training rows, not {n_rows} × {data.X.shape[1]}."
+        )
+    return replace(data, X=data.X[:, :n_rows], features=data.features[:n_rows])
+
+
+def _searched_rows(data: Dataset, protocol: Protocol) -> Array:
+    if protocol.sample is None:
+        return np.arange(data.y.size)
+    split = plan_trial(data, protocol).splits[0]
+    return np.union1d(split.train, split.test)

@@ -1,0 +1,113 @@
+"""The stored form of a fitted estimator."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.engine import prediction
+from mcframe.engine.batch import Batch
+from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
+from mcframe.engine.matches import pairs_of
+from mcframe.engine.threads import thread_budget
+from mcframe.errors import InputError
+from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.registry.discovery import KINDS
+from mcframe.registry.parts import resolve
+from mcframe.storage.parts import PartReader, PartWriter
+from mcframe.storage.values import field, require
+
+_STATUSES = ("optimum", "stationary point", "not converged")
+
+
+def write_params(estimator: MulticlassClassifier, writer: PartWriter) -> dict[str, Any]:
+    """The estimator's parameters: what a refit needs. A part that was given by name stays a name."""
+    stored = {}
+    for name, given in estimator.get_params(deep=False).items():
+        if name in KINDS:
+            part = resolve(name, given)
+            # Named or not, the part is written, so that its plugin is listed.
+            described = writer.value(type(part)(**part.get_params(deep=False)), name)
+            stored[name] = given if isinstance(given, str) else described
+        else:
+            stored[name] = writer.value(given, name)
+    return stored
+
+
+def write_estimator(estimator: MulticlassClassifier, writer: PartWriter) -> dict[str, Any]:
+    """A fitted estimator as JSON, with its arrays left in the writer."""
+    names, support = getattr(estimator, "feature_names_in_", None), getattr(estimator, "support_", None)
+    return {
+        "params": write_params(estimator, writer),
+        "classes": writer.value(estimator.classes_, "classes_"),
+        "trained_classes": writer.array(estimator._present),
+        "n_features": int(estimator.n_features_in_),
+        "feature_names": None if names is None else names.tolist(),
+        "strategy": writer.value(estimator.strategy_, "strategy"),
+        "kernel": writer.value(estimator.kernel_, "kernel"),
+        "machines": list(writer.machines.values()),
+        "support": None if support is None else writer.array(support),
+        "status": estimator.status_,
+        "iterations": int(estimator.iterations_),
+    }
+
+
+def read_estimator(record: Any, reader: PartReader) -> MulticlassClassifier:
+    """The estimator that `write_estimator` described."""
+    classes, n_features = reader.value(field(record, "classes")), field(record, "n_features", int)
+    listed = isinstance(classes, np.ndarray) and classes.ndim == 1
+    require(listed and np.array_equal(classes, np.unique(classes)), "'classes' is not a sorted list of labels")
+    present = reader.positions(record, "trained_classes", below=classes.size)
+    require(present.size > 1 and (np.diff(present) > 0).all(), "'trained_classes' does not list two classes in order")
+    require(n_features > 0, "there are no features")
+    for machines in field(record, "machines", list):
+        reader.add_machines(machines, n_features, present.size)
+
+    estimator = MulticlassClassifier(**{k: reader.value(v) for k, v in field(record, "params", dict).items()})
+    for kind in KINDS:
+        resolve(kind, getattr(estimator, kind))
+    estimator.strategy_, estimator.kernel_ = (reader.value(field(record, name)) for name in ("strategy", "kernel"))
+    require(isinstance(estimator.strategy_, MulticlassStrategy), "'strategy' is not a strategy")
+    require(isinstance(estimator.kernel_, Kernel | None), "'kernel' is not a kernel")
+    estimator.classes_, estimator._present, estimator.n_features_in_ = classes, present, n_features
+    estimator.status_, estimator.iterations_ = field(record, "status", str), field(record, "iterations", int)
+    require(estimator.status_ in _STATUSES, "'status' is unknown")
+    estimator._block_rows, estimator._warnings = prediction.block_rows(reader.machines, n_features), []
+    if (names := field(record, "feature_names", list, type(None))) is not None:
+        require(len(names) == n_features and all(type(n) is str for n in names), "'feature_names' is not one a feature")
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    if field(record, "support") is not None:
+        estimator.support_ = reader.positions(record, "support")
+    if isinstance(estimator.strategy_, PairwiseStrategy):
+        _require_pairs(estimator.strategy_, present.size)
+    _require_scores(estimator, reader.machines)
+    return estimator
+
+
+def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:
+    """Compiled code finds a match's machine and vectors from the class order, with no check of its own."""
+    if type(strategy).scores is not PairwiseStrategy.scores and not hasattr(strategy, "order_"):
+        return
+    order, machines = np.asarray(getattr(strategy, "order_", ())), getattr(strategy, "machines_", None)
+    permutation = order.dtype.kind == "i" and order.ndim == 1 and np.array_equal(np.sort(order), np.arange(n_classes))
+    require(permutation, "'order_' does not list each class once")
+    paired = isinstance(machines, KernelMachines | PlainMachines) and 2 * len(machines) == n_classes * (n_classes - 1)
+    require(paired, "there is not one machine for each pair of classes")
+    if isinstance(machines, KernelMachines):
+        entries, (first, second) = machines.coefficients.tocoo(), pairs_of(n_classes)
+        own = np.searchsorted(machines.starts, entries.col, side="right") - 1
+        require(((own == first[entries.row]) | (own == second[entries.row])).all(), "a pair uses a third class's rows")
+
+
+def _require_scores(estimator: MulticlassClassifier, machines: list[Machines]) -> None:
+    """Score one row, so that state which does not fit together fails now and not at some later prediction."""
+    wide = any(isinstance(m, KernelMachines) and m.frame.sparse for m in machines)
+    shape = (1, estimator.n_features_in_)
+    row = sparse.csr_array(shape) if wide else np.zeros(shape)
+    # A sound model may refuse this particular row, as a kernel that divides by a row's length would.
+    with contextlib.suppress(InputError), np.errstate(all="ignore"), thread_budget(1):
+        scores = estimator.strategy_.scores(Batch(row))
+        require(np.shape(scores) == (1, estimator._present.size), "the strategy does not give one score a class")
