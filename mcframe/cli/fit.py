@@ -1,0 +1,127 @@
+"""``mcframe fit``."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import mcframe
+from mcframe.cli import options
+from mcframe.cli.console import print_json, print_notes, progress_bar
+from mcframe.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from mcframe.comparison.search import Choice
+    from mcframe.storage.model import Model
+
+
+def fit(
+    data: options.Data,
+    path: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    use: options.Use = None,
+    reading: options.Reading = None,
+    groups: options.Groups = None,
+    strategy: Annotated[str, typer.Option("--strategy", "-s", metavar="NAME", help="The strategy.")] = "max-wins",
+    kernel: Annotated[str, typer.Option("--kernel", "-k", metavar="NAME", help="The kernel.")] = "rbf",
+    solver: options.Solver = "smo",
+    classifier: options.Classifier = "svm",
+    params: options.Params = None,
+    scale: options.Scale = "standard",
+    metric: options.Metric = "accuracy",
+    sample: Annotated[
+        int | None, typer.Option("--sample", metavar="ROWS", help="Search on so many rows, then fit on all.")
+    ] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    cache_mb: options.CacheMb = None,
+    output: Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")] = "table",
+) -> None:
+    """Train one model and write it to a file.
+
+    Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
+    """
+    from mcframe.atomic import require_writable
+    from mcframe.cli.predict import require_other_file
+    from mcframe.comparison.candidates import plan_candidates
+    from mcframe.comparison.final import fit_final, training_rows
+    from mcframe.comparison.metrics import metric_name, resolve_metric
+    from mcframe.comparison.plan import Protocol
+    from mcframe.storage.files import require_saveable, save
+
+    if output not in ("table", "json"):
+        raise unknown("format", output, ("table", "json"))
+    if "," in strategy + kernel:
+        raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
+    require_writable(path)
+    require_other_file(path, data)
+    protocol = Protocol(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
+    (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
+    require_saveable(candidate.build({name: values[0] for name, values in candidate.listed.items()}))
+    dataset = mcframe.read(
+        data,
+        target=target,
+        ignore=options.names(ignore),
+        use=options.names(use),
+        groups=groups,
+        reading=options.reading(reading),
+    )
+    print_notes(dataset.notes)
+    rows = training_rows(dataset, protocol)
+    if rows < dataset.y.size:
+        print_notes([f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."])
+    with progress_bar() as progress:
+        model, choice = fit_final(candidate, dataset, protocol, jobs, progress)
+    print_notes(choice.notes)
+    save(model, path)
+    summary = {
+        "schema": 1,
+        "model": path,
+        "dataset": dataset.name,
+        "rows": rows,
+        "strategy": candidate.strategy,
+        "kernel": candidate.kernel,
+        "metric": metric_name(protocol.metric),
+        **_fitted(model, choice),
+        "notes": [*dataset.notes, *choice.notes],
+    }
+    if output == "json":
+        print_json(summary)
+    else:
+        print(_as_text(summary))
+
+
+def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
+    from mcframe.comparison.plain import to_plain
+
+    estimator = model.estimator
+    chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())
+    return {
+        "target": model.target,
+        "features": [feature.name for feature in model.features],
+        "classes": [str(label) for label in model.classes_.tolist()],
+        "params": to_plain({path.rpartition("__")[2]: value for path, value in choice.params.items()}),
+        "search_score": next((entry["score"] for entry in chosen), None),
+        "status": "not converged" if estimator.status_ == "not converged" else "ok",
+        "support_vectors": estimator.support_.size if hasattr(estimator, "support_") else None,
+        "probabilities": hasattr(estimator, "predict_proba"),
+    }
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    from mcframe.cli.predict import score_text
+
+    params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
+    searched, vectors = summary["search_score"], summary["support_vectors"]
+    lines = {
+        "model": summary["model"],
+        "data": f"{summary['dataset']}: {summary['rows']:,} rows, {len(summary['features']):,} features, "
+        f"{len(summary['classes']):,} classes in {summary['target']!r}",
+        "method": ", ".join(filter(None, [summary["strategy"], summary["kernel"], *params])),
+        "search": searched is not None
+        and f"{score_text(summary['metric'], searched)} on inner folds (optimistic: it chose the parameters)",
+        "support vectors": vectors is not None and f"{vectors:,}",
+        "probabilities": "yes" if summary["probabilities"] else "no",
+        "status": summary["status"] != "ok" and summary["status"],
+    }
+    return "\n".join(f"{name:<16} {text}" for name, text in lines.items() if text)

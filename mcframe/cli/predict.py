@@ -1,0 +1,128 @@
+"""``mcframe predict``."""
+
+import contextlib
+import csv
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mcframe.cli import options
+from mcframe.cli.console import print_notes
+from mcframe.errors import InputError
+
+if TYPE_CHECKING:
+    from mcframe.storage.model import Model
+
+
+def predict(
+    model_path: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A file from fit, compare --save or mcframe.save.")
+    ],
+    data: options.Data,
+    path: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    keep: Annotated[
+        str | None, typer.Option("--keep", metavar="COLS", help="Columns to copy into the output, such as ids.")
+    ] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's probability.")] = False,
+    target: Annotated[
+        str | None, typer.Option("--target", metavar="COL", help="The true labels.  [default: as in training]")
+    ] = None,
+    reading: options.Reading = None,
+    metric: options.Metric = "accuracy",
+    jobs: options.Jobs = None,
+) -> None:
+    """Predict each row of a file, as CSV.
+
+    Columns are matched by name. If the file has labels, the score goes to standard error.
+    """
+    import numpy as np
+
+    from mcframe.atomic import write_whole
+    from mcframe.comparison.tally import Tally
+    from mcframe.data.stream import stream
+    from mcframe.engine.threads import thread_budget
+
+    model, kept = _loaded(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
+    tally, labels = Tally(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
+    added = ["predicted", *(f"probability_{label}" for label in labels if probabilities)]
+    if clashes := [name for name in kept if name in added]:
+        raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
+    if path is not None:
+        require_other_file(path, model_path, data)
+    chunks = stream(
+        data,
+        features=model.features,
+        target=target or model.target,
+        reading=model.reading,
+        keep=kept,
+        override=options.reading(reading),
+    )
+    # The header waits for the first rows, so that a file which is refused leaves no output.
+    pending, told = _as_csv([[*kept, *added]]), set[str]()
+    destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
+    with thread_budget(jobs), destination as file:
+        for chunk in chunks:
+            if target and chunk.labels is None:
+                raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
+            print_notes(note for note in chunk.notes if note not in told)
+            told.update(chunk.notes)
+            if chunk.X.shape[0]:
+                predicted, shares = _decided(model, chunk.X, probabilities)
+                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *shares]
+                file.write(pending + _as_csv(zip(*columns, strict=True)))
+                file.flush()
+                pending = b""
+                if chunk.labels is not None:
+                    tally.add(chunk.labels, predicted)
+        file.write(pending)
+        file.flush()
+    print_notes(tally.notes())
+    if tally.rows:
+        print(f"Score: {score_text(tally.metric, tally.score())} on {tally.rows:,} labelled rows", file=sys.stderr)
+
+
+def score_text(metric: str, score: float) -> str:
+    """A score, with the name of its metric."""
+    from mcframe.comparison.metrics import in_percent
+
+    return f"{metric} {score:.2%}" if in_percent(metric) else f"{metric} {score:.4f}"
+
+
+def require_other_file(output: str, *inputs: str) -> None:
+    """Refuse an output that would replace one of the inputs."""
+    if os.path.isfile(output) and any(os.path.exists(one) and os.path.samefile(one, output) for one in inputs):
+        raise InputError(f"Writing {output!r} would replace an input of this command: choose another name.")
+
+
+def _loaded(path: str, probabilities: bool) -> "Model":
+    from mcframe.storage.files import load
+    from mcframe.storage.model import as_model
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        model = as_model(load(path))
+    print_notes(str(warning.message) for warning in caught)
+    if probabilities and not hasattr(model, "predict_proba"):
+        raise InputError(f"{path!r} gives no probabilities: fit it again with -s max-wins -p probability=true.")
+    return model
+
+
+def _decided(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
+    """The class number of each row, and if they are wanted, one list of probabilities for each class."""
+    if not probabilities:
+        return model.classes_.searchsorted(model._on_rows(model.estimator.predict, rows)), []
+    shares = model._on_rows(model.estimator.predict_proba, rows)
+    return shares.argmax(axis=1), shares.T.tolist()
+
+
+def _as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
