@@ -1,12 +1,20 @@
 """``mcframe compare``."""
 
+import os
+import shlex
+import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes, progress_bar
+from mcframe.cli.compare_outputs import Outputs
+from mcframe.cli.console import print_notes, progress_bar
+from mcframe.errors import InputError
+
+_ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint makes a run resumable."
 
 
 def compare(
@@ -14,45 +22,96 @@ def compare(
     test: options.Test = None,
     target: options.Target = None,
     ignore: options.Ignore = None,
+    use: options.Use = None,
+    reading: options.Reading = None,
     groups: options.Groups = None,
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
     solver: options.Solver = "smo",
     classifier: options.Classifier = "svm",
     params: options.Params = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="IMPORT.PATH", help="Add a scikit-learn classifier, such as sklearn.svm.SVC. Repeatable."),
+    ] = None,
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
+    margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
     folds: Annotated[int | None, typer.Option(metavar="K", help="Folds.  [default: 5, or the customary split]")] = None,
+    repeats: Annotated[int, typer.Option(metavar="R", help="Draw the folds anew so many times.")] = 1,
+    sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
     seed: options.Seed = 0,
+    output: Annotated[
+        str, typer.Option("--format", metavar="FORMAT", help="table, json, csv, markdown or latex.")
+    ] = "table",
+    report: Annotated[str | None, typer.Option(metavar="FILE.html", help="Write a report as one page.")] = None,
+    predictions: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write each row's held-out predictions as CSV.")
+    ] = None,
+    save: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Fit the recommended candidate on all rows, and save it.")
+    ] = None,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
-    output: Annotated[str, typer.Option("--format", help="table or json.")] = "table",
+    checkpoint: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Keep finished tasks here, so that the same command resumes.")
+    ] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Fail a task that takes longer.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
 ) -> None:
-    """Compare multiclass strategies on your data."""
-    from rich.console import Console
+    """Compare multiclass strategies on your data, and say which to use."""
+    from mcframe.comparison.candidates import plan_candidates
+    from mcframe.comparison.compare import Interrupted
 
-    from mcframe.report.terminal import show
-
-    datasets = [mcframe.read(one, target=target, ignore=options.names(ignore), groups=groups) for one in data]
-    with progress_bar() as progress:
-        result = mcframe.compare(
-            datasets,
-            test=test,
-            strategies=options.names(strategies) or None,
-            kernels=options.names(kernels),
-            solver=solver,
-            classifier=classifier,
-            params=options.parameters(params),
-            scale=scale,
-            metric=metric,
-            folds=folds,
-            seed=seed,
-            n_jobs=jobs,
-            cache_mb=cache_mb,
-            progress=progress,
-        )
-    print_notes(result.notes)
-    if output == "json":
-        print_json(result.to_dict())
-    else:
-        show(result, Console())
+    outputs = Outputs(output, report, predictions, save)
+    outputs.check([*data, *filter(None, [test])])
+    if save is not None and len(data) > 1:
+        raise InputError("--save writes one model, so it takes one data set.")
+    if against and os.getcwd() not in sys.path:  # A user's own module lies beside the data.
+        sys.path.append(os.getcwd())
+    wanted, listed = options.names(strategies) or None, options.parameters(params)
+    # A misspelt name should not wait for a large file to be read.
+    candidates = plan_candidates(wanted, options.names(kernels), classifier, solver, listed, against, cache_mb)
+    outputs.check_saveable(candidates)
+    columns = {"target": target, "ignore": options.names(ignore), "use": options.names(use), "groups": groups}
+    datasets = [mcframe.read(one, reading=options.reading(reading), **columns) for one in data]  # type: ignore[arg-type]
+    early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
+    print_notes(early)
+    try:
+        with progress_bar(_ADVICE) as progress:
+            result = mcframe.compare(
+                datasets,
+                test=test,
+                strategies=wanted,
+                kernels=options.names(kernels),
+                solver=solver,
+                classifier=classifier,
+                params=listed,
+                against=against,
+                scale=scale,
+                metric=metric,
+                margin=margin,
+                folds=folds,
+                repeats=repeats,
+                sample=sample,
+                seed=seed,
+                n_jobs=jobs,
+                cache_mb=cache_mb,
+                checkpoint=checkpoint,
+                timeout=timeout,
+                scheduler=scheduler,
+                progress=progress,
+            )
+    except Interrupted as interruption:
+        result = interruption.result
+    result = replace(result, command=shlex.join(["mcframe", *sys.argv[1:]]))
+    print_notes(note for note in result.notes if note not in early)
+    delivered = outputs.deliver(result)
+    if result.interrupted:
+        print_notes(["Interrupted: only what had finished is shown, and no file was written."])
+        raise KeyboardInterrupt
+    sound = any(row.status == "ok" for row in result.results)
+    if not sound:
+        print("Error: No candidate ran soundly. Each one's cause is in the result.", file=sys.stderr)
+    if not (sound and delivered):
+        raise typer.Exit(1)

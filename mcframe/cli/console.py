@@ -1,36 +1,28 @@
 """Results go to stdout; notes and progress go to stderr."""
 
-import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
+
+from mcframe.comparison.progress import progress_bar as progress_bar
+from mcframe.report.escaping import printable
+
+
+def print_text(text: str) -> None:
+    """Print a result as it is. A character that stdout cannot encode is spelt out, not an error."""
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()
 
 
 def print_json(data: Any) -> None:
     """Print a result as JSON."""
-    print(json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False))
+    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    print_text(json.dumps(data, indent=2, ensure_ascii=not unicode, allow_nan=False) + "\n")
 
 
 def print_notes(notes: Iterable[str]) -> None:
     """Print what the user should know beside the result."""
     for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
-
-
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[float, str], None]]:
-    """A function that takes the share of the work that is done, and what is under way."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = (
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda share, what: bar.update(task, completed=share, description=what)
+        print(f"Note: {printable(note)}", file=sys.stderr)

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
+from mcframe.comparison.outsiders import outsider, outsider_name
 from mcframe.engine.training import identity
 from mcframe.errors import InputError, UnsupportedError, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.make import make, option_names, parameter_path
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.registry.discovery import KINDS
+from mcframe.registry.discovery import KINDS, registry
 from mcframe.registry.parts import instantiate, name_of
 
-DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density", "parzen")
+DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "kernel-density", "scatter", "parzen")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,9 @@ class Candidate:
     @property
     def precomputed(self) -> bool:
         """Whether its rows are kernel values, so that a fold must cut the columns too."""
-        return not self.outsider and Parts.of(self.estimator).kernel.precomputed
+        if self.outsider:
+            return hasattr(self.estimator, "__sklearn_tags__") and get_tags(self.estimator).input_tags.pairwise
+        return Parts.of(self.estimator).kernel.precomputed
 
     def build(self, params: Mapping[str, Any]) -> Any:
         """A fresh estimator with these parameters."""
@@ -69,13 +73,12 @@ def plan_candidates(
     cache_mb: float | None,
 ) -> list[Candidate]:
     """Every strategy with every kernel, and then the outsiders."""
-    given = [
-        instantiate("strategy", strategy)
-        for strategy in as_list(DEFAULT_STRATEGIES if strategies is None else strategies)
-    ]
+    if strategies is None:  # A blocked plugin takes its strategies out of the defaults.
+        strategies = [name for name in DEFAULT_STRATEGIES if name in registry().entries["strategy"]]
+    given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]
     outsiders = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
     outsiders += (
-        against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in as_list(against)]
+        against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in _listed(against)]
     )
     candidates, seen, used, known = [], set(), set(), set()
     for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], as_list(kernels)):
@@ -101,7 +104,13 @@ def plan_candidates(
         raise InputError(
             candidates[0].skipped if candidates else "There is nothing to compare: name a strategy and a kernel."
         )
+    if len({candidate.precomputed for candidate in candidates if not candidate.skipped}) > 1:
+        raise InputError("X holds either kernel values or features: compare a precomputed kernel in a run of its own.")
     return _named_apart(candidates)
+
+
+def _listed(against: Any) -> list[Any]:
+    return [] if against is None else as_list(against)
 
 
 def _values(option: str, given: Any) -> list[Any]:
@@ -127,10 +136,8 @@ def _checked(candidate: Candidate) -> Candidate:
 
 
 def _outsider(name: str | None, given: Any) -> Candidate:
-    estimator = given() if isinstance(given, type) else given
-    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
-        raise InputError(f"{given!r} is not a scikit-learn classifier: it needs fit, predict and get_params.")
-    return Candidate(name or type(estimator).__name__, None, estimator, outsider=True)
+    estimator = outsider(given)
+    return Candidate(outsider_name(given, estimator) if name is None else str(name), None, estimator, outsider=True)
 
 
 def _named_apart(candidates: list[Candidate]) -> list[Candidate]:

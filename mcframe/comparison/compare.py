@@ -1,17 +1,36 @@
 """`compare`: from a user's arguments to a result."""
 
+import contextlib
+import math
+import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from mcframe.comparison.candidates import plan_candidates
-from mcframe.comparison.metrics import resolve_metric
+import numpy as np
+
+from mcframe.comparison.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates
+from mcframe.comparison.metrics import metric_name, resolve_metric
+from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
-from mcframe.comparison.result import Result, summarise
+from mcframe.comparison.progress import progress_bar
+from mcframe.comparison.records import Settings
+from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running import Execution, run
+from mcframe.comparison.summary import summarise
 from mcframe.data.dataset import Dataset
 from mcframe.data.read import read
 from mcframe.errors import InputError
+from mcframe.registry.parts import name_of, resolve
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a comparison. ``result`` holds what had finished."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__("The comparison was interrupted. This exception's .result holds what had finished.")
+        self.result = result
 
 
 def compare(
@@ -31,6 +50,7 @@ def compare(
     inner_folds: int = 3,
     scale: str = "standard",
     metric: Any = "accuracy",
+    margin: float = 0.01,
     sample: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -38,30 +58,155 @@ def compare(
     checkpoint: str | os.PathLike[str] | None = None,
     timeout: float | None = None,
     scheduler: Any = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
 ) -> Result:
-    """Compare strategies × kernels on the same splits, with scaling and search inside the training part."""
+    """Compare strategies × kernels on the same splits, with scaling and search inside the training part.
+
+    Parameters
+    ----------
+    X, y
+        Rows and labels. Without y, X is a data set: a path, a bundled name, what `mcframe.read` returns
+        or a pair ``(X, y)``. Several go in a list, or in a dict by name.
+    strategies, kernels
+        One or a list, each a name, a class or an instance. A kernel may also be a function.
+    classifier, solver
+        The binary classifier and the solver of every candidate.
+    params
+        For each parameter, one value to fix it or a list to search. The others get their part's own
+        search space. ``"poly.gamma"`` is that of one part only.
+    against
+        Other scikit-learn classifiers, as objects or import paths, in a list or in a dict by name.
+        They get the same scaled rows, and no search.
+    test
+        A data set to score on, in place of folds.
+    groups
+        One value a row, or a file's column. The rows of a group stay on one side of every split.
+    folds, repeats, inner_folds
+        The stratified folds (5, unless the data has a customary split), how often they are drawn
+        anew, and the folds of each search.
+    scale
+        "standard", "minmax" (to [−1, 1]) or "none".
+    metric
+        "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
+    margin
+        Scores that are shown to differ by less than this are equivalent.
+    sample
+        Compare on a stratified subset of this many rows.
+    seed
+        The seed of every random choice.
+    n_jobs, cache_mb
+        Threads (None is every core), and the memory for kernel values.
+    checkpoint, timeout, scheduler
+        A folder that keeps finished tasks, the seconds that one task may take, and a Dask scheduler's
+        address or client.
+    progress
+        True for a bar and an estimate of the time on stderr, or a function that is called with the
+        share that is done and what is under way.
+
+    Raises
+    ------
+    InputError
+        For wrong data or options. A candidate that fails is no error, but a row with its cause.
+    KeyboardInterrupt
+        On Ctrl-C, with what had finished as its attribute ``result``.
+
+    Examples
+    --------
+    >>> result = compare("iris", strategies=["adag", "ddag"], params={"C": [1, 10]})
+    >>> [row.status for row in result.results]
+    ['ok', 'ok']
+    """
+    if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
+        raise InputError(f"margin must be a difference of scores, 0 or more, not {margin!r}.")
     protocol = Protocol(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
+    if isinstance(protocol.metric, str) and margin >= 1:
+        raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
-    datasets = (
-        [Dataset.of(X, y, groups)]
-        if y is not None
-        else [_dataset(one) for one in (X if isinstance(X, list | tuple) else [X])]
-    )
+    datasets, first_test_row = _datasets(X if y is None else (X, y), groups, pair=y is not None), 0
     if test is not None:
         if len(datasets) > 1 or folds is not None or repeats != 1:
             raise InputError("A test set goes with one data set, and in place of folds and repeats.")
+        first_test_row = datasets[0].y.size
+    _check_precomputed(candidates, datasets)
+    if test is not None:
         datasets = [datasets[0].with_test(_dataset(test, like=datasets[0]))]
     plan = Plan(tuple(plan_trial(data, protocol) for data in datasets), tuple(candidates), protocol)
-    execution = Execution(n_jobs, checkpoint, timeout, scheduler)
-    return summarise(plan, run(plan, execution, progress or (lambda share, what: None)))
+    settings = Settings(
+        metric_name(protocol.metric),
+        float(margin),
+        scale,
+        int(repeats),
+        int(inner_folds),
+        to_plain(sample),
+        int(seed),
+        name_of(resolve("classifier", classifier)),
+        name_of(resolve("solver", solver)),
+        to_plain(params or {}),
+        {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.outsider},
+    )
+    with progress_bar() if progress is True else contextlib.nullcontext(progress) as report:
+        outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report or (lambda share, what: None))
+    absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
+    notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
+    result = summarise(Run(plan, outcomes, n_jobs, first_test_row), settings, notes)
+    if outcomes.interrupted:
+        raise Interrupted(result)
+    return result
 
 
-def _dataset(given: Any, like: Dataset | None = None) -> Dataset:
-    if isinstance(given, Dataset):
-        return given
+def _datasets(given: Any, groups: Any, pair: bool) -> list[Dataset]:
+    """The data sets, each under a name of its own."""
+    if isinstance(given, Mapping):
+        datasets = [replace(_dataset(one, groups), name=str(name)) for name, one in given.items()]
+    else:
+        several = isinstance(given, list) or (isinstance(given, tuple) and not pair and not _is_pair(given))
+        datasets = [_dataset(one, groups) for one in (given if several else [given])]
+    if not datasets:
+        raise InputError("There is no data to compare on: give at least one data set.")
+    names = [data.name for data in datasets]
+    return [
+        replace(data, name=f"{data.name} #{names[: n + 1].count(data.name)}") if data.name in names[:n] else data
+        for n, data in enumerate(datasets)
+    ]
+
+
+def _is_pair(given: Any) -> bool:
+    """Whether this is ``(X, y)``, and not two data sets."""
+    return (
+        isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], Dataset | str | os.PathLike | tuple)
+    )
+
+
+def _dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dataset:
     if isinstance(given, str | os.PathLike):
-        return read(given, like=like)
-    if isinstance(given, tuple) and len(given) == 2:
-        return Dataset.of(*given)
-    raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
+        given, groups = (
+            (read(given, groups=groups), None) if isinstance(groups, str) else (read(given, like=like), groups)
+        )
+    elif isinstance(given, tuple) and len(given) == 2:
+        given = Dataset.of(*given)
+    if not isinstance(given, Dataset):
+        raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
+    if groups is not None:
+        if np.shape(groups) != given.y.shape:
+            raise InputError(
+                f"groups needs one value for each of the {given.y.size} rows, not shape {np.shape(groups)}."
+            )
+        given = replace(given, groups=np.asarray(groups))
+    if given.groups is not None:
+        try:
+            codes = np.unique(given.groups, return_inverse=True)[1]
+        except TypeError:
+            codes = None
+        if codes is None or (given.groups != given.groups).any():
+            raise InputError("groups has missing values, or mixes text with numbers: give every row a group.")
+        if given.train_rows is not None and np.isin(codes[given.train_rows :], codes[: given.train_rows]).any():
+            note = "The customary split would divide groups, so grouped folds take its place."
+            given = replace(given, train_rows=None, notes=(*given.notes, note))
+    return given
+
+
+def _check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset]) -> None:
+    for data in datasets if any(c.precomputed and not c.skipped for c in candidates) else ():
+        if data.X.shape[0] != data.X.shape[1]:
+            shape = " × ".join(map(str, data.X.shape))
+            raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape}.")

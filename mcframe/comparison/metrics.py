@@ -64,3 +64,25 @@ def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) ->
     """A named metric of class numbers."""
     counts = (np.bincount(labels, minlength=n_classes) for labels in (truth[truth == predicted], truth, predicted))
     return float(METRICS[metric](*counts))
+
+
+def metric_name(metric: str | Callable[..., float]) -> str:
+    """What to call a metric. A scorer goes by the name of its function."""
+    if isinstance(metric, str):
+        return metric
+    function = getattr(metric, "_score_func", metric)
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else f"{name} (scorer)" if name in METRICS else name
+
+
+def in_percent(name: str) -> bool:
+    """Whether people read the metric of this name in percent."""
+    return name in METRICS and name != "mcc"
+
+
+def amount(name: str, difference: float) -> str:
+    """A difference in the metric of this name, for a sentence."""
+    if not in_percent(name):
+        return f"{difference:.3g}"
+    points = f"{round(100 * difference, 2):g}"
+    return f"{points} point{'' if points == '1' else 's'}"

@@ -1,86 +1,195 @@
-"""The result of a comparison, as plain data."""
+"""The result of a comparison: plain data, and the ways to take it elsewhere."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+import importlib
+import json
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from mcframe.atomic import write_whole
+from mcframe.comparison.plain import from_plain, to_plain
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.predictions import held_out
+from mcframe.comparison.records import COSTS, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.running import Outcomes
+from mcframe.comparison.verdicts import versus
+from mcframe.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from mcframe.storage.model import Model
+
+SCHEMA = 1
+_SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
 
-@dataclass(frozen=True)
-class Row:
-    """One candidate on one data set. Figures are means over the splits."""
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The data, candidates and predictions behind a result, which its JSON does not hold."""
 
-    dataset: str
-    strategy: str
-    kernel: str | None
-    status: str
-    cause: str | None = None
-    score: float | None = None
-    params: dict[str, Any] = field(default_factory=dict)
-    fit_seconds: float | None = None
-    predict_seconds: float | None = None
-    machines_per_row: float | None = None
-    kernel_values_per_row: float | None = None
-    support_vectors: float | None = None
+    plan: Plan
+    outcomes: Outcomes
+    n_jobs: int | None = None
+    #: Where a separate test set begins among the rows.
+    first_test_row: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
-    """What `compare` found."""
+    """What `mcframe.compare` found. Printing it gives the table, and a notebook shows it by itself.
+
+    Attributes
+    ----------
+    results
+        One row for each data set and candidate: its status, score, interval, parameters and costs.
+    comparisons
+        The verdict on each pair of candidates, on each data set.
+    recommendation
+        The candidate to use, with the reason; None if no candidate ran soundly.
+    datasets
+        For each data set: its size, how it was split, its baseline and its own recommendation.
+    ranking
+        With several data sets, the mean ranks and the tests across them.
+    settings, versions, command
+        What it takes to repeat the run. ``command`` is None for a run from Python.
+    notes
+        What a reader should know beside the figures.
+    interrupted
+        Whether Ctrl-C ended the run.
+    """
 
     results: list[Row]
+    comparisons: list[Comparison]
+    recommendation: Recommendation | None
+    datasets: list[DataSummary]
+    ranking: Ranking | None
+    settings: Settings
+    versions: dict[str, str]
     notes: list[str]
+    interrupted: bool = False
+    command: str | None = None
+    _run: Run | None = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``--format json`` prints."""
-        return {"schema": 1, **asdict(self)}
+        return {"schema": SCHEMA, **to_plain(self)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Result":
+        """The result that `to_dict` came from."""
+        schema = data.get("schema") if isinstance(data, Mapping) else None
+        if not isinstance(schema, int):
+            raise InputError("This is not a result of mcframe compare: it has no schema number.")
+        if schema > SCHEMA:
+            raise InputError(f"This result has schema {schema}, and this mcframe reads up to {SCHEMA}: upgrade it.")
+        return from_plain(cls, dict(data), "result")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Result":
+        """The result in a JSON file, from `write` or ``--format json``."""
+        try:
+            data = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"{str(path)!r} cannot be read: {error.strerror}.") from None
+        except ValueError as error:
+            raise InputError(f"{str(path)!r} is not JSON ({error}): give a file from --format json.") from None
+        return cls.from_dict(data)
+
+    def render(self, format: str = "table") -> str:
+        """The result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
+        return _formats().render(self, format)
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write `render` to a file. The format follows from .json, .csv, .md, .tex, .html or .txt unless given."""
+        suffix = Path(path).suffix.lower()
+        if format is None and suffix not in _SUFFIXES:
+            raise unknown("file ending", suffix, _SUFFIXES)
+        text = self.render(format or _SUFFIXES[suffix])
+        with write_whole(path) as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""
+        try:
+            import pandas
+        except ImportError:
+            raise ImportError("to_frame needs pandas: install it, or use to_dict.") from None
+        return pandas.DataFrame(flat_rows(self))
+
+    def predictions(self) -> dict[str, list[Any]]:
+        """Each row's held-out predictions, as columns that ``pandas.DataFrame`` takes.
+
+        They are dataset, row (from 1), repeat, fold, label, and then one for each candidate.
+        """
+        run = self._live("predictions")
+        return held_out(run.plan, run.outcomes, run.first_test_row)
+
+    def refit(
+        self, name: str | None = None, *, dataset: str | None = None, progress: Callable[..., None] | None = None
+    ) -> "Model":
+        """Search and fit a candidate on all the training rows: the model that ``--save`` writes.
+
+        ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
+        ``progress`` is called with the share that is done and what is under way.
+        """
+        from mcframe.comparison.final import fit_final
+
+        run, datasets = self._live("data"), [data.name for data in self.datasets]
+        if dataset is None and len(datasets) > 1:
+            raise InputError(f"Say which data set to fit on, with dataset=: {', '.join(datasets)}.")
+        if dataset is not None and dataset not in datasets:
+            raise unknown("data set", dataset, datasets)
+        t = 0 if dataset is None else datasets.index(dataset)
+        names, recommended = [r.name for r in self.results if r.dataset == datasets[t]], self.datasets[t].recommendation
+        if name is None and recommended is None:
+            raise InputError("No candidate is recommended, since none ran soundly: name one to fit it all the same.")
+        name = recommended.name if name is None and recommended else name
+        if name not in names:
+            raise unknown("candidate", name, names)
+        candidate = run.plan.candidates[names.index(name)]
+        if candidate.outsider:
+            raise InputError(f"{name} is not an mcframe model: fit it with its own library, or name a strategy.")
+        if candidate.skipped:
+            raise InputError(candidate.skipped)
+        model, choice = fit_final(candidate, run.plan.trials[t].data, run.plan.protocol, run.n_jobs, progress)
+        for note in choice.notes:
+            warnings.warn(note, stacklevel=2)
+        return model
+
+    def _live(self, what: str) -> Run:
+        if self._run is None:
+            raise InputError(f"A result that was loaded from JSON holds no {what}: run the comparison again.")
+        return self._run
+
+    def __repr__(self) -> str:
+        return "\n".join([self.render().rstrip(), *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return _formats().as_fragment(self)
 
 
-def summarise(plan: Plan, outcomes: Outcomes) -> Result:
-    """Gather the splits of each candidate."""
-    rows, notes = [], [note for trial in plan.trials for note in trial.notes]
-    for t, trial in enumerate(plan.trials):
-        for c, candidate in enumerate(plan.candidates):
-            names, cells = (
-                (trial.data.name, candidate.strategy, candidate.kernel),
-                [(t, s, c) for s in range(len(trial.splits))],
-            )
-            causes = [outcomes.failures[cell].cause for cell in cells if cell in outcomes.failures]
-            if candidate.skipped or causes:
-                rows.append(Row(*names, "skipped" if candidate.skipped else "failed", candidate.skipped or causes[0]))
-                continue
-            measured = [outcomes.measurements[cell] for cell in cells]
-            figures = (
-                "score",
-                "fit_seconds",
-                "predict_seconds",
-                "machines_per_row",
-                "kernel_values_per_row",
-                "support_vectors",
-            )
-            means: dict[str, Any] = {
-                f: float(np.mean([getattr(m, f) for m in measured]))
-                for f in figures
-                if getattr(measured[0], f) is not None
-            }
-            chosen = [outcomes.choices[cell].params for cell in cells]
-            params = {path.rpartition("__")[2]: value for path, value in max(chosen, key=chosen.count).items()}
-            rows.append(
-                Row(
-                    *names,
-                    "ok" if all(m.converged for m in measured) else "not converged",
-                    params=params,
-                    **means,
-                )
-            )
-            notes += sorted(
-                {
-                    f"{candidate.strategy}: {n}"
-                    for cell in cells
-                    for n in outcomes.choices[cell].notes + outcomes.measurements[cell].notes
-                }
-            )
-    return Result(rows, notes)
+def _formats() -> Any:
+    # The renderers are built on this module, so it can reach them only by name, and only when asked.
+    return importlib.import_module("mcframe.report.formats")
+
+
+def flat_rows(result: Result) -> list[dict[str, Any]]:
+    """The rows with one value a key, each with its verdict against the best of its data set."""
+    flat, datasets = [], {data.name: data for data in result.datasets}
+    for row in result.results:
+        data = datasets[row.dataset]
+        pair = versus(result.comparisons, row.dataset, row.name, data.best)
+        low, high = row.interval or (None, None)
+        least, most = pair.interval if pair and pair.interval else (None, None)
+        flat.append(
+            {key: getattr(row, key) for key in ("dataset", "name", "strategy", "kernel", "status", "score")}
+            | {"interval_low": low, "interval_high": high, "difference": pair and pair.difference}
+            | {"difference_low": least, "difference_high": most, "p_value": pair and pair.p_value}
+            | {"verdict": pair.verdict if pair else "best" if row.name == data.best else None}
+            | {"recommended": data.recommendation is not None and data.recommendation.name == row.name}
+            | {"baseline": data.baseline and data.baseline.score}
+            | {key: getattr(row, key) for key in (*COSTS, "params", "cause")}
+        )
+    return flat

@@ -12,6 +12,8 @@ import matplotlib
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
+from mcframe.report.escaping import printable
+
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, BLACK = PALETTE
@@ -63,11 +65,6 @@ def plain(text: object, longest: int | None = None) -> str:
         shown = shown[: longest - 1] + "…"
     # A legend drops a label that starts with an underscore; a zero-width space before it does not show.
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
-
-
-def printable(text: object) -> str:
-    """The text with control characters spelt out, since XML cannot hold them."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], str(text))
 
 
 def inline_svg(figure: Figure, description: str) -> Markup:

@@ -1,50 +1,75 @@
-"""A comparison as a table in the terminal."""
+"""A comparison as tables for a terminal or a pipe. No figure is ever cut: a table too wide continues below."""
+
+import io
+from collections.abc import Iterator
 
 from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table as RichTable
 from rich.text import Text
 
 from mcframe.comparison.result import Result
+from mcframe.report import tables
+from mcframe.report.escaping import printable
+from mcframe.report.tables import Column, Table
+
+WIDTH = 80
+_MARK = "*"
+_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_COLOURS = {"best": "green", "first": "green", "worse": "red", "failed": "red", "not converged": "yellow"}
 
 
 def show(result: Result, console: Console) -> None:
-    """Print the table."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in (
-        "strategy",
-        "kernel",
-        "score %",
-        "fit s",
-        "predict s",
-        "machines\na row",
-        "kernel\nvalues",
-        "support\nvectors",
-        "chosen",
-    ):
-        table.add_column(heading, justify="left" if heading in ("strategy", "kernel", "chosen") else "right")
-    for row in result.results:
-        numbers = (
-            row.score and 100 * row.score,
-            row.fit_seconds,
-            row.predict_seconds,
-            row.machines_per_row,
-            row.kernel_values_per_row,
-            row.support_vectors,
+    """Print a result, in colour if the console has it."""
+    for part in _parts(result, console.width):
+        console.print(part)
+
+
+def as_text(result: Result) -> str:
+    """A result as plain lines of at most 80 columns."""
+    buffer = io.StringIO()
+    show(result, Console(file=buffer, width=WIDTH, color_system=None, force_jupyter=False, legacy_windows=False))
+    return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+
+
+def _parts(result: Result, width: int) -> Iterator[RenderableType]:
+    for number, section in enumerate(tables.sections(result)):
+        yield Text("\n" * 2 * bool(number) + printable(section.title), style="bold")
+        for table in section.tables:
+            for block in _blocks(table, width):
+                yield from (Text(), block)
+        for remark in section.remarks:
+            yield Text("\n" + printable(remark))
+        mark = f"{_MARK} " if section.recommendation else ""
+        yield Text.assemble(
+            (f"\n{mark}{printable(tables.headline(section.recommendation))}. ", "bold"),
+            printable(tables.reason(section.recommendation)),
         )
-        cells = [
-            "" if n is None else format(n, f)
-            for n, f in zip(numbers, (".2f", ".3f", ".3f", ".0f", ",.0f", ",.0f"), strict=True)
-        ]
-        table.add_row(
-            *map(
-                Text,
-                [
-                    row.strategy,
-                    row.kernel or "",
-                    *cells,
-                    row.cause or " ".join(f"{k}={v}" for k, v in row.params.items()),
-                ],
-            )
-        )
-    console.print(table)
+
+
+def _width(column: Column) -> int:
+    return max(map(cell_len, [*column.heading.split("\n"), *column.cells]))
+
+
+def _blocks(table: Table, width: int) -> Iterator[RichTable]:
+    """The table in as few blocks as fit, each of which begins with the names."""
+    names, *rest = (Column(c.heading, list(map(printable, c.cells)), c.numeric) for c in table.columns)
+    chosen = [name == table.chosen for name in table.columns[0].cells]
+    names = Column(names.heading, [f"{n} {_MARK}" if c else n for n, c in zip(names.cells, chosen, strict=True)], False)
+    name_width = min(_width(names), width // 2)
+    groups: list[list[Column]] = [[]]
+    for column in rest:
+        if groups[-1] and name_width + sum(_width(c) + 1 for c in [*groups[-1], column]) > width:
+            groups.append([])
+        groups[-1].append(column)
+    for group in groups:
+        roomy = name_width + sum(_width(column) + 2 for column in group) <= width
+        block = RichTable(box=_RULE, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(roomy)))
+        block.add_column(Text(names.heading), width=name_width, overflow="fold")
+        for column in group:
+            block.add_column(Text(column.heading), justify="right" if column.numeric else "left", overflow="fold")
+        for line, name in enumerate(names.cells):
+            cells = [Text(c.cells[line], _COLOURS.get(c.cells[line], "")) for c in group]
+            block.add_row(Text(name), *cells, style="bold" if chosen[line] else None)
+        yield block

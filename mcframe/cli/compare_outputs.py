@@ -1,0 +1,122 @@
+"""Where ``mcframe compare`` puts its result. All is checked before the work, and no output can spoil another."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcframe.atomic import require_writable, write_whole
+from mcframe.cli.console import print_notes, print_text, progress_bar
+from mcframe.errors import InputError, unknown
+from mcframe.report.escaping import printable
+
+if TYPE_CHECKING:
+    from mcframe.comparison.candidates import Candidate
+    from mcframe.comparison.result import Result
+
+_FORMATS = ("table", "json", "csv", "markdown", "latex")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The format of stdout, and the files that were asked for."""
+
+    format: str
+    report: str | None
+    predictions: str | None
+    save: str | None
+
+    @property
+    def _files(self) -> dict[str, str]:
+        paths = {"--predictions": self.predictions, "--report": self.report, "--save": self.save}
+        return {flag: path for flag, path in paths.items() if path is not None}
+
+    def check(self, inputs: Sequence[str]) -> None:
+        """Refuse a format or a path that would fail, or that would overwrite the data or another output."""
+        if self.format not in _FORMATS:
+            raise unknown("format", self.format, _FORMATS)
+        taken = {Path(path).resolve(): "the data" for path in inputs if Path(path).is_file()}
+        for flag, path in self._files.items():
+            if path == "-":
+                raise InputError(f"{flag} takes the name of a file, since the result itself goes to standard output.")
+            require_writable(path)
+            if (owner := taken.setdefault(Path(path).resolve(), flag)) != flag:
+                raise InputError(f"{flag} would overwrite {owner}, {path!r}: choose another file.")
+
+    def check_saveable(self, candidates: Sequence[Candidate]) -> None:
+        """Refuse ``--save`` now if a candidate that may win cannot be saved."""
+        for candidate in candidates if self.save is not None else ():
+            if not (candidate.outsider or candidate.skipped):
+                from mcframe.storage.files import require_saveable
+
+                require_saveable(candidate.build({name: values[0] for name, values in candidate.listed.items()}))
+
+    def deliver(self, result: Result) -> bool:
+        """Print the result and write each file, whatever happens to the others. Says whether all went well.
+
+        An interrupted run writes no file: it would replace a whole result with part of one.
+        """
+        try:
+            self._print(result)
+        finally:  # Stdout may be a closed pipe.
+            writers = {"--predictions": _write_predictions, "--report": _write_report, "--save": _write_model}
+            files = {} if result.interrupted else self._files
+            written = [_attempt(flag, writers[flag], result, path) for flag, path in files.items()]
+        return all(written)
+
+    def _print(self, result: Result) -> None:
+        if self.format == "table" and sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"):
+            from rich.console import Console
+
+            from mcframe.report.terminal import show
+
+            show(result, Console(width=min(Console().width, 110)))
+        else:
+            print_text(result.render(self.format))
+
+
+def _attempt(flag: str, write: Callable[[Result, str], None], result: Result, path: str) -> bool:
+    try:
+        write(result, path)
+    except Exception as error:
+        if "--debug" in sys.argv:
+            sys.excepthook(type(error), error, error.__traceback__)
+        cause = error if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+        print(f"Error: {flag} failed: {printable(cause)}", file=sys.stderr)
+        return False
+    return True
+
+
+def _write_predictions(result: Result, path: str) -> None:
+    from mcframe.report.text import columns_as_csv
+
+    with write_whole(path) as file:
+        file.write(columns_as_csv(result.predictions()).encode(errors="backslashreplace"))
+    print_notes([f"The held-out predictions are in {path}."])
+
+
+def _write_report(result: Result, path: str) -> None:
+    result.write(path, "html")
+    print_notes([f"The report is in {path}."])
+
+
+def _write_model(result: Result, path: str) -> None:
+    from mcframe.comparison.recommending import recommend
+    from mcframe.storage.files import save
+
+    ours = [row for row in result.results if not row.outsider]
+    chosen = result.recommendation
+    if chosen and not any(row.name == chosen.name for row in ours):
+        print_notes([f"{chosen.name} is not an mcframe model, so the choice among the strategies is saved instead."])
+        chosen = recommend(ours, result.comparisons, None, result.settings.metric, result.settings.margin)
+    if chosen is None:
+        raise InputError("no strategy ran soundly, so there is no model to save.")
+    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
+        warnings.simplefilter("always", UserWarning)
+        model = result.refit(chosen.name, progress=progress)
+    save(model, path)
+    print_notes([*(str(w.message) for w in caught), f"{chosen.name}, fitted on all training rows, is in {path}."])

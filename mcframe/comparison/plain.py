@@ -1,0 +1,57 @@
+"""Between records and the plain values that JSON holds."""
+
+import dataclasses
+import math
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mcframe.errors import InputError
+
+
+def to_plain(value: Any) -> Any:
+    """A value as JSON can hold it. What it cannot, such as infinity or an object, becomes its text."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {
+            field.name: to_plain(getattr(value, field.name)) for field in dataclasses.fields(value) if field.compare
+        }
+    if isinstance(value, Mapping):
+        return {str(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [to_plain(item) for item in value]
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return getattr(value, "__name__", None) or repr(value)
+
+
+def from_plain(kind: Any, value: Any, where: str) -> Any:
+    """The value of that annotated type. Keys that the type lacks are dropped, since later versions may add some."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any:
+        return value
+    if origin is types.UnionType:
+        return None if value is None else from_plain(arguments[0], value, where)
+    record = dataclasses.is_dataclass(kind)
+    if not isinstance(value, dict if record else (int, float) if kind is float else origin or kind):
+        raise InputError(f"This is not a whole result of mcframe compare: {where} is missing or of the wrong type.")
+    if record:
+        return _record(kind, value, where)
+    if origin is list:
+        return [from_plain(arguments[0], item, f"{where}[{number}]") for number, item in enumerate(value)]
+    if origin is dict:
+        return {key: from_plain(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+    return value
+
+
+def _record(kind: Any, value: dict[str, Any], where: str) -> Any:
+    def optional(field: dataclasses.Field[Any]) -> bool:
+        return field.default is not dataclasses.MISSING or field.default_factory is not dataclasses.MISSING
+
+    fields = [field for field in dataclasses.fields(kind) if field.compare]
+    wanted = [field for field in fields if field.name in value or not optional(field)]
+    return kind(**{f.name: from_plain(f.type, value.get(f.name), f"{where}.{f.name}") for f in wanted})

@@ -1,0 +1,136 @@
+"""The one recommendation: the cheapest to predict among the candidates that are not worse than the best."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from mcframe.comparison.metrics import amount
+from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row
+from mcframe.comparison.verdicts import versus
+
+_COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
+
+
+def best_of(rows: Sequence[Row]) -> Row | None:
+    """The sound row with the highest score; of equals, the cheapest."""
+    scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
+    return cheapest([row for row in rows if scores.get(row.name) == max(scores.values())]) if scores else None
+
+
+def cheapest(rows: Sequence[Row]) -> Row:
+    """By kernel values a row, then machines. Rows that lack those counts can only be compared by measured time."""
+    kinds: dict[object, list[Row]] = {}
+    for row in rows:
+        kinds.setdefault(row.name if row.outsider else row.kernel_values_per_row is None, []).append(row)
+    finalists = [
+        min(kind, key=lambda row: (row.kernel_values_per_row or 0, row.machines_per_row or 0, -(row.score or 0)))
+        for kind in kinds.values()
+    ]
+    return min(finalists, key=lambda row: row.predict_seconds or 0)
+
+
+def recommend(
+    rows: Sequence[Row], comparisons: Sequence[Comparison], baseline: Baseline | None, metric: str, margin: float
+) -> Recommendation | None:
+    """The recommendation among the rows of one data set, or None if none is sound."""
+    best = best_of(rows)
+    if best is None:
+        return None
+    others = [row for row in rows if row.status == "ok" and row is not best]
+    pairs = {row.name: versus(comparisons, row.dataset, row.name, best.name) for row in others}
+    # Where nothing could be tested, the lack of a verdict is no reason to give up any score.
+    tested = {name: pair for name, pair in pairs.items() if pair and pair.interval}
+    rivals = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
+    chosen = cheapest([best, *rivals])
+    if not others:
+        reason = "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
+    elif not rivals:
+        reason = "It has the best score" + (", and every other candidate is worse." if tested else ".")
+    elif chosen is best:
+        reason = (
+            f"It has the best score, and is the cheapest to predict of the {len(rivals) + 1} candidates "
+            f"that this data does not show to be worse: {_saving(chosen, cheapest(rivals))}."
+        )
+    else:
+        reason = (
+            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates not shown to be "
+            f"worse it is the cheapest to predict: {_saving(chosen, best)}."
+        )
+    if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
+        reason += " But it is not shown to beat always answering with the commonest class."
+    return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
+
+
+def _standing(pair: Comparison, metric: str, margin: float) -> str:
+    if pair.verdict == "equivalent":
+        return f"It is equivalent to the best score, {pair.b}'s, within {amount(metric, margin)}."
+    assert pair.interval
+    return (
+        f"This data cannot tell it from the best score, {pair.b}'s: it is {amount(metric, abs(pair.difference))} behind, "
+        f"and could be as much as {amount(metric, abs(pair.interval[0]))} behind."
+    )
+
+
+def _saving(chosen: Row, other: Row) -> str:
+    """What predicting costs, against another row, by the first measure on which they differ."""
+    for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
+        own, theirs = getattr(chosen, cost), getattr(other, cost)
+        if (own is None) != (theirs is None) or chosen.outsider or other.outsider:
+            break
+        if own != theirs:
+            digits = next((d for d in range(3) if round(own, d) != round(theirs, d)), 3)
+            return f"{own:,.{digits}f} {unit} a row, against {theirs:,.{digits}f} for {other.name}"
+        if cost == "machines_per_row":
+            return f"{other.name} costs the same"
+    return f"{chosen.predict_seconds:.2g} s measured, against {other.predict_seconds:.2g} s for {other.name}"
+
+
+def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ranking: Ranking) -> Recommendation | None:
+    """The recommendation for all data sets at once, or None if no candidate is sound on all of them."""
+    sound = [name for name in ranking.mean_ranks if all(row.status == "ok" for row in rows if row.name == name)]
+    if not sound:
+        return None
+    by_set: dict[str, list[Row]] = {}
+    for row in rows:
+        by_set.setdefault(row.dataset, []).append(row)
+    # A few data sets can show no difference across them, though one of them alone shows a large one.
+    losses = Counter(
+        row.name
+        for own in by_set.values()
+        if (best := best_of(own))
+        for row in own
+        if _is_worse(versus(comparisons, row.dataset, row.name, best.name))
+    )
+    eligible = [name for name in sound if not _is_worse(versus(ranking.comparisons, None, name, sound[0]))]
+    fewest = min(losses[name] for name in eligible)
+    eligible = [name for name in eligible if losses[name] == fewest]
+    chosen = cheapest([_typical(name, list(by_set.values())) for name in eligible])
+    standing = (
+        f"It has the best mean rank, {ranking.mean_ranks[chosen.name]:.2f}"
+        if chosen.name == sound[0]
+        else f"Its mean rank is {ranking.mean_ranks[chosen.name]:.2f}, it is not shown to be worse across data sets "
+        f"than {sound[0]} ({ranking.mean_ranks[sound[0]]:.2f})"
+    )
+    reason = f"{standing}, and it is worse than the best on {fewest or 'none'} of the {len(by_set)} data sets."
+    if len(eligible) > 1:
+        reason += f" Of the {len(eligible)} candidates that do as well, it is the cheapest to predict."
+    return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
+
+
+def _is_worse(pair: Comparison | None) -> bool:
+    return pair is not None and pair.verdict == "worse"
+
+
+def _typical(name: str, sets: list[list[Row]]) -> Row:
+    """A candidate's mean costs, each as a share of the dearest on its data set, so that no large set decides."""
+    own = [next(row for row in rows if row.name == name) for rows in sets]
+    means = {
+        cost: fmean(
+            getattr(row, cost) / (max(getattr(other, cost) or 0 for other in rows) or 1)
+            for row, rows in zip(own, sets, strict=True)
+        )
+        for cost in _COSTS
+        if all(getattr(row, cost) is not None for row in own)
+    }
+    return replace(own[0], score=fmean(row.score or 0 for row in own), **means)  # type: ignore[arg-type]

@@ -1,0 +1,152 @@
+"""The parts of a comparison's result. Each field is a key of the JSON, so none may change its meaning."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+#: The fields of a row that say what it took.
+COSTS = ("fit_seconds", "predict_seconds", "machines_per_row", "kernel_values_per_row", "support_vectors")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Parameters that a search tried."""
+
+    params: dict[str, Any]
+    #: The score on inner folds, as a mean over the splits that tried it.
+    score: float
+    #: The splits that chose it.
+    chosen: int
+
+
+@dataclass(frozen=True)
+class Row:
+    """One candidate on one data set. Figures are means over the splits, and None where there is no such thing."""
+
+    dataset: str
+    #: The strategy, with "/kernel" where several kernels are compared. Comparisons refer to this.
+    name: str
+    strategy: str
+    kernel: str | None
+    #: "ok", "not converged", "skipped" or "failed".
+    status: str
+    #: Why the status is not "ok".
+    cause: str | None = None
+    outsider: bool = False
+    score: float | None = None
+    interval: list[float] | None = None
+    #: The parameters that most splits chose.
+    params: dict[str, Any] = field(default_factory=dict)
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    machines_per_row: float | None = None
+    kernel_values_per_row: float | None = None
+    support_vectors: float | None = None
+    #: The score on each split, repeat after repeat.
+    scores: list[float] = field(default_factory=list)
+    #: Held-out predictions by true class (rows) and predicted class, in the order of the data set's classes.
+    confusion: list[list[int]] = field(default_factory=list)
+    recall: list[float | None] = field(default_factory=list)
+    search: list[Setting] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The verdict on candidate ``a`` against candidate ``b``."""
+
+    #: None for a comparison across data sets.
+    dataset: str | None
+    a: str
+    b: str
+    #: The score of ``a`` less that of ``b``.
+    difference: float
+    interval: list[float] | None
+    #: After Holm's correction.
+    p_value: float | None
+    raw_p_value: float | None
+    #: "better", "worse", "equivalent" or "cannot tell".
+    verdict: str
+    test: str
+    #: From folds: of "worse", "equivalent" and "better", given the margin.
+    probabilities: dict[str, float] | None = None
+    #: From McNemar's test: the rows that only one of the two got right.
+    only_a_right: int | None = None
+    only_b_right: int | None = None
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """The candidate to use."""
+
+    name: str
+    strategy: str
+    kernel: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Always answering with the commonest class of the training rows."""
+
+    score: float
+    interval: list[float] | None
+    #: The candidates that are shown to be better than it.
+    beaten_by: list[str]
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """One data set, how it was split, and what came of it."""
+
+    name: str
+    #: The rows that took part.
+    rows: int
+    features: int
+    classes: dict[str, int]
+    target: str
+    #: Folds in each repeat; None for one fixed test set.
+    folds: int | None
+    #: Rows in each split, as means.
+    train_rows: int
+    test_rows: int
+    grouped: bool
+    #: A digest of the values and labels as read, to tell whether a later run has the same data.
+    fingerprint: str
+    baseline: Baseline | None
+    #: The name of the highest score whose status is "ok".
+    best: str | None
+    recommendation: Recommendation | None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The candidates that have a score on every data set, across those data sets."""
+
+    #: Best first. Rank 1 is the highest score.
+    mean_ranks: dict[str, float]
+    #: None for fewer than three candidates.
+    friedman_p_value: float | None
+    #: Nemenyi's gap between mean ranks, as a scale. Verdicts come from Wilcoxon's test.
+    critical_difference: float
+    #: The fewest data sets with which Wilcoxon's test could tell any pair apart.
+    datasets_needed: int
+    comparisons: list[Comparison]
+    #: Runs of neighbours in rank among which none is better than another.
+    cliques: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments that held for all data sets, named as `mcframe.compare` names them."""
+
+    metric: str
+    margin: float
+    scale: str
+    repeats: int
+    inner_folds: int
+    sample: int | None
+    seed: int
+    classifier: str
+    solver: str
+    params: dict[str, Any]
+    #: Each outsider's name, and how it was built.
+    against: dict[str, str]

@@ -1,0 +1,96 @@
+"""One candidate's measurements on the splits of one data set, gathered into a row."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.metrics import confusion
+from mcframe.comparison.plain import to_plain
+from mcframe.comparison.plan import Plan
+from mcframe.comparison.records import COSTS, Row, Setting
+from mcframe.comparison.running import Outcomes
+from mcframe.comparison.search import Choice
+
+
+def names_of(candidates: Sequence[Candidate]) -> list[str]:
+    """A different name for each candidate. The kernel is part of it only where there are several."""
+    several = len({candidate.kernel for candidate in candidates} - {None}) > 1
+    plain = Counter(candidate.strategy for candidate in candidates)
+    return [
+        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy] > 1) else c.strategy
+        for c in candidates
+    ]
+
+
+def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
+    """The row of candidate ``c`` on trial ``t``, but for its interval."""
+    trial, candidate = plan.trials[t], plan.candidates[c]
+    name, cells = names_of(plan.candidates)[c], [(t, s, c) for s in range(len(trial.splits))]
+    row = Row(trial.data.name, name, candidate.strategy, candidate.kernel, "ok", outsider=candidate.outsider)
+    if candidate.skipped:
+        return replace(row, status="skipped", cause=candidate.skipped)
+    if causes := [outcomes.failures[cell].cause for cell in cells if cell in outcomes.failures]:
+        return replace(row, status="failed", cause=causes[0])
+    finished = [cell for cell in cells if cell in outcomes.measurements]
+    if not finished:
+        return replace(row, status="skipped", cause="Interrupted before it had finished.")
+    measured = [outcomes.measurements[cell] for cell in finished]
+    if not all(math.isfinite(measurement.score) for measurement in measured):
+        return replace(row, status="failed", cause="The metric is not a finite number on every split.")
+    if len(finished) < len(cells):
+        cause = f"Interrupted: its figures are from {len(finished)} of the {len(cells)} folds."
+        row = replace(row, status="skipped", cause=cause)
+    elif stuck := [measurement for measurement in measured if not measurement.converged]:
+        where = f"In {len(stuck)} of {len(cells)} folds: " if len(cells) > 1 else ""
+        row = replace(row, status="not converged", cause=where + (stuck[0].notes or ["It stopped at its limit."])[0])
+    counts = np.sum(
+        [
+            confusion(trial.labels[trial.splits[s].test], measurement.predicted, trial.classes.size)
+            for (_, s, _), measurement in zip(finished, measured, strict=True)
+        ],
+        axis=0,
+    )
+    choices = [outcomes.choices[cell] for cell in finished]
+    chosen = [_short(choice.params) for choice in choices]
+    means: dict[str, Any] = {figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS)}
+    return replace(
+        row,
+        params=max(chosen, key=chosen.count),
+        scores=[float(measurement.score) for measurement in measured],
+        confusion=counts.tolist(),
+        recall=[float(own[k] / own.sum()) if own.any() else None for k, own in enumerate(counts)],
+        search=_surface(choices),
+        **means,
+    )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _short(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters by the names that ``-p`` takes: bare, unless two parts have the same one."""
+    bare = Counter(path.split("__", 1)[-1] for path in params)
+    return {
+        name if bare[name := path.split("__", 1)[-1]] == 1 else path.replace("__", ".", 1): to_plain(value)
+        for path, value in params.items()
+    }
+
+
+def _surface(choices: Sequence[Choice]) -> list[Setting]:
+    tried: dict[str, list[tuple[dict[str, Any], float, bool]]] = {}
+    for choice in choices:
+        for point in choice.surface:
+            params = _short(point["params"])
+            won = all(to_plain(choice.params[path]) == to_plain(value) for path, value in point["params"].items())
+            tried.setdefault(repr(params), []).append((params, point["score"], won))
+    return [
+        Setting(own[0][0], fmean(score for _, score, _ in own), sum(won for _, _, won in own)) for own in tried.values()
+    ]

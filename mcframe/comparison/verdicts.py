@@ -1,0 +1,133 @@
+"""From the scores on one data set to intervals and a verdict on each pair."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.comparison import statistics
+from mcframe.comparison.plan import Protocol, Trial
+from mcframe.comparison.records import Comparison
+from mcframe.comparison.resampling import resample_named, resample_scorer
+from mcframe.comparison.statistics import LEVEL, Evidence
+
+_OPPOSITE = {"better": "worse", "worse": "better"}
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """Something that was scored on every split."""
+
+    name: str
+    scores: Array
+    #: The class numbers given to each split's test rows.
+    predicted: Sequence[Array]
+
+
+class Judge:
+    """The tests that suit how one data set was split and scored."""
+
+    def __init__(self, trial: Trial, protocol: Protocol, margin: float, entrants: Sequence[Entrant]) -> None:
+        self.trial, self.metric, self.margin = trial, protocol.metric, margin
+        self.test_rows = float(np.mean([split.test.size for split in trial.splits]))
+        self.test_ratio = self.test_rows / float(np.mean([split.train.size for split in trial.splits]))
+        self.distinct_rows = round(self.test_rows * (trial.folds or 1))
+        self.truth = trial.labels[trial.splits[0].test]
+        self.resampled: dict[Entrant, Array | None] = {}
+        if trial.folds is None and self.metric != "accuracy" and entrants:
+            self.resampled = dict(zip(entrants, self._resample(entrants, protocol.seed), strict=True))
+
+    def _resample(self, entrants: Sequence[Entrant], seed: int) -> Sequence[Array | None]:
+        classes, truth = self.trial.classes, self.truth
+        if callable(self.metric):
+            return [resample_scorer(self.metric, classes, truth, e.predicted[0], e.scores[0], seed) for e in entrants]
+        return resample_named(self.metric, truth, [entrant.predicted[0] for entrant in entrants], classes.size, seed)
+
+    def interval(self, entrant: Entrant) -> list[float] | None:
+        """The 95% interval of a score, or None for a scorer that cannot be resampled."""
+        ends: list[float] = []
+        score = float(entrant.scores.mean())
+        if self.trial.folds:
+            ends += statistics.fold_interval(entrant.scores, self.test_ratio)
+        elif (resampled := self.resampled.get(entrant)) is not None:
+            ends += [score, *np.quantile(resampled, [LEVEL / 2, 1 - LEVEL / 2]).tolist()]
+        if callable(self.metric):
+            return [min(ends), max(ends)] if ends else None
+        # A few folds can agree by luck. No score is surer than its number of rows allows.
+        ends += statistics.wilson_interval(min(score, 1.0), self.distinct_rows) if score >= 0 else [score]
+        return [max(min(ends), -1.0 if self.metric == "mcc" else 0.0), min(max(ends), 1.0)]
+
+    def evidence(self, a: Entrant, b: Entrant) -> Evidence:
+        """The test of one pair."""
+        if self.trial.folds:
+            return statistics.corrected_t(a.scores - b.scores, self.test_ratio, self.margin, self.test_rows)
+        if self.metric == "accuracy":
+            return statistics.mcnemar(a.predicted[0] == self.truth, b.predicted[0] == self.truth, self.margin)
+        difference, first, second = float(a.scores[0] - b.scores[0]), self.resampled[a], self.resampled[b]
+        if first is None or second is None:
+            return Evidence("none", difference)
+        differing = int((a.predicted[0] != b.predicted[0]).sum())
+        return statistics.paired_bootstrap(difference, first - second, differing, self.margin)
+
+    def compare(self, pairs: Sequence[tuple[Entrant, Entrant]]) -> list[Comparison]:
+        """The verdicts on one family of pairs."""
+        return judge_family(self.trial.data.name, {(a.name, b.name): self.evidence(a, b) for a, b in pairs})
+
+    def compare_all(self, entrants: Sequence[Entrant]) -> list[Comparison]:
+        """The verdict on every pair."""
+        return self.compare(list(itertools.combinations(entrants, 2)))
+
+
+def judge_family(dataset: str | None, tests: dict[tuple[str, str], Evidence]) -> list[Comparison]:
+    """Verdicts from tests, with Holm's correction over all of them."""
+    corrected = statistics.holm([1.0 if test.p_value is None else test.p_value for test in tests.values()])
+    comparisons = []
+    for ((a, b), test), p_value in zip(tests.items(), corrected, strict=True):
+        apart = "cannot tell" if p_value >= LEVEL else "better" if test.difference > 0 else "worse"
+        comparisons.append(
+            Comparison(
+                dataset,
+                a,
+                b,
+                test.difference,
+                None if test.reach is None else [test.difference - test.reach, test.difference + test.reach],
+                None if test.p_value is None else p_value,
+                test.p_value,
+                "equivalent" if test.within else apart,
+                test.test,
+                dict(zip(("worse", "equivalent", "better"), test.probabilities, strict=True))
+                if test.probabilities
+                else None,
+                *(test.discordant or (None, None)),
+            )
+        )
+    return comparisons
+
+
+def versus(comparisons: Sequence[Comparison], dataset: str | None, a: str, b: str | None) -> Comparison | None:
+    """The comparison of ``a`` against ``b``, whichever way round it is stored."""
+    for found in comparisons:
+        if (found.dataset, found.a, found.b) == (dataset, a, b):
+            return found
+        if (found.dataset, found.b, found.a) == (dataset, a, b):
+            return _turned(found)
+    return None
+
+
+def _turned(pair: Comparison) -> Comparison:
+    return Comparison(
+        pair.dataset,
+        pair.b,
+        pair.a,
+        0.0 - pair.difference,
+        pair.interval and [0.0 - end for end in reversed(pair.interval)],
+        pair.p_value,
+        pair.raw_p_value,
+        _OPPOSITE.get(pair.verdict, pair.verdict),
+        pair.test,
+        pair.probabilities and {_OPPOSITE.get(side, side): share for side, share in pair.probabilities.items()},
+        pair.only_b_right,
+        pair.only_a_right,
+    )

@@ -1,0 +1,35 @@
+"""A comparison in a format given by name."""
+
+from mcframe.comparison.result import Result
+from mcframe.errors import unknown
+from mcframe.report import tables, terminal, text
+
+
+def _as_page(result: Result) -> str:
+    from mcframe.report.comparison_page import as_page  # matplotlib takes half a second to load.
+
+    return as_page(result)
+
+
+def as_fragment(result: Result) -> str:
+    """The verdict and the tables as HTML for a notebook."""
+    from mcframe.report.page import render_page
+
+    return render_page("notebook.html", result=result, tables=tables)
+
+
+FORMATS = {
+    "table": terminal.as_text,
+    "json": text.as_json,
+    "csv": text.as_csv,
+    "markdown": text.as_markdown,
+    "latex": text.as_latex,
+    "html": _as_page,
+}
+
+
+def render(result: Result, name: str) -> str:
+    """The result as text in that format."""
+    if name not in FORMATS:
+        raise unknown("format", name, FORMATS)
+    return FORMATS[name](result)

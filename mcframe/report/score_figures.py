@@ -1,0 +1,112 @@
+"""The figures of a comparison: scores with intervals, score against cost, and ranks across data sets."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from mcframe.comparison.records import DataSummary, Ranking, Row
+from mcframe.report import style
+from mcframe.report.style import new_figure, plain, styled
+from mcframe.report.tables import Units
+
+#: Narrow enough to stay legible on a phone, and for two to stand side by side.
+_WIDTH = 5.0
+_LONGEST_NAME = 24
+#: Yellow is too faint for a small mark on white.
+_COLOURS = tuple(colour for colour in style.PALETTE if colour != style.YELLOW)
+
+
+def _height(rows: Sequence[Row]) -> float:
+    return max(3.0, 0.9 + 0.28 * len(rows))
+
+
+@styled()
+def scores_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
+    """Each score with its interval. The baseline is drawn unless it is so far off that it would squeeze them."""
+    figure = new_figure(_WIDTH, _height(rows))
+    axes, chosen = figure.subplots(), data.recommendation and data.recommendation.name
+    for place, row in enumerate(rows):
+        colour = style.BLUE if row.name == chosen else style.GREY
+        if row.interval:
+            axes.plot([units.factor * end for end in row.interval], [place, place], color=colour, linewidth=2)
+        face = colour if row.status == "ok" else "white"
+        axes.plot(units.factor * (row.score or 0), place, "o", color=colour, markerfacecolor=face, markersize=7)
+    low, high = axes.get_xlim()
+    if data.baseline and (base := units.factor * data.baseline.score) > low - 0.5 * (high - low):
+        axes.axvline(base, color=style.RED, linestyle=":")
+        axes.set_title("dotted: the majority class", color=style.RED, loc="right", fontsize=9)
+    axes.set_yticks(range(len(rows)), [plain(row.name, _LONGEST_NAME) for row in rows])
+    for label, row in zip(axes.get_yticklabels(), rows, strict=True):
+        label.set_fontweight("bold" if row.name == chosen else "normal")
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=plain(units.label))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return figure
+
+
+def counts_cost(rows: Sequence[Row]) -> bool:
+    """Whether every row has a count of kernel values. If not, only measured time compares them."""
+    return all(row.kernel_values_per_row is not None for row in rows)
+
+
+@styled()
+def cost_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
+    """Score against the cost of predicting."""
+    figure, counted = new_figure(_WIDTH, _height(rows)), counts_cost(rows)
+    axes = figure.subplots()
+    costs = [(row.kernel_values_per_row or 0) if counted else 1000 * (row.predict_seconds or 0) for row in rows]
+    for number, (row, cost) in enumerate(zip(rows, costs, strict=True)):
+        chosen = data.recommendation is not None and row.name == data.recommendation.name
+        colour = _COLOURS[number % len(_COLOURS)]
+        axes.plot(
+            cost,
+            units.factor * (row.score or 0),
+            style.MARKERS[(number + number // len(_COLOURS)) % len(style.MARKERS)],
+            color=colour,
+            markerfacecolor=colour if chosen else "none",  # Hollow, so that marks on one spot all show.
+            markersize=8,
+            markeredgewidth=1.4,
+            label=plain(row.name, _LONGEST_NAME - 4),
+        )
+    if min(costs) > 0 and max(costs) > 20 * min(costs):
+        axes.set_xscale("log")
+        axes.xaxis.set(major_locator=LogLocator(numticks=5), minor_formatter=NullFormatter())
+    else:
+        axes.set_xlim(0, 1.08 * max(costs) or 1)
+        axes.locator_params(axis="x", nbins=4)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.set(xlabel="kernel values a row" if counted else "ms to predict the test rows", ylabel=plain(units.label))
+    axes.grid()
+    figure.legend(loc="outside right upper", fontsize=9, handletextpad=0.1, borderpad=0)
+    return figure
+
+
+@styled()
+def ranks_figure(ranking: Ranking) -> Figure:
+    """The critical-difference diagram: mean ranks on a line, and a bar under each run that is not told apart."""
+    ranks, count = ranking.mean_ranks, len(ranking.mean_ranks)
+    half, first_label = (count + 1) // 2, 0.9 + 0.45 * len(ranking.cliques)
+    figure = new_figure(7.0, 0.25 * (first_label + half + 3.4))
+    axes, pad = figure.subplots(), 0.04 * (count - 1)
+    axes.set_axis_off()
+    axes.plot([1, count], [0, 0], color=style.INK, linewidth=1)
+    for tick in range(1, count + 1, 1 + count // 16):
+        axes.plot([tick, tick], [0, -0.25], color=style.INK, linewidth=1)
+        axes.text(tick, -0.4, str(tick), ha="center", va="bottom")
+    for place, (name, rank) in enumerate(ranks.items()):
+        left = place < half
+        depth, edge = first_label + (place if left else count - 1 - place), 1 - pad if left else count + pad
+        axes.plot([rank, rank, edge], [0, depth, depth], color=style.GREY, linewidth=1)
+        label = f"{plain(name, _LONGEST_NAME)} ({rank:.2f})"
+        axes.text(edge + (-pad if left else pad) / 3, depth, label, ha="right" if left else "left", va="center")
+    for number, clique in enumerate(ranking.cliques):
+        ends = [ranks[clique[0]] - pad / 4, ranks[clique[-1]] + pad / 4]
+        axes.plot(ends, [0.5 + 0.45 * number] * 2, color=style.BLUE, linewidth=3.5, solid_capstyle="round")
+    gap = ranking.critical_difference
+    if gap <= count - 1:
+        axes.plot([1, 1 + gap], [-1.7, -1.7], "|-", color=style.INK, linewidth=1)
+    axes.text(1, -2, f"critical difference {gap:.2f}" + ", wider than the scale" * (gap > count - 1), va="bottom")
+    axes.set(xlim=(1 - pad, count + pad), ylim=(first_label + half - 0.4, -2.9))
+    return figure

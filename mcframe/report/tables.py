@@ -1,0 +1,258 @@
+"""A result as tables and sentences of plain text, which every format then escapes and lays out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcframe.comparison.metrics import amount, in_percent
+from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
+from mcframe.comparison.result import Result
+from mcframe.comparison.verdicts import versus
+
+BASELINE = "(majority class)"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A heading and its cells. A heading may break at its newline."""
+
+    heading: str
+    cells: list[str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns, the first of which names the rows."""
+
+    columns: list[Column]
+    #: The name of the recommended row.
+    chosen: str | None = None
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], recommendation: Recommendation | None) -> "Table":
+        """A table of those columns that hold something."""
+        kept = [columns[0], *(column for column in columns[1:] if any(column.cells))]
+        return cls(kept, recommendation.name if recommendation else None)
+
+    @property
+    def lines(self) -> list[tuple[str, ...]]:
+        """The cells, row by row."""
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+@dataclass(frozen=True)
+class Units:
+    """How the values of a metric are written."""
+
+    metric: str
+
+    @property
+    def factor(self) -> int:
+        return 100 if in_percent(self.metric) else 1
+
+    @property
+    def label(self) -> str:
+        return f"{self.metric} %" if in_percent(self.metric) else self.metric
+
+    @property
+    def heading(self) -> str:
+        return self.label.replace("-", "\n") if self.metric == "balanced-accuracy" else self.label.replace(" ", "\n")
+
+    def number(self, value: float | None, coarse: bool = False, sign: str = "") -> str:
+        digits = (2 if in_percent(self.metric) else 4) - coarse
+        return "" if value is None else f"{self.factor * value:{sign}z.{digits}f}"
+
+    def amount(self, difference: float) -> str:
+        return amount(self.metric, difference)
+
+    def interval(self, ends: Sequence[float] | None) -> str:
+        return (" to " if ends[0] < 0 else "–").join(self.number(end, coarse=True) for end in ends) if ends else ""
+
+    def difference(self, pair: Comparison | None) -> str:
+        if pair is None:
+            return ""
+        reach = f" ±{self.number(pair.interval[1] - pair.difference)}" if pair.interval else ""
+        return self.number(pair.difference, sign="+" if pair.difference else "") + reach
+
+
+def p_text(p_value: float | None) -> str:
+    """A p-value."""
+    return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def params_text(params: dict[str, Any]) -> str:
+    """Parameters as ``-p`` takes them, with every digit."""
+    return " ".join(f"{name}={value_text(value)}" for name, value in params.items())
+
+
+def value_text(value: Any) -> str:
+    """A parameter's value."""
+    if isinstance(value, list):
+        return ",".join(map(value_text, value))
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _seconds(value: float | None) -> str:
+    """Two significant digits, and never an exponent."""
+    if value is None:
+        return ""
+    return f"{value:,.{min(5, max(0, 1 - math.floor(math.log10(max(value, 1e-9)))))}f}"
+
+
+def _count(value: float | None) -> str:
+    return "" if value is None else f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
+
+
+def rows_of(result: Result, data: DataSummary) -> list[Row]:
+    """The rows of one data set, in the order in which the user named the candidates."""
+    return [row for row in result.results if row.dataset == data.name]
+
+
+def describe(result: Result, data: DataSummary) -> str:
+    """The data and the protocol, in a line."""
+    repeats = f"{result.settings.repeats} × " if result.settings.repeats > 1 else ""
+    split = (
+        f"{repeats}{data.folds} {'grouped' if data.grouped else 'stratified'} folds"
+        if data.folds
+        else f"{data.train_rows:,} train, {data.test_rows:,} test"
+    )
+    features = f"{data.features:,} feature{'s' * (data.features != 1)}"
+    return f"{data.name}: {data.rows:,} rows, {features}, {len(data.classes)} classes; {split}"
+
+
+def headline(recommendation: Recommendation | None) -> str:
+    """The verdict, in a few words."""
+    return f"Recommended: {recommendation.name}" if recommendation else "No recommendation"
+
+
+def reason(recommendation: Recommendation | None) -> str:
+    """Why."""
+    return recommendation.reason if recommendation else "No candidate ran soundly to the end."
+
+
+def causes(rows: Sequence[Row]) -> list[str]:
+    """Why some rows are not sound, with each cause once."""
+    concerned: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if row.cause:
+            concerned.setdefault((row.status, row.cause), []).append(row.name)
+    return [f"{', '.join(names)} ({status}): {cause}" for (status, cause), names in concerned.items()]
+
+
+def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str) -> list[Column]:
+    counts = [f"{p.only_a_right}:{p.only_b_right}" if p and p.only_a_right is not None else "" for p in pairs]
+    return [
+        Column(heading, [units.difference(pair) for pair in pairs]),
+        Column("rows\nwon:lost", counts),
+        Column("Holm\np", [p_text(pair.p_value) if pair else "" for pair in pairs]),
+    ]
+
+
+def score_table(result: Result, data: DataSummary) -> Table:
+    """Each candidate's score, and the verdict on it against the best. The baseline is the last row."""
+    rows, units = rows_of(result, data), Units(result.settings.metric)
+    pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
+    verdicts = [
+        row.status if row.status != "ok" else pair.verdict if pair else "best"
+        for row, pair in zip(rows, pairs, strict=True)
+    ]
+    base = [data.baseline] if data.baseline else []
+    scored: list[Any] = [*rows, *base]
+    columns = [
+        Column("candidate", [row.name for row in rows] + [BASELINE] * len(base), numeric=False),
+        Column(units.heading, [units.number(one.score) for one in scored]),
+        Column("95%\ninterval", [units.interval(one.interval) for one in scored]),
+        *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
+        Column("verdict", verdicts + [""] * len(base), numeric=False),
+    ]
+    return Table.of(columns, data.recommendation)
+
+
+def cost_table(result: Result, data: DataSummary) -> Table:
+    """What each candidate that ran took, and the parameters that it chose."""
+    rows = [row for row in rows_of(result, data) if row.score is not None]
+    columns = [
+        Column("candidate", [row.name for row in rows], numeric=False),
+        Column("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
+        Column("predict\ns", [_seconds(row.predict_seconds) for row in rows]),
+        Column("machines\na row", [_count(row.machines_per_row) for row in rows]),
+        Column("kernels\na row", [_count(row.kernel_values_per_row) for row in rows]),
+        Column("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
+        Column("parameters", [params_text(row.params) for row in rows], numeric=False),
+    ]
+    return Table.of(columns, data.recommendation)
+
+
+def pair_table(result: Result, comparisons: Sequence[Comparison]) -> Table:
+    """The verdict on every pair."""
+    columns = [
+        Column("this", [pair.a for pair in comparisons], numeric=False),
+        Column("against", [pair.b for pair in comparisons], numeric=False),
+        *_pair_columns(comparisons, Units(result.settings.metric), "difference"),
+        Column("verdict", [pair.verdict for pair in comparisons], numeric=False),
+    ]
+    return Table.of(columns, None)
+
+
+def rank_table(result: Result, ranking: Ranking) -> Table:
+    """Each candidate's mean rank, and the verdict on it against the first."""
+    names = list(ranking.mean_ranks)
+    pairs = [versus(ranking.comparisons, None, name, names[0]) for name in names]
+    columns = [
+        Column("candidate", names, numeric=False),
+        Column("mean\nrank", [f"{rank:.2f}" for rank in ranking.mean_ranks.values()]),
+        *_pair_columns(pairs, Units(result.settings.metric), "against\nthe first"),
+        Column("verdict", [pair.verdict if pair else "first" for pair in pairs], numeric=False),
+    ]
+    return Table.of(columns, result.recommendation)
+
+
+def overview_table(result: Result) -> Table:
+    """The scores alone, with one row a data set."""
+    units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
+    columns = [Column(name, [units.number(row.score) for row in result.results if row.name == name]) for name in names]
+    return Table.of([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
+
+
+def rank_sentence(result: Result) -> str:
+    """What the tests across data sets can say."""
+    ranking, sets = result.ranking, len(result.datasets)
+    if ranking is None:
+        return "Fewer than two candidates have a score on every data set, so there is nothing to rank."
+    friedman = p_text(ranking.friedman_p_value)
+    sentence = f"Friedman's test gives p {'< 0.001' if '<' in friedman else '= ' + friedman}. " if friedman else ""
+    if sets < ranking.datasets_needed:
+        return sentence + (
+            f"{sets} data sets are too few to tell: Wilcoxon's test needs at least {ranking.datasets_needed} "
+            f"to separate any of {len(ranking.mean_ranks)} candidates."
+        )
+    return sentence + "Pairs are judged by Wilcoxon's test, with Holm's correction."
+
+
+@dataclass(frozen=True)
+class Section:
+    """What a text format shows of one data set, or of all of them together."""
+
+    title: str
+    tables: list[Table]
+    remarks: list[str]
+    recommendation: Recommendation | None
+
+
+def sections(result: Result) -> list[Section]:
+    """Each data set, and then the ranks if there are several."""
+    found = [
+        Section(
+            describe(result, data),
+            [table for table in (score_table(result, data), cost_table(result, data)) if table.lines],
+            causes(rows_of(result, data)),
+            data.recommendation,
+        )
+        for data in result.datasets
+    ]
+    if len(found) > 1:
+        tables = [rank_table(result, result.ranking)] if result.ranking else []
+        found.append(Section(f"Across {len(found)} data sets", tables, [rank_sentence(result)], result.recommendation))
+    return found

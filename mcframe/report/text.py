@@ -1,0 +1,108 @@
+"""A comparison as JSON, CSV, Markdown and LaTeX."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from mcframe.comparison.result import Result, flat_rows
+from mcframe.report import tables
+from mcframe.report.escaping import for_latex, for_markdown, for_spreadsheet
+from mcframe.report.tables import Table
+
+#: A list of numbers, laid out over several lines. No string can match, since JSON's strings hold no newline.
+_NUMBERS = re.compile(r"\[\n[-+.,\deEnul\s]*\]")
+
+
+def as_json(result: Result) -> str:
+    """The whole result, with each list of numbers on one line."""
+    text = json.dumps(result.to_dict(), indent=2, allow_nan=False)
+    return _NUMBERS.sub(lambda match: f"[{' '.join(match[0][1:-1].split())}]", text) + "\n"
+
+
+def as_csv(result: Result) -> str:
+    """One line a candidate and data set, with every digit."""
+    rows = [row | {"params": tables.params_text(row["params"])} for row in flat_rows(result)]
+    return columns_as_csv({key: [row[key] for row in rows] for key in rows[0]})
+
+
+def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
+    """Named columns as CSV that is safe to open in a spreadsheet."""
+    lines = [list(map(for_spreadsheet, line)) for line in (columns, *zip(*columns.values(), strict=True))]
+    # The writer quotes a carriage return only if that is part of its line ending.
+    returns = any(isinstance(cell, str) and "\r" in cell for line in lines for cell in line)
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\r\n" if returns else "\n").writerows(lines)
+    return buffer.getvalue()
+
+
+def _headings(table: Table) -> list[str]:
+    return [column.heading.replace("\n", " ") for column in table.columns]
+
+
+def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Cells padded so that the source reads as a table too."""
+    widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
+    return [
+        [
+            " " * (width - cell_len(cell)) + cell if column.numeric else cell + " " * (width - cell_len(cell))
+            for cell, width, column in zip(line, widths, table.columns, strict=True)
+        ]
+        for line in lines
+    ]
+
+
+def as_markdown(result: Result) -> str:
+    """The tables and the recommendation, in GitHub's Markdown."""
+    paragraphs = []
+    for section in tables.sections(result):
+        paragraphs.append(f"### {for_markdown(section.title)}")
+        paragraphs += ["\n".join(_markdown_table(table)) for table in section.tables]
+        paragraphs += map(for_markdown, section.remarks)
+        headline, reason = tables.headline(section.recommendation), tables.reason(section.recommendation)
+        paragraphs.append(f"**{for_markdown(headline)}.** {for_markdown(reason)}")
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _markdown_table(table: Table) -> Iterator[str]:
+    body = [
+        [f"**{for_markdown(name)}**" if name == table.chosen else for_markdown(name), *map(for_markdown, cells)]
+        for name, *cells in table.lines
+    ]
+    head, *lines = _aligned(table, [list(map(for_markdown, _headings(table))), *body])
+    rule = ["-" * (len(h) - 1) + (":" if c.numeric else "-") for h, c in zip(head, table.columns, strict=True)]
+    return (f"| {' | '.join(line)} |" for line in (head, rule, *lines))
+
+
+def as_latex(result: Result) -> str:
+    """One ``table`` a data set, which needs the booktabs package."""
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for section in tables.sections(result):
+        verdict = f"{tables.headline(section.recommendation)}. {tables.reason(section.recommendation)}"
+        caption = for_latex(" ".join([f"{section.title}.", *section.remarks, verdict]))
+        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        for number, table in enumerate(section.tables):
+            lines += [r"\par\medskip"] * bool(number) + list(_latex_table(table))
+        lines.append(r"\end{table}")
+    return "\n".join(lines) + "\n"
+
+
+def _latex_table(table: Table) -> Iterator[str]:
+    def cell(text: str, numeric: bool) -> str:
+        return re.sub(r"(?<![-\w])-(?=\d)", "$-$", for_latex(text)) if numeric else for_latex(text)
+
+    def heading(text: str, numeric: bool) -> str:
+        stacked = r"\\".join(map(for_latex, text.split("\n")))
+        return rf"\shortstack[{'r' if numeric else 'l'}]{{{stacked}}}" if "\n" in text else stacked
+
+    body = [[cell(text, c.numeric) for text, c in zip(line, table.columns, strict=True)] for line in table.lines]
+    for line, name in zip(body, table.columns[0].cells, strict=True):
+        line[0] = rf"\textbf{{{line[0]}}}" if name == table.chosen else line[0]
+    yield rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}"
+    yield from (r"\toprule", " & ".join(heading(c.heading, c.numeric) for c in table.columns) + r" \\", r"\midrule")
+    yield from (" & ".join(line) + r" \\" for line in _aligned(table, body))
+    yield from (r"\bottomrule", r"\end{tabular}")
