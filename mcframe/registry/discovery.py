@@ -1,8 +1,11 @@
 """Loading the installed plugins one by one, so that a bad one harms no other."""
 
+import contextlib
 import functools
 import inspect
 import os
+import re
+import sys
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
@@ -37,6 +40,8 @@ class Entry:
     cls: type
     distribution: str
     version: str
+    #: The name of the entry point that announced it.
+    plugin: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Fault:
     plugin: str
     distribution: str
     cause: str
+    #: Left out on the user's own wish.
+    blocked: bool = False
 
 
 @dataclass
@@ -59,11 +66,12 @@ class Registry:
         """The component of that name."""
         if name in self.entries[kind]:
             return self.entries[kind][name]
-        message = str(unknown(kind, name, self.entries[kind]))
-        if self.faults:
-            plugins = ", ".join(sorted({fault.plugin for fault in self.faults}))
-            message += f" Some plugins did not load ({plugins}); `mcframe plugins list` says why."
-        raise InputError(message)
+        raise InputError(f"{unknown(kind, name, self.entries[kind])}{self.fault_hint()}")
+
+    def fault_hint(self) -> str:
+        """What to add to the error for an unknown name, which a plugin that was left out may have provided."""
+        plugins = ", ".join(sorted({fault.plugin for fault in self.faults}))
+        return f" Some plugins did not load ({plugins}); `mcframe plugins list` says why." if plugins else ""
 
     def entry_of(self, cls: type) -> Entry | None:
         """The entry of a class, or None if no plugin registers it."""
@@ -71,39 +79,55 @@ class Registry:
 
     def load(self, point: metadata.EntryPoint, blocked: set[str]) -> None:
         """Register one entry point, recording whatever goes wrong."""
-        distribution, version = (point.dist.name, point.dist.version) if point.dist else ("", "")
-        if {_normal(point.name), _normal(distribution)} & blocked:
-            self.faults.append(Fault(point.name, distribution, f"blocked by {BLOCK_VARIABLE}"))
+        distribution, version = _origin(point)
+        if {normal_name(point.name), normal_name(distribution)} & blocked:
+            self.faults.append(Fault(point.name, distribution, f"blocked by {BLOCK_VARIABLE}", blocked=True))
             return
         try:
-            announced = _announcements(point.load())
+            with contextlib.redirect_stdout(sys.stderr):  # What a plugin prints must not land in a result.
+                announced = _announcements(point.load())
         except (Exception, SystemExit) as error:
-            self.faults.append(Fault(point.name, distribution, f"{type(error).__name__}: {error}"))
+            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            self.faults.append(Fault(point.name, distribution, cause))
             return
         for kind, name, cls in announced:
             if cause := self._objection(kind, name, cls):
                 self.faults.append(Fault(point.name, distribution, f"the {kind} {name!r} {cause}"))
             else:
-                entry = self.entry_of(cls) or Entry(kind, name, cls, distribution, version)
+                entry = self.entry_of(cls) or Entry(kind, name, cls, distribution, version, point.name)
                 self.entries[kind][name] = entry
 
     def _objection(self, kind: str, name: Any, cls: Any) -> str | None:
         base = KINDS[kind][0]
-        if not isinstance(name, str) or not name or any(c in name for c in ",=. "):
+        if not isinstance(name, str) or not re.fullmatch(r"[^\s,=.]+", name):
             return "needs a name without spaces, commas, dots or equals signs"
         if not (isinstance(cls, type) and issubclass(cls, base)):
             return f"is {cls!r}, not a subclass of mcframe.{base.__name__}"
         if inspect.isabstract(cls):
             return f"does not implement {', '.join(sorted(getattr(cls, '__abstractmethods__', ())))}"
-        if required := [p for p, default in parameter_defaults(cls).items() if default is inspect.Parameter.empty]:
+        try:
+            defaults = parameter_defaults(cls)
+        except (TypeError, ValueError) as error:
+            return f"has a constructor whose parameters cannot be read ({error})"
+        if required := [p for p, default in defaults.items() if default is inspect.Parameter.empty]:
             return f"needs a default for {', '.join(required)}"
         if name in self.entries[kind]:
             return f"is already provided by {self.entries[kind][name].distribution}: give it another name"
         return None
 
 
-def _normal(name: str) -> str:
-    return name.strip().lower().replace("_", "-")
+def normal_name(name: str) -> str:
+    """The name of a plugin or a distribution, in the form in which pip compares them."""
+    return re.sub(r"[-_.]+", "-", name.strip().lower())
+
+
+def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
+    """The distribution and its version; empty where its metadata is damaged."""
+    try:
+        fields: Any = point.dist.metadata if point.dist else {}
+        return fields.get("Name", ""), fields.get("Version", "")
+    except Exception:
+        return "", ""
 
 
 def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
@@ -116,6 +140,8 @@ def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
     for name in implemented:
         if name not in names:
             raise unknown("hook", name, names)
+    if unmarked := [name for name in names if hasattr(plugin, name) and name not in implemented]:
+        raise InputError(f"{unmarked[0]} is not marked as a hook: put @mcframe.hookimpl above it.")
     if not implemented:
         raise InputError(f"It has no hook: mark one of {', '.join(names)} with @mcframe.hookimpl.")
     announced = []
@@ -130,11 +156,11 @@ def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
 @functools.cache
 def registry() -> Registry:
     """The installed components. Built-in plugins load first, so that no stranger can take their names."""
-    blocked = {_normal(name) for name in os.environ.get(BLOCK_VARIABLE, "").split(",") if name.strip()}
+    blocked = {normal_name(name) for name in os.environ.get(BLOCK_VARIABLE, "").split(",") if name.strip()}
     found = Registry()
 
     def rank(point: metadata.EntryPoint) -> tuple[bool, str, str]:
-        distribution = point.dist.name if point.dist else ""
+        distribution = _origin(point)[0]
         return distribution != "mcframe", distribution, point.name
 
     for point in sorted(metadata.entry_points(group=hooks.GROUP), key=rank):

@@ -1,0 +1,94 @@
+"""The checks that every kind of component must pass."""
+
+import inspect
+import pickle
+import tempfile
+from pathlib import Path
+from unittest import SkipTest
+
+from sklearn.base import clone
+
+import mcframe
+from mcframe.errors import InputError
+from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
+from mcframe.registry.discovery import registry
+from mcframe.testing.rules import Mismatch, Rules, require, require_close
+from mcframe.testing.subject import Subject
+
+#: Checked before the rules of the component's own kind, and after them.
+FIRST, LAST = Rules(), Rules()
+
+
+@FIRST.add(
+    "parameters",
+    "every argument of __init__ has a valid default, and is stored as it is under its own name",
+    "Write only `self.name = name` in __init__. Check values in validate(), and derive others where they are used.",
+)
+def _parameters(subject: Subject) -> None:
+    cls = subject.original if isinstance(subject.original, type) else type(subject.original)
+    defaults = parameter_defaults(cls)
+    for name, default in defaults.items():
+        require(default is not inspect.Parameter.empty, f"{name} has no default")
+    cls()
+    markers = {name: object() for name in defaults}
+    try:
+        stored = cls(**markers)
+    except Exception as error:
+        raise Mismatch(f"__init__ uses its arguments ({type(error).__name__}: {error})") from None
+    for name, marker in markers.items():
+        require(getattr(stored, name, None) is marker, f"self.{name} is not the argument {name}")
+    subject.fresh().validate()
+
+
+@LAST.add(
+    "search-space",
+    "search_space() gives valid values for the component's own parameters",
+    "Return {parameter: values}, where the values are a list, or a Ladder of positive numbers.",
+)
+def _search_space(subject: Subject) -> None:
+    known = subject.fresh().get_params()
+    for narrow in (False, True):
+        for name, space in subject.fresh().search_space(SearchContext(subject.sample().X, narrow)).items():
+            require(name in known, f"{name!r} is not among the parameters ({', '.join(known) or 'none'})")
+            values = list(space.values if isinstance(space, Ladder) else space)
+            require(values, f"no value for {name}")
+            require(not isinstance(space, Ladder) or min(values) > 0, f"a Ladder of {name} through {min(values)!r}")
+            for value in values:
+                try:
+                    subject.fresh().set_params(**{name: value}).validate()
+                except InputError as error:
+                    raise Mismatch(f"validate() refuses {name}={value!r}: {error}") from None
+
+
+@LAST.add(
+    "cloning",
+    "a clone trains to the same model, and a fitted model survives pickling",
+    "Keep every setting in a parameter of __init__, define the class at the top level of a module, "
+    "and keep no lambda or open file in an attribute.",
+)
+def _cloning(subject: Subject) -> None:
+    data, part = subject.sample(), subject.fresh()
+    for name, value in vars(part).items():
+        require(hasattr(clone(part), name), f"a clone lacks {name}")
+        if isinstance(value, str | int | float):
+            require(repr(getattr(clone(part), name)) == repr(value), f"a clone has another {name} than {value!r}")
+    model, rows = subject.fitted()
+    scores = model.decision_function(rows)
+    require_close(clone(model).fit(data.X, data.y).decision_function(rows), scores, "from a clone", "from the original")
+    require_close(pickle.loads(pickle.dumps(model)).decision_function(rows), scores, "after pickling", "before")
+
+
+@LAST.add(
+    "model-file",
+    "a fitted model gives the same scores after mcframe.save and mcframe.load",
+    "Keep fitted state in attributes that end in an underscore, as arrays, numbers, text, or machines "
+    "from the workspace. A model file holds no code.",
+)
+def _model_file(subject: Subject) -> None:
+    if registry().entry_of(type(subject.original)) is None:
+        raise SkipTest("a model file names its parts, and no installed plugin announces this class")
+    model, rows = subject.fitted()
+    with tempfile.TemporaryDirectory() as folder:
+        mcframe.save(model, Path(folder) / "model")
+        loaded = mcframe.load(Path(folder) / "model")
+    require_close(loaded.decision_function(rows), model.decision_function(rows), "after loading", "before", 1e-9)

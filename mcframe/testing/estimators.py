@@ -1,0 +1,243 @@
+"""The checks of a strategy or a binary classifier, made through an estimator that holds it."""
+
+from typing import Any
+from unittest import SkipTest
+
+import joblib
+import numpy as np
+from scipy import sparse
+from sklearn.utils.estimator_checks import check_estimator
+
+from mcframe.arrays import Array
+from mcframe.engine.batch import Batch
+from mcframe.engine.machines import Machines, PlainMachines
+from mcframe.engine.matches import Matches
+from mcframe.errors import UnsupportedError
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.testing.rules import Mismatch, Rules, require, require_close
+from mcframe.testing.subject import Subject, blobs
+
+#: The rules of strategies and classifiers alike, and those of strategies alone.
+RULES, STRATEGY_RULES = Rules(), Rules()
+
+
+def _require_learnt(predicted: Array, truth: Array, setting: str) -> None:
+    right = int((predicted == truth).sum())
+    require(right >= 0.9 * truth.size, f"{right} of {truth.size} rows right {setting}")
+
+
+def _learns(subject: Subject, n_classes: int) -> None:
+    data = blobs(n_classes, spread=0.2)
+    predicted = subject.model().fit(data.X, data.y).predict(data.X_new)
+    _require_learnt(predicted, data.y_new, f"with {n_classes} classes")
+
+
+@RULES.add(
+    "many-classes",
+    "classes that lie far apart are told apart, however many there are",
+    "The highest score wins, and a decision value above 0 means the side whose sign is +1. "
+    "Allow for an odd number of classes.",
+)
+def _many_classes(subject: Subject) -> None:
+    for n_classes in (3, 4, 5, 7):
+        _learns(subject, n_classes)
+
+
+@RULES.add(
+    "two-classes",
+    "two classes that lie far apart are told apart",
+    "Give two columns of scores for two classes, as for any other number.",
+)
+def _two_classes(subject: Subject) -> None:
+    _learns(subject, 2)
+
+
+@RULES.add(
+    "labels",
+    "the same classes are found under any labels",
+    "Classes are numbered in the order of their labels: let no number or position stand for more than that.",
+)
+def _labels(subject: Subject) -> None:
+    data = blobs(4, spread=0.2)
+    kept = np.concatenate([np.flatnonzero(data.y == c)[: 12 - c] for c in range(4)])
+    for names in (np.array(["pear", "fig", "lime", "date"]), np.array([7, -2, 100, 3])):
+        predicted = subject.model().fit(data.X[kept], names[data.y[kept]]).predict(data.X_new)
+        _require_learnt(predicted, names[data.y_new], f"with the labels {names.tolist()} on 12, 11, 10 and 9 rows")
+
+
+@RULES.add(
+    "weights",
+    "where equal rows have different labels, the label with far more weight wins",
+    "Use task.weights or workspace.weights, or raise mcframe.UnsupportedError when they are not all equal.",
+)
+def _weights(subject: Subject) -> None:
+    data = blobs(3, spread=0.2)
+    X, y = np.vstack([data.X, data.X]), np.concatenate([data.y, (data.y + 1) % 3])
+    for shift, pair in enumerate(([1, 0.02], [0.02, 1])):
+        try:
+            model = subject.model().fit(X, y, sample_weight=np.repeat(pair, data.y.size))
+        except UnsupportedError as refusal:
+            raise SkipTest(f"it declines weights: {refusal}") from None
+        _require_learnt(model.predict(data.X), (data.y + shift) % 3, "with weights of 1 against 0.02")
+
+
+@RULES.add(
+    "determinism",
+    "the same rows give the same model and the same scores, on any number of threads",
+    "Draw random numbers from np.random.default_rng(self.seed), with seed as a parameter, "
+    "and keep no state in the class or the module.",
+)
+def _determinism(subject: Subject) -> None:
+    (model, rows), data, other = subject.fitted(), subject.sample(), blobs(4, spread=1)
+    scores = model.decision_function(rows)
+    model.fit(other.X, other.y).set_params(n_jobs=2).fit(data.X, data.y)
+    require_close(model.decision_function(rows), scores, "from a second fit", "from the first")
+
+
+@RULES.add(
+    "batches",
+    "a row has the same scores alone as among others",
+    "Compute each row's scores from that row alone: reduce over axis 1, never over the rows.",
+)
+def _batches(subject: Subject) -> None:
+    model, rows = subject.fitted()
+    together = model.decision_function(rows)
+    alone = np.vstack([model.decision_function(row[None]) for row in rows[:12]])
+    require_close(alone, together[:12], "alone", f"among {len(rows)} rows")
+
+
+@RULES.add(
+    "read-only-prediction",
+    "predicting changes nothing in the model",
+    "Set attributes only in fit(). Several threads predict with one model at once.",
+)
+def _read_only(subject: Subject) -> None:
+    model, rows = subject.fitted()
+    before = _state(model.strategy_)
+    model.predict(rows)
+    for name, digest in _state(model.strategy_).items():
+        require(digest == before.get(name), f"predict changed {name}")
+
+
+def _state(strategy: Any) -> dict[str, str | None]:
+    """A digest of each array and plain value in a strategy and its machines. Other objects may hold caches."""
+    held = [value for value in vars(strategy).values() if isinstance(value, PlainMachines)]
+    owners = [strategy, *(machine for machines in held for machine in machines.machines)]
+    return {
+        f"{type(owner).__name__}.{name}{f' in machine {number}' if number else ''}": joblib.hash(value)
+        for number, owner in enumerate(owners)
+        for name, value in getattr(owner, "__dict__", {}).items()
+        if isinstance(value, np.ndarray | np.generic | int | float | str | None)
+    }
+
+
+@RULES.add(
+    "sparse-input",
+    "sparse rows give the same scores as dense ones",
+    "task.X, workspace.X and batch.X are CSR arrays when the user's rows are sparse: handle them, "
+    "call .toarray(), or raise mcframe.UnsupportedError.",
+)
+def _sparse_input(subject: Subject) -> None:
+    (model, rows), data = subject.fitted(), subject.sample()
+    try:
+        scores = subject.model().fit(sparse.csr_array(data.X), data.y).decision_function(sparse.csr_array(rows))
+    except UnsupportedError as refusal:
+        raise SkipTest(f"it declines sparse rows: {refusal}") from None
+    except Exception as error:
+        raise Mismatch(f"{type(error).__name__} on sparse rows: {error}") from None
+    require_close(scores, model.decision_function(rows), "from sparse rows", "from dense rows", 1e-2)
+
+
+@RULES.add(
+    "scikit-learn",
+    "the estimator passes scikit-learn's check_estimator",
+    "Run sklearn.utils.estimator_checks.check_estimator on mcframe.make(...) with this part to see the traceback. "
+    "It tries tiny classes, one feature, single precision and read-only rows.",
+)
+def _scikit_learn(subject: Subject) -> None:
+    for result in check_estimator(subject.model(), on_fail=None, on_skip=None):
+        name, error = result["check_name"], result["exception"]
+        # Weights and sparse rows have checks of their own. scikit-learn's want a weight of 2 to equal
+        # a repeated row to seven digits, which its own SVC does not manage.
+        excused = "sample_weight_equivalence" in name or "sparse" in name
+        declined = error and any(isinstance(cause, UnsupportedError) for cause in (error, error.__cause__))
+        if result["status"] == "failed" and not (excused or declined):
+            raise Mismatch(f"{name} failed with {type(error).__name__}: {' '.join(str(error).split())[:200]}")
+
+
+@STRATEGY_RULES.add(
+    "scores",
+    "one finite score for each row and class",
+    "Return an array of shape (n_rows, n_classes). Give a class that is out of the running a low score, not -inf.",
+)
+def _scores(subject: Subject) -> None:
+    model, rows = subject.fitted()
+    scores = np.asarray(model.strategy_.scores(Batch(rows)))
+    require(scores.shape == (len(rows), 3), f"shape {scores.shape} for {len(rows)} rows and 3 classes")
+    require(np.isfinite(scores).all(), "a score that is NaN or infinite")
+
+
+@STRATEGY_RULES.add(
+    "probabilities",
+    "probabilities are not negative, sum to 1, and peak at the predicted class",
+    "Divide by each row's sum, and derive scores() and probabilities() from the same numbers.",
+    lambda strategy: strategy.has_probabilities,
+)
+def _probabilities(subject: Subject) -> None:
+    model, rows = subject.fitted()
+    rows = np.vstack([rows, 1000 * rows[:4]])
+    shares = model.predict_proba(rows)
+    require(shares.shape == (len(rows), 3), f"shape {shares.shape} for {len(rows)} rows and 3 classes")
+    require_close(shares.sum(axis=1), np.ones(len(rows)), "as a row's sum", "is wanted")
+    require(shares.min() >= 0, f"a probability of {shares.min():.3g}")
+    predicted = shares[np.arange(len(rows)), model.predict(rows)]
+    require_close(predicted, shares.max(axis=1), "for the predicted class", "for another")
+
+
+class _Nudged(Batch):
+    """A batch whose decision values are each off by ±`STEP`."""
+
+    STEP = 1e-7
+
+    def decisions(self, machines: Machines) -> Array:
+        if machines not in self._decisions:
+            exact = super().decisions(machines).T
+            self._decisions[machines] = exact + np.random.default_rng(0).choice([-self.STEP, self.STEP], exact.shape)
+        return super().decisions(machines)
+
+    def matches(self, pairs: Machines, order: Array, unbeaten_wins: bool = False) -> Matches:
+        self.decisions(pairs)
+        return super().matches(pairs, order, unbeaten_wins)
+
+
+@STRATEGY_RULES.add(
+    "sensitivity",
+    "no score moves by more than sensitivity() times the change in the decision values",
+    "Let sensitivity() return a larger number, or math.inf to predict in double precision throughout.",
+)
+def _sensitivity(subject: Subject) -> None:
+    data = blobs(5, spread=1)
+    strategy = subject.model().fit(data.X, data.y).strategy_
+    moves = np.abs(np.subtract(strategy.scores(_Nudged(data.X_new)), strategy.scores(Batch(data.X_new)), dtype=float))
+    # A vote may flip on a row or two, and the engine notices such close calls by other means.
+    ratio = np.quantile(moves.max(axis=1), 0.95) / _Nudged.STEP
+    require(ratio <= 1.01 * strategy.sensitivity(), f"{ratio:.3g} times, against {strategy.sensitivity():.3g} declared")
+
+
+@STRATEGY_RULES.add(
+    "unbeaten-wins",
+    "a class that wins all its matches has the highest score, as unbeaten_wins = True declares",
+    "Set unbeaten_wins = False. A study of class orders then replays every row.",
+    lambda strategy: isinstance(strategy, PairwiseStrategy) and strategy.unbeaten_wins,
+)
+def _unbeaten_wins(subject: Subject) -> None:
+    random, rows = np.random.default_rng(0), np.arange(400)
+    for n_classes in (3, 4, 5, 6, 9, 13):
+        data, champion = blobs(n_classes, spread=0.2, rows_each=3), rows % n_classes
+        margins = np.triu(random.normal(size=(rows.size, n_classes, n_classes)), 1)
+        margins -= margins.transpose(0, 2, 1)
+        leads = random.uniform(0.001, 0.1, (rows.size, n_classes)) * (np.arange(n_classes) != champion[:, None])
+        margins[rows, champion], margins[rows, :, champion] = leads, -leads
+        strategy = subject.model().fit(data.X, data.y).strategy_
+        lost = int((np.argmax(strategy.decide(Matches.from_table(margins)), axis=1) != champion).sum())
+        require(not lost, f"another class won {lost} of {rows.size} random tournaments among {n_classes} classes")

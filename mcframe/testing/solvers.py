@@ -1,0 +1,232 @@
+"""The checks of a solver, on small problems whose minima SciPy finds independently."""
+
+import functools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from unittest import SkipTest
+
+import numpy as np
+from scipy import optimize
+from scipy.spatial.distance import cdist
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.gram import Gram
+from mcframe.engine.problem import DualProblem
+from mcframe.errors import UnsupportedError
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.solver import Solution
+from mcframe.testing.rules import Rules, require, require_close
+from mcframe.testing.subject import Subject, blobs
+
+RULES = Rules()
+#: Each problem takes milliseconds. The deadline only ends a solver that would never stop, and leaves time to compile.
+_PATIENCE_SECONDS = 300
+_PLAIN = "two groups"
+
+
+class _Bell(Kernel):
+    """A Gaussian; or, with a dip, a difference of two, which is indefinite."""
+
+    def __init__(self, dip: float = 0.0) -> None:
+        self.dip = dip
+        self.positive_definite = dip == 0
+
+    def __call__(self, X: Rows, Y: Rows) -> Array:
+        squares = cdist(X, Y, "sqeuclidean")
+        return np.exp(-squares / 4) - self.dip * np.exp(-squares)
+
+
+@functools.cache
+def _problems() -> dict[str, DualProblem]:
+    """Problems that have a minimum."""
+    two, apart, three, four = blobs(2, 1.5), blobs(2, 0.4), blobs(3, 1.5, 8), blobs(4, 1.5, 6)
+    gram, ones = Gram.of(_Bell(), two.X), np.ones(24)
+    return {
+        _PLAIN: DualProblem(gram, two.y, 2 * ones),
+        "a bound of its own for each row": DualProblem(gram, two.y, np.geomspace(0.05, 5, 24)),
+        "bounds so low that no row is free": DualProblem(gram, two.y, ones / 1000),
+        "a group of one row": DualProblem(gram, np.arange(24) == 5, ones),
+        "equal rows in both groups": DualProblem(Gram.of(_Bell(), two.X[np.arange(24) % 17]), two.y, ones),
+        "a hard margin": DualProblem(Gram.of(_Bell(), apart.X), apart.y, np.inf * ones),
+        "an indefinite kernel": DualProblem(Gram.of(_Bell(dip=0.5), two.X), two.y, ones),
+        "three groups and coupling -1/2": DualProblem(Gram.of(_Bell(), three.X), three.y, ones, coupling=-0.5),
+        "four groups and coupling -1": DualProblem(Gram.of(_Bell(), four.X), four.y, ones),
+    }
+
+
+@functools.cache
+def _minimum(name: str) -> float:
+    """The least objective of a convex problem."""
+    problem = _problems()[name]
+    Q, member = problem.matrix(), np.eye(problem.n_groups)[problem.groups].T
+    balance = member[1:] - member[0]
+    return optimize.minimize(
+        lambda alpha: (alpha @ Q @ alpha / 2 - alpha.sum(), Q @ alpha - 1),
+        np.zeros(len(Q)),
+        jac=True,
+        method="SLSQP",
+        bounds=optimize.Bounds(0, problem.upper),
+        constraints={"type": "eq", "fun": lambda alpha: balance @ alpha, "jac": lambda alpha: balance},
+        options={"ftol": 1e-12, "maxiter": 1000},
+    ).fun
+
+
+def _solve(subject: Subject, problem: DualProblem, start: Array | None = None) -> Solution:
+    own = replace(
+        problem, groups=problem.groups.copy(), upper=problem.upper.copy(), deadline=time.monotonic() + _PATIENCE_SECONDS
+    )
+    solution = subject.fresh().solve(own, start)
+    require(isinstance(solution, Solution), f"solve() returned a {type(solution).__name__}, not a Solution")
+    require(np.shape(solution.alpha) == problem.upper.shape, f"α of shape {np.shape(solution.alpha)} for 24 rows")
+    return solution
+
+
+def _solved(subject: Subject) -> Iterator[tuple[str, DualProblem, Solution]]:
+    """Each problem that the solver takes on, with its answer. It may decline any but the plainest."""
+    for name, problem in _problems().items():
+        if name not in subject.remembered:
+            try:
+                subject.remembered[name] = _solve(subject, problem)
+            except UnsupportedError:
+                if name == _PLAIN:
+                    raise
+                subject.remembered[name] = None
+        if subject.remembered[name]:
+            yield name, problem, subject.remembered[name]
+
+
+def _violation(problem: DualProblem, solution: Solution) -> float:
+    alpha = np.asarray(solution.alpha, dtype=float)
+    return problem.violation(alpha, problem.matrix() @ alpha - 1)
+
+
+def _tolerance(subject: Subject) -> float:
+    return 1.01 * subject.original.tol + 1e-9
+
+
+@RULES.add(
+    "feasibility",
+    "0 ≤ α ≤ upper, and every group has the same sum of α",
+    "Keep both constraints at every step, or end with problem.feasible(alpha). "
+    "Raise mcframe.UnsupportedError for a kind of problem that the solver cannot take.",
+)
+def _feasibility(subject: Subject) -> None:
+    for name, problem, solution in _solved(subject):
+        alpha = solution.alpha
+        row = np.argmin((alpha >= 0) & (alpha <= problem.upper))
+        require(
+            0 <= alpha[row] <= problem.upper[row],
+            f"α = {alpha[row]:.6g} where the bound is {problem.upper[row]:.6g}, on the problem with {name}",
+        )
+        sums = np.bincount(problem.groups, alpha)
+        require(np.ptp(sums) <= 1e-6 * sums.max(), f"sums of {sums.round(8).tolist()} on the problem with {name}")
+
+
+@RULES.add(
+    "optimality",
+    "α meets the optimality conditions to within tol",
+    "Stop only when problem.violation(alpha, gradient) <= self.tol. A row at a bound must be exactly on it: "
+    "1e-12 counts as free.",
+)
+def _optimality(subject: Subject) -> None:
+    for name, problem, solution in _solved(subject):
+        violation = _violation(problem, solution)
+        require(violation <= _tolerance(subject), f"a violation of {violation:.3g} on the problem with {name}")
+
+
+@RULES.add(
+    "objective",
+    "the objective is ½ αᵀQα − Σ α, and on a convex problem it is the known minimum",
+    "Minimise with Q = problem.matrix(), and build the answer with problem.solution(alpha, iterations, self.tol).",
+)
+def _objective(subject: Subject) -> None:
+    for name, problem, solution in _solved(subject):
+        alpha = solution.alpha
+        actual = alpha @ problem.matrix() @ alpha / 2 - alpha.sum()
+        require_close(solution.objective, actual, f"reported on the problem with {name}", "at its α", 1e-5)
+        if problem.convex:
+            allowed = 1e-6 + 10 * _tolerance(subject)
+            require_close(actual, _minimum(name), f"on the problem with {name}", "at the minimum", allowed)
+
+
+@RULES.add(
+    "multipliers",
+    "one multiplier a group, summing to 0, equal to the gradient at that group's free rows",
+    "Build the answer with problem.solution(alpha, iterations, self.tol). The multipliers become the bias.",
+)
+def _multipliers(subject: Subject) -> None:
+    for name, problem, solution in _solved(subject):
+        alpha, multipliers = solution.alpha, np.asarray(solution.multipliers)
+        came = f"{multipliers.round(5).tolist()} on the problem with {name}"
+        require(multipliers.shape == (problem.n_groups,) and abs(multipliers.sum()) <= 1e-6, came)
+        if _violation(problem, solution) <= _tolerance(subject):
+            excess = problem.matrix() @ alpha - 1 - multipliers[problem.groups]
+            gap = max(excess[alpha > 0].max(initial=0), -excess[alpha < problem.upper].min(initial=0))
+            require(gap <= 2 * _tolerance(subject), f"{came}, which is {gap:.3g} off the gradient")
+
+
+@dataclass(frozen=True, eq=False)
+class _Overdue(DualProblem):
+    """A problem whose deadline has passed, and which notes whether the solver has asked."""
+
+    asked: list[bool] = field(default_factory=list)
+
+    def out_of_time(self) -> bool:
+        self.asked.append(True)
+        return True
+
+
+def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:
+    """The answers to problems that take long or have no minimum, given no time."""
+    plain, overlapping = _problems()[_PLAIN], _problems()["equal rows in both groups"]
+    for name, base, bound in (
+        ("no time left", plain, 2),
+        ("huge bounds and no time left", overlapping, 1e6),
+        ("overlapping groups and no bounds", overlapping, np.inf),
+    ):
+        problem = _Overdue(base.gram, base.groups, np.full(24, bound), deadline=time.monotonic())
+        try:
+            yield name, problem, subject.fresh().solve(problem, None)
+        except UnsupportedError:
+            continue
+
+
+@RULES.add(
+    "status",
+    'the status is true: "optimum" only at the minimum of a convex problem, "not converged" after giving up',
+    "Build the answer with problem.solution(alpha, iterations, self.tol), which works out the status.",
+)
+def _status(subject: Subject) -> None:
+    for name, problem, solution in (*_solved(subject), *_overdue(subject)):
+        violation, came = _violation(problem, solution), f'"{solution.status}" on the problem with {name}'
+        require(solution.status in ("optimum", "stationary point", "not converged", "unbounded"), came)
+        require(solution.status != "optimum" or problem.convex, f"{came}, which is not convex")
+        require(solution.status != "unbounded" or name.endswith("no bounds"), f"{came}, which has a minimum")
+        false_claim = violation > _tolerance(subject) if solution.converged else violation < subject.original.tol / 2
+        require(not false_claim, f"{came}, at a violation of {violation:.3g}")
+
+
+@RULES.add(
+    "deadline",
+    "a solver that is getting nowhere asks problem.out_of_time(), and stops when it is true",
+    "Add `if problem.out_of_time(): break` to the main loop. Time limits and Ctrl-C depend on it.",
+)
+def _deadline(subject: Subject) -> None:
+    for name, problem, solution in _overdue(subject):
+        require(problem.asked or solution.status != "not converged", f"no call on the problem with {name}")
+        require(len(problem.asked) <= 20, f"{len(problem.asked):,} calls, though the first was answered True")
+
+
+@RULES.add(
+    "warm-start",
+    "a feasible start leads to as good an answer as no start",
+    "Compute the gradient at the start with problem.gradient(start), or ignore the start.",
+)
+def _warm_start(subject: Subject) -> None:
+    for name, problem, cold in _solved(subject):
+        if _violation(problem, cold) > _tolerance(subject):
+            raise SkipTest("the solver does not converge from a cold start")
+        for start in (cold.alpha.copy(), cold.alpha / 3, problem.feasible(np.ones(24))):
+            violation = _violation(problem, _solve(subject, problem, start))
+            require(violation <= _tolerance(subject), f"a violation of {violation:.3g} on the problem with {name}")

@@ -1,0 +1,92 @@
+"""The component under test, with small data and an estimator in which to try it."""
+
+import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.errors import UnsupportedError
+from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.registry.discovery import registry
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows to train on, and new rows from the same classes."""
+
+    X: Array
+    y: Array
+    X_new: Array
+    y_new: Array
+
+
+def blobs(n_classes: int, spread: float, rows_each: int = 12) -> Sample:
+    """Shuffled classes at the corners of a simplex, so that even a linear machine tells each from the rest.
+
+    A spread of 0.2 leaves them far apart, and 1 makes them overlap.
+    """
+    random = np.random.default_rng(n_classes)
+    y, y_new = (random.permutation(np.repeat(np.arange(n_classes), size)) for size in (rows_each, 2 * rows_each))
+    corners = 2.5 * (np.eye(n_classes, max(3, n_classes)) - 1 / n_classes)
+    X, X_new = (corners[c] + spread * random.normal(size=(c.size, corners.shape[1])) for c in (y, y_new))
+    return Sample(X, y, X_new, y_new)
+
+
+@dataclass(eq=False)
+class Subject:
+    """A component. Each probe takes copies of it, so that none can spoil the next."""
+
+    kind: str
+    original: Any
+    #: Work that several probes share.
+    remembered: dict[Any, Any] = field(default_factory=dict)
+
+    def fresh(self) -> Any:
+        """A copy of the component."""
+        return copy.copy(self.original)
+
+    def model(self, part: Any = None, **options: Any) -> MulticlassClassifier:
+        """An unfitted estimator of the component, or of a variant of it, with default parts around it."""
+        model = MulticlassClassifier(n_jobs=1, **options)
+        if self.kind == "strategy":
+            model.set_params(kernel=self._accepted_kernel(model.kernel))
+        return model.set_params(**{self.kind: self.fresh() if part is None else part})
+
+    def _accepted_kernel(self, default: str) -> str:
+        for name in (default, *registry().entries["kernel"]):
+            try:
+                self.original.check_kernel(registry().find("kernel", name).cls())
+            except UnsupportedError:
+                continue
+            return name
+        return default
+
+    def rows(self, X: Array) -> Array:
+        """These rows, or their magnitudes for a kernel that refuses negative values."""
+        return X if self._takes_negatives else np.abs(X)
+
+    @cached_property
+    def _takes_negatives(self) -> bool:
+        if self.kind != "kernel" or self.original.precomputed:
+            return True
+        X = blobs(3, spread=1).X
+        try:
+            self.fresh().resolve(X, np.ones(len(X)))(X, X)
+        except ValueError:
+            return False
+        return True
+
+    def sample(self) -> Sample:
+        """Three overlapping classes, in the form that the component takes."""
+        data = blobs(3, spread=1)
+        if self.kind == "kernel" and self.original.precomputed:
+            return Sample(data.X @ data.X.T, data.y, data.X_new @ data.X.T, data.y_new)
+        return Sample(self.rows(data.X), data.y, self.rows(data.X_new), data.y_new)
+
+    def fitted(self) -> tuple[MulticlassClassifier, Array]:
+        """An estimator fitted on `sample`, and new rows for it."""
+        data = self.sample()
+        return self.model().fit(data.X, data.y), data.X_new

@@ -1,0 +1,34 @@
+"""Every built-in component passes the kit."""
+
+from unittest import SkipTest
+
+import pytest
+
+import mcframe
+from mcframe.registry.listing import select
+from mcframe.testing import checks_for
+
+ENTRIES = select("mcframe")[0]
+
+
+def run(component):
+    # tests/estimator/test_contract.py runs scikit-learn's checks on every strategy, with nothing excused.
+    checks = [check for check in checks_for(component) if check.name != "scikit-learn"]
+    assert len(checks) >= 4
+    for check in checks:
+        try:
+            check()
+        except SkipTest as reason:
+            pytest.fail(f"{check} was skipped: {reason}")
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: f"{entry.kind}-{entry.name}")
+def test_passes(entry):
+    run(entry.cls)
+
+
+@pytest.mark.parametrize("name", ["max-wins", "one-vs-rest"])
+def test_passes_with_probabilities(name):
+    strategy = mcframe.make(name, probability=True).strategy
+    assert "probabilities" in map(str, checks_for(strategy))
+    run(strategy)
