@@ -1,6 +1,6 @@
 """A data set: rows as numbers, labels as written, and what each column is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,17 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
+from mcframe.data import frames, names
+from mcframe.data.cells import Notation, text_of
+from mcframe.data.coding import Coder, are_named, columns_by_name, decoded
+from mcframe.data.columns import Column, Feature
+from mcframe.data.features import missing_notes
 from mcframe.errors import InputError
-from mcframe.estimator.inputs import as_input_errors
 
-
-@dataclass(frozen=True)
-class Feature:
-    """A source column that is used as a feature."""
-
-    name: str
-    #: For a column of categories, the text that each code 0, 1, … stands for.
-    categories: tuple[str, ...] | None = None
+__all__ = ["Dataset", "Feature"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +37,59 @@ class Dataset:
     notes: tuple[str, ...] = ()
     #: Plain JSON values that a later file needs to be read the same way, such as LIBSVM's index base.
     reading: Mapping[str, Any] = field(default_factory=dict)
+    #: The source columns that are neither features nor the label, each with the reason.
+    ignored: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, name: str = "data") -> "Dataset":
-        """A data set from arrays."""
+    def of(cls, X: Any, y: Any, groups: Any = None, name: str = "data", like: "Dataset | None" = None) -> "Dataset":
+        """A data set from an array or a data frame, whose text columns become categories.
+
+        ``like`` is the training set of these rows, if they are a test set: they get its features.
+        """
         from sklearn.utils.validation import check_X_y
 
-        names = [str(column) for column in getattr(X, "columns", ())]
+        from mcframe.estimator.inputs import as_input_errors
+
+        features, header = None, frames.column_names(X)
+        ignored: dict[str, str] = {}
+        if like is not None:
+            features, (X, own) = like.features, frames.coded_rows(X, like.features)
+            notes = list(own)
+        elif frames.holds_text(X):
+            X, features, ignored, notes = frames.read_frame(X)
+        target, y = getattr(y, "name", None), _labels(y)
         with as_input_errors():
             X, y = check_X_y(X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups needs one value for each of the {y.size} rows, not shape {np.shape(groups)}.")
-        features = tuple(Feature(name) for name in names or map(str, range(1, X.shape[1] + 1)))
-        missing = int(np.isnan(X.data if sparse.issparse(X) else X).sum())
-        notes = (f"{missing:,} cells are NaN, and are imputed from the training rows.",) if missing else ()
         X = sparse.csr_array(X) if sparse.issparse(X) else X
-        return cls(name, X, y, features, groups=None if groups is None else np.asarray(groups), notes=notes)
+        if features is None:
+            features = tuple(map(Feature, header or names.positions(X.shape[1])))
+            notes = missing_notes(X.data if sparse.issparse(X) else X)
+            for index, column in enumerate(header or ()):
+                notes += frames.suspicion(Column.of(column, X[:, index], Notation()))
+        groups = None if groups is None else np.asarray(groups)
+        target = target if isinstance(target, str) and target not in (header or ()) else ""
+        return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
+
+    def rows_for(self, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
+        """These rows as another data set with those features would hold them, and the notes on that."""
+        if self.features == tuple(features):
+            return self.X, ()
+        if are_named(features) and are_named(self.features):
+            order = columns_by_name(features, [feature.name for feature in self.features], self.name)
+        elif len(features) == len(self.features):
+            order = list(range(len(features)))
+        else:
+            raise InputError(
+                f"{self.name} has {len(self.features)} features and the training set {len(features)}: they must match."
+            )
+        X, own = self.X[:, order], [self.features[index] for index in order]
+        if all(feature.categories is None for feature in (*own, *features)):
+            return X, ()
+        coder, X = Coder(features, Notation()), X.toarray() if sparse.issparse(X) else X
+        X = coder.rows(list(map(decoded, own, X.T)), lambda row: f"{self.name}, row {row}")
+        return X, tuple(coder.notes)
 
     def take(self, rows: Array) -> "Dataset":
         """These rows only."""
@@ -64,26 +98,36 @@ class Dataset:
 
     def with_test(self, test: "Dataset") -> "Dataset":
         """These rows, which train, followed by the rows of a test set with the same features."""
-        if test.X.shape[1] != self.X.shape[1]:
-            raise InputError(
-                f"The test set has {test.X.shape[1]} features and the training set {self.X.shape[1]}: they must match."
-            )
-        if not np.isin(test.y, self.y).any():
+        rows, notes = test.rows_for(self.features)
+        labels = test.y
+        if self.y.dtype.kind == "U" and labels.dtype.kind in "iuf":  # A file's labels are text, whatever they spell.
+            labels = np.array(list(map(text_of, labels)))
+        if not np.isin(labels, self.y).any():
             raise InputError(
                 "The test set shares no label with the training set: check that both write them the same way."
             )
         stack = (
             (lambda parts: sparse.vstack([sparse.csr_array(p) for p in parts], "csr"))
-            if sparse.issparse(self.X) or sparse.issparse(test.X)
+            if sparse.issparse(self.X) or sparse.issparse(rows)
             else np.vstack
         )
         # Test rows are never split, so their groups are never read.
         groups = None if self.groups is None else np.resize(self.groups, self.y.size + test.y.size)
         return replace(
             self,
-            X=stack([self.X, test.X]),
-            y=np.concatenate([self.y, test.y]),
+            X=stack([self.X, rows]),
+            y=np.concatenate([self.y, labels]),
             groups=groups,
             train_rows=self.y.size,
-            notes=self.notes + test.notes,
+            notes=tuple(dict.fromkeys(self.notes + test.notes + notes)),
         )
+
+
+def _labels(y: Any) -> Any:
+    """Labels as an array, provided that every row has one."""
+    values = np.asarray(y)
+    if values.ndim != 1 or values.dtype.kind != "O":
+        return y
+    if absent := [row for row, label in enumerate(values) if not text_of(label)]:
+        raise InputError(f"y has no label for {names.counted(len(absent), 'row')}, first row {absent[0]}: drop them.")
+    return np.array(values.tolist()) if len(set(map(type, values))) == 1 else y

@@ -1,0 +1,136 @@
+"""What the text of one cell means: a number, nothing, or a word."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mcframe.arrays import Array
+
+#: Some rows of one column: an array of floats, or text.
+Cells: TypeAlias = Any
+
+_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+#: These mean "missing" in any feature, whatever their case.
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
+#: These too among numbers. Among words they can be real categories.
+_MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "–", "—", "."}
+
+
+def _grouped(decimal: str, other: str) -> re.Pattern[str]:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
+    digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"([-+]?)(?:[$€£¥] ?)?((?:{digits})(?:[eE][-+]?\d+)?) ?([%$€£¥]?)")
+
+
+_NUMBERS = {".": _grouped(".", ","), ",": _grouped(",", "."), None: _grouped(".", "")}
+
+
+def number(text: str, decimal: str | None) -> float | None:
+    """The number that a cell holds, NaN if it is missing, or None for a word.
+
+    While the decimal mark is not known, 1,234 is not a number.
+    """
+    if "_" not in text and not (decimal == "," and "." in text):
+        try:
+            return float(text.replace(",", ".") if decimal == "," else text)
+        except ValueError:
+            pass
+    if text.strip().lower() in _MISSING_NUMBER:
+        return math.nan
+    match = _NUMBERS[decimal].fullmatch(unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
+    if not match:
+        return None
+    digits = re.sub("[ '’.]" if decimal == "," else "[ '’,]", "", match[2]).replace(",", ".")
+    return float(match[1] + digits) / (100 if match[3] == "%" else 1)
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number, with either decimal mark."""
+    value = number(text, ".")
+    value = number(text, ",") if value is None else value
+    return value is not None and not math.isnan(value)
+
+
+def is_word(text: str) -> bool:
+    """Whether a cell is neither a number nor missing."""
+    return number(text, ".") is None and number(text, ",") is None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that more cells can only be read with, if any."""
+    points = commas = 0
+    for text in cells:
+        if "." in text or "," in text:
+            as_point, as_comma = number(text, ".") is not None, number(text, ",") is not None
+            points, commas = points + (as_point > as_comma), commas + (as_comma > as_point)
+    return "," if commas > points else "." if points else None
+
+
+def clean(text: str) -> str:
+    """A word without the blanks around it, and with its accents in the usual form."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
+
+
+def likeness(text: str) -> str | float:
+    """What is left of a word without its case, blanks and final stop, or of a number without its spelling."""
+    value = number(text, ".")
+    if value is not None and math.isfinite(value):
+        return value
+    return re.sub(r"[\s_]+|(?<=\w)-(?=\w)|\.$", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def text_of(value: Any) -> str:
+    """A typed cell of a sheet or data frame, as a person would write it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    return "" if value is None or str(value) in ("<NA>", "NaT") else str(value)
+
+
+def texts_of(cells: Cells) -> Sequence[str]:
+    """Cells as text."""
+    return list(map(text_of, cells.tolist())) if isinstance(cells, np.ndarray) else cells
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes numbers and missing cells."""
+
+    decimal: str | None = "."
+    #: Words that mean "missing" here, beyond the usual ones. They also apply to labels.
+    missing: tuple[str, ...] = ()
+
+    def number(self, text: str) -> float | None:
+        """As `number`."""
+        return math.nan if self.missing and text.strip() in self.missing else number(text, self.decimal)
+
+    def numbers(self, cells: Cells) -> Array | None:
+        """Cells as floats, or None if there is a word among them."""
+        values = cells if isinstance(cells, np.ndarray) else self._parse(cells)
+        return None if values is None else self.without_missing(values)
+
+    def without_missing(self, values: Array) -> Array:
+        """With NaN for a number that stands for "missing", such as −999."""
+        marks = [value for word in self.missing if (value := number(word, self.decimal)) is not None]
+        return np.where(np.isin(values, marks), np.nan, values) if marks else values
+
+    def _parse(self, cells: Sequence[str]) -> Array | None:
+        if self.decimal != "," and "_" not in "".join(cells):
+            try:
+                return np.fromiter(map(float, cells), float, len(cells))
+            except ValueError:
+                pass
+        values = []
+        for text in cells:
+            if (value := self.number(text)) is None:
+                return None
+            values.append(value)
+        return np.array(values, dtype=float)

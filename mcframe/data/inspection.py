@@ -1,0 +1,68 @@
+"""What a data set holds, as plain values."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.dataset import Dataset
+
+#: A class with fewer rows cannot be in each of the default folds.
+RARE_ROWS = 5
+_SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "index_base")
+
+
+def describe(data: Dataset) -> dict[str, Any]:
+    """What ``mcframe inspect --format json`` prints."""
+    classes, labels, counts = np.unique(data.y, return_inverse=True, return_counts=True)
+    alike = _first_alike(data.X)
+    pairs = np.unique(alike * classes.size + labels)
+    labels_among_alike = np.bincount(pairs // classes.size, minlength=alike.size)[alike]
+    missing, low, high = _ranges(data.X)
+    names = [feature.name for feature in data.features]
+    return {
+        "schema": 1,
+        "dataset": data.name,
+        "reading": {name: data.reading[name] for name in _SHOWN if data.reading.get(name) is not None},
+        "rows": int(data.y.size),
+        "train_rows": data.train_rows,
+        "groups": None if data.groups is None else int(np.unique(data.groups).size),
+        "target": data.target,
+        "classes": dict(zip(map(str, classes), counts.tolist(), strict=True)),
+        "rare_classes": [str(label) for label in classes[counts < RARE_ROWS]],
+        "features": names,
+        "categories": {f.name: list(f.categories) for f in data.features if f.categories is not None},
+        "ranges": {
+            feature.name: [least, most]
+            for feature, least, most in zip(data.features, low.tolist(), high.tolist(), strict=True)
+            if feature.categories is None and least <= most
+        },
+        "missing": {names[index]: int(missing[index]) for index in np.flatnonzero(missing)},
+        "ignored": dict(data.ignored),
+        "duplicate_rows": int(alike.size - pairs.size),
+        "conflicting_rows": int(np.count_nonzero(labels_among_alike > 1)),
+        "notes": list(data.notes),
+    }
+
+
+def _first_alike(X: Rows) -> Array:
+    """For each row, the first row with the same features."""
+    if sparse.issparse(X):
+        X = X.copy()
+        X.eliminate_zeros()
+        X.sort_indices()
+        spans = map(slice, X.indptr[:-1], X.indptr[1:])
+        keys = (X.indices[span].tobytes() + X.data[span].tobytes() for span in spans)
+    else:
+        keys = (row.tobytes() for row in np.where(np.isnan(X), np.inf, X + 0.0))  # Adding 0 makes −0 equal to 0.
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+
+
+def _ranges(X: Rows) -> tuple[Array, Array, Array]:
+    """Each column's missing cells, least value and greatest value."""
+    if not sparse.issparse(X):
+        return np.isnan(X).sum(axis=0), np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+    missing = np.bincount(X.indices[np.isnan(X.data)], minlength=X.shape[1])
+    return missing, X.nanmin(axis=0).toarray().ravel(), X.nanmax(axis=0).toarray().ravel()

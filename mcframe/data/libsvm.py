@@ -1,0 +1,123 @@
+"""LIBSVM's sparse format: a label, then ``index:value`` for each feature that is not 0."""
+
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.data import limits, names
+from mcframe.data.cells import number
+from mcframe.data.source import Text
+from mcframe.errors import InputError
+
+#: The format does not name its labels.
+TARGET = "label"
+_LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w]+(?:\s+|$))+")
+
+
+def is_libsvm(head: str) -> bool:
+    """Whether most of the first lines with more than a label have its form."""
+    lines = [line.partition("#")[0] for line in head.split("\n", 200)[:-1]]
+    lines = [line for line in lines if ":" in line or len(line.split()) > 1 or re.search("[;|]|,.*,", line)]
+    return 2 * sum(bool(_LINE.fullmatch(" ".join(line.split(None, 20)[:20]))) for line in lines) > len(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseBlock:
+    """Some consecutive rows. A column's position is its index as written."""
+
+    lines: Array
+    #: Empty for a row without one.
+    labels: list[str]
+    X: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class SparseTable:
+    """An open LIBSVM file, which can be gone through once."""
+
+    text: Text
+
+    def blocks(self) -> Iterator[SparseBlock]:
+        """Its rows."""
+        while True:
+            first, piece = self.text.line, self.text.take()
+            if not piece:
+                return
+            lines, labels, bodies = [], [], []
+            for position, line in enumerate(piece.split("\n"), first):
+                if parts := line.partition("#")[0].split(None, 1):
+                    lines.append(position)
+                    labels.append("" if ":" in parts[0] else parts.pop(0))
+                    bodies.append(" ".join(parts))
+                    if "," in labels[-1]:
+                        raise InputError(f"{self.text.name}, line {position} has several labels: give each row one.")
+            if lines:
+                yield SparseBlock(np.array(lines), labels, self._checked(bodies, lines))
+
+    def _checked(self, bodies: list[str], lines: list[int]) -> Rows:
+        X = _parse(bodies)
+        if X is None:
+            line = next(line for line, body in zip(lines, bodies, strict=True) if _parse([body]) is None)
+            raise InputError(
+                f"{self.text.name}, line {line} is not in LIBSVM's form: it needs index:number pairs, with rising "
+                f"indices up to {limits.SPARSE_COLUMNS:,}."
+            )
+        limits.require_within(
+            X.shape[1] - 1, limits.SPARSE_COLUMNS, f"{self.text.name} has the index {{}}", "renumber the features"
+        )
+        if (infinite := np.isinf(X.data)).any():
+            line = lines[X.tocoo().row[infinite.argmax()]]
+            raise InputError(f"{self.text.name}, line {line} has an infinite value: mend it.")
+        return X
+
+
+def _parse(bodies: list[str]) -> Rows | None:
+    from sklearn.datasets import load_svmlight_file
+
+    # It would make numbers of the labels, and guess the index base anew for each block.
+    content = io.BytesIO("".join(f"0 {body}\n" for body in bodies).encode())
+    try:
+        X = load_svmlight_file(content, zero_based=True)[0]
+    except (ValueError, OverflowError):
+        return None
+    return sparse.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+
+
+def widened(X: Rows, width: int) -> Rows:
+    """The same rows, with at least so many columns."""
+    return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(width, X.shape[1])))
+
+
+def respelt(labels: Sequence[str], known: Iterable[str]) -> list[str]:
+    """LIBSVM's labels are numbers, so +1 and 1 are one class. Each is spelt as in ``known``, or as it first was."""
+
+    def value(label: str) -> float | str:
+        parsed = number(label, ".")
+        return label if parsed is None or math.isnan(parsed) else parsed
+
+    spelling: dict[float | str, str] = {}
+    respelling = {label: spelling.setdefault(value(label), label) for label in dict.fromkeys([*known, *labels])}
+    return list(map(respelling.__getitem__, labels))
+
+
+def require_base(block: SparseBlock, base: int, name: str) -> None:
+    """Refuse an index 0 where indices count from 1: every feature would be taken for its neighbour."""
+    if base and (zero := block.X.indices == 0).any():
+        raise InputError(
+            f"{name}, line {block.lines[block.X.tocoo().row[zero.argmax()]]} has the index 0, but the features are "
+            "numbered from 1: if this file counts from 0, say --reading index_base=0."
+        )
+
+
+def no_such_option(option: str, value: str) -> InputError:
+    """The error for an option that needs named columns."""
+    return InputError(
+        f"A LIBSVM file has only its label and numbered features, so {option} {names.quoted(value)} does not apply: "
+        "leave it out."
+    )

@@ -1,0 +1,54 @@
+"""Orange's headers: three rows of names, types and roles, or one row of names such as ``cD#iris``."""
+
+import re
+from collections.abc import Sequence
+
+from mcframe.data.table import Declared, Row
+
+MISSING = ("?", "~")
+_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
+_ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
+_PREFIX = re.compile(r"(?=.{1,2}#)([cmiw]?)([CDST]?)([cmiw]?)#(.+)")
+
+
+def header(rows: Sequence[Row]) -> tuple[list[str], Declared, int] | None:
+    """The names, what is declared of them and the first line of data, if the rows start as Orange's do."""
+    if not rows:
+        return None
+    names = [cell.strip() for cell in rows[0][1]]
+    if len(rows) > 2 and len(names) > 1:
+        types, roles = ([cell.strip() for cell in cells] + [""] * (len(names) - len(cells)) for _, cells in rows[1:3])
+        if _are_types_and_roles(types, roles) and len(types) == len(roles) == len(names):
+            return names, _declared(types, roles), rows[2][0] + 1
+    marks = [_PREFIX.fullmatch(name) for name in names]
+    if not any(mark and "c" in mark[1] + mark[3] and mark[2] for mark in marks):
+        return None
+    types = [mark[2].lower() if mark else "" for mark in marks]
+    roles = [mark[1] + mark[3] if mark else "" for mark in marks]
+    names = [mark[4] if mark else name for mark, name in zip(marks, names, strict=True)]
+    return names, _declared(types, roles), rows[0][0] + 1
+
+
+def _are_types_and_roles(types: list[str], roles: list[str]) -> bool:
+    # A type may also be a list of the values, and a role may come with attributes such as unit=cm.
+    if not any(types) or not all(not kind or kind in _TYPES or " " in kind for kind in types):
+        return False
+    flags = [flag for role in roles for flag in role.split() if "=" not in flag]
+    return set(flags) <= _ROLES and (bool(_TYPES.intersection(types)) or "class" in flags) and not all(roles)
+
+
+def _declared(types: list[str], roles: list[str]) -> Declared:
+    targets, ignored = [], {}
+    for column, (kind, role) in enumerate(zip(types, roles, strict=True)):
+        flags = _ROLES.intersection(role.split())
+        if flags & {"c", "class"}:
+            targets.append(column)
+        elif flags or kind in ("s", "string", "text", "t", "time"):
+            ignored[column] = "the file marks it as no feature"
+    ignored |= dict.fromkeys(targets, "the file marks it as a label")
+    return Declared(
+        targets[0] if len(targets) == 1 else None,
+        frozenset(column for column, kind in enumerate(types) if kind in ("d", "discrete") or " " in kind),
+        frozenset(column for column, kind in enumerate(types) if kind in ("c", "continuous")),
+        ignored,
+    )

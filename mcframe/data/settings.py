@@ -1,0 +1,73 @@
+"""What a user may say about a file, in place of a guess."""
+
+import io
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mcframe.errors import InputError, unknown
+
+#: Any run of blanks; and a run of two or more, which lets a cell hold single spaces.
+SPACE, ALIGNED = "space", "aligned"
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", " ": SPACE}
+_CHOICES: dict[str, dict[str, Any]] = {
+    "header": {"yes": True, "no": False, "true": True, "false": False},
+    "decimal": {".": ".", ",": ",", "point": ".", "comma": ","},
+    "index_base": {"0": 0, "1": 1},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The ``reading`` option, checked. None leaves the matter to the content."""
+
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    skip: int = 0
+    sheet: str | None = None
+    index_base: int | None = None
+    missing: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any] | None) -> "Settings":
+        """From Python values, or from the text of ``--reading NAME=VALUE``."""
+        known = [field.name for field in fields(cls)]
+        for name in given or {}:
+            if name not in known:
+                raise unknown("reading option", name, known)
+        return cls(**{name: _checked(name, value) for name, value in (given or {}).items() if value is not None})
+
+
+def texts(given: Any) -> tuple[str, ...]:
+    """One name, or several, as a tuple."""
+    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in ("missing", "categorical", "numeric"):
+        return texts(value)
+    text = str(value)
+    if name in _CHOICES:
+        if text.lower() not in _CHOICES[name]:
+            raise InputError(f"{name} must be one of {', '.join(map(repr, _CHOICES[name]))}, not {value!r}.")
+        return _CHOICES[name][text.lower()]
+    if name == "delimiter":
+        text = _DELIMITERS.get(text.lower(), text)
+        if text not in (SPACE, ALIGNED) and (len(text) != 1 or text in '"\r\n'):
+            raise InputError(
+                f"delimiter must be one character, or comma, semicolon, tab, pipe, space or aligned, not {value!r}."
+            )
+    if name == "encoding":
+        try:
+            io.TextIOWrapper(io.BytesIO(), text)
+        except LookupError:
+            raise InputError(f"Unknown encoding {value!r}: give one such as utf-8, cp1252 or shift_jis.") from None
+    if name == "skip":
+        if not text.isdecimal():
+            raise InputError(f"skip must be a number of lines, not {value!r}.")
+        return int(text)
+    return text

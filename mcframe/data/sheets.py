@@ -1,0 +1,94 @@
+"""Workbooks: xlsx, and the xls, xlsb and ods that the same library reads."""
+
+import itertools
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+from mcframe.data import limits, names
+from mcframe.data.cells import Notation, decimal_mark, text_of
+from mcframe.data.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.settings import Settings
+from mcframe.data.source import Content
+from mcframe.data.table import Block, Expected, Row, Table, in_blocks
+from mcframe.errors import InputError, unknown
+
+MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_sheet(content: Content, settings: Settings, expected: Expected) -> Table:
+    """Load the sheet that holds the table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    file = content.seekable()
+    if content.head.startswith(MAGIC[0]):
+        _require_size(file, content.name)
+    try:
+        with CalamineWorkbook.from_filelike(file) as book:
+            sheet, notes = _choose(book, settings.sheet, content.name)
+            top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
+    except CalamineError as error:
+        raise InputError(
+            f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
+        ) from None
+    typed = [(line, row) for line, row in enumerate(values, top) if line > settings.skip]
+    written = (cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    decimal = settings.decimal or decimal_mark(written)
+
+    def cell_text(cell: Any) -> str:
+        # True numbers are spelt as those that are stored as text, so that one rule reads both.
+        return text_of(cell).replace(".", ",") if decimal == "," and isinstance(cell, float) else text_of(cell)
+
+    rows: list[Row] = [(line, list(map(cell_text, row))) for line, row in typed]
+    layout = find_layout(content.name, rows[:SAMPLE_ROWS], settings.header, expected)
+    layout.notes[:0] = notes
+
+    def blocks(as_text: Collection[int]) -> Iterator[Block]:
+        return in_blocks(layout.fitted(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))
+
+    reading = {"format": "workbook", "sheet": sheet.name, "decimal": decimal, "header": layout.header is not None}
+    sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
+    notation = Notation(decimal, settings.missing)
+    return Table(content.name, layout.names, blocks, reading, notation, sample=sample, notes=layout.notes, unit="row")
+
+
+def _choose(book: Any, wanted: str | None, name: str) -> tuple[Any, list[str]]:
+    """The sheet asked for, or the first that is not tiny beside the largest, as a cover or a legend is."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    if wanted is not None:
+        if wanted in book.sheet_names:
+            return book.get_sheet_by_name(wanted), []
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(book.sheet_names):
+            return book.get_sheet_by_index(int(wanted) - 1), []
+        raise unknown("sheet", wanted, book.sheet_names)
+    sheets = [
+        book.get_sheet_by_name(sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    sizes = {sheet.name: sheet.height * sheet.width for sheet in sheets if sheet.height}
+    if not sizes:
+        raise InputError(f"{name} is empty: save or export it again.")
+    chosen = next(sheet for sheet in sheets if 5 * sizes.get(sheet.name, 0) >= max(sizes.values()))
+    others = names.listing(other for other in sizes if other != chosen.name)
+    return chosen, [f"The sheet {chosen.name!r} is read, not {others} (--reading sheet=NAME)."] if others else []
+
+
+def _require_size(file: IO[bytes], name: str) -> None:
+    """A sheet is loaded as one full rectangle, so a single cell in a far corner would fill the memory."""
+    with zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.require_within(size, limits.WORKBOOK_BYTES, f"{name} unpacks to {{}} bytes", "save it as CSV")
+        for member in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                with archive.open(member) as sheet:
+                    corner = re.search(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+                if corner:
+                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
+                    advice = "delete the stray cells far from the table, or save it as CSV"
+                    limits.require_within(
+                        width * int(corner[2]), limits.SHEET_CELLS, f"{name} spans {{}} cells", advice
+                    )
+    file.seek(0)
