@@ -1,12 +1,12 @@
 """``mcframe orders``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes, progress_bar
+from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
 from mcframe.errors import unknown
 
 Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")]
@@ -17,6 +17,14 @@ def wants_json(output: str) -> bool:
     if output not in ("table", "json"):
         raise unknown("format", output, ("table", "json"))
     return output == "json"
+
+
+def read_data(
+    data: str, target: str | None, ignore: str | None, use: str | None, reading: list[str] | None, groups: str | None
+) -> Any:
+    """The data set that DATA and the options for reading it mean."""
+    ignored, used = options.names(ignore), options.names(use)
+    return mcframe.read(data, target=target, ignore=ignored, use=used, groups=groups, reading=options.reading(reading))
 
 
 def orders(
@@ -48,14 +56,7 @@ def orders(
     from mcframe.report.order_tables import order_tables
 
     as_json, fixed = wants_json(output), options.parameters(params)
-    dataset = mcframe.read(
-        data,
-        target=target,
-        ignore=options.names(ignore),
-        use=options.names(use),
-        groups=groups,
-        reading=options.reading(reading),
-    )
+    dataset = read_data(data, target, ignore, use, reading, groups)
     with progress_bar() as progress:
         study = mcframe.orders(
             dataset,
@@ -78,4 +79,4 @@ def orders(
     if as_json:
         print_json(study.to_dict())
     else:
-        print(order_tables(study))
+        print_text(order_tables(study) + "\n")

@@ -89,7 +89,7 @@ def orders(
         raise unknown("metric for a study of class orders", metric, METRICS)
     protocol = Protocol(folds=folds, seed=seed, scale=scale, metric=named)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
-    trial = plan_trial(_dataset(X, y, groups, test, folds), protocol)
+    trial = plan_trial(one_dataset(X, y, groups, test, folds), protocol)
     _require_memory(int(orders), trial.classes.size, len(candidates))
     permutations = class_orders(int(orders), trial.classes.size, seed)
     notes = [*trial.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
@@ -139,7 +139,9 @@ def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
     return list(families.values())
 
 
-def _dataset(X: Any, y: Any, groups: Any, test: Any, folds: int | None) -> Dataset:
+def one_dataset(X: Any, y: Any, groups: Any = None, test: Any = None, folds: int | None = None) -> Dataset:
+    """The data set that a user means, with its test rows last."""
+
     def one(given: Any, **how: Any) -> Dataset:
         if isinstance(given, str | os.PathLike):
             return read(given, **how)

@@ -14,7 +14,7 @@ from mcframe.interfaces.strategy import PairwiseStrategy
 
 #: One call of a rule decides about this many seats (rows × orders × classes): enough that Python's own
 #: time is small, and few enough that the rule's arrays stay in the processor's cache.
-_SEATS_A_CALL = 2**16
+_SEATS_A_CALL = 2**18
 #: The margins that one call looks up, for the same reason.
 _MARGINS_A_CALL = 2**13
 #: A rule with no parameter ``order`` says that the order does not matter. It is believed after this many.

@@ -1,11 +1,12 @@
 """What a study of class orders found, as plain data."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.comparison.plain import to_plain
 
 #: Scores this close are equal: they are sums of the same ratios in another order.
 _EQUAL = 1e-12
@@ -26,7 +27,7 @@ class Spread:
     #: The test rows on which no class wins all its matches.
     contested_rows: int
     #: One score an order. Every strategy has the same orders.
-    scores: Array = field(repr=False)
+    scores: Array = field(repr=False, compare=False)
 
     @classmethod
     def of(
@@ -85,14 +86,4 @@ class OrderStudy:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``mcframe orders --format json`` prints: everything but the score under each order."""
-        data = {"schema": 1, **asdict(self)}
-        for row in data["results"]:
-            del row["scores"]
-            row["params"] = [{name: _plain(value) for name, value in own.items()} for own in row["params"]]
-        return data
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity, which a hard margin's C is, and no objects."""
-    finite = isinstance(value, float) and np.isfinite(value)
-    return value if finite or value is None or isinstance(value, int | str) else str(value)
+        return {"schema": 1, **to_plain(self)}

@@ -45,7 +45,7 @@ class Biased(OrderedKing):
 
     def fit(self, workspace):
         super().fit(workspace)
-        self.bonus_ = 2.0 * (self.order_ == 1)
+        self.bonus_ = 1.0 * (self.order_ == 2)
 
     def decide(self, matches):
         return super().decide(matches) + self.bonus_

@@ -1,0 +1,59 @@
+"""``mcframe plot``."""
+
+import warnings
+from typing import Annotated
+
+import typer
+
+import mcframe
+from mcframe.cli import options
+from mcframe.cli.console import print_notes, print_text, progress_bar
+from mcframe.cli.orders import read_data
+
+
+def plot(
+    data: options.Data,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="The figure: .png, .svg or .pdf.")
+    ] = "regions.png",
+    features: Annotated[
+        str | None, typer.Option(metavar="COL,COL", help="The axes.  [default: two principal components]")
+    ] = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    use: options.Use = None,
+    reading: options.Reading = None,
+    strategies: options.Strategies = None,
+    kernels: options.Kernels = "rbf",
+    solver: options.Solver = "smo",
+    classifier: options.Classifier = "svm",
+    params: options.Params = None,
+    scale: options.Scale = "standard",
+    sample: Annotated[int, typer.Option(metavar="ROWS", help="Use at most this many rows.")] = 1000,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Draw the decision regions of several strategies side by side."""
+    from mcframe.report.regions import require_figure_path, save_figure
+
+    require_figure_path(output)
+    dataset = read_data(data, target, ignore, use, reading, None)
+    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
+        warnings.simplefilter("always", UserWarning)
+        figure = mcframe.plot(
+            dataset,
+            strategies=options.names(strategies) or None,
+            kernels=options.names(kernels),
+            solver=solver,
+            classifier=classifier,
+            params=options.parameters(params),
+            features=None if features is None else options.names(features),
+            scale=scale,
+            sample=sample,
+            seed=seed,
+            n_jobs=jobs,
+            progress=progress,
+        )
+        save_figure(figure, output)
+    print_notes(dict.fromkeys([*dataset.notes, *(str(warning.message) for warning in caught)]))
+    print_text(f"Wrote {output}.\n")

@@ -1,0 +1,109 @@
+"""``mcframe reproduce``."""
+
+import importlib
+import inspect
+import numbers
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mcframe.atomic import require_writable
+from mcframe.cli import options
+from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
+from mcframe.cli.orders import Format, read_data, wants_json
+from mcframe.errors import InputError, unknown
+
+#: Each experiment is the function of that name in a module of `mcframe.papers`, and takes these with -p.
+_EXPERIMENTS = {
+    "iris": ("iris", ()),
+    "letter": ("letter", ("d", "c", "C")),
+    "vowel": ("vowel", ("d", "c", "C")),
+    "theory": ("simulation", ("p",)),
+    "margin": ("margin", ()),
+}
+_LISTS = ("d", "c")
+
+
+def reproduce(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="iris, letter, vowel, theory or margin.")],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="vowel: your own data.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the figures and a page here.")] = None,
+    output: Format = "table",
+    params: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--param",
+            "-p",
+            metavar="NAME=V[,V...]",
+            help="letter and vowel: C, or only the rows with these d and c. theory: p. Repeatable.",
+        ),
+    ] = None,
+    orders: Annotated[
+        int | None, typer.Option(metavar="N", help="letter and vowel: class orders.  [default: 50000 and 20000]")
+    ] = None,
+    bandwidth: Annotated[
+        float | None, typer.Option(metavar="H", help="iris: the kernel is exp(-pi r^2 / H^2).  [default: 1]")
+    ] = None,
+    splits: Annotated[int | None, typer.Option(metavar="N", help="iris: random splits.  [default: 100]")] = None,
+    test: options.Test = None,
+    target: options.Target = None,
+    ignore: options.Ignore = None,
+    use: options.Use = None,
+    reading: options.Reading = None,
+    groups: options.Groups = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Repeat a published experiment, with our numbers beside theirs."""
+    if name not in _EXPERIMENTS:
+        raise unknown("experiment", name, _EXPERIMENTS)
+    if not 0 <= seed < 2**32:
+        raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}.")
+    as_json, (module, known) = wants_json(output), _EXPERIMENTS[name]
+    experiment = getattr(importlib.import_module(f"mcframe.papers.{module}"), name)
+    takes = inspect.signature(experiment).parameters
+    flags = {"data": data, "test": test, "orders": orders, "bandwidth": bandwidth, "splits": splits}
+    given: dict[str, Any] = {flag: value for flag, value in flags.items() if value is not None}
+    for flag in given:
+        if flag not in takes:
+            raise InputError(
+                f"The {name} experiment takes no {'DATA' if flag == 'data' else '--' + flag}: leave it out."
+            )
+    given |= _parameters(params, known)
+    if data is not None:
+        given["data"] = read_data(data, target, ignore, use, reading, groups)
+    elif any((test, target, ignore, use, reading, groups)):
+        raise InputError("The options for reading a file go with your own data: mcframe reproduce vowel DATA.")
+    if out is not None:
+        _prepare(out, name)
+    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
+        warnings.simplefilter("always", UserWarning)
+        shared = {"seed": seed, "n_jobs": jobs, "progress": progress}
+        outcome = experiment(**given, **{key: value for key, value in shared.items() if key in takes})
+    print_notes(dict.fromkeys([*outcome.notes, *(str(warning.message) for warning in caught)]))
+    if as_json:
+        print_json(outcome.to_dict())
+    else:
+        print_text(outcome.text() + "\n")
+    if out is not None:
+        print_notes([f"The page is {outcome.write(out)}, and its figures are beside it."])
+
+
+def _parameters(given: list[str] | None, known: tuple[str, ...]) -> dict[str, Any]:
+    parsed = options.parameters(given)
+    for name, values in parsed.items():
+        if name not in known:
+            raise unknown("parameter", name, known)
+        if not all(isinstance(value, numbers.Real) for value in values) or (len(values) > 1 and name not in _LISTS):
+            raise InputError(f"{name} takes {'numbers' if name in _LISTS else 'one number'}, not {values}.")
+    return {name: values if name in _LISTS else values[0] for name, values in parsed.items()}
+
+
+def _prepare(folder: Path, name: str) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {str(folder)!r} cannot be made ({error.strerror}): choose another.") from error
+    require_writable(folder / f"{name}.html")
