@@ -152,7 +152,7 @@ class PartReader(ValueReader):
     def _solution(self, record: dict[str, Any]) -> Solution:
         require(field(record, "status") in get_args(Status), "a solution has an unknown status")
         return Solution(
-            alpha=self.array(record, "alpha", (None,)),
+            alpha=self.array(record, "alpha"),
             multipliers=self.array(record, "multipliers", (None,)),
             objective=float(self.value(field(record, "objective"))),
             iterations=field(record, "iterations", int),
