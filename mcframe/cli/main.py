@@ -3,12 +3,14 @@
 import importlib.util
 import os
 import sys
+import threading
 from typing import Annotated
 
 import typer
 
 import mcframe
 from mcframe.cli import plugins
+from mcframe.cli.interrupts import INTERRUPTED, leave_stragglers, watching_for_ctrl_c
 from mcframe.errors import InputError
 
 app = typer.Typer(
@@ -43,19 +45,50 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 for wrong input or usage, 1 for any other failure and 130 on Ctrl-C."""
+    with watching_for_ctrl_c() as pressed:
+        status = _run(pressed)
+    leave_stragglers(status)
+    sys.exit(status)
+
+
+def _run(pressed: threading.Event) -> int:
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]  # It may stand anywhere.
     try:
-        app(arguments, prog_name="mcframe")
+        try:
+            app(arguments, prog_name="mcframe")
+        except SystemExit as stopped:
+            sys.stdout.flush()  # A full disk would otherwise show only as Python exits.
+            if isinstance(stopped.code, str):
+                raise
+            return INTERRUPTED if pressed.is_set() else stopped.code or 0
     except KeyboardInterrupt:
-        sys.exit(130)
+        return INTERRUPTED
     except BrokenPipeError:  # The reader has had enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        _drop_output()
+        return 1
     except Exception as error:
+        if pressed.is_set():  # Compiled code and imports turn KeyboardInterrupt into other errors.
+            return INTERRUPTED
         if "--debug" in sys.argv:
             raise
-        if isinstance(error, InputError):
-            print(f"Error: {error}", file=sys.stderr)
-            sys.exit(2)
-        print(f"Error: {type(error).__name__}: {error} (--debug shows the traceback)", file=sys.stderr)
-        sys.exit(1)
+        print(f"Error: {_message(error)}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+        return 2 if isinstance(error, InputError) else 1
+    return 0
+
+
+def _drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror + (f": {error.filename!r}" if error.filename else "")
+    if isinstance(error, MemoryError):
+        return f"Out of memory{f' ({error})' if str(error) else ''}: lower --cache-mb, or use fewer rows."
+    return f"{type(error).__name__}: {error} (--debug shows the traceback)"

@@ -1,69 +1,74 @@
-"""The score of predictions that arrive a chunk at a time, kept as three counts a class."""
+"""The share of a run that is done, in terms of time, so that elapsed time ÷ share estimates the whole."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
-import numpy as np
+from mcframe.comparison.estimates import Estimates
+from mcframe.comparison.tasks import Step
 
-from mcframe.arrays import Array
-from mcframe.comparison.metrics import METRICS, resolve_metric
-from mcframe.errors import unknown
-
-#: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
-_MOST_STRANGERS = 10_000
+#: A trial, the first candidate of a task, and a stage. Steps of one kind differ only in their split.
+_Kind = tuple[int, int, str]
 
 
 class Tally:
-    """Compares a model's predictions with labels as a file wrote them. An empty label is not scored."""
+    """Weighs each step by its estimate, corrected by how long steps like it have really taken."""
 
-    def __init__(self, classes: Array, metric: str) -> None:
-        resolved = resolve_metric(metric)
-        if not isinstance(resolved, str):
-            raise unknown("metric", metric, METRICS)
-        self.metric, self.n_classes = resolved, classes.size
-        self._numbers = {str(label): number for number, label in enumerate(classes)}
-        # An estimator fitted in Python may have numbers for labels, which a file can write in several ways.
-        self._values = {label: n for n, label in enumerate(classes.tolist()) if not isinstance(label, str)}
-        self._strangers: dict[str, int] = {}
-        #: The correct, true and predicted rows of each class, the strangers last.
-        self._counts = np.zeros((3, classes.size + _MOST_STRANGERS + 1), np.int64)
-        self._unlabelled = 0
+    def __init__(self, estimates: Estimates) -> None:
+        self._estimates, self._share = estimates, 0.0
+        #: For each kind: the estimate of one step, the steps left, the steps timed, and their seconds.
+        self._weights: dict[_Kind, float] = {}
+        self._left: Counter[_Kind] = Counter()
+        self._timed: Counter[_Kind] = Counter()
+        self._seconds: defaultdict[_Kind, float] = defaultdict(float)
+        #: The steps, and parts of steps, that the share already covers.
+        self._counted: defaultdict[_Kind, float] = defaultdict(float)
 
-    @property
-    def rows(self) -> int:
-        """The rows that had a label."""
-        return int(self._counts[1].sum())
+    def expect(self, step: Step, count: int = 1) -> None:
+        """Add a step, and the refit that follows a search; with a count of −1, take them away."""
+        for stage in {step.stage, "refit"}:
+            kind = step.task.trial, step.task.candidates[0], stage
+            self._weights[kind] = getattr(self._estimates[step.task], stage)
+            self._left[kind] += count
 
-    def add(self, labels: Sequence[str], predicted: Array) -> None:
-        """Count some rows, given the class number that each was given."""
-        for (label, guess), count in Counter(zip(labels, predicted.tolist(), strict=True)).items():
-            if not label:
-                self._unlabelled += count
-                continue
-            truth = self._number(label)
-            self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
+    def finish(self, step: Step, seconds: float) -> None:
+        """Record a step that has run. A search's refit is then expected anew, unless a checkpoint has it."""
+        self.expect(step, -1)
+        self._timed[_kind(step)] += 1
+        self._seconds[_kind(step)] += seconds
 
-    def _number(self, label: str) -> int:
-        if label in self._numbers:
-            return self._numbers[label]
-        try:
-            return self._values[float(label)]
-        except (KeyError, ValueError):
-            if len(self._strangers) < _MOST_STRANGERS:
-                self._strangers.setdefault(label, len(self._strangers))
-            return self.n_classes + self._strangers.get(label, _MOST_STRANGERS)
+    def share(self, running: Mapping[Step, float]) -> float:
+        """The share that is done, given that of each running step. It never falls."""
+        partly: defaultdict[_Kind, float] = defaultdict(float)
+        for step, share in running.items():
+            partly[_kind(step)] += min(max(share, 0.0), 1.0)
+        gained, ahead = 0.0, 0.0
+        for kind, seconds in self._expected_seconds().items():
+            new = max(0.0, self._timed[kind] + partly[kind] - self._counted[kind])
+            self._counted[kind] += new
+            gained += seconds * new
+            ahead += seconds * max(0.0, self._left[kind] - partly[kind])
+        if gained:
+            self._share += (1 - self._share) * gained / (gained + ahead)
+        return self._share
 
-    def score(self) -> float:
-        """The metric over all the labelled rows so far."""
-        return float(METRICS[self.metric](*self._counts))
+    def _expected_seconds(self) -> dict[_Kind, float]:
+        """For one step of each kind: its own record, or else the estimate at the pace of the nearest like it."""
+        seconds: defaultdict[object, float] = defaultdict(float)
+        weights: defaultdict[object, float] = defaultdict(float)
+        for kind, count in self._timed.items():
+            for likeness in _likenesses(kind):
+                seconds[likeness] += self._seconds[kind]
+                weights[likeness] += count * self._weights[kind]
+        return {
+            kind: weight * next((seconds[like] / weights[like] for like in _likenesses(kind) if seconds[like]), 1.0)
+            for kind, weight in self._weights.items()
+        }
 
-    def notes(self) -> list[str]:
-        """What a reader of the score should know."""
-        notes = []
-        if self._strangers:
-            shown = ", ".join(map(repr, list(self._strangers)[:5])) + (" and more" if len(self._strangers) > 5 else "")
-            count = self._counts[1, self.n_classes :].sum()
-            notes.append(f"Labels that the model never saw ({shown}) count as errors, in {count:,} of the rows.")
-        if self.rows and self._unlabelled:
-            notes.append(f"The score leaves out the rows with no label: {self._unlabelled:,}.")
-        return notes
+
+def _kind(step: Step) -> _Kind:
+    return step.task.trial, step.task.candidates[0], step.stage
+
+
+def _likenesses(kind: _Kind) -> tuple[object, ...]:
+    trial, candidate, _ = kind
+    return kind, (trial, candidate), ("trial", trial), ("candidate", candidate), None

@@ -1,8 +1,8 @@
 """A comparison as two stages of tasks, search and refit. Shared work stays inside one task."""
 
 import functools
+import math
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,13 +12,17 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import families
+from mcframe.comparison.caught import caught_warnings
 from mcframe.comparison.fold import Fold
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.search import Choice, search
 from mcframe.engine.jit import compiler_activity
+from mcframe.engine.threads import native_threads
 from mcframe.errors import InputError
 
 Value = TypeVar("Value")
+#: A trial, a split and a candidate, by their positions in the plan.
+Cell = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Task:
     trial: int
     split: int
     candidates: tuple[int, ...]
+
+    @property
+    def cells(self) -> list[Cell]:
+        """One cell for each candidate."""
+        return [(self.trial, self.split, candidate) for candidate in self.candidates]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +66,54 @@ class Failure:
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
         """The failure for an exception."""
-        return cls(str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}")
+        name = type(error).__name__
+        return cls(str(error) if isinstance(error, InputError) else f"{name}: {error}" if str(error) else name)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A task at one stage: its search, or its refit with what the search chose."""
+
+    task: Task
+    choices: tuple[Choice, ...] | None = None
+
+    @property
+    def stage(self) -> str:
+        """Either "search" or "refit"."""
+        return "search" if self.choices is None else "refit"
+
+    def one_by_one(self) -> list["Step"]:
+        """The same work, one candidate a step."""
+        return [
+            Step(Task(trial, split, (candidate,)), self.choices and (self.choices[number],))
+            for number, (trial, split, candidate) in enumerate(self.task.cells)
+        ]
+
+    def perform(self, plan: Plan, progress: Callable[[float], None]) -> list[Any]:
+        """A `Choice` or a `Measurement` for each candidate."""
+        with caught_warnings():  # A search would repeat, for every setting, those that the refit reports.
+            if self.choices is None:
+                return run_search(plan, self.task, progress)
+            return run_refit(plan, self.task, self.choices)
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a step ended: with one result for each candidate, or with a failure."""
+
+    results: Sequence[Any] = ()
+    failure: Failure | None = None
+    seconds: float = 0.0
+    #: The threads that it could use.
+    threads: int = 1
+    notes: tuple[str, ...] = ()
 
 
 def tasks_of(plan: Plan) -> list[Task]:
-    """All the tasks of one stage."""
+    """All the tasks of one stage, in an order that finishes one row of the results after another."""
     groups = families(plan.candidates)
     return [
-        Task(t, s, family) for t, trial in enumerate(plan.trials) for s in range(len(trial.splits)) for family in groups
+        Task(t, s, family) for t, trial in enumerate(plan.trials) for family in groups for s in range(len(trial.splits))
     ]
 
 
@@ -93,10 +142,24 @@ def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measure
         alike.setdefault(repr({p: v for p, v in choice.params.items() if not p.startswith("strategy")}), []).append(
             number
         )
-    seconds: dict[int, float] = {}
+    fits: dict[int, tuple[float, list[str]]] = {}
     for members in alike.values():
-        seconds |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
-    return [_measure(fold, model, seconds[number]) for number, model in enumerate(models)]
+        with caught_warnings() as caught:
+            seconds = _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
+        fits |= {member: (seconds[member], _first_lines(caught)) for member in members}
+    fold.forget()
+    return [_measure(fold, model, *fits[number]) for number, model in enumerate(models)]
+
+
+def _first_lines(caught: list[Warning]) -> list[str]:
+    return sorted({str(warning).strip().partition("\n")[0] for warning in caught})
+
+
+def _score(fold: Fold, model: Any, predicted: Array) -> float:
+    score = fold.score(model, predicted)
+    if not math.isfinite(score):
+        raise InputError(f"The metric gave {score} on a test fold, which may lack a class: try fewer folds.")
+    return score
 
 
 def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, float]:
@@ -126,11 +189,11 @@ def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
     return numbers, seconds
 
 
-def _measure(fold: Fold, model: Any, fit_seconds: float) -> Measurement:
+def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Measurement:
     predicted, predict_seconds = _timed_predict(fold, model)
     cost, has_kernel = model.cost(fold.X_test), hasattr(model, "support_")
     return Measurement(
-        fold.score(model, predicted),
+        _score(fold, model, predicted),
         predicted,
         fit_seconds,
         predict_seconds,
@@ -138,19 +201,18 @@ def _measure(fold: Fold, model: Any, fit_seconds: float) -> Measurement:
         cost.machines_per_row,
         cost.kernel_values_per_row if has_kernel else None,
         model.support_.size if has_kernel else None,
-        [message for _, message in model._warnings],
+        [message for _, message in model._warnings] + notes,
     )
 
 
 def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
     unseeded = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
     model.set_params(**dict.fromkeys(unseeded, seed))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ConvergenceWarning)
+    with caught_warnings() as caught, native_threads():
         began = time.perf_counter()
         model.fit(fold.X_train, fold.trial.data.y[fold.split.train])
         fit_seconds = time.perf_counter() - began
-    predicted, predict_seconds = _timed_predict(fold, model)
-    notes = sorted({str(warning.message).partition("\n")[0] for warning in caught})
-    converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    return Measurement(fold.score(model, predicted), predicted, fit_seconds, predict_seconds, converged, notes=notes)
+        predicted, predict_seconds = _timed_predict(fold, model)
+    converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)
+    score = _score(fold, model, predicted)
+    return Measurement(score, predicted, fit_seconds, predict_seconds, converged, notes=_first_lines(caught))

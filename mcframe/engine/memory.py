@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,22 +15,47 @@ from mcframe.errors import InputError
 
 MEGABYTE = 2**20
 _LARGEST_DEFAULT = 2000 * MEGABYTE
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CONTROL_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 @functools.cache
 def machine_bytes() -> int:
-    """The memory that this process may use: the machine's, or its container's limit if that is lower."""
+    """The memory that this process may use: the machine's, or less in a container or a batch job."""
     try:
         limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     except (AttributeError, ValueError, OSError):
         limits = [4 * _LARGEST_DEFAULT]
-    for name in _CONTAINER_LIMITS:
+    for path in _limit_files():
         try:
-            limits.append(int(Path(name).read_text()))
+            limits.append(int(path.read_text()))
         except (OSError, ValueError):  # No such file, or it says "max".
             continue
     return min(limits)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Where Linux keeps the limits of this process's control group and of those above it, in both layouts."""
+    try:
+        own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in _OWN_GROUPS.read_text().splitlines()]
+    except OSError:
+        own = []
+    for group in {Path(), *own, *(above for group in own for above in group.parents)}:
+        yield _CONTROL_GROUPS / group / "memory.max"
+        yield _CONTROL_GROUPS / "memory" / group / "memory.limit_in_bytes"
+
+
+def size_text(size: float) -> str:
+    """A number of bytes as people write it."""
+    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / MEGABYTE:,.0f} MB"
+
+
+def require_memory(
+    needed: float, what: str, way_out: str, has: int | None = None, holder: str = "this machine"
+) -> None:
+    """Refuse work that needs more bytes than there are."""
+    has = machine_bytes() if has is None else has
+    if needed > has:
+        raise InputError(f"{what} needs about {size_text(needed)}, and {holder} has {size_text(has)}: {way_out}.")
 
 
 def cache_bytes(cache_mb: float | None) -> int:
@@ -52,5 +78,6 @@ def scratch(name: str, shape: tuple[int, ...], dtype: Precision) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = _buffers.__dict__.get(name)
     if buffer is None or buffer.size < size:
-        buffer = _buffers.__dict__[name] = np.empty(size, np.uint8)
+        spare = np.empty(size + 64, np.uint8)
+        buffer = _buffers.__dict__[name] = spare[-spare.ctypes.data % 64 :]  # It starts on a cache line.
     return buffer[:size].view(dtype).reshape(shape)

@@ -9,11 +9,12 @@ import contextvars
 import functools
 import numbers
 import os
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import joblib
@@ -24,16 +25,42 @@ from mcframe.errors import InputError
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+#: Seconds that Ctrl-C waits for other threads to unwind.
+PATIENCE = 0.3
+
 
 class Abandoned(BaseException):
     """Unwinds a thread whose work is no longer wanted, after Ctrl-C or another thread's error."""
 
 
 @dataclass(frozen=True)
+class Crew:
+    """The threads that are now at one piece of work, and the flag that tells them to give it up."""
+
+    threads: set[int] = field(default_factory=set)
+    reasons: list[BaseException] = field(default_factory=list)
+    #: Whoever holds it sees no thread leave.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @contextlib.contextmanager
+    def joined(self) -> Iterator[None]:
+        """Count the calling thread in."""
+        with self.lock:
+            self.threads.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.threads.discard(threading.get_ident())
+
+
+@dataclass(frozen=True)
 class _Scope:
+    size: int
     idle: threading.Semaphore
     #: One flag for each enclosing `parallel_map`, set when it has failed.
     failures: tuple[list[BaseException], ...] = ()
+    crew: Crew | None = None
 
 
 _scope: contextvars.ContextVar[_Scope | None] = contextvars.ContextVar("mcframe_threads", default=None)
@@ -58,39 +85,101 @@ class _Process:
     """The state that all budgets of a process share. A forked child has no threads, so it starts anew."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(1024, thread_name_prefix="mcframe")
+        #: The mailbox of each thread that waits for work, and the work that has not ended.
+        self.resting: list[queue.SimpleQueue[Any]] = []
+        self.unfinished: set[Future[Any]] = set()
         self.lock = threading.Lock()
         self.users = 0
-        self.limits: list[tuple[Any, int]] = []
+        self.restore = contextlib.ExitStack()
 
     @contextlib.contextmanager
     def one_blas_thread(self) -> Iterator[None]:
+        """Hold the limits that all threads share, from the first budget that opens to the last that closes."""
         with self.lock:
             if self.users == 0:
-                self.limits = [(library, library.get_num_threads()) for library in _blas_libraries()]
-                for library, _ in self.limits:
-                    library.set_num_threads(1)
+                self.restore.enter_context(_limited(_blas_libraries(per_thread=False), 1))
             self.users += 1
         try:
-            yield
+            with _limited(_blas_libraries(per_thread=True), 1):
+                yield
         finally:
             with self.lock:
                 self.users -= 1
                 if self.users == 0:
-                    for library, threads in self.limits:
-                        library.set_num_threads(threads)
+                    self.restore.close()
+
+
+def _set_threads(library: Any, threads: int) -> None:
+    # threadpoolctl lets only the first thread that asked set OpenBLAS's limit, and silently ignores the others.
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(threads)
+    release(force=True)
+
+
+@contextlib.contextmanager
+def _limited(libraries: list[Any], threads: int) -> Iterator[None]:
+    before = [(library, library.get_num_threads()) for library in libraries]
+    try:
+        for library in libraries:
+            _set_threads(library, threads)
+        yield
+    finally:
+        for library, own in before:
+            _set_threads(library, own)
 
 
 @functools.cache
-def _blas_libraries() -> list[Any]:
+def _blas_libraries(per_thread: bool) -> list[Any]:
     import scipy.linalg  # noqa: F401  Compiled code calls SciPy's BLAS, which must be loaded to be found.
 
-    return threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
+    libraries = threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
+    return [library for library in libraries if _has_limit_per_thread(library) == per_thread]
+
+
+def _has_limit_per_thread(library: Any) -> bool:
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", None) == "openmp"
 
 
 _process = functools.cache(_Process)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_process.cache_clear)
+
+
+def in_background(function: Callable[..., Outcome], *arguments: Any) -> Future[Outcome]:
+    """Call a function on another thread, in a copy of this one's context.
+
+    Python would join a `ThreadPoolExecutor`'s threads at exit, so one stuck plugin would hold the process for ever.
+    """
+    process = _process()
+    future: Future[Outcome] = Future()
+    process.unfinished.add(future)
+    try:
+        mailbox = process.resting.pop()
+    except IndexError:
+        mailbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(process, mailbox), name="mcframe", daemon=True).start()
+    mailbox.put((future, functools.partial(contextvars.copy_context().run, function, *arguments)))
+    return future
+
+
+def _serve(process: _Process, mailbox: queue.SimpleQueue[Any]) -> None:
+    while True:
+        future, call = mailbox.get()
+        try:
+            with _limited(_blas_libraries(per_thread=True), 1):
+                settle = functools.partial(future.set_result, call())
+        except BaseException as error:
+            settle = functools.partial(future.set_exception, error)
+        process.unfinished.discard(future)
+        process.resting.append(mailbox)
+        settle()
+        del future, call, settle  # They would keep a training set alive while the thread rests.
+
+
+def background_is_busy() -> bool:
+    """Whether any call of `in_background` has yet to end."""
+    return bool(_process().unfinished)
 
 
 @contextlib.contextmanager
@@ -100,9 +189,34 @@ def thread_budget(n_jobs: int | None) -> Iterator[None]:
     if _scope.get() is not None:
         yield
         return
-    token = _scope.set(_Scope(threading.Semaphore(threads - 1)))
+    token = _scope.set(_Scope(threads, threading.Semaphore(threads - 1)))
     try:
         with _process().one_blas_thread():
+            yield
+    finally:
+        _scope.reset(token)
+
+
+def budget_size() -> int:
+    """The threads of the budget in force; 1 outside any."""
+    scope = _scope.get()
+    return 1 if scope is None else scope.size
+
+
+@contextlib.contextmanager
+def native_threads() -> Iterator[None]:
+    """Hand the whole budget to BLAS and OpenMP, for foreign code that has the machine to itself."""
+    with _limited(threadpoolctl.ThreadpoolController().lib_controllers, budget_size()):
+        yield
+
+
+@contextlib.contextmanager
+def place_in(idle: threading.Semaphore, crew: Crew) -> Iterator[None]:
+    """Wait for one of the ``idle`` places, and work there as the first of a crew, which the other places may join."""
+    token = _scope.set(_Scope(budget_size(), idle, (crew.reasons,), crew))
+    try:
+        with idle, crew.joined():
+            checkpoint()
             yield
     finally:
         _scope.reset(token)
@@ -142,27 +256,31 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
     def work(recruit: bool) -> None:
         _scope.set(scope)
         try:
-            for index in pending:
-                checkpoint()
-                for _ in range(len(items) - index - 1 if recruit else 0):
-                    if not scope.idle.acquire(blocking=False):
-                        break
-                    helpers.append(_process().pool.submit(contextvars.copy_context().run, work, False))
-                outcomes[index] = function(items[index])
+            with contextlib.nullcontext() if recruit or scope.crew is None else scope.crew.joined():
+                for index in pending:
+                    checkpoint()
+                    for _ in range(len(items) - index - 1 if recruit else 0):
+                        if not scope.idle.acquire(blocking=False):
+                            break
+                        helpers.append(in_background(work, False))
+                    outcomes[index] = function(items[index])
         except BaseException as error:
             failures.append(error)
         finally:
             if helpers or not recruit:
                 scope.idle.release()
 
+    def interrupted() -> bool:
+        return any(isinstance(error, KeyboardInterrupt) for error in failures)
+
     contextvars.copy_context().run(work, True)
     if helpers:  # The caller has lent its own place to the last items, and takes one back afterwards.
         try:
-            wait(helpers)
+            wait(helpers, PATIENCE if interrupted() else None)
         except BaseException as error:
             failures.append(error)
-            wait(helpers)
-        scope.idle.acquire()
+            wait(helpers, PATIENCE)
+        scope.idle.acquire(blocking=not interrupted())
     if failures:
         raise next((error for error in failures if isinstance(error, KeyboardInterrupt)), failures[0])
     return outcomes

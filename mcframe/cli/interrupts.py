@@ -1,0 +1,63 @@
+"""Ctrl-C ends a command within about a second, whatever its threads are doing."""
+
+import atexit
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+INTERRUPTED = 130
+#: Seconds that the main thread has to notice Ctrl-C. It cannot while it is inside native code.
+_NOTICE = 0.7
+
+
+@contextlib.contextmanager
+def watching_for_ctrl_c() -> Iterator[threading.Event]:
+    """Gives an event that Ctrl-C sets as it raises `KeyboardInterrupt`. A second Ctrl-C ends the process at once."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        yield pressed
+        return
+
+    def handle(number: int, frame: Any) -> None:
+        if pressed.is_set():
+            os._exit(INTERRUPTED)
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def watch() -> None:
+        # Python runs `handle` only between bytecodes, but it writes the signal's number to this socket at once.
+        with reader:
+            while numbers := reader.recv(64):
+                if signal.SIGINT in numbers and not pressed.wait(_NOTICE):
+                    os._exit(INTERRUPTED)
+
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    threading.Thread(target=watch, name="ctrl-c", daemon=True).start()
+    handler, wakeup = signal.signal(signal.SIGINT, handle), signal.set_wakeup_fd(writer.fileno())
+    try:
+        yield pressed
+    finally:
+        signal.set_wakeup_fd(wakeup)
+        signal.signal(signal.SIGINT, handler)
+        writer.close()
+
+
+def leave_stragglers(status: int) -> None:
+    """If a thread is still in native code at exit, skip Python's teardown, which would pull its memory from under it."""
+    threads = sys.modules.get("mcframe.engine.threads")
+
+    def leave() -> None:
+        if threads and threads.background_is_busy():
+            with contextlib.suppress(OSError, ValueError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+            os._exit(status)
+
+    if threads and threads.background_is_busy():
+        atexit.register(leave)

@@ -1,0 +1,128 @@
+"""What the tasks of a plan will take, judged before any of them runs: memory, and very roughly time."""
+
+import functools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.grid import axes_of
+from mcframe.comparison.plan import Plan, Split, Trial
+from mcframe.comparison.tasks import Task, tasks_of
+from mcframe.engine.memory import cache_bytes, machine_bytes, require_memory
+from mcframe.estimator.parts import Parts
+from mcframe.interfaces.strategy import PairwiseStrategy
+
+#: Seconds for a fit however small, for each machine in it, and for a machine's rows to the power 1.5.
+_EACH_FIT, _EACH_MACHINE, _EACH_ROW = 1.5e-3, 1e-4, 3e-8
+#: Up to this many dense features, the built-in kernels store no matrix.
+_NARROW = 64
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One task, on any split of its trial."""
+
+    #: Bytes that it cannot do without: for copies of the rows, for its machines, and for a stored kernel matrix.
+    rows: float
+    machines: float
+    matrix: float
+    #: The most bytes of kernel values that it may keep, and the budget for them.
+    cache: float
+    budget: int
+    #: Seconds, good for weighing one task against another.
+    search: float
+    refit: float
+
+    @property
+    def least(self) -> float:
+        """The bytes without which it cannot run."""
+        return self.rows + self.machines + self.matrix
+
+    @property
+    def most(self) -> float:
+        """The bytes that it takes with its cache full."""
+        return self.rows + self.machines + max(self.cache, self.matrix)
+
+
+class Estimates:
+    """The estimate for each task of a plan."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._of = functools.cache(lambda trial, first: _estimate(plan, plan.trials[trial], plan.candidates[first]))
+
+    def __getitem__(self, task: Task) -> Estimate:
+        return self._of(task.trial, task.candidates[0])
+
+    def fit_together(self, tasks: Iterable[Task]) -> bool:
+        """Whether these tasks, side by side, stay within the budget that each has alone."""
+        each = [self[task] for task in tasks]
+        return sum(one.most for one in each) <= min(machine_bytes() // 2, *(one.budget for one in each))
+
+    def largest(self) -> Task:
+        """The task that needs most memory."""
+        return max(tasks_of(self._plan), key=lambda task: (self[task].least, self[task].most))
+
+    def require_memory(self, has: int | None = None, holder: str = "this machine") -> None:
+        """Refuse the plan if one of its tasks cannot fit."""
+        task = self.largest()
+        need, trial = self[task], self._plan.trials[task.trial]
+        ways_out = {
+            need.rows: "compare on fewer rows with --sample, or leave columns out with --ignore",
+            need.machines: f"merge or drop some of the {trial.classes.size:,} classes, or use --sample",
+            need.matrix: "lower --cache-mb, so that kernel values are computed when needed and not stored",
+        }
+        what = f"Comparing {self._plan.candidates[task.candidates[0]].strategy} on {trial.data.name}"
+        require_memory(need.least, what, ways_out[max(ways_out)], has, holder)
+
+
+def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
+    split, classes, X = trial.splits[0], trial.classes.size, trial.data.X
+    n = split.train.size
+    numeric = sum(feature.categories is None for feature in trial.data.features)
+    indicators = sum(min(n, len(feature.categories or ())) for feature in trial.data.features)
+    width = (1.5 * X.nnz / X.shape[0] if sparse.issparse(X) else numeric) + indicators
+    if candidate.outsider:
+        seconds = _EACH_FIT + _EACH_ROW * n**1.5 * classes * (1 + width / 100)
+        return Estimate(16 * width * (n + split.test.size), 0, 0, 0, cache_bytes(None), _EACH_FIT, seconds)
+    parts, budget = Parts.of(candidate.estimator), cache_bytes(candidate.estimator.cache_mb)
+    if isinstance(parts.strategy, PairwiseStrategy):
+        count, rows_each = classes * (classes - 1) / 2, 2 * n / classes
+    else:
+        count, rows_each = classes if parts.strategy.uses_classifier else 1, n
+    settings, folds = _settings(plan, trial, candidate), plan.protocol.inner_folds
+    # A search holds each inner fold's rows at once. A fit adds a sorted copy and one in the kernel's frame.
+    copies = 3 + (folds if settings > 1 else 0)
+    on_demand = width <= _NARROW and not sparse.issparse(X)
+    stores = "kernel" in parts.in_use and not (on_demand or parts.kernel.precomputed) and 4 * n * n <= 0.75 * budget
+
+    def fit(share: float) -> float:
+        solving = (share * rows_each) ** 1.5 * (1 if parts.strategy.uses_classifier else math.sqrt(share * n) / 10)
+        return _EACH_FIT + count * (_EACH_MACHINE + _EACH_ROW * solving * (1 + width / 100))
+
+    return Estimate(
+        rows=8 * width * (copies * n + split.test.size),
+        machines=count * (40 * rows_each + 2000),
+        matrix=4 * n * n if stores else 0,
+        cache=min(budget, 8 * n * n * (folds if settings > 1 else 1)),
+        budget=budget,
+        # Poor settings are dropped after the first inner fold.
+        search=_EACH_FIT + (settings * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if settings > 1 else 0),
+        refit=2 * fit(1),
+    )
+
+
+def _settings(plan: Plan, trial: Trial, candidate: Candidate) -> int:
+    """The size of the grid, as a few rows show it."""
+    train = trial.splits[0].train
+    rows = train[:: max(1, train.size // 50)]
+    try:
+        with np.errstate(all="ignore"):
+            X, _ = trial.encode(Split(rows, rows[:1]), plan.protocol.scale, candidate.precomputed)
+            return math.prod(len(axis.values) for axis in axes_of(candidate, X))
+    except Exception:  # The task meets the same fault, and reports it.
+        return 1
