@@ -75,13 +75,14 @@ def compare(
     outputs.check_saveable(candidates)
     columns = {"target": target, "ignore": options.names(ignore), "use": options.names(use), "groups": groups}
     datasets = [mcframe.read(one, reading=options.reading(reading), **columns) for one in data]  # type: ignore[arg-type]
+    held_out = None if test is None else mcframe.read(test, like=datasets[0], reading=options.reading(reading))
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
     try:
         with progress_bar(_ADVICE) as progress:
             result = mcframe.compare(
                 datasets,
-                test=test,
+                test=held_out,
                 strategies=wanted,
                 kernels=options.names(kernels),
                 solver=solver,

@@ -19,7 +19,7 @@ Reading = Annotated[
     typer.Option(
         "--reading",
         metavar="NAME=VALUE",
-        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, "
+        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, index_base, "
         "missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
     ),
 ]

@@ -156,7 +156,7 @@ def families(candidates: Sequence[Candidate]) -> list[tuple[int, ...]]:
     groups: dict[Any, list[int]] = {}
     for number, candidate in enumerate(candidates):
         key: Any = number
-        if not candidate.outsider and type(candidate.estimator.strategy).fit is PairwiseStrategy.fit:
+        if not candidate.outsider and isinstance(candidate.estimator.strategy, PairwiseStrategy):
             key = identity(candidate.estimator.kernel) if candidate.kernel else None
         if not candidate.skipped:
             groups.setdefault(("pairs", key) if key is not number else key, []).append(number)

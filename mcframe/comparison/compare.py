@@ -123,12 +123,11 @@ def compare(
         raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     datasets, first_test_row = _datasets(X if y is None else (X, y), groups, pair=y is not None), 0
+    if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
+        raise InputError("A test set goes with one data set, and in place of folds and repeats.")
+    _check_precomputed(candidates, datasets, test)
     if test is not None:
-        if len(datasets) > 1 or folds is not None or repeats != 1:
-            raise InputError("A test set goes with one data set, and in place of folds and repeats.")
         first_test_row = datasets[0].y.size
-    _check_precomputed(candidates, datasets)
-    if test is not None:
         datasets = [datasets[0].with_test(_dataset(test, like=datasets[0]))]
     plan = Plan(tuple(plan_trial(data, protocol) for data in datasets), tuple(candidates), protocol)
     settings = Settings(
@@ -183,7 +182,7 @@ def _dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dat
             (read(given, groups=groups), None) if isinstance(groups, str) else (read(given, like=like), groups)
         )
     elif isinstance(given, tuple) and len(given) == 2:
-        given = Dataset.of(*given)
+        given = Dataset.of(*given, like=like)
     if not isinstance(given, Dataset):
         raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
     if groups is not None:
@@ -205,8 +204,11 @@ def _dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dat
     return given
 
 
-def _check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset]) -> None:
+def _check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:
     for data in datasets if any(c.precomputed and not c.skipped for c in candidates) else ():
         if data.X.shape[0] != data.X.shape[1]:
             shape = " × ".join(map(str, data.X.shape))
             raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape}.")
+        if _is_pair(test) and np.shape(test[0])[1:] != data.X.shape[1:]:
+            shape = " × ".join(map(str, np.shape(test[0])))
+            raise InputError(f"The test set of a precomputed kernel must be test rows × training rows, not {shape}.")

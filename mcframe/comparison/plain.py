@@ -37,7 +37,8 @@ def from_plain(kind: Any, value: Any, where: str) -> Any:
     if origin is types.UnionType:
         return None if value is None else from_plain(arguments[0], value, where)
     record = dataclasses.is_dataclass(kind)
-    if not isinstance(value, dict if record else (int, float) if kind is float else origin or kind):
+    expected: Any = dict if record else (int, float) if kind is float else origin or kind
+    if not isinstance(value, expected):
         raise InputError(f"This is not a whole result of mcframe compare: {where} is missing or of the wrong type.")
     if record:
         return _record(kind, value, where)

@@ -58,7 +58,7 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
 
     console, forecast = Console(stderr=True, force_jupyter=False), Forecast(advice)
     texts = (TextColumn(text, markup=False) for text in ("{task.fields[left]}", "{task.description}"))
-    columns = (BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), *texts)
+    columns = (BarColumn(12), TaskProgressColumn(), TimeElapsedColumn(), *texts)
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("", total=1, left="")
 
@@ -66,7 +66,8 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
         if note := forecast.note(share):
             print(note, file=sys.stderr, flush=True)
         left = forecast.left(share)
-        what = what if len(what) <= 25 else what[:24] + "…"
+        room = max(10, console.width - 46)
+        what = what if len(what) <= room else what[: room - 1] + "…"
         bar.update(task, completed=share, description=what, left=f"about {duration(left)} left" if left else "")
 
     with bar if console.is_interactive else contextlib.nullcontext():

@@ -41,34 +41,43 @@ def recommend(
     pairs = {row.name: versus(comparisons, row.dataset, row.name, best.name) for row in others}
     # Where nothing could be tested, the lack of a verdict is no reason to give up any score.
     tested = {name: pair for name, pair in pairs.items() if pair and pair.interval}
-    rivals = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
+    standing = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
+    # Holm's correction grows with the field, and can leave even a large, steady gap without a verdict.
+    rivals = [row for row in standing if not lags(tested[row.name], margin)]
     chosen = cheapest([best, *rivals])
     if not others:
         reason = "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
     elif not rivals:
-        reason = "It has the best score" + (", and every other candidate is worse." if tested else ".")
+        reason = "It has the best score" + (", and every other candidate is worse." if tested and not standing else ".")
     elif chosen is best:
         reason = (
-            f"It has the best score, and is the cheapest to predict of the {len(rivals) + 1} candidates "
-            f"that this data does not show to be worse: {_saving(chosen, cheapest(rivals))}."
+            f"It has the best score, and of the {len(rivals) + 1} candidates that may be as good it is the cheapest "
+            f"to predict: {_saving(chosen, cheapest(rivals))}."
         )
     else:
         reason = (
-            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates not shown to be "
-            f"worse it is the cheapest to predict: {_saving(chosen, best)}."
+            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
+            f"as good it is the cheapest to predict: {_saving(chosen, best)}."
         )
+    if (passed := cheapest([chosen, *standing])) is not chosen and passed not in rivals:
+        reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
         reason += " But it is not shown to beat always answering with the commonest class."
     return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
 
 
+def lags(pair: Comparison, margin: float) -> bool:
+    """Whether the whole interval of a difference is behind by more than the margin."""
+    return pair.interval is not None and pair.interval[1] < -margin
+
+
 def _standing(pair: Comparison, metric: str, margin: float) -> str:
     if pair.verdict == "equivalent":
-        return f"It is equivalent to the best score, {pair.b}'s, within {amount(metric, margin)}."
+        return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
     assert pair.interval
     return (
-        f"This data cannot tell it from the best score, {pair.b}'s: it is {amount(metric, abs(pair.difference))} behind, "
-        f"and could be as much as {amount(metric, abs(pair.interval[0]))} behind."
+        f"This data cannot tell it from the best scorer, {pair.b}: it is {amount(metric, abs(pair.difference))} "
+        f"behind, and the true gap could be {amount(metric, abs(pair.interval[0]))}."
     )
 
 

@@ -63,90 +63,46 @@ def search(
             for s in splits
             if np.unique(trial.labels[s.train]).size > 1
         ]
-        found = _Search([candidates[m] for m in members], fixed, axes, folds, progress).run()
-        choices.update(zip(members, found, strict=True))
+        searches = [_Search(candidates[m], own, axes, folds) for m, own in zip(members, fixed, strict=True)]
+        _run_together(searches, folds, progress)
+        choices.update({m: one.choice() for m, one in zip(members, searches, strict=True)})
     return [choices[number] for number in range(len(candidates))]
 
 
 class _Search:
-    def __init__(
-        self,
-        candidates: list[Candidate],
-        fixed: list[dict[str, Any]],
-        axes: tuple[Axis, ...],
-        folds: list[Fold],
-        progress: Callable[[float], None],
-    ) -> None:
-        self.candidates, self.fixed, self.axes, self.folds, self.progress = (
-            candidates,
-            fixed,
-            axes,
-            folds,
-            progress,
-        )
-        #: For each point, one list of the candidates' scores for each fold so far.
-        self.scores: dict[Point, list[list[float]]] = {}
+    """One candidate's search. It sees only the points that it asked for, so its company never changes its choice."""
+
+    def __init__(self, candidate: Candidate, fixed: dict[str, Any], axes: tuple[Axis, ...], folds: list[Fold]) -> None:
+        self.candidate, self.fixed, self.axes, self.folds = candidate, fixed, axes, folds
+        #: The points to try on the next fold.
+        self.wanted = set(first_points(axes) if folds else ())
+        #: For each point, its score on each fold so far.
+        self.scores: dict[Point, list[float]] = {}
+        #: The points that failed, or with None, did not converge.
         self.problems: dict[Point, InputError | None] = {}
 
-    def run(self) -> list[Choice]:
-        if not self.folds:
-            notes = (
-                ["There are too few rows to search, so the first value of each parameter is used."] if self.axes else []
-            )
-            return [Choice(fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes) for fixed in self.fixed]
-        points = first_points(self.axes)
-        while points:
-            self._try(points)
-            wider = {
-                point
-                for c in range(len(self.candidates))
-                for number, step in self._climbs(c)
-                if self.axes[number].allows(self._best(c)[number] + step)
-                for point in points_beyond(self.axes, self._best(c), number, step)
-            }
-            points = sorted(wider - set(self.scores))
-        return [self._choice(c) for c in range(len(self.candidates))]
+    def narrow(self, folds: int) -> None:
+        """After so many folds, keep the two leaders and the points that could still beat them by enough to matter."""
+        if not self.wanted or callable(self.folds[0].metric) or any(axis.listed for axis in self.axes):
+            return
+        means = {point: self._mean(point, folds) for point in sorted(self.scores) if len(self.scores[point]) >= folds}
+        ranked = sorted(means, key=lambda point: (point in self.problems, -means[point]))
+        floor = means[ranked[0]] + _MATTERS - _REACH * self._standard_error(means[ranked[0]], folds)
+        self.wanted &= {*ranked[:2], *(point for point in ranked if means[point] >= floor)}
 
-    def _try(self, points: list[Point]) -> None:
-        first_round = not self.scores
-        for done, fold in enumerate(self.folds):
-            for k, point in enumerate(points):
-                self.scores.setdefault(point, []).append(self._score(fold, point))
-                if first_round:
-                    self.progress(0.9 * (done + (k + 1) / len(points)) / len(self.folds))
-            if 8 * fold.split.train.size**2 * len(self.folds) > cache_bytes(self.candidates[0].estimator.cache_mb):
-                fold.forget()
-            if not (callable(fold.metric) or any(axis.listed for axis in self.axes)):
-                points = self._promising(points, done + 1)
+    def widen(self) -> None:
+        """After all folds, ask for the points beyond each edge towards which the score still rises."""
+        best = self._best()
+        beyond = {
+            point
+            for number, step in self._climbs()
+            if self.axes[number].allows(best[number] + step)
+            for point in points_beyond(self.axes, best, number, step)
+        }
+        self.wanted = beyond - set(self.scores)
 
-    def _promising(self, points: list[Point], folds: int) -> list[Point]:
-        """After so many folds: the two leaders, and the points that could still beat them by enough to matter."""
-        means = {point: self._mean(point, folds) for point, own in self.scores.items() if len(own) >= folds}
-        kept: set[Point] = set()
-        for c in range(len(self.candidates)):
-            ranked = sorted(means, key=lambda point: (point in self.problems, -means[point][c]))
-            best = means[ranked[0]][c]
-            floor = best + _MATTERS - _REACH * self._standard_error(best, folds)
-            kept |= {*ranked[:2], *(point for point in ranked if means[point][c] >= floor)}
-        return [point for point in points if point in kept]
-
-    def _score(self, fold: Fold, point: Point) -> list[float]:
-        params = params_at(self.axes, point)
-        models = [candidate.build(fixed | params) for candidate, fixed in zip(self.candidates, self.fixed, strict=True)]
-        try:
-            for model in models:
-                fold.fit(model)
-            if any(model.status_ == "not converged" for model in models):
-                self.problems[point] = None
-            return [score if math.isfinite(score) else -math.inf for score in fold.scores(models)]
-        except UnsupportedError:
-            raise
-        except InputError as error:  # This setting overflows, say. Another may not.
-            self.problems[point] = error
-            return [-math.inf] * len(models)
-
-    def _mean(self, point: Point, folds: int | None = None) -> Array:
-        return np.mean(self.scores[point][:folds], axis=0)
+    def _mean(self, point: Point, folds: int | None = None) -> float:
+        return float(np.mean(self.scores[point][:folds]))
 
     def _standard_error(self, score: float, folds: int) -> float:
         """That of an accuracy, and never so small that one or two rows look significant."""
@@ -155,46 +111,81 @@ class _Search:
         rows, share = sum(fold.split.test.size for fold in self.folds[:folds]), min(max(score, 0.5), 1.0)
         return math.sqrt(share * (1 - share) / rows + 1 / rows**2)
 
-    def _best(self, c: int) -> Point:
+    def _best(self) -> Point:
         """The best of the points tried on every fold: a converged one if any is, and the first of equals."""
         complete = sorted(point for point, scores in self.scores.items() if len(scores) == len(self.folds))
-        best = max(complete, key=lambda point: (point not in self.problems, round(self._mean(point)[c], 12)))
-        if self._mean(best)[c] == -math.inf:
-            raise self.problems.get(best) or InputError("The metric is not a finite number for any setting.")
-        return best
+        usable = [point for point in complete if self._mean(point) > -math.inf]
+        if not usable:
+            raise self.problems.get(complete[0]) or InputError("The metric is not a finite number for any setting.")
+        return max(usable, key=lambda point: (point not in self.problems, round(self._mean(point), 12)))
 
-    def _climbs(self, c: int) -> Iterator[tuple[int, int]]:
+    def _climbs(self) -> Iterator[tuple[int, int]]:
         """The axes and directions in which the best point is the last one tried, and the score still rising."""
-        best = self._best(c)
+        best = self._best()
+        needed = max(_MATTERS, _CLIMBING * self._standard_error(self._mean(best), len(self.folds)))
         for number, axis in enumerate(self.axes):
             for step in (-1, 1) if axis.ordered else ():
                 # The gain is over the best that the other axes can do one step back.
                 gains = [
-                    self._mean(best, len(own))[c] - self._mean(point)[c]
+                    self._mean(best, len(own)) - self._mean(point)
                     for point, own in self.scores.items()
                     if point[number] == best[number] - step
                 ]
-                needed = max(_MATTERS, _CLIMBING * self._standard_error(self._mean(best)[c], len(self.folds)))
                 if moved(best, number, step) not in self.scores and min(gains, default=0) > needed:
                     yield number, step
 
-    def _choice(self, c: int) -> Choice:
-        best = params_at(self.axes, self._best(c))
-        names = sorted({self.axes[number].path for number, _ in self._climbs(c)})
+    def choice(self) -> Choice:
+        """What was found."""
+        if not self.folds:
+            notes = ["There are too few rows to search, so the first value of each parameter is used."]
+            return Choice(self.fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes if self.axes else [])
+        best = params_at(self.axes, self._best())
         notes = [
-            f"The best {p.partition('__')[2]}, {best[p]:g}, is on the edge of the values tried: try more with -p."
-            for p in names
+            f"The best {p.split('__', 1)[-1]}, {best[p]:g}, is on the edge of the values tried: try more with -p."
+            for p in sorted({self.axes[number].path for number, _ in self._climbs()})
         ]
-        errors = [error for error in self.problems.values() if error]
-        if errors:
+        if errors := [error for error in self.problems.values() if error]:
             notes.append(f"{len(errors)} of the settings failed. {errors[0]}")
         surface = [
-            {
-                "params": params_at(self.axes, point),
-                "score": float(self._mean(point)[c]),
-                "folds": len(self.scores[point]),
-            }
+            {"params": params_at(self.axes, point), "score": self._mean(point), "folds": len(self.scores[point])}
             for point in sorted(self.scores)
-            if np.isfinite(self._mean(point)[c])
+            if math.isfinite(self._mean(point))
         ]
-        return Choice(self.fixed[c] | best, surface, notes)
+        return Choice(self.fixed | best, surface, notes)
+
+
+def _run_together(searches: Sequence[_Search], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
+    """Run searches over the same grid in step, so that a point is trained once for all that want it."""
+    first_round = True
+    while any(one.wanted for one in searches):
+        for done, fold in enumerate(folds):
+            points = sorted({point for one in searches for point in one.wanted})
+            for k, point in enumerate(points):
+                _try(fold, point, [one for one in searches if point in one.wanted])
+                if first_round:
+                    progress(0.9 * (done + (k + 1) / len(points)) / len(folds))
+            if 8 * fold.split.train.size**2 * len(folds) > cache_bytes(searches[0].candidate.estimator.cache_mb):
+                fold.forget()
+            for one in searches:
+                one.narrow(done + 1)
+        for one in searches:
+            one.widen()
+        first_round = False
+
+
+def _try(fold: Fold, point: Point, searches: Sequence[_Search]) -> None:
+    models = [one.candidate.build(one.fixed | params_at(one.axes, point)) for one in searches]
+    try:
+        for one, model in zip(searches, models, strict=True):
+            fold.fit(model)
+            if model.status_ == "not converged":
+                one.problems.setdefault(point, None)
+        scores = fold.scores(models)
+    except UnsupportedError:
+        raise
+    except InputError as error:  # This setting overflows, say. Another may not.
+        scores = [-math.inf] * len(models)
+        for one in searches:
+            one.problems[point] = error
+    for one, score in zip(searches, scores, strict=True):
+        one.scores.setdefault(point, []).append(score if math.isfinite(score) else -math.inf)

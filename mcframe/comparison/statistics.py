@@ -54,7 +54,7 @@ def corrected_t(differences: Array, test_ratio: float, margin: float, test_rows:
         error = math.sqrt((1 / differences.size + test_ratio) * variance)
     freedom = differences.size - 1
     worse, better = (float(stats.t.sf((margin + side * mean) / error, freedom)) for side in (1, -1))
-    within = max(0.0, 1 - worse - better)
+    within = max(0.0, 1 - (worse + better))
     return Evidence(
         "corrected t",
         mean,

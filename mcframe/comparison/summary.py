@@ -16,12 +16,12 @@ import mcframe
 from mcframe.comparison.metrics import metric_name, score_labels
 from mcframe.comparison.plan import Plan, Protocol, Trial
 from mcframe.comparison.ranking import rank
-from mcframe.comparison.recommending import best_of, recommend, recommend_across
+from mcframe.comparison.recommending import best_of, lags, recommend, recommend_across
 from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.rows import gather
 from mcframe.comparison.running import Outcomes
-from mcframe.comparison.verdicts import Entrant, Judge
+from mcframe.comparison.verdicts import Entrant, Judge, versus
 from mcframe.data.dataset import Dataset
 from mcframe.registry.discovery import KINDS, registry
 
@@ -35,12 +35,8 @@ def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result
         rows += own
         comparisons += pairs
         datasets.append(summary)
-        found = [*trial.notes, *_candidate_notes(outcomes, t, own)]
-        if any(pair.p_value is None for pair in pairs):
-            found.append(
-                "This scorer needs more than the predicted labels, so one test set gives it no intervals "
-                "or verdicts: use folds to get them."
-            )
+        found = [*trial.notes, *_candidate_notes(outcomes, t, own, len(trial.splits))]
+        found += _test_notes(own, pairs, summary, settings.margin)
         notes += [f"{trial.data.name}: {note}" for note in found] if len(plan.trials) > 1 else found
     ranking, recommendation = None, datasets[0].recommendation
     if len(datasets) > 1:
@@ -123,15 +119,32 @@ def _majority(trial: Trial, protocol: Protocol) -> Entrant | None:
     return Entrant("baseline", np.array(scores), predicted) if np.isfinite(scores).all() else None
 
 
-def _candidate_notes(outcomes: Outcomes, t: int, rows: Sequence[Row]) -> list[str]:
+def _candidate_notes(outcomes: Outcomes, t: int, rows: Sequence[Row], splits: int) -> list[str]:
     """Each note of a search or a fit once, after the names of all the candidates that it concerns."""
     concerned: dict[str, dict[str, None]] = {}
+    where: dict[str, set[int]] = {}
     for cell in sorted(cell for cell in outcomes.measurements if cell[0] == t):
         measurement, row = outcomes.measurements[cell], rows[cell[2]]
         # The first note of a fit that did not converge is its row's cause.
         for note in outcomes.choices[cell].notes + measurement.notes[0 if measurement.converged else 1 :]:
             concerned.setdefault(note, {})[row.name] = None
-    return [f"{', '.join(names)}: {note}" for note, names in concerned.items()]
+            where.setdefault(note, set()).add(cell[1])
+    folds = {note: f" (in {len(own)} of {splits} folds)" if len(own) < splits else "" for note, own in where.items()}
+    return [f"{', '.join(names)}{folds[note]}: {note}" for note, names in concerned.items()]
+
+
+def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSummary, margin: float) -> list[str]:
+    """Why a verdict is missing where a reader would expect one."""
+    if any(pair.p_value is None for pair in pairs):
+        return ["This scorer needs more than predicted labels, so one test set gives it no verdicts: use folds."]
+    against_best = (versus(pairs, data.name, row.name, data.best) for row in rows)
+    unsettled = [pair.a for pair in against_best if pair and pair.verdict == "cannot tell" and lags(pair, margin)]
+    if not unsettled:
+        return []
+    return [
+        f"{', '.join(unsettled)}: behind the best by the interval, but not after Holm's correction for {len(pairs)} "
+        f"pairs. {'More repeats or fewer' if data.folds else 'Fewer'} candidates give a sharper test."
+    ]
 
 
 def _ranking(rows: Sequence[Row], sets: int, margin: float) -> Ranking | None:

@@ -178,7 +178,7 @@ def cost_table(result: Result, data: DataSummary) -> Table:
         Column("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
         Column("predict\ns", [_seconds(row.predict_seconds) for row in rows]),
         Column("machines\na row", [_count(row.machines_per_row) for row in rows]),
-        Column("kernels\na row", [_count(row.kernel_values_per_row) for row in rows]),
+        Column("kernel\nvalues\na row", [_count(row.kernel_values_per_row) for row in rows]),
         Column("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
         Column("parameters", [params_text(row.params) for row in rows], numeric=False),
     ]
