@@ -45,12 +45,12 @@ def predict(
     import numpy as np
 
     from mcframe.atomic import write_whole
-    from mcframe.comparison.tally import Tally
+    from mcframe.comparison.scorecard import Scorecard
     from mcframe.data.stream import stream
     from mcframe.engine.threads import thread_budget
 
     model, kept = _loaded(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
-    tally, labels = Tally(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
+    card, labels = Scorecard(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
     added = ["predicted", *(f"probability_{label}" for label in labels if probabilities)]
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
@@ -80,12 +80,12 @@ def predict(
                 file.flush()
                 pending = b""
                 if chunk.labels is not None:
-                    tally.add(chunk.labels, predicted)
+                    card.add(chunk.labels, predicted)
         file.write(pending)
         file.flush()
-    print_notes(tally.notes())
-    if tally.rows:
-        print(f"Score: {score_text(tally.metric, tally.score())} on {tally.rows:,} labelled rows", file=sys.stderr)
+    print_notes(card.notes())
+    if card.rows:
+        print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
 
 
 def score_text(metric: str, score: float) -> str:
