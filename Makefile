@@ -21,7 +21,10 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# scikit-learn-intelex is a peer only where it installs.
+# A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check psutil rdata
 	-$(BIN)/pip install --quiet --disable-pip-version-check scikit-learn-intelex
+	-mkdir -p benchmarks/downloads && cd benchmarks/downloads && { test -d usr || { \
+		apt-get download r-cran-mlbench dataset-fashion-mnist && for deb in *.deb; do dpkg -x $$deb .; done; }; }
 	$(BIN)/python -m benchmarks $(CASES)

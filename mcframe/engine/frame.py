@@ -33,7 +33,7 @@ class Frame:
             if wide:
                 # A mostly empty column has no offset to speak of, and centring it would fill it.
                 filled = (X != 0).T @ share if sparse.issparse(X) else np.einsum("i,ij->j", share, X != 0)
-                centre[filled <= 0.5] = 0
+                centre[filled <= 0.5 + 1e-9] = 0
         return cls(centre, bool(wide and sparse.issparse(X) and X.nnz < _DENSE_FILL * n_rows * n_features))
 
     def place(self, X: Rows) -> Rows:

@@ -116,6 +116,11 @@ class LiveMatches(Matches):
     """
 
     def __init__(self, batch: Batch, machines: Machines, order: Array, unbeaten_wins: bool) -> None:
+        # Compiled code indexes by these without checking.
+        n, order = order.size, np.ascontiguousarray(order, dtype=np.int64)
+        classes = machines.starts.size - 1 if isinstance(machines, KernelMachines) else n
+        if len(machines) != n * (n - 1) // 2 or classes != n or sorted(order.tolist()) != list(range(n)):
+            raise InputError("Matches need the machines of train_pairs, and an order that lists each class once.")
         self._batch, self._machines, self._order = batch, machines, order
         self.n_rows, self.n_classes, self._unbeaten_wins = batch.n_rows, order.size, unbeaten_wins
 

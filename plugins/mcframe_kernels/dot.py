@@ -15,7 +15,10 @@ def _identity(values: np.ndarray, parameters: np.ndarray) -> None:
 
 
 class Linear(mcframe.DotKernel):
-    """x·y, with rows measured from the training mean."""
+    """x·y, with rows measured from the training mean.
+
+    Beyond 256 features, columns that are 0 in half the rows or more are not centred, so that they stay sparse.
+    """
 
     positive_definite = True
     centre_rows = True

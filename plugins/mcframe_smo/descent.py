@@ -162,10 +162,10 @@ class Descent:
         if self.dtype is np.float64:
             return
         allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
-        if (
-            self.gram.rounding * np.sqrt(alpha @ alpha) + 2.0**-24 * self.gram.largest * alpha.sum() <= allowed
-            and self.steps < 100_000
-        ):
+        # The error of the kernel values, that of summing them, and that of each step's update.
+        drift = np.abs(self.gradient).max() * (self.steps * self.problem.n_groups) ** 0.5
+        error = self.gram.rounding * (alpha @ alpha) ** 0.5 + 2.0**-24 * (self.gram.largest * alpha.sum() + drift)
+        if error <= allowed and self.steps < 100_000:
             return
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
         support = np.flatnonzero(alpha)

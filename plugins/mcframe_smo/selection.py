@@ -50,8 +50,3 @@ def survey(
         if k >= 0:
             urgency[k] = np.inf
     return violation, urgency, int(free_count.sum())
-
-
-def most_urgent(urgency: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the ``count`` highest urgencies, in rising order of position."""
-    return np.flatnonzero(urgency >= np.partition(urgency, -count)[-count])

@@ -14,9 +14,12 @@ import numpy as np
 
 import mcframe
 from mcframe import fill_row
+from mcframe_strategies.joint_face import descend_face
 
 #: The rows of a working set, and the share of its violation that it is left with.
 _WORKING_SET, _EASE = 1536, 0.2
+#: After so many steps a row, single steps are taken to be crawling, and conjugate gradients get a turn.
+_CRAWL = 40
 #: Problems this small go on to rounding error, so that ties and symmetries come out exact.
 _TINY = 64
 
@@ -30,6 +33,7 @@ class JointDescent:
         self.alpha = np.zeros((labels.size, labels.max() + 1))
         self.size = min(_WORKING_SET, gram.cache_rows, labels.size)
         self.buffer, self.steps = np.empty(self.size**2), 0
+        self.next_leap = _CRAWL * labels.size + 2000
         self._refresh()
 
     def run(self) -> mcframe.Solution:
@@ -70,7 +74,10 @@ class JointDescent:
             if not worst > tol:
                 return
             chosen = urgency > -worst / 2
-            if rows.size <= self.size:
+            if self.steps >= self.next_leap:
+                self._leap(rows, tol)
+                chosen[:] = False
+            elif rows.size <= self.size:
                 chosen[:] = True
                 self._solve_set(rows, tol, dtype)
             elif np.count_nonzero(chosen) < 0.6 * rows.size:  # The rest are content, and are caught up later.
@@ -87,10 +94,21 @@ class JointDescent:
                 return
             self.gradient[others] += self.gram.multiply(rows[moved], change[moved], others, dtype)
 
+    def _leap(self, rows: np.ndarray, tol: float) -> None:
+        """Move the free variables among ``rows`` together, for about as long as the single steps before took."""
+        bounds = np.zeros((rows.size, self.alpha.shape[1]))
+        bounds[np.arange(rows.size), self.labels[rows]] = self.upper[rows]
+        loose = np.count_nonzero(self.alpha[rows] < bounds, axis=1) > 1
+        if (free := rows[loose]).size:
+            state = bounds[loose], self.alpha[free], self.gradient[free]
+            self.alpha[free] = descend_face(self.gram.subset(free), *state, tol, 300)
+        self.steps += 20_000  # So that the limit on steps still bounds the time.
+        self.next_leap = self.steps + _CRAWL * rows.size + 2000
+
     def _solve_set(self, rows: np.ndarray, tol: float, dtype: type) -> None:
         cache: np.ndarray = self.buffer.view(dtype)[: rows.size**2].reshape(rows.size, rows.size)
         alpha, gradient = self.alpha[rows].T.copy(), self.gradient[rows].T.copy()
-        source, limit = self.gram.subset(rows).row_source(dtype), min(50_000, self.limit - self.steps)
+        source, limit = self.gram.subset(rows).row_source(dtype), min(20 * rows.size + 5000, self.limit - self.steps)
         self.steps += _descend(source, cache, self.labels[rows], self.upper[rows], alpha, gradient, tol, limit)
         self.alpha[rows], self.gradient[rows] = alpha.T, gradient.T
 

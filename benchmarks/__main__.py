@@ -1,0 +1,41 @@
+"""``python -m benchmarks [NAME ...]``: run benchmarks, each of which prints a Markdown table."""
+
+import importlib
+import platform
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import joblib
+
+QUICK = ("peers", "prediction", "startup")
+#: Each takes minutes, and runs only by name or as "all".
+LONG = ("grid", "scale", "calibration", "strategies", "search", "reading", "cluster")
+
+
+def describe_machine() -> str:
+    """The hardware and the versions that the figures belong to."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    installed = {distribution.name.replace("_", "-"): distribution.version for distribution in metadata.distributions()}
+    packages = ("mcframe", "numpy", "numba", "scikit-learn", "scikit-learn-intelex")
+    versions = ", ".join(f"{name} {installed[name]}" for name in packages if name in installed)
+    processor = names[0] if names else platform.machine()
+    return f"{joblib.cpu_count()} cores of {processor}; Python {platform.python_version()}, {versions}."
+
+
+def main(names: list[str]) -> None:
+    """Run the named benchmarks, or the quick ones."""
+    chosen = [*QUICK, *LONG] if names == ["all"] else names or QUICK
+    if unknown := set(chosen) - {*QUICK, *LONG}:
+        sys.exit(f"Unknown benchmark {min(unknown)!r}: choose from {', '.join(QUICK + LONG)}, or all.")
+    print(describe_machine())
+    del sys.argv[1:]  # A benchmark reads its own arguments when it is run as a module.
+    for name in chosen:
+        print(f"\n## {name}\n", flush=True)
+        importlib.import_module(f"benchmarks.{name}").main()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

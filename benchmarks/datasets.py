@@ -1,0 +1,102 @@
+"""The data of the benchmarks. Letter is bundled, three sets come from Debian packages, and the rest are drawn."""
+
+import gzip
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import MinMaxScaler, normalize
+
+import mcframe
+
+#: Where `make bench` unpacks the packages, and where they lie if they are installed.
+_ROOTS = (Path(__file__).parent / "downloads", Path("/"))
+
+
+class Data(NamedTuple):
+    """Training rows and labels, and those of the test set."""
+
+    X: Any
+    y: np.ndarray
+    X_test: Any
+    y_test: np.ndarray
+
+
+def _find(package: str, path: str) -> Path:
+    for root in _ROOTS:
+        if (root / path).exists():
+            return root / path
+    raise FileNotFoundError(f"needs Debian's package {package}, installed or unpacked in benchmarks/downloads")
+
+
+def _split(X: np.ndarray, y: Any, train_rows: int) -> Data:
+    X = np.ascontiguousarray(MinMaxScaler((-1, 1)).fit(X[:train_rows]).transform(X))
+    y = np.unique(y, return_inverse=True)[1]
+    return Data(X[:train_rows], y[:train_rows], X[train_rows:], y[train_rows:])
+
+
+def letter() -> Data:
+    """16,000 training and 4,000 test rows, in [−1, 1]."""
+    data = mcframe.read("letter")
+    return _split(data.X, data.y, 16_000)
+
+
+def _mlbench(name: str, train_rows: int) -> Data:
+    path = _find("r-cran-mlbench", f"usr/lib/R/site-library/mlbench/data/{name}.rda")
+    import rdata
+
+    with warnings.catch_warnings(action="ignore"):
+        table = rdata.read_rda(path)[name]
+    return _split(table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy(str), train_rows)
+
+
+def satimage() -> Data:
+    """4,435 training and 2,000 test rows, in [−1, 1]."""
+    return _mlbench("Satellite", 4435)
+
+
+def shuttle() -> Data:
+    """43,500 training and 14,500 test rows, in [−1, 1]."""
+    return _mlbench("Shuttle", 43_500)
+
+
+def fashion(rows: int = 10_000) -> Data:
+    """The first training images of Fashion-MNIST and its 10,000 test images, with pixels in [0, 1]."""
+    folder = _find("dataset-fashion-mnist", "usr/share/datasets/fashion-mnist")
+
+    def part(prefix: str, size: int) -> tuple[np.ndarray, np.ndarray]:
+        images, labels = (
+            np.frombuffer(gzip.decompress((folder / f"{prefix}-{name}-ubyte.gz").read_bytes()), np.uint8)
+            for name in ("images-idx3", "labels-idx1")
+        )
+        return images[16:].reshape(-1, 784)[:size] / 255, labels[8:][:size].astype(int)
+
+    return Data(*part("train", rows), *part("t10k", 10_000))
+
+
+def jittered_letter(rows: int) -> Data:
+    """Letter's training rows repeated, each moved by up to half the step between a feature's values."""
+    data, rng = letter(), np.random.default_rng(0)
+    chosen = np.arange(rows) % data.y.size
+    return data._replace(X=data.X[chosen] + rng.uniform(-1, 1, (rows, 16)) / 15, y=data.y[chosen])
+
+
+def documents() -> Data:
+    """5,000 training and 2,000 test rows of 50,000 columns, 0.2% filled, in 10 classes that favour some columns."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=7000)
+    topical = 500 * y[:, None] + rng.integers(500, size=(7000, 3))
+    columns = np.hstack([topical, rng.integers(50_000, size=(7000, 97))]).ravel().astype(np.int32)
+    rows = np.repeat(np.arange(7000, dtype=np.int32), 100)
+    X = normalize(sparse.csr_matrix((rng.uniform(0.5, 1, columns.size), (rows, columns)), shape=(7000, 50_000)))
+    return Data(X[:5000], y[:5000], X[5000:], y[5000:])
+
+
+def many_classes() -> Data:
+    """200 overlapping Gaussian classes in 16 dimensions: 100 training and 20 test rows each."""
+    rng = np.random.default_rng(0)
+    y = np.arange(24_000) % 200
+    X = rng.normal(size=(200, 16))[y] + rng.normal(size=(y.size, 16))
+    return Data(X[:20_000], y[:20_000], X[20_000:], y[20_000:])

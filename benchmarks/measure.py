@@ -1,0 +1,55 @@
+"""Timing, peak memory, and printing a table."""
+
+import multiprocessing
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psutil
+
+Value = TypeVar("Value")
+
+
+def best_time(call: Callable[[], Any], seconds: float = 3.0, least: int = 3) -> float:
+    """The best of at least ``least`` runs, and of as many more as fit in so many seconds."""
+    times: list[float] = []
+    while len(times) < least or sum(times) < seconds:
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def in_new_process(function: Callable[..., Value], *arguments: Any) -> Value:
+    """Call a function where no other contender's memory or idle threads are."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_megabytes() -> float:
+    """The peak resident memory of this process and its children, as Linux records it; NaN elsewhere."""
+    total = 0.0
+    for process in (own := psutil.Process()), *own.children(recursive=True):
+        status = Path(f"/proc/{process.pid}/status")
+        if not status.exists():
+            return float("nan")
+        total += sum(int(line.split()[1]) for line in status.read_text().splitlines() if line.startswith("VmHWM"))
+    return total / 1024
+
+
+def print_head(*headings: str) -> None:
+    """Start a Markdown table."""
+    print_row(*headings)
+    print("|" + "---|" * len(headings))
+
+
+def print_row(*cells: object) -> None:
+    """Print one row of it, at once."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def joined(values: Iterable[float], form: str) -> str:
+    """Several figures in one cell."""
+    return " / ".join(format(value, form) for value in values)

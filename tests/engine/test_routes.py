@@ -1,0 +1,94 @@
+"""Every route to a kernel value gives the same model, in the memory that it was allowed."""
+
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+import mcframe
+from oracles import MARGIN, STRATEGIES, blobs, kernel_matrix, letter
+
+
+class NumPyRBF(mcframe.Kernel):
+    def __init__(self, gamma=1.0):
+        self.gamma = gamma
+
+    def __call__(self, X, Y):
+        return np.exp(-self.gamma * ((X * X).sum(axis=1)[:, None] + (Y * Y).sum(axis=1) - 2 * X @ Y.T))
+
+
+class ProfileRBF(mcframe.DistanceKernel):
+    def __init__(self, gamma=1.0):
+        self.gamma = gamma
+
+    def profile(self, values):
+        return np.exp(-self.gamma * values)
+
+
+@pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest", "crammer-singer"])
+@pytest.mark.parametrize(("features", "thin"), [(5, False), (90, False), (400, True)])
+@pytest.mark.parametrize("cache_mb", [None, 1])
+def test_compiled_profile_plain_and_function_kernels_agree(strategy, features, thin, cache_mb):
+    X, y = blobs(3, rows=160, features=features, spread=features**0.5)
+    X *= np.random.default_rng(0).random(X.shape) < (0.05 if thin else 1)
+    gamma, rows = 1 / (features * X.var()), sparse.csr_array(X) if thin else X
+    K = kernel_matrix("rbf", X, X, gamma)
+    expected = mcframe.make(strategy, kernel="precomputed", tol=1e-6).fit(K, y)
+    read = (lambda model, X: model.margins(X)) if strategy == "max-wins" else type(expected).decision_function
+    built_in = mcframe.make(gamma=gamma).kernel
+    for kernel in built_in, NumPyRBF(gamma), ProfileRBF(gamma), lambda A, B: kernel_matrix("rbf", A, B, gamma):
+        model = mcframe.make(strategy, kernel=kernel, cache_mb=cache_mb).fit(rows, y)
+        np.testing.assert_allclose(read(model, rows), read(expected, K), atol=5e-3)
+
+
+def test_a_numpy_only_kernel_trains_letter_within_its_cache():
+    X, y, X_test, y_test = letter()
+    model = mcframe.make("one-vs-rest", kernel=NumPyRBF(2), C=16, cache_mb=200, n_jobs=2)
+    model.fit(X[:500], y[:500])  # Compiling is not counted.
+    tracemalloc.start()
+    try:
+        model.fit(X, y)
+        assert tracemalloc.get_traced_memory()[1] < 200 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert model.score(X_test, y_test) == pytest.approx(0.9778, abs=0.001)
+
+
+@pytest.mark.parametrize("strategy", MARGIN)
+def test_single_precision_never_changes_a_prediction(strategy):
+    X, y = blobs(rows=100, spread=2)
+    model = mcframe.make(strategy, C=10).fit(X, y)
+    # Halving leaves pairs of rows a hair's breadth either side of a boundary.
+    inside, outside = X[y == 0], X[y != 0][:100]
+    for _ in range(30):
+        middle = (inside + outside) / 2
+        zero = model.decision_function(middle).argmax(axis=1)[:, None] == 0
+        inside, outside = np.where(zero, middle, inside), np.where(zero, outside, middle)
+    rows = np.vstack([inside, outside])
+    assert (model.predict(rows) == model.decision_function(rows).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_threads_change_nothing(strategy):
+    X, y = blobs(rows=700, spread=2)
+    one, two = (mcframe.make(strategy, n_jobs=jobs).fit(X, y) for jobs in (1, 2))
+    with ThreadPoolExecutor(3) as pool:
+        for scores in pool.map(two.decision_function, [X] * 3):
+            np.testing.assert_array_equal(scores, one.decision_function(X))
+
+
+@mcframe.compiled
+def exponentials(values):
+    for i in range(values.size):
+        values[i] = mcframe.exp(values[i])
+    return values
+
+
+@given(st.lists(st.floats(-800, 80), min_size=1, max_size=40), st.sampled_from([np.float32, np.float64]))
+def test_exp_is_exact_to_the_last_places(values, dtype):
+    values, limits = np.array(values, dtype), np.finfo(dtype)
+    np.testing.assert_allclose(exponentials(values.copy()), np.exp(values), rtol=3 * limits.eps, atol=2 * limits.tiny)

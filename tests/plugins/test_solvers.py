@@ -1,0 +1,94 @@
+"""Both solvers, against LIBSVM and the papers' values."""
+
+import time
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_iris
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC
+
+import mcframe
+from mcframe_cvxopt import CVXOPT
+from mcframe_kernels import RBF
+from mcframe_smo import SMO
+from oracles import blobs, kernel_matrix, quadratic_term, violation
+
+SOLVERS = pytest.mark.parametrize("solver", ["smo", "cvxopt"])
+KERNELS = {"rbf": {"gamma": 0.3}, "poly": {"gamma": 0.2, "degree": 3, "coef0": 1}, "linear": {}}
+
+
+@SOLVERS
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_pair_machines_match_libsvm(solver, kernel, weighted):
+    X, y = blobs(rows=45, spread=1.8)
+    weights = np.random.default_rng(0).uniform(0.2, 3, y.size) if weighted else None
+    options = {"C": 3, "tol": 1e-7, "class_weight": {0: 4, 2: 0.5} if weighted else None, **KERNELS[kernel]}
+    ours = mcframe.make(kernel=kernel, solver=solver, **options).fit(X, y, weights)
+    theirs = SVC(kernel=kernel, decision_function_shape="ovo", **options).fit(X, y, weights)
+    first, second = np.triu_indices(4, 1)
+    # LIBSVM keeps its kernel rows in single precision.
+    np.testing.assert_allclose(ours.margins(X)[:, first, second], theirs.decision_function(X), atol=2e-3, rtol=1e-3)
+    assert set(ours.support_) == set(theirs.support_)
+    assert ours.status_ == "optimum"
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_solvers_reach_the_same_objective(kernel):
+    X, y = blobs(2, rows=200, spread=2.5)
+    problem = mcframe.DualProblem(
+        mcframe.Gram.of(mcframe.make(kernel=kernel, **KERNELS[kernel]).kernel, X), y, np.full(400, 5.0)
+    )
+    assert SMO().solve(problem).objective == pytest.approx(CVXOPT().solve(problem).objective, rel=1e-6)
+
+
+@SOLVERS
+@pytest.mark.parametrize(
+    ("gamma", "theta", "objective"),
+    [(0.5, 0.3, 0.721269), (0.5, 3, 54.352656), (np.pi, 0.3, 1.148353), (np.pi, 3, 95.607227)],
+)
+def test_kernel_density_objectives_on_iris(solver, gamma, theta, objective):
+    X, y = load_iris(return_X_y=True)
+    model = mcframe.make("kernel-density", solver=solver, gamma=gamma, theta=theta).fit(scale(X), y)
+    assert model.objective_ == pytest.approx(objective, abs=1e-4)
+    assert model.status_ == "stationary point"
+
+
+@SOLVERS
+def test_the_hard_margin_of_the_slides_example(solver):
+    height = "100 100 100 100 101.6 101.6 102 103.6 104.4 104.9 105.2 105.6 107.2 109.9 111 114.2 115.5 117.8"
+    weight = "20 26 30.4 32.4 27 32 21 29.6 30.4 22 20 34.4 32.4 34.9 25.4 23.5 36.3 26.9"
+    X, y = np.array([height.split(), weight.split()], float).T, [int(sign) for sign in "011111011001110010"]
+    model = mcframe.make(kernel="linear", solver=solver, C=np.inf).fit(X, y)
+    b, *ends = model.decision_function(np.array([[0.0, 0], [1, 0], [0, 1]]))
+    np.testing.assert_allclose(ends - b, [-0.163569, 0.334572], atol=1e-6)
+    assert b == pytest.approx(8.658, abs=1e-3)
+    assert list(model.support_ + 1) == [2, 7, 15]
+
+
+@pytest.mark.parametrize("n_groups", [2, 4])
+@pytest.mark.parametrize("cache_mb", [None, 1])
+def test_working_sets_and_shrinking_end_at_the_optimum(n_groups, cache_mb):
+    X, y = blobs(n_groups, rows=2800 // n_groups, spread=2)
+    coupling, upper = -1 / (n_groups - 1), np.full(y.size, 2.0)
+    solution = SMO().solve(mcframe.DualProblem(mcframe.Gram.of(RBF(0.5), X, cache_mb), y, upper, coupling))
+    assert violation(quadratic_term(kernel_matrix("rbf", X, X, 0.5), y, coupling), y, upper, solution.alpha) < 1.25e-3
+
+
+@pytest.mark.parametrize("solver", [SMO(), CVXOPT()])
+def test_a_passed_deadline_is_not_reported_as_a_solution(solver):
+    X, y = blobs(2, rows=1300, spread=3)
+    problem = mcframe.DualProblem(mcframe.Gram.of(RBF(1.0), X), y, np.full(y.size, 100.0), deadline=time.monotonic())
+    assert solver.solve(problem).status == "not converged"
+
+
+def test_cvxopt_refuses_a_large_problem_by_pointing_to_smo():
+    with pytest.raises(mcframe.UnsupportedError, match=r"3,002.*smo"):
+        mcframe.make(solver="cvxopt").fit(*blobs(2, rows=1501))
+
+
+def test_digits_are_predicted_as_libsvm_predicts_them():
+    X, y = load_digits(return_X_y=True)
+    ours, theirs = (model.fit(X[:1200], y[:1200]) for model in (mcframe.make(C=10), SVC(C=10, break_ties=True)))
+    assert (ours.predict(X[1200:]) == theirs.predict(X[1200:])).all()
