@@ -1,0 +1,74 @@
+"""The recommendation is the cheapest sound candidate that is not worse than the best."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from mcframe.comparison.ranking import rank
+from mcframe.comparison.recommending import recommend, recommend_across
+from mcframe.comparison.records import Baseline, Row
+from mcframe.comparison.statistics import corrected_t
+from mcframe.comparison.verdicts import judge_family
+
+
+def row(name, score, values=None, machines=None, seconds=1.0, **fields):
+    scores = score + np.random.default_rng(list(name.encode())).permutation([-0.01, -0.005, 0, 0.005, 0.01])
+    known = {"kernel_values_per_row": values, "machines_per_row": machines, "predict_seconds": seconds}
+    return replace(Row("d", name, name, "rbf", "ok", score=score, scores=list(scores), **known), **fields)
+
+
+def pairs_of(rows):
+    pairs = itertools.combinations(rows, 2)
+    tests = {(a.name, b.name): corrected_t(np.subtract(a.scores, b.scores), 1 / 4, 0.01, 100) for a, b in pairs}
+    return judge_family(rows[0].dataset, tests)
+
+
+def choice(*rows, baseline=None):
+    return recommend(rows, pairs_of(rows), baseline, "accuracy", 0.01)
+
+
+def test_kernel_values_decide_and_then_machines():
+    assert choice(row("best", 0.9, 100, 1), row("few", 0.898, 50, 9), row("bad", 0.5, 1, 1)).name == "few"
+    found = choice(row("best", 0.9, 50, 9, seconds=0.1), row("lean", 0.898, 50, 3))
+    assert found.name == "lean"
+    assert "3 machines a row, against 9 for best" in found.reason
+
+
+def test_measured_time_decides_against_an_outsider():
+    ours = row("best", 0.9, 100, 3, seconds=0.1), row("lean", 0.899, 50, 3, seconds=1.0)
+    assert choice(*ours, row("tree", 0.898, seconds=0.5, outsider=True)).name == "tree"
+    assert choice(*ours, row("tree", 0.898, seconds=2.0, outsider=True)).name == "lean"
+
+
+def test_a_candidate_that_is_not_sound_is_neither_recommended_nor_the_yardstick():
+    stuck = row("stuck", 0.99, 1, 1, status="not converged")
+    assert choice(stuck, row("sound", 0.7, 100, 3)).name == "sound"
+    assert choice(stuck) is None
+
+
+def test_a_large_gap_is_not_recommended_for_want_of_a_verdict():
+    best, cheap = row("best", 0.9, 100, 3), row("cheap", 0.8, 1, 1)
+    unsettled = [replace(pair, verdict="cannot tell", p_value=0.1) for pair in pairs_of([best, cheap])]
+    found = recommend([best, cheap], unsettled, None, "accuracy", 0.01)
+    assert found.name == "best"
+    assert "cheap is cheaper, but" in found.reason
+
+
+def test_the_reason_says_when_the_baseline_is_not_beaten():
+    only = row("a", 0.5, 1, 1)
+    assert "commonest class" in choice(only, baseline=Baseline(0.5, [0.4, 0.6], [])).reason
+    assert "commonest class" not in choice(only, baseline=Baseline(0.1, [0.0, 0.2], ["a"])).reason
+
+
+def test_few_data_sets_do_not_hide_a_loss_on_one_of_them():
+    scores = {"x": (0.9, 0.899, 0.9), "y": (0.9, 0.899, 0.5)}
+    sets = [
+        [
+            row(name, score, values, 1, dataset=dataset)
+            for name, score, values in zip("abc", own, (9, 5, 1), strict=True)
+        ]
+        for dataset, own in scores.items()
+    ]
+    ranking = rank("abc", np.array(list(scores.values())), 0.01)
+    assert recommend_across(sets[0] + sets[1], pairs_of(sets[0]) + pairs_of(sets[1]), ranking).name == "b"

@@ -1,0 +1,171 @@
+"""The tests and metrics agree with SciPy, scikit-learn and a worked example, and hold their error rates."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+
+from mcframe.comparison import statistics
+from mcframe.comparison.metrics import score_labels
+from mcframe.comparison.plan import Protocol, plan_trial
+from mcframe.comparison.ranking import rank
+from mcframe.comparison.resampling import resample_named
+from mcframe.comparison.verdicts import Entrant, Judge, judge_family, versus
+from mcframe.data.dataset import Dataset
+
+ORACLES = {
+    "accuracy": metrics.accuracy_score,
+    "balanced-accuracy": metrics.balanced_accuracy_score,
+    "macro-f1": lambda truth, given: metrics.f1_score(truth, given, average="macro"),
+    "mcc": metrics.matthews_corrcoef,
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("metric", ORACLES)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
+def test_named_metrics_are_scikit_learns(metric, pairs):
+    truth, predicted = np.array(pairs).T
+    assert score_labels(metric, truth, predicted, 5) == pytest.approx(ORACLES[metric](truth, predicted))
+
+
+def test_the_corrected_t_test_gives_the_worked_example():
+    differences = np.array([0.02, 0, 0.01, 0.03, -0.01, 0.02, 0.01, 0, 0.02, 0.01])
+    found = statistics.corrected_t(differences, 1 / 4, 0.01)
+    assert statistics.corrected_error(differences, 1 / 4) == pytest.approx(0.0070828, abs=1e-7)
+    assert found.p_value == pytest.approx(0.15483, abs=1e-5)
+    assert found.probabilities == pytest.approx((0.00792, 0.43750, 0.55458), abs=1e-5)
+    assert found.reach == pytest.approx(0.0070828 * stats.t.ppf(0.975, 9), rel=1e-4)
+
+
+def test_one_row_more_in_every_fold_is_not_certainty():
+    assert statistics.corrected_t(np.full(3, 1 / 30), 1 / 2, 0.01, test_rows=30).p_value > 0.2
+    assert statistics.corrected_t(np.full(5, 2 / 3), 1 / 4, 0.01, test_rows=30).p_value < 0.001
+
+
+@given(st.integers(0, 40), st.integers(1, 40))
+def test_mcnemar_is_the_exact_binomial_test(won, lost):
+    first = np.repeat([True, False, True], [won, lost, 50])
+    second = np.repeat([False, True, True], [won, lost, 50])
+    found = statistics.mcnemar(first, second, 0.01)
+    assert found.discordant == (won, lost)
+    assert found.p_value == pytest.approx(stats.binomtest(won, won + lost).pvalue)
+
+
+def test_holm_steps_down_and_never_reorders():
+    assert statistics.holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
+
+
+@given(st.integers(0, 50))
+def test_wilsons_interval_is_scipys(right):
+    expected = stats.binomtest(right, 50).proportion_ci(method="wilson")
+    assert statistics.wilson_interval(right / 50, 50) == pytest.approx(tuple(expected), abs=1e-9)
+
+
+def test_a_small_but_certain_difference_is_equivalent():
+    pair = judge_family("d", {("a", "b"): statistics.corrected_t(np.array([2, 3, 2, 3, 2]) / 1000, 1 / 4, 0.01)})[0]
+    assert pair.p_value < 0.05
+    assert pair.verdict == "equivalent"
+
+
+def test_a_comparison_reads_the_same_from_either_side():
+    a, b = np.array([0.9, 0.92, 0.88, 0.91, 0.9]), np.array([0.8, 0.8, 0.79, 0.82, 0.78])
+    forward = judge_family("d", {("a", "b"): statistics.corrected_t(a - b, 1 / 4, 0.01)})
+    (backward,) = judge_family("d", {("b", "a"): statistics.corrected_t(b - a, 1 / 4, 0.01)})
+    assert versus(forward, "d", "b", "a") == backward
+    assert backward.verdict == "worse"
+
+
+def simulate(runs, accuracies, rows, train_rows=None, **protocol):
+    """The verdicts on two classifiers of these true accuracies, over so many data sets."""
+    y, protocol = np.arange(rows) % 2, Protocol(**protocol)
+    trial = plan_trial(Dataset("d", np.zeros((rows, 1)), y, (), train_rows=train_rows), protocol)
+    verdicts, rng = [], np.random.default_rng(0)
+    for _ in range(runs):
+        entrants = []
+        for name, accuracy in zip("ab", accuracies, strict=True):
+            # Each learns one threshold, on a feature of its own, midway between the classes' training means.
+            x = rng.normal(size=rows) + 2 * stats.norm.ppf(accuracy) * y
+            middles = [np.mean([x[s.train][y[s.train] == k].mean() for k in (0, 1)]) for s in trial.splits]
+            given = [(x[s.test] > middle).astype(int) for s, middle in zip(trial.splits, middles, strict=True)]
+            scores = [score_labels(protocol.metric, y[s.test], p, 2) for s, p in zip(trial.splits, given, strict=True)]
+            entrants.append(Entrant(name, np.array(scores), given))
+        verdicts.append(Judge(trial, protocol, 0.01, entrants).compare_all(entrants)[0].verdict)
+    return np.array(verdicts)
+
+
+PROTOCOLS = {
+    "folds": {},
+    "repeats": {"repeats": 4},
+    "test set": {"train_rows": 200},
+    "bootstrap": {"train_rows": 200, "metric": "macro-f1"},
+}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+def test_equal_classifiers_rarely_get_a_winner(protocol):
+    assert np.isin(simulate(500, (0.8, 0.8), 500, **protocol), ["better", "worse"]).mean() <= 0.07
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+def test_a_gap_of_ten_points_is_found(protocol):
+    verdicts = simulate(100, (0.9, 0.8), 1500, **protocol)
+    assert (verdicts == "better").mean() >= 0.9
+    assert "worse" not in verdicts
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+def test_identical_predictions_are_equivalent_and_a_perfect_score_is_not_certain(protocol):
+    options, y = dict(protocol), np.arange(300) % 3
+    data = Dataset("d", np.zeros((300, 1)), y, (), train_rows=options.pop("train_rows", None))
+    trial = plan_trial(data, Protocol(**options))
+    twins = [Entrant(name, np.ones(len(trial.splits)), [y[s.test] for s in trial.splits]) for name in "ab"]
+    judge = Judge(trial, Protocol(**options), 0.01, twins)
+    (pair,) = judge.compare_all(twins)
+    assert (pair.verdict, pair.p_value, pair.difference, pair.interval) == ("equivalent", 1, 0, [0, 0])
+    low, high = judge.interval(twins[0])
+    assert 0.95 < low < 0.99
+    assert high == 1
+
+
+def test_resampling_patterns_is_resampling_rows():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=200)
+    a, b = (np.where(rng.random(200) < share, truth, rng.integers(3, size=200)) for share in (0.8, 0.6))
+    plain = [
+        score_labels("mcc", truth[rows], a[rows], 3) - score_labels("mcc", truth[rows], b[rows], 3)
+        for rows in rng.integers(200, size=(2000, 200))
+    ]
+    first, second = resample_named("mcc", truth, [a, b], 3, 0)
+    assert stats.ks_2samp(first - second, plain).pvalue > 0.01
+
+
+def test_ranks_and_tests_across_data_sets_are_scipys():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(0.6, 0.9, (12, 1)) + rng.normal(0, 0.02, (12, 3)) + [0, 0.1, 0.1]
+    ranking = rank(["low", "b", "c"], scores, 0.01)
+    assert ranking.mean_ranks["low"] == 3
+    assert ranking.friedman_p_value == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
+    pair = versus(ranking.comparisons, None, "b", "c")
+    assert pair.raw_p_value == pytest.approx(stats.wilcoxon(scores[:, 1], scores[:, 2]).pvalue)
+    assert versus(ranking.comparisons, None, "low", "b").verdict == "worse"
+    assert [set(clique) for clique in ranking.cliques] == [{"b", "c"}]
+    assert ranking.critical_difference == pytest.approx(2.3437 * np.sqrt(3 * 4 / (6 * 12)), abs=1e-3)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_the_sets_needed_are_the_fewest_that_can_show_a_winner(count):
+    def ranking(sets):
+        return rank("abcde"[:count], 0.5 + np.outer(np.linspace(0.05, 0.1, sets), np.arange(count)), 0.01)
+
+    needed = ranking(2).datasets_needed
+    assert {pair.verdict for pair in ranking(needed).comparisons} == {"better"}
+    assert min(pair.p_value for pair in ranking(needed - 1).comparisons) >= 0.05
+
+
+def test_equal_scores_on_every_data_set_give_no_nan():
+    ranking = rank("abc", np.full((8, 3), 0.9), 0.01)
+    assert ranking.friedman_p_value == 1
+    assert {(pair.p_value, pair.verdict) for pair in ranking.comparisons} == {(1, "equivalent")}
