@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes, progress_bar
-from mcframe.errors import InputError, unknown
+from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
+from mcframe.cli.orders import Format, read_data, wants_json
+from mcframe.cli.predict import require_other_file, score_text
+from mcframe.errors import InputError
+from mcframe.report.escaping import printable
 
 if TYPE_CHECKING:
     from mcframe.comparison.search import Choice
@@ -35,22 +37,20 @@ def fit(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
-    output: Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")] = "table",
+    output: Format = "table",
 ) -> None:
     """Train one model and write it to a file.
 
     Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
     """
     from mcframe.atomic import require_writable
-    from mcframe.cli.predict import require_other_file
     from mcframe.comparison.candidates import plan_candidates
     from mcframe.comparison.final import fit_final, training_rows
     from mcframe.comparison.metrics import metric_name, resolve_metric
     from mcframe.comparison.plan import Protocol
     from mcframe.storage.files import require_saveable, save
 
-    if output not in ("table", "json"):
-        raise unknown("format", output, ("table", "json"))
+    as_json = wants_json(output)
     if "," in strategy + kernel:
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
@@ -58,14 +58,7 @@ def fit(
     protocol = Protocol(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
     (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
     require_saveable(candidate.build({name: values[0] for name, values in candidate.listed.items()}))
-    dataset = mcframe.read(
-        data,
-        target=target,
-        ignore=options.names(ignore),
-        use=options.names(use),
-        groups=groups,
-        reading=options.reading(reading),
-    )
+    dataset = read_data(data, target, ignore, use, reading, groups)
     print_notes(dataset.notes)
     rows = training_rows(dataset, protocol)
     if rows < dataset.y.size:
@@ -85,14 +78,14 @@ def fit(
         **_fitted(model, choice),
         "notes": [*dataset.notes, *choice.notes],
     }
-    if output == "json":
+    if as_json:
         print_json(summary)
     else:
-        print(_as_text(summary))
+        print_text(_as_text(summary))
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
-    from mcframe.comparison.plain import to_plain
+    from mcframe.comparison.rows import _short
 
     estimator = model.estimator
     chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())
@@ -100,7 +93,7 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
         "target": model.target,
         "features": [feature.name for feature in model.features],
         "classes": [str(label) for label in model.classes_.tolist()],
-        "params": to_plain({path.rpartition("__")[2]: value for path, value in choice.params.items()}),
+        "params": _short(choice.params),
         "search_score": next((entry["score"] for entry in chosen), None),
         "status": "not converged" if estimator.status_ == "not converged" else "ok",
         "support_vectors": estimator.support_.size if hasattr(estimator, "support_") else None,
@@ -109,8 +102,6 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    from mcframe.cli.predict import score_text
-
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
     searched, vectors = summary["search_score"], summary["support_vectors"]
     lines = {
@@ -124,4 +115,4 @@ def _as_text(summary: dict[str, Any]) -> str:
         "probabilities": "yes" if summary["probabilities"] else "no",
         "status": summary["status"] != "ok" and summary["status"],
     }
-    return "\n".join(f"{name:<16} {text}" for name, text in lines.items() if text)
+    return "".join(f"{name:<16} {printable(text)}\n" for name, text in lines.items() if text)

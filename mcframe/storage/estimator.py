@@ -81,7 +81,10 @@ def read_estimator(record: Any, reader: PartReader) -> MulticlassClassifier:
         estimator.feature_names_in_ = np.array(names, dtype=object)
     if field(record, "support") is not None:
         estimator.support_ = reader.positions(record, "support")
-    if isinstance(estimator.strategy_, PairwiseStrategy):
+    if (
+        isinstance(estimator.strategy_, PairwiseStrategy)
+        and {"order_", "machines_"} <= vars(estimator.strategy_).keys()
+    ):
         _require_pairs(estimator.strategy_, present.size)
     _require_scores(estimator, reader.machines)
     return estimator
@@ -89,9 +92,7 @@ def read_estimator(record: Any, reader: PartReader) -> MulticlassClassifier:
 
 def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:
     """Compiled code finds a match's machine and vectors from the class order, with no check of its own."""
-    if type(strategy).scores is not PairwiseStrategy.scores and not hasattr(strategy, "order_"):
-        return
-    order, machines = np.asarray(getattr(strategy, "order_", ())), getattr(strategy, "machines_", None)
+    order, machines = np.asarray(strategy.order_), strategy.machines_
     permutation = order.dtype.kind == "i" and order.ndim == 1 and np.array_equal(np.sort(order), np.arange(n_classes))
     require(permutation, "'order_' does not list each class once")
     paired = isinstance(machines, KernelMachines | PlainMachines) and 2 * len(machines) == n_classes * (n_classes - 1)

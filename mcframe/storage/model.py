@@ -54,7 +54,7 @@ class Model:
         return self._apply(self.estimator.predict_proba, X)
 
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
-        values, notes = [], {}
+        values, notes = [], dict[str, None]()
         for rows, own_notes in self._chunks(X):
             notes |= dict.fromkeys(own_notes)
             if rows.shape[0]:

@@ -147,3 +147,12 @@ def test_each_chunk_is_written_and_let_go_while_the_rest_is_unread(predict, monk
     done = predict(table(X, y))
     assert "on 60 labelled rows" in done.stderr
     assert (lines, done.stdout.count("\n")) == ([0, 21, 20], 20)
+
+
+def test_wide_libsvm_rows_go_from_fit_to_predict(cli, tmp_path):
+    (tmp_path / "train").write_text("".join(f"{c} {1000 * c}:1 {9000 + i}:0.1\n" for i, c in enumerate([1, 2, 3] * 4)))
+    (tmp_path / "new").write_text("3 3000:1\n1 1000:1\n1 2000:1\n")
+    assert cli("fit", tmp_path / "train", "-o", tmp_path / "m", "-k", "linear", "--scale", "none").returncode == 0
+    done = cli("predict", tmp_path / "m", tmp_path / "new")
+    assert done.stdout == "predicted\n3\n1\n2\n"
+    assert "66.67% on 3 labelled rows" in done.stderr

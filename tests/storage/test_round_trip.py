@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 import sys
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -178,3 +180,24 @@ def test_files_of_every_released_format_give_their_answers(stored):
 
 def test_every_built_in_part_has_a_fixture():
     assert set(samples.estimators()) <= {stored.stem for stored in samples.FIXTURES.glob("*/*.mcframe")}
+
+
+@pytest.mark.parametrize("name", samples.built_in("strategy"))
+def test_two_classes_of_identical_rows_survive(path, name):
+    with warnings.catch_warnings(action="ignore"):
+        model = mcframe.make(name).fit(np.ones((4, 2)), [0, 0, 1, 1])
+    mcframe.save(model, path)
+    assert answers(mcframe.load(path), NEW) == answers(model, NEW)
+
+
+def test_machines_without_support_vectors_survive(path):
+    model = mcframe.make("adag").fit(X, y)
+    model.strategy_.machines_ = replace(
+        model.strategy_.machines_,
+        vectors=X[:0],
+        support=np.arange(0),
+        starts=np.zeros(5, int),
+        coefficients=sparse.csr_array((6, 0)),
+    )
+    mcframe.save(model, path)
+    assert answers(mcframe.load(path), NEW) == answers(model, NEW)
