@@ -33,7 +33,10 @@ def plot(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
-    """Draw the decision regions of several strategies side by side."""
+    """Draw the decision regions of several strategies side by side.
+
+    By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
+    """
     from mcframe.report.regions import require_figure_path, save_figure
 
     require_figure_path(output)

@@ -14,7 +14,7 @@ from mcframe.interfaces.strategy import PairwiseStrategy
 
 #: One call of a rule decides about this many seats (rows × orders × classes): enough that Python's own
 #: time is small, and few enough that the rule's arrays stay in the processor's cache.
-_SEATS_A_CALL = 2**18
+_SEATS_A_CALL = 2**17
 #: The margins that one call looks up, for the same reason.
 _MARGINS_A_CALL = 2**13
 #: A rule with no parameter ``order`` says that the order does not matter. It is believed after this many.
@@ -52,6 +52,16 @@ def class_orders(n_orders: int, n_classes: int, seed: int) -> Array:
         return np.array(list(itertools.permutations(range(n_classes))))
     seats = np.arange(n_classes, dtype=np.min_scalar_type(n_classes))
     return np.random.default_rng(seed).permuted(np.tile(seats, (n_orders, 1)), axis=1)
+
+
+def some_of(orders: Array, count: int) -> Array:
+    """At most so many orders, spread out: a list of all permutations starts with some that barely differ."""
+    return orders[np.unique(np.linspace(0, len(orders) - 1, count).astype(int))]
+
+
+def takes_order(rule: PairwiseStrategy) -> bool:
+    """Whether the rule says that its answer depends on the class order."""
+    return "order" in rule.get_params(deep=False)
 
 
 def among(orders: Array, present: Array) -> Array:
@@ -110,9 +120,8 @@ def replay(rule: PairwiseStrategy, margins: Array, truth: Array, orders: Array, 
     blocks = np.array_split(np.arange(truth.size), min(truth.size, -(-margins.size // _MARGINS_A_CALL)))
     tables = [(margins[rows], truth[rows]) for rows in blocks]
     step = max(1, _SEATS_A_CALL // (blocks[0].size * present.size))
-    if "order" not in rule.get_params(deep=False):
-        # Spread out, since a list of all permutations starts with those that differ only in the last seats.
-        trial = orders[:: max(1, len(orders) // _ORDERS_TO_TRUST)]
+    if not takes_order(rule):
+        trial = some_of(orders, _ORDERS_TO_TRUST)
         cuts = np.array_split(trial, -(-len(trial) // step))
         won = np.hstack(parallel_map(lambda one: np.vstack([winners(rule, one[0], cut) for cut in cuts]), tables))
         if (won == won[0]).all():

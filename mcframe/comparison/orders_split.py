@@ -1,11 +1,12 @@
 """One split of a study of class orders: train once, then count each strategy's answers under every order."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from mcframe.arrays import Array, Rows
-from mcframe.comparison.orders_replay import Tally, among, replay, unbeaten, winners
+from mcframe.comparison.orders_replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
 from mcframe.engine.memory import cache_bytes
 from mcframe.engine.training import TrainingSet
 from mcframe.errors import InputError
@@ -21,7 +22,8 @@ _MARGINS_A_BLOCK = 2**22
 _CHECKED_ROWS, _CHECKED_ORDERS = 30, 4
 #: A margin this small may change its sign with the order of summation.
 _ROUNDING = 1e-9
-MOST_ORDERS_BY_FITTING = 1000
+#: Where each order takes a fit: the most orders, and those after which a rule that takes no order is believed.
+_MOST_ORDERS_BY_FITTING, _ORDERS_TO_TRUST = 1000, 10
 
 
 class SplitStudy:
@@ -88,20 +90,27 @@ class SplitStudy:
         """
         present, clear = model._present, unbeaten(margins)
         decided = (np.abs(margins) <= _ROUNDING).sum(axis=(1, 2)) == present.size
-        rows = np.concatenate([np.flatnonzero(decided & kind)[:_CHECKED_ROWS] for kind in (clear < 0, clear >= 0)])
-        if not rows.size:
-            return True
-        orders = self.orders[np.unique(np.linspace(0, len(self.orders) - 1, _CHECKED_ORDERS).astype(int))]
-        won = winners(rule, margins[rows], among(orders, present))
-        if rule.unbeaten_wins:
-            won = np.where(clear[rows] >= 0, clear[rows], won)
-        return np.array_equal(present[won], [self._predict(model, order, X[rows]) for order in orders])
+        few = np.concatenate([np.flatnonzero(decided & kind)[:_CHECKED_ROWS] for kind in (clear < 0, clear >= 0)])
+        own_scores = type(rule).scores is not PairwiseStrategy.scores
+        for number, order in enumerate(some_of(self.orders, _CHECKED_ORDERS) if few.size else ()):
+            rows = np.flatnonzero(decided) if own_scores and number == 0 else few
+            won = winners(rule, margins[rows], among(order[None], present))[0]
+            if rule.unbeaten_wins:
+                won = np.where(clear[rows] >= 0, clear[rows], won)
+            if not np.array_equal(present[won], self._predict(model, order, X[rows])):
+                return False
+        return True
 
     def _fit_each_order(self, model: MulticlassClassifier, X: Rows, truth: Array, tally: Tally) -> None:
-        if len(self.orders) > MOST_ORDERS_BY_FITTING:
+        if not takes_order(cast(PairwiseStrategy, model.strategy_)):
+            won = np.array([self._predict(model, order, X) for order in some_of(self.orders, _ORDERS_TO_TRUST)])
+            if (won == won[0]).all():
+                tally.add_to_all(won[0], truth)
+                return
+        if len(self.orders) > _MOST_ORDERS_BY_FITTING:
             raise InputError(
                 f"The predictions of {name_of(model.strategy_)} do not follow from its matches and its unbeaten_wins "
-                f"alone, so it must predict anew under each order: ask for at most {MOST_ORDERS_BY_FITTING:,} orders."
+                f"alone, so it must predict anew under each order: ask for at most {_MOST_ORDERS_BY_FITTING:,} orders."
             )
         for number, order in enumerate(self.orders):
             tally.add(self._predict(model, order, X)[None], truth, number)

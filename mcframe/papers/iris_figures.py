@@ -83,19 +83,22 @@ def _surface(ax: Any, split: IrisSplit, heights: Array, colours: Any, label: str
     surface = ax.plot_surface(x, y, z, cmap=colours, **whole)
     ax.view_init(elev=38, azim=-68)
     ax.set(xlabel="PC1", ylabel="PC2", zlabel=label)
-    ax.locator_params(nbins=4)
+    ax.locator_params(nbins=3)
+    ax.set(xticks=[-2, 0, 2], yticks=[-2, 0, 2])
+    ax.tick_params(pad=0)
     ax.set_box_aspect((4, 4, 2.4), zoom=0.9)
     return surface
 
 
 def _surfaces(split: IrisSplit, heights: Array, label: str) -> Figure:
     figure = new_figure(10.5, 3.5)
-    figure.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))
+    figure.set_layout_engine("none")  # Automatic layout does not see the labels of three-dimensional axes.
     for number, species in enumerate(np.unique(split.y)):
-        ax: Any = figure.add_subplot(1, 3, number + 1, projection="3d")
+        ax: Any = figure.add_axes((number / 3 - 0.01, 0.06, 0.3, 0.92), projection="3d", facecolor="none")
         colours = LinearSegmentedColormap.from_list(species, ["#d5dae0", look_of(number)[0]])
         _surface(ax, split, heights[:, number], colours, label)
-        ax.set(title=species, zlim=(0, heights.max()))
+        ax.set_zlim(0, heights.max())
+        ax.set_title(species, y=0.92)
     return figure
 
 

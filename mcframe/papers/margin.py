@@ -111,7 +111,7 @@ def margin(*, seed: int = 0) -> Reproduction:
             ),
             Drawing(
                 "ring",
-                "A plane in the feature space (left, seen along its edge) is a curve in the input space (right).",
+                "A plane in the feature space (left, seen nearly edge on) is a curve in the input space (right).",
                 lambda: _draw_ring(mapped, squared),
             ),
         ],
@@ -141,14 +141,14 @@ def _draw_margin(ax: Axes, fitted: _Fitted) -> None:
 
 
 def _draw_children(children: _Fitted) -> Figure:
-    figure = new_figure(6.4, 4.6)
+    figure = new_figure(6.4, 5.4)
     ax = figure.subplots()
     _draw_margin(ax, children)
     for row in children.model.support_:
         offset = (0, 11 * children.y[row])
         ax.annotate(str(row + 1), children.X[row], offset, textcoords="offset points", ha="center", va="center")
     ax.set(xlabel="height (cm)", ylabel="weight (kg)")
-    figure.legend(handles=legend_entries(["class −1", "class +1"], support=True), loc="outside right upper")
+    figure.legend(handles=legend_entries(["class −1", "class +1"], support=True), loc="outside lower center", ncols=4)
     return figure
 
 

@@ -75,7 +75,7 @@ def run_settings(
     data: Any, settings: Sequence[Setting], C: float, progress: Progress, **options: Any
 ) -> tuple[list[Row], Any, list[str]]:
     """The rows; the last study, for what all have in common; and the notes. ``options`` go to `mcframe.orders`."""
-    rows, notes = [], {}
+    rows, notes = [], []
     for done, setting in enumerate(settings):
         progress(done / len(settings), f"{setting.kernel}, {LETTERS[setting.kernel]} = {setting.value:g}")
         study = mcframe.orders(
@@ -85,12 +85,12 @@ def run_settings(
             params={"C": C, **setting.params},
             **options,
         )
-        notes |= dict.fromkeys(study.notes)
+        notes += study.notes
         (adag, ddag, max_wins), pair = study.results, study.comparisons[0]
         published = [round(value / 100, 4) for value in setting.published] if setting.published else [None, None]
         ours = (adag.mean, ddag.mean, max_wins.mean, pair.difference, pair.sd, pair.wins, pair.ties)
         rows.append(Row(setting.kernel, setting.value, *ours, adag.contested_rows, published[0], published[1]))
-    return rows, study, list(notes)
+    return rows, study, list(dict.fromkeys(notes))
 
 
 def _by_kernel(rows: Sequence[Row]) -> dict[str, list[Row]]:
@@ -156,5 +156,7 @@ def draw_tables(rows: Sequence[Row], with_published: bool) -> Figure:
         if kernel == "poly":
             bottom.set_xticks(values)
     panels[0, -1].legend(fontsize=9)
-    panels[1, -1].legend(fontsize=9)
+    low, high = panels[1, -1].get_ylim()
+    panels[1, -1].set_ylim(low, high + 0.2 * (high - low))  # Room for the legend.
+    panels[1, -1].legend(fontsize=9, loc="upper right")
     return figure

@@ -12,15 +12,16 @@ from scipy import ndimage
 from mcframe.arrays import Array
 from mcframe.report.style import BLACK, GREY, INK, MARKERS, PALETTE, plain
 
-#: Black is kept for the marks of errors.
+#: Black and the cross are kept for the marks of errors.
 _COLOURS = [colour for colour in PALETTE if colour != BLACK]
+_SHAPES = [marker for marker in MARKERS if marker != "X"]
 _CELLS = 300
 _TINT = 0.25
 
 
 def look_of(number: int) -> tuple[str, str]:
-    """The colour and the marker of a class. No two of the first 49 classes have both the same."""
-    return _COLOURS[number % len(_COLOURS)], MARKERS[(number + number // len(_COLOURS)) % len(MARKERS)]
+    """The colour and the marker of a class. No two of the first 42 classes have both the same."""
+    return _COLOURS[number % len(_COLOURS)], _SHAPES[number % len(_SHAPES)]
 
 
 def mesh_around(points: Array, cells: int = _CELLS) -> Array:
@@ -49,7 +50,7 @@ def draw_regions(
         if named or classes.size > len(_COLOURS):
             depth = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
             if depth.max() > _CELLS / 50:
-                row, column = np.unravel_index(depth.argmax(), depth.shape)
+                row, column = divmod(int(depth.argmax()), x.size)
                 box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
                 name = plain(classes[number], 10)
                 ax.text(x[column], y[row], name, ha="center", va="center", size=8, bbox=box, zorder=6, clip_on=True)

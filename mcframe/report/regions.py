@@ -24,6 +24,8 @@ from mcframe.report.plane import Plane, plane_of
 from mcframe.report.region_panel import draw_regions, draw_rows, legend_entries
 from mcframe.report.style import new_figure, plain, styled
 
+#: One of each family: the pairwise rules draw nearly the same picture.
+DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "kernel-density")
 _FORMATS = (".png", ".svg", ".pdf")
 #: Beyond this a legend would crowd out the panels, whose regions are named anyway.
 _MOST_IN_A_LEGEND = 30
@@ -64,7 +66,7 @@ def plot(
         Rows and labels; or, with no ``y``, a path, a bundled name or what `read` returns.
     strategies, kernels, classifier, solver, params, scale, seed, n_jobs
         As in `compare`, which also searches a parameter that is not fixed. A scikit-learn classifier
-        may stand among the strategies.
+        may stand among the strategies, which by default are one-vs-rest, max-wins and kernel-density.
     features
         Two columns, by name or by index from 0. By default the data's own two, if it has only two, and
         else its first two principal components.
@@ -83,6 +85,7 @@ def plot(
     'principal component 1 (73% of variance)'
     """
     protocol = Protocol(seed=seed, scale=scale, sample=sample)
+    strategies = DEFAULT_STRATEGIES if strategies is None else strategies
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, (), None)
     if any(candidate.precomputed for candidate in candidates):
         raise InputError("A precomputed kernel has no values between the rows, so it has no regions: use another.")
@@ -131,10 +134,17 @@ def _draw(panels: list[_Panel], plane: Plane, name: str, given: list[Axes] | Non
         if given:
             axes[-1].legend(handles=entries, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
         else:
-            figure.suptitle(f"{plain(name, 40)}: trained and drawn on {plane.description}", wrap=True)
-            longest = max(len(str(entry.get_label())) for entry in entries)
-            columns = min(len(entries), max(1, int(figure.get_figwidth() / (0.45 + 0.06 * longest))))
-            figure.legend(handles=entries, loc="outside lower center", ncols=columns, fontsize=9, handletextpad=0.1)
+            figure.suptitle(f"{plain(name, 40)}: trained and drawn on {plane.description}", wrap=True, size=10)
+            letters = np.percentile([len(str(entry.get_label())) for entry in entries], 90)
+            columns = min(len(entries), max(1, int(figure.get_figwidth() / (0.6 + 0.07 * letters))))
+            figure.legend(
+                handles=entries,
+                loc="outside lower center",
+                ncols=columns,
+                fontsize=9,
+                handletextpad=0.1,
+                columnspacing=1,
+            )
             figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(entries) // columns))
     return figure
 

@@ -82,6 +82,12 @@ def test_a_rule_that_depends_on_the_order_without_saying_so_is_still_replayed():
     np.testing.assert_array_equal(silent.scores, declared.scores)
 
 
+def test_calibrated_max_wins_scores_what_it_predicts():
+    train, test = noise(7), noise(7, seed=1)
+    study = mcframe.orders(*train, test=test, strategies=MaxWins(probability=True), params=FIXED, scale="none")
+    assert set(study.results[0].scores) == {mcframe.make(probability=True, **FIXED).fit(*train).score(*test)}
+
+
 def test_a_rule_that_cannot_be_replayed_is_refused_for_many_orders():
     with pytest.raises(mcframe.InputError, match="at most 1,000 orders"):
         mcframe.orders(*noise(7), strategies=Biased, params=FIXED)
