@@ -134,6 +134,21 @@ class Deaf(SMO):
         return problem.solution(super().solve(own, start).alpha, 1, self.tol)
 
 
+@breaks("deadline", "calls of violation()")
+class Endless(SMO):
+    def solve(self, problem, start=None):
+        alpha = np.zeros(len(problem.gram))
+        while problem.violation(alpha, alpha - 1) > self.tol:
+            pass
+
+
+@breaks("deadline", "calls of out_of_time()")
+class Stubborn(SMO):
+    def solve(self, problem, start=None):
+        while True:
+            problem.out_of_time()
+
+
 @breaks("warm-start", "a violation of")
 class Trusting(SMO):
     def solve(self, problem, start=None):

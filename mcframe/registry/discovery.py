@@ -91,8 +91,8 @@ class Registry:
             self.faults.append(Fault(point.name, distribution, cause))
             return
         for kind, name, cls in announced:
-            if cause := self._objection(kind, name, cls):
-                self.faults.append(Fault(point.name, distribution, f"the {kind} {name!r} {cause}"))
+            if objection := self._objection(kind, name, cls):
+                self.faults.append(Fault(point.name, distribution, f"the {kind} {name!r} {objection}"))
             else:
                 entry = self.entry_of(cls) or Entry(kind, name, cls, distribution, version, point.name)
                 self.entries[kind][name] = entry

@@ -8,10 +8,10 @@ from unittest import SkipTest
 
 from sklearn.base import clone
 
-import mcframe
 from mcframe.errors import InputError
 from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
 from mcframe.registry.discovery import registry
+from mcframe.storage.files import load, save
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import Subject
 
@@ -89,6 +89,6 @@ def _model_file(subject: Subject) -> None:
         raise SkipTest("a model file names its parts, and no installed plugin announces this class")
     model, rows = subject.fitted()
     with tempfile.TemporaryDirectory() as folder:
-        mcframe.save(model, Path(folder) / "model")
-        loaded = mcframe.load(Path(folder) / "model")
+        save(model, Path(folder) / "model")
+        loaded = load(Path(folder) / "model")
     require_close(loaded.decision_function(rows), model.decision_function(rows), "after loading", "before", 1e-9)

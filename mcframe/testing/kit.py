@@ -63,7 +63,7 @@ class Check:
         __tracebackhide__ = True
         outcome, error = _run(self)
         if outcome.status == "skipped":
-            raise SkipTest(outcome.came)
+            raise SkipTest(str(outcome.came))
         if outcome.status == "failed":
             raise AssertionError(outcome.explain().lstrip()) from error
 

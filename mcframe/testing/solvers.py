@@ -1,7 +1,9 @@
 """The checks of a solver, on small problems whose minima SciPy finds independently."""
 
+import contextlib
 import functools
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from unittest import SkipTest
@@ -16,7 +18,7 @@ from mcframe.engine.problem import DualProblem
 from mcframe.errors import UnsupportedError
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solution
-from mcframe.testing.rules import Rules, require, require_close
+from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import Subject, blobs
 
 RULES = Rules()
@@ -168,13 +170,21 @@ def _multipliers(subject: Subject) -> None:
 
 @dataclass(frozen=True, eq=False)
 class _Overdue(DualProblem):
-    """A problem whose deadline has passed, and which notes whether the solver has asked."""
+    """A problem whose deadline has passed. It counts the solver's calls, and breaks a loop that would never end."""
 
-    asked: list[bool] = field(default_factory=list)
+    calls: Counter[str] = field(default_factory=Counter)
+
+    def _count(self, method: str, most: int) -> None:
+        self.calls[method] += 1
+        require(self.calls[method] <= most, f"over {most:,} calls of {method}() after the deadline had passed")
 
     def out_of_time(self) -> bool:
-        self.asked.append(True)
+        self._count("out_of_time", 20)
         return True
+
+    def violation(self, alpha: Array, gradient: Array) -> float:
+        self._count("violation", 20_000)
+        return super().violation(alpha, gradient)
 
 
 def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:
@@ -198,7 +208,10 @@ def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:
     "Build the answer with problem.solution(alpha, iterations, self.tol), which works out the status.",
 )
 def _status(subject: Subject) -> None:
-    for name, problem, solution in (*_solved(subject), *_overdue(subject)):
+    answers = list(_solved(subject))
+    with contextlib.suppress(Mismatch):  # A solver that does not stop fails the check of the deadline.
+        answers.extend(_overdue(subject))
+    for name, problem, solution in answers:
         violation, came = _violation(problem, solution), f'"{solution.status}" on the problem with {name}'
         require(solution.status in ("optimum", "stationary point", "not converged", "unbounded"), came)
         require(solution.status != "optimum" or problem.convex, f"{came}, which is not convex")
@@ -214,8 +227,8 @@ def _status(subject: Subject) -> None:
 )
 def _deadline(subject: Subject) -> None:
     for name, problem, solution in _overdue(subject):
-        require(problem.asked or solution.status != "not converged", f"no call on the problem with {name}")
-        require(len(problem.asked) <= 20, f"{len(problem.asked):,} calls, though the first was answered True")
+        gave_up = solution.status == "not converged"
+        require(problem.calls["out_of_time"] or not gave_up, f"no call on the problem with {name}")
 
 
 @RULES.add(

@@ -75,8 +75,8 @@ class Subject:
         X = blobs(3, spread=1).X
         try:
             self.fresh().resolve(X, np.ones(len(X)))(X, X)
-        except ValueError:
-            return False
+        except Exception as error:  # Any other error is for the checks to meet and report.
+            return not isinstance(error, ValueError)
         return True
 
     def sample(self) -> Sample:

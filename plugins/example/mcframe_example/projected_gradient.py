@@ -19,7 +19,7 @@ class ProjectedGradient(mcframe.Solver):
         if np.isinf(problem.upper).any():
             raise mcframe.UnsupportedError("projected-gradient takes no hard margin: give C a finite value.")
         Q = problem.matrix()
-        step = 1 / max(np.linalg.norm(Q, 2), 1e-12)
+        step = 1 / max(float(np.linalg.norm(Q, 2)), 1e-12)
         alpha = ahead = np.zeros(len(Q)) if start is None else start
         iterations = streak = 0
         while problem.violation(alpha, Q @ alpha - 1) > self.tol:
