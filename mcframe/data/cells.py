@@ -1,5 +1,6 @@
 """What the text of one cell means: a number, nothing, or a word."""
 
+import contextlib
 import math
 import re
 import unicodedata
@@ -71,6 +72,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "," if commas > points else "." if points else None
 
 
+def unclear_points(cells: Iterable[str]) -> list[str]:
+    """A note on numbers such as 1.234, for a file in which nothing shows the decimal mark."""
+    unclear = next((text for text in cells if "." in text and is_number(text)), None)
+    if unclear is None:
+        return []
+    return [
+        f"The point in {unclear} and the like is read as decimal; if it parts thousands, say --reading decimal=comma."
+    ]
+
+
 def clean(text: str) -> str:
     """A word without the blanks around it, and with its accents in the usual form."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
@@ -123,11 +134,12 @@ class Notation:
         return np.where(np.isin(values, marks), np.nan, values) if marks else values
 
     def _parse(self, cells: Sequence[str]) -> Array | None:
-        if self.decimal != "," and "_" not in "".join(cells):
-            try:
-                return np.fromiter(map(float, cells), float, len(cells))
-            except ValueError:
-                pass
+        joined = "\n".join(cells)
+        if "_" not in joined and not (self.decimal == "," and "." in joined):
+            plain = joined.replace(",", ".").split("\n") if self.decimal == "," else cells
+            if len(plain) == len(cells):
+                with contextlib.suppress(ValueError):
+                    return np.fromiter(map(float, [text or "nan" for text in plain] if "" in plain else plain), float)
         values = []
         for text in cells:
             if (value := self.number(text)) is None:

@@ -105,6 +105,4 @@ def columns_by_name(features: Sequence[Feature], present: Sequence[str], source:
 
 def are_named(features: Sequence[Feature]) -> bool:
     """Whether features have names of their own, rather than positions."""
-    return not all(feature.name.isdecimal() for feature in features) or any(
-        feature.name != str(position) for position, feature in enumerate(features, 1)
-    )
+    return any(feature.name != str(position) for position, feature in enumerate(features, 1))

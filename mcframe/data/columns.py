@@ -93,10 +93,8 @@ class Column:
     @cached_property
     def is_whole(self) -> bool:
         """Whether it holds whole numbers."""
-        return self.is_numeric and all(not (part % 1 > 0).any() for part in (self._finite(500), self._finite(None)))
-
-    def _finite(self, rows: int | None) -> Array:
-        return self.numbers[:rows][np.isfinite(self.numbers[:rows])]
+        parts = self.numbers[:500], self.numbers  # The first rows mostly settle it.
+        return self.is_numeric and not any((np.floor(part) < part).any() for part in parts)
 
     @cached_property
     def categories(self) -> tuple[tuple[str, ...], Array]:
@@ -152,7 +150,8 @@ def gather(table: Table, as_text: Collection[int], kinds: dict[int, bool]) -> tu
     """
     codes = {index: _Codes() for index in as_text}
     parts: dict[int, list[Array]] = {index: [] for index in range(len(table.names))}
-    lines, count = [], 0
+    lines: list[Array] = []
+    count = 0
     for block in table.blocks(as_text):
         count += block.lines.size * len(table.names)
         limits.require_within(count, limits.CELLS, f"{table.name} has over {{}} cells", "train on a sample of it")
@@ -186,8 +185,8 @@ def are_copies(first: Column, second: Column) -> bool:
     """Whether two columns sort the rows into the same groups, under whatever names."""
     if not second.has_at_most(first.distinct) or first.distinct != second.distinct:
         return False
-    pairs = first.values + 1j * second.values
-    pairs = pairs[~np.isnan(pairs)]
+    known = np.isfinite(first.values) & np.isfinite(second.values)
+    pairs = first.values[known] + 1j * second.values[known]
     if 2 * pairs.size < first.cells.size or pairs.size < 2 * first.distinct:
         return False
     pairs = np.unique(pairs)

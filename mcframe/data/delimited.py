@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from mcframe.data import limits, orange
-from mcframe.data.cells import Notation, decimal_mark, is_number, is_word
+from mcframe.data.cells import Notation, decimal_mark, is_number, is_word, unclear_points
 from mcframe.data.layout import COMMENT, SAMPLE_ROWS, Layout, find_layout, usual_width
 from mcframe.data.settings import ALIGNED, SPACE, Settings
-from mcframe.data.source import Text
+from mcframe.data.source import PIECE_CHARACTERS, Text
 from mcframe.data.table import Block, Declared, Expected, Row, Table
 from mcframe.errors import InputError
 
@@ -19,6 +19,7 @@ from mcframe.errors import InputError
 _DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
 _BETWEEN_BLANKS = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
 _SAMPLE_CELLS = 20_000
+_TAIL_CHARACTERS = 1_000
 
 
 def open_delimited(text: Text, settings: Settings, expected: Expected) -> Table:
@@ -36,13 +37,15 @@ def open_delimited(text: Text, settings: Settings, expected: Expected) -> Table:
         header, declared, start = found
         layout, missing, form = Layout(text.name, header, len(header), start), (*missing, *orange.MISSING), "orange"
     else:
-        layout = find_layout(text.name, sample, settings.header, expected)
-    layout.padded = delimiter == "\t"
+        layout = find_layout(text.name, sample, settings.header, expected, delimiter in (SPACE, ALIGNED))
+    layout.padded, layout.keeps_empty = delimiter == "\t", bool(expected.reading)
     rows = [cells for line, cells in sample if line >= layout.start and len(cells) == layout.width]
     rows = rows[: max(10, _SAMPLE_CELLS // layout.width)]
     decimal = settings.decimal or decimal_mark(itertools.chain.from_iterable(rows))
     if decimal is None and expected.reading.get("delimiter") == delimiter:
         decimal = expected.reading.get("decimal")
+    if decimal is None and delimiter == ";":
+        layout.notes += unclear_points(itertools.chain.from_iterable(rows))
     if text.encoding == "cp1252" and not settings.encoding:
         layout.notes.append(f"{text.name} is not UTF-8, and is read as cp1252 (--reading encoding=NAME sets another).")
 
@@ -50,7 +53,7 @@ def open_delimited(text: Text, settings: Settings, expected: Expected) -> Table:
         while text.line < layout.start and text.take(0):
             pass
         numeric = [j not in as_text and not any(is_word(row[j]) for row in rows[:50]) for j in range(layout.width)]
-        return _blocks(text, delimiter, layout, numeric if decimal != "," else [])
+        return _blocks(text, delimiter, decimal, layout, numeric)
 
     reading = {
         "format": form,
@@ -116,41 +119,25 @@ def _split_at_blanks(line: str, delimiter: str) -> list[str]:
     return [bare or quoted.replace('""', '"') for quoted, bare in _BETWEEN_BLANKS.findall(line)]
 
 
-def _blocks(text: Text, delimiter: str, layout: Layout, numeric: list[bool]) -> Iterator[Block]:
-    kinds = np.dtype([(f"f{index}", float if flag else object) for index, flag in enumerate(numeric)])
+def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, numeric: list[bool]) -> Iterator[Block]:
+    size = PIECE_CHARACTERS * (1 + layout.width // 1000)  # Each column of each block has a fixed cost.
     while True:
-        first, piece = text.line, text.take()
+        first, piece = text.line, text.take(size)
         if not piece:
             return
-        following = text.take(1000)
-        if len(following) < 1000:  # A footer is told from the rows above it, so it comes in their piece.
-            piece, following = piece + following, text.take(1000)
+        following = text.take(_TAIL_CHARACTERS)
+        if len(following) < _TAIL_CHARACTERS:  # A footer is told from the rows above it, so it comes in their piece.
+            piece, following = piece + following, ""
         text.put_back(following)
-        block = _plain_block(piece, first, delimiter, kinds) if following and any(numeric) else None
-        if block is None:
-            rows = _rows(piece, first, delimiter, text)
-            rows = layout.fitted(rows, last=not text.peek())
-            block = Block.of(rows) if rows else None
-        if block:
-            yield block
+        if following and not layout.pending and delimiter != ALIGNED:
+            from mcframe.data.scanner import plain_columns  # A small file is read before numba would have loaded.
 
-
-def _plain_block(piece: str, first: int, delimiter: str, kinds: np.dtype) -> Block | None:
-    """The piece by NumPy's parser, several times faster than `_rows`, if it is one clean row a line."""
-    lines = piece.split("\n")[:-1]
-    if delimiter == ALIGNED or not lines[0].strip():
-        return None
-    if '"' in piece and (delimiter == SPACE or f'{delimiter} "' in piece or lines[-1].count('"') % 2):
-        return None
-    try:
-        cut = None if delimiter == SPACE else delimiter
-        table = np.loadtxt(lines, kinds, comments=None, delimiter=cut, quotechar='"', ndmin=1)
-    except ValueError:
-        return None
-    if table.size != len(lines):
-        return None
-    columns = [table[name].tolist() if kinds[name].hasobject else table[name].copy() for name in kinds.names or ()]
-    return Block(np.arange(first, first + table.size), columns)
+            if columns := plain_columns(piece, delimiter, decimal, numeric):
+                yield Block(np.arange(first, text.line), columns)
+                continue
+        rows = _rows(piece, first, delimiter, text)
+        if rows := layout.fitted(rows, last=not text.peek()):
+            yield Block.of(rows)
 
 
 def _rows(piece: str, first: int, delimiter: str, text: Text) -> list[Row]:

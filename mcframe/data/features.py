@@ -20,7 +20,7 @@ _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})
 def reason_to_leave(column: Column, unnamed_first: bool = False) -> str | None:
     """Why a column would only mislead a model, if it would."""
     rows = column.cells.size
-    if np.isnan(column.values).all() and not column.words.size:
+    if np.isnan(column.values[0]) and np.isnan(column.values).all() and not column.words.size:
         return EMPTY
     if column.is_numeric:
         return _reason_for_numbers(column, unnamed_first) if column.is_whole else None

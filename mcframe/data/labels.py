@@ -63,11 +63,11 @@ def _by_place(columns: Sequence[Column], candidates: list[Column]) -> tuple[Colu
     first, last = columns[0], columns[-1]
     hinted = [column for column in likely if names.hints_label(column.name)]
     worded = [column for column in likely if not column.is_numeric]
-    if last in hinted or (len(hinted) == 1 and hinted[0] is first and last not in likely and last not in candidates):
-        return (last if last in hinted else first), "by its name and place"
+    if hinted and (last in hinted or (first in hinted and last not in candidates)):
+        return (last if last in hinted else first, "by its name and place") if _agree(hinted) else (None, "")
     if len(likely) == 1 and (likely[0] in (first, last) or worded):
         # A lone category beside a named measurement at the end is as likely to be a regression's feature.
-        doubtful = likely[0] not in (first, last) and not hinted and last.is_numeric and last not in candidates
+        doubtful = likely[0] not in (first, last) and last.is_numeric and last not in candidates
         return (None, "") if doubtful else (likely[0], "the only one that looks like classes")
     # Where most numbers are small whole ones, as with counts or pixels, being so marks nothing out.
     numeric = [column for column in columns if column.is_numeric]

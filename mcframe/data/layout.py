@@ -32,6 +32,10 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     #: Whether empty cells in a row that is too long are only there to line it up, as doubled tabs are.
     padded: bool = False
+    #: Whether a row of empty cells between others is data. For prediction it is, so that the output lines up.
+    keeps_empty: bool = False
+    #: The lines of such rows since the last row of data.
+    pending: list[int] = field(default_factory=list)
     _noted_empty: bool = False
 
     @property
@@ -41,15 +45,16 @@ class Layout:
 
     def fitted(self, rows: Iterable[Row], last: bool) -> list[Row]:
         """The rows of data among these, each of the table's width. ``last`` says that they end the file."""
-        kept, empty = [], []
+        kept: list[Row] = []
         for row in rows:
             if row[1] and (row[1][0].strip() or "".join(row[1]).strip()):
+                if self.pending:
+                    kept += self._empty_rows(between=True)
                 kept.append(row)
-            elif len(row[1]) == self.width > 1:
-                empty.append(row[0])
-        if kept and empty and empty[0] < kept[-1][0] and not self._noted_empty:
-            self._noted_empty = True
-            self.notes.append(f"Rows whose cells are all empty are skipped; the first is line {empty[0]}.")
+            elif len(row[1]) == self.width:
+                self.pending.append(row[0])
+        if last and self.pending and self.keeps_empty:
+            self._empty_rows(between=False)
         while last and len(kept) > 1 and self._is_footer(kept[-1][1], kept):
             line, cells = kept.pop()
             if not COMMENT.match(cells[0]):
@@ -58,6 +63,15 @@ class Layout:
             row if len(row[1]) == self.width else self._resized(*row) for row in kept if not self._is_comment(row[1])
         ]
 
+    def _empty_rows(self, between: bool) -> list[Row]:
+        lines, self.pending = self.pending, []
+        if between and self.keeps_empty:
+            return [(line, [""] * self.width) for line in lines]
+        if not self._noted_empty:
+            self.notes.append(f"Rows of {self.name} whose cells are all empty are skipped, from line {lines[0]}.")
+        self._noted_empty = True
+        return []
+
     def _is_comment(self, cells: list[str]) -> bool:
         # A full row is data even so: it may start with a colour such as #fff, or with #N/A.
         if self.width == 1 or not COMMENT.match(cells[0]) or cells[0].strip().lower() in MISSING:
@@ -65,7 +79,8 @@ class Layout:
         return len(cells) != self.width or len(_filled(cells)) == 1 or (cells[0] == "#" and is_word(cells[1]))
 
     def _is_footer(self, cells: list[str], rows: list[Row]) -> bool:
-        filled = _filled(cells)
+        if not (filled := _filled(cells)):
+            return False
         column = next(index for index, cell in enumerate(cells) if cell.strip())
         above = [row[column].strip() for _, row in rows[-SAMPLE_ROWS:-1] if len(row) > column]
         if filled[0] in above or not is_word(filled[0]):
@@ -88,8 +103,13 @@ class Layout:
         )
 
 
-def find_layout(name: str, sample: Sequence[Row], header: bool | None, expected: Expected) -> Layout:
-    """The layout that the first rows show. ``header`` is the user's word on whether there is one."""
+def find_layout(
+    name: str, sample: Sequence[Row], header: bool | None, expected: Expected, spaced: bool = False
+) -> Layout:
+    """The layout that the first rows show.
+
+    ``header`` is the user's word on whether there is one. ``spaced`` says that blanks cut the cells, and titles too.
+    """
     rows = [(line, [cell.strip() for cell in cells]) for line, cells in sample if _filled(cells)]
     if not rows:
         raise InputError(f"{name} is empty: save or export it again.")
@@ -105,27 +125,47 @@ def find_layout(name: str, sample: Sequence[Row], header: bool | None, expected:
     at = None if header is False else _find_header(rows, full, width, expected)
     at = full[0] if at is None and header else at
     if at is None:
-        first = next((index for index in full if len(rows[index][1]) >= width), full[0])
+        first = next((index for index in full if not COMMENT.match(rows[index][1][0])), full[0])
         while first and len(rows[first - 1][1]) == width and _vote(rows, first - 1, width) <= 0:
             first -= 1
         layout = Layout(name, None, width, rows[first][0])
+        if first and header is None and not spaced:
+            _require_no_header(name, rows[first - 1], width)
     else:
-        first, below = at, [cells for _, cells in rows[at + 1 :]]
-        layout = Layout(name, _header(rows[at][1], width, below), width, rows[at][0] + 1)
-        if below and _is_units(below[0], below[1:]):
-            layout.notes.append(f"Line {rows[at + 1][0]}, below the header, is skipped as a row of units.")
-            below = below[1:]
-            layout.start = rows[at + 1][0] + 1
-        if below:  # A header may span lines.
-            layout.start = rows[-len(below)][0]
-        if repeated := [cell for cell, count in Counter(_filled(layout.header or [])).items() if count > 1]:
-            layout.notes.append(f"The header repeats {names.listing(repeated)}: later ones get .1, .2 and so on.")
+        first, layout = at, _below_header(name, rows[at:], width, [line for line, _ in sample])
     if titles := [cells for _, cells in rows[:first] if not COMMENT.match(cells[0])]:
         layout.notes.append(
             f"The table starts at line {rows[first][0]}; {names.quoted(_filled(titles[0])[0])} and the rest above "
             "it are skipped (--reading skip=N sets the start)."
         )
     return layout
+
+
+def _require_no_header(name: str, above: Row, width: int) -> None:
+    """A row of words right above the data is its header, even if it does not fit: dropping it would hide a fault."""
+    line, cells = above
+    words = _filled(cells)
+    if 2 * len(words) > max(width, 2) and all(map(is_word, words)) and not COMMENT.match(cells[0]):
+        raise InputError(
+            f"{name}, line {line} looks like a header of {len(cells)} names, but the rows below it have {width} "
+            f"fields: mend the header or the rows, or skip it with --reading skip={line}."
+        )
+
+
+def _below_header(name: str, rows: list[Row], width: int, lines: list[int]) -> Layout:
+    """The layout of rows of which the first is the header. ``lines`` are those of all rows, empty ones too."""
+    (last, cells), below, notes = rows[0], [cells for _, cells in rows[1:]], []
+    header = [re.sub(r"^# +(?!of )", "", cells[0]), *cells[1:width]]
+    if len(header) == width - 1 and any(row[-1] for row in below if len(row) == width):
+        header.insert(0, "")  # R, among others, gives no name to a first column of row names.
+        notes.append("The header is one name short, so the first column is taken to have none, and is called '1'.")
+    if repeated := [cell for cell, count in Counter(_filled(header)).items() if count > 1]:
+        notes.append(f"The header repeats {names.listing(repeated)}: later ones get .1, .2 and so on.")
+    if below and _is_units(below[0], below[1:]):
+        last = rows[1][0]
+        notes.append(f"Line {last}, below the header, is skipped as a row of units.")
+    start = next((line for line in lines if line > last), last + 1 + "".join(cells).count("\n"))
+    return Layout(name, header + [""] * (width - len(header)), width, start, notes)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
@@ -162,9 +202,12 @@ def _find_header(rows: list[Row], full: list[int], width: int, expected: Expecte
 def _vote(rows: list[Row], index: int, width: int) -> int:
     """Above 0 if a row differs from those below it as a header does, and below 0 if it is like them."""
     cells = rows[index][1]
-    below = [row for _, row in rows[index + 1 :] if len(row) == width and row != cells]
+    below = [row for _, row in rows[index + 1 :] if len(row) == width]
+    if not any(map(is_number, cells)) and any(is_number(cell) for row in below[:5] for cell in row):
+        below = [row for row in below if row != cells]  # Files that were joined repeat their header.
     if len(cells) < width:
-        return 1 if cells and all(is_word(cell) or not cell for cell in cells[-3:]) else 0
+        words = set(filter(is_word, cells))
+        return 1 if 2 * len(words) > len(cells) and all(map(words.isdisjoint, below)) else -1
     if not below:
         return -1 if any(map(is_number, cells)) else 0
     unlike = numbers = repeats = 0
@@ -191,14 +234,15 @@ def _are_numbered_names(cells: list[str], below: list[list[str]], unlike: int) -
     if values == list(range(len(values))) and len(values) >= (2 if unlike else 4):
         return True
     steps = {round(second - first, 6) for first, second in itertools.pairwise(values)}
-    return bool(unlike) and len(values) >= 4 and len(steps) == 1 and 0 not in steps and len(below) > 1
+    if not unlike or len(values) < 3 or min(steps) * max(steps) <= 0:
+        return False
 
+    def is_outlying(column: int) -> bool:
+        others = [number(row[column], ".") or 0 for row in below if is_number(row[column])]
+        return bool(others) and not min(others) <= (number(cells[column], ".") or 0) <= max(others)
 
-def _header(cells: list[str], width: int, below: list[list[str]]) -> list[str]:
-    cells = [re.sub(r"^# +(?!of )", "", cells[0]), *cells[1:width]]
-    if len(cells) == width - 1 and any(row[-1] for row in below if len(row) == width):
-        return ["", *cells]  # R, among others, gives no name to a first column of row names.
-    return cells + [""] * (width - len(cells))
+    columns = [column for column, cell in enumerate(cells) if is_number(cell)][:30]
+    return len(below) >= 10 and (len(steps) == 1 or 3 * sum(map(is_outlying, columns)) > 2 * len(columns))
 
 
 def _is_units(cells: list[str], below: list[list[str]]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import IO, Any
 
 from mcframe.data import limits, names
-from mcframe.data.cells import Notation, decimal_mark, text_of
+from mcframe.data.cells import Notation, decimal_mark, text_of, unclear_points
 from mcframe.data.layout import SAMPLE_ROWS, find_layout
 from mcframe.data.settings import Settings
 from mcframe.data.source import Content
@@ -33,8 +33,9 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
             f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
         ) from None
     typed = [(line, row) for line, row in enumerate(values, top) if line > settings.skip]
-    written = (cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    written = [cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
     decimal = settings.decimal or decimal_mark(written)
+    notes += unclear_points(written) if decimal is None else []
 
     def cell_text(cell: Any) -> str:
         # True numbers are spelt as those that are stored as text, so that one rule reads both.

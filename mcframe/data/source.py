@@ -169,11 +169,11 @@ class Text:
     def take(self, size: int | None = None) -> str:
         """About so many characters, and on to the end of a line. Empty at the end of the file."""
         size = PIECE_CHARACTERS if size is None else size
-        if self._unread:
-            end = self._unread.find("\n", size) + 1 or len(self._unread)
+        end = self._unread.find("\n", size) + 1
+        if end:
             piece, self._unread = self._unread[:end], self._unread[end:]
         else:
-            piece = self._read(size)
+            piece, self._unread = self._unread + self._read(max(size - len(self._unread), 0)), ""
         self.line += piece.count("\n")
         return piece
 

@@ -79,7 +79,7 @@ def in_blocks(rows: Iterable[Row]) -> Iterator[Block]:
     held: list[Row] = []
     for row in rows:
         held.append(row)
-        if len(held) >= max(BLOCK_CELLS // len(row[1]), 32):
+        if len(held) >= max(BLOCK_CELLS // len(row[1]), 100):
             yield Block.of(held)
             held = []
     if held:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array
 from mcframe.data import libsvm, names
-from mcframe.data.cells import Notation, is_word
+from mcframe.data.cells import Notation
 from mcframe.data.columns import Column, are_copies, gather
 from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.features import EMPTY, feature_matrix, left_out_notes, missing_notes, reason_to_leave
@@ -56,7 +56,7 @@ class _Roles:
         target, groups = (names.find(name, table.names) if name else None for name in (request.target, request.groups))
         ignore, use = found(request.ignore), found(request.use)
         numeric, categorical = found(request.settings.numeric), found(request.settings.categorical)
-        clashes = {
+        clashes: dict[str, set[Any]] = {
             "--target and --ignore": ignore & {target},
             "--target and --use": use & {target},
             "--target and --groups": {target} & {groups},
@@ -90,45 +90,33 @@ def dataset_of(table: Table, request: Request, reopen: Callable[[], AbstractCont
     if late := {index for index, column in enumerate(found) if column is None}:
         found = gathered_again(late)
     columns = list(filter(None, found))
-    reasons = _reasons(columns, table, roles, request)
-    notes, target = list(table.notes), roles.target
-    if not table.reading["header"]:
-        notes.append(f"{table.name} has no header, so columns are named by position (--reading header=yes if it has).")
-    if table.notation.decimal == "," and request.settings.decimal is None:
-        notes.append("Numbers are read with a decimal comma.")
-    if target is None:
-        free = [column for index, column in enumerate(columns) if index not in reasons and index not in roles.use]
-        if len(columns) < 2:
-            raise InputError(f"{table.name} has only one column: check its delimiter (--reading delimiter=X).")
-        chosen, why = infer_target(free, table.name)
-        target = columns.index(chosen)
-        notes.append(f"The label is column {names.quoted(chosen.name)}: {why}. --target chooses another.")
-        if chosen.texts is None:
-            columns = list(filter(None, gathered_again({target})))
-    elif request.target is None:
-        notes.append(f"The label is column {names.quoted(table.names[target])}, as the file's format says.")
-    reasons.pop(target, None)
+    reasons, notes = _reasons(columns, table, roles, request), _reading_notes(table, request.settings)
+    target, why = (
+        (roles.target, "the format says so")
+        if roles.target is not None
+        else _inferred(columns, table, {*reasons, *roles.use})
+    )
+    if request.target is None:
+        notes.append(f"The label is column {names.quoted(table.names[target])}: {why}. --target chooses another.")
+    if columns[target].texts is None:
+        columns = list(filter(None, gathered_again({target})))
     y, label_notes = labels_of(columns[target], table.name)
     notes += label_notes + unlabelled_notes(y, table.places(lines))
     if not (labelled := y != "").all():
         columns, lines, y = [column.take(labelled) for column in columns], lines[labelled], y[labelled]
     label = replace(columns[target], categorical=True)
-    for index, column in enumerate(columns):
-        if index != target and index not in reasons and index not in roles.use and are_copies(label, column):
-            reasons[index] = "a copy of the label"
+    notes += _leave_out_copies(label, columns, target, reasons, roles.use)
     used = [column for index, column in enumerate(columns) if index != target and index not in reasons]
     ignored = {table.names[index]: reasons[index] for index in sorted(reasons)}
+    if not used:
+        why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
+        raise InputError(f"{table.name} has no feature beside its label.{why} Check the delimiter, or --use a column.")
     guessed = {
         table.names[index]: reason
         for index, reason in sorted(reasons.items())
         if index not in (*roles.ignore, roles.groups) and not (reason == EMPTY and table.names[index].isdecimal())
     }
     notes += left_out_notes(guessed, " --use keeps a column.")
-    if not used:
-        raise InputError(
-            f"{table.name} has no feature beside its label. {' '.join(left_out_notes(ignored, ''))}".strip()
-            + " Check the delimiter, or keep a column with --use."
-        )
     X, features, feature_notes = feature_matrix(used, table.places(lines), [columns[j] for j in roles.numeric])
     reading = {
         **table.reading,
@@ -141,19 +129,32 @@ def dataset_of(table: Table, request: Request, reopen: Callable[[], AbstractCont
     return Dataset(table.name, X, y, features, label.name, groups, None, (*notes, *feature_notes), reading, ignored)
 
 
+def _reading_notes(table: Table, settings: Settings) -> list[str]:
+    notes = list(table.notes)
+    if not table.reading["header"] and settings.header is None:
+        notes.append(f"{table.name} has no header, so columns are named by position (--reading header=yes if it has).")
+    if table.notation.decimal == "," and settings.decimal is None:
+        notes.append("Numbers are read with a decimal comma.")
+    return notes
+
+
+def _inferred(columns: list[Column], table: Table, taken: set[int]) -> tuple[int, str]:
+    if len(columns) < 2:
+        raise InputError(f"{table.name} has only one column: check its delimiter (--reading delimiter=X).")
+    chosen, why = infer_target([column for index, column in enumerate(columns) if index not in taken], table.name)
+    return columns.index(chosen), why
+
+
 def _likely_targets(table: Table) -> set[int]:
     """Taking these as text from the start mostly spares a second reading."""
-    few = {
-        index
-        for index in (0, len(table.names) - 1)
-        if (cells := [row[index] for row in table.sample]) and (len(set(cells)) <= 30 or is_word(cells[0]))
-    }
-    return few | {index for index, name in enumerate(table.names) if names.says_label(name)}
+    named = {index for index, name in enumerate(table.names) if names.says_label(name)}
+    ends = (len(table.names) - 1, 0) if table.sample else ()
+    return named or set([index for index in ends if len({row[index] for row in table.sample}) <= 30][:1])
 
 
 def _reasons(columns: list[Column], table: Table, roles: _Roles, request: Request) -> dict[int, str]:
     """The columns that are no features, whichever the label is."""
-    reasons = {}
+    reasons: dict[int, str] = {}
     for index, column in enumerate(columns):
         if index in roles.use or index == roles.target:
             continue
@@ -168,6 +169,18 @@ def _reasons(columns: list[Column], table: Table, roles: _Roles, request: Reques
         if reason:
             reasons[index] = reason
     return reasons
+
+
+def _leave_out_copies(
+    label: Column, columns: list[Column], target: int, reasons: dict[int, str], use: set[int]
+) -> list[str]:
+    """Add to the reasons the columns that only respell the label; unless nothing else is left, as in a toy table."""
+    others = [index for index in range(len(columns)) if index != target and index not in reasons]
+    copies = [index for index in others if index not in use and are_copies(label, columns[index])]
+    if copies and copies == others:
+        return ["Every feature is a copy of the label under other names, so any model will look perfect."]
+    reasons |= dict.fromkeys(copies, "a copy of the label")
+    return []
 
 
 def _groups(column: Column, place: Callable[[int], str]) -> Array:
