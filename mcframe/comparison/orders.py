@@ -1,9 +1,9 @@
 """`orders`: the experiment of Kijsirikul's slides on any data. How much does the order of the classes matter?"""
 
+import contextlib
 import itertools
 import math
 import numbers
-import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,14 +11,14 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import Candidate, as_list, plan_candidates
+from mcframe.comparison.compare import _check_precomputed, _dataset
 from mcframe.comparison.metrics import METRICS, resolve_metric
 from mcframe.comparison.orders_replay import Tally, class_orders
 from mcframe.comparison.orders_result import HeadToHead, OrderStudy, Spread
 from mcframe.comparison.orders_split import SplitStudy
 from mcframe.comparison.plan import Protocol, Split, Trial, plan_trial
+from mcframe.comparison.progress import progress_bar
 from mcframe.comparison.search import search
-from mcframe.data.dataset import Dataset
-from mcframe.data.read import read
 from mcframe.engine.memory import MEGABYTE, machine_bytes
 from mcframe.engine.threads import thread_budget
 from mcframe.errors import InputError, unknown
@@ -48,7 +48,7 @@ def orders(
     seed: int = 0,
     n_jobs: int | None = None,
     cache_mb: float | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
 ) -> OrderStudy:
     """Train the pair machines once, and score each pairwise strategy under many random class orders.
 
@@ -71,7 +71,7 @@ def orders(
     scale, metric, seed, n_jobs, cache_mb
         As in `compare`; the metric is accuracy, balanced-accuracy, macro-f1 or mcc.
     progress
-        Called with the share of the work that is done, and what is under way.
+        True for a bar on stderr, or a function of the share of the work that is done and what is under way.
 
     Returns
     -------
@@ -89,16 +89,20 @@ def orders(
         raise unknown("metric for a study of class orders", metric, METRICS)
     protocol = Protocol(folds=folds, seed=seed, scale=scale, metric=named)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
-    trial = plan_trial(one_dataset(X, y, groups, test, folds), protocol)
+    if test is not None and folds is not None:
+        raise InputError("A test set takes the place of folds: give only one of them.")
+    data = _dataset(X if y is None else (X, y), groups)
+    _check_precomputed(candidates, [data], test)
+    trial = plan_trial(data if test is None else data.with_test(_dataset(test, like=data)), protocol)
     _require_memory(int(orders), trial.classes.size, len(candidates))
     permutations = class_orders(int(orders), trial.classes.size, seed)
     notes = [*trial.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
     families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
     results: list[Spread] = []
     comparisons: list[HeadToHead] = []
-    with thread_budget(n_jobs):
+    with thread_budget(n_jobs), reporting(progress) as report:
         for done, family in enumerate(families):
-            advance = _part_of(progress or (lambda share, what: None), done, len(families))
+            advance = _part_of(report, done, len(families))
             spreads = _study(family, trial, protocol, permutations, notes, advance)
             results += spreads
             comparisons += itertools.starmap(HeadToHead.of, itertools.combinations(spreads, 2))
@@ -139,32 +143,17 @@ def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
     return list(families.values())
 
 
-def one_dataset(X: Any, y: Any, groups: Any = None, test: Any = None, folds: int | None = None) -> Dataset:
-    """The data set that a user means, with its test rows last."""
-
-    def one(given: Any, **how: Any) -> Dataset:
-        if isinstance(given, str | os.PathLike):
-            return read(given, **how)
-        if isinstance(given, tuple) and len(given) == 2:
-            return Dataset.of(given[0], given[1], how.get("groups"))
-        if not isinstance(given, Dataset):
-            raise InputError("Give one data set: X and y, a path, a bundled name, or what mcframe.read returns.")
-        if how.get("groups") is not None:
-            raise InputError("This data set is already read: name its column of groups in mcframe.read.")
-        return given
-
-    data = one(X if y is None else (X, y), groups=groups)
-    if test is not None and folds is not None:
-        raise InputError("A test set takes the place of folds: give only one of them.")
-    return data if test is None else data.with_test(one(test, like=data))
-
-
 def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
     needed = min(n_orders, math.factorial(min(n_classes, 20))) * n_classes * (8 * n_tallies + 32)
     if needed > machine_bytes():
         raise InputError(
             f"{n_orders:,} orders of {n_classes:,} classes need about {needed // MEGABYTE:,} MB: ask for fewer orders."
         )
+
+
+def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:
+    """The function to report to, for a user's ``progress``: True, a function, or nothing."""
+    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda share, what: None))
 
 
 def _part_of(progress: Callable[[float, str], None], done: int, parts: int) -> Callable[[float, str], None]:

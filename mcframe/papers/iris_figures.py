@@ -98,7 +98,7 @@ def _surfaces(split: IrisSplit, heights: Array, label: str) -> Figure:
         colours = LinearSegmentedColormap.from_list(species, ["#d5dae0", look_of(number)[0]])
         _surface(ax, split, heights[:, number], colours, label)
         ax.set_zlim(0, heights.max())
-        ax.set_title(species, y=0.92)
+        ax.set_title(species, y=0.98)
     return figure
 
 

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
 from mcframe.comparison.candidates import Candidate, families, plan_candidates
-from mcframe.comparison.orders import one_dataset
+from mcframe.comparison.compare import _dataset
+from mcframe.comparison.orders import reporting
 from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.comparison.search import search
 from mcframe.data.dataset import Dataset
@@ -53,7 +54,7 @@ def plot(
     seed: int = 0,
     n_jobs: int | None = None,
     ax: Any = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
 ) -> Figure:
     """Draw the decision regions, support vectors and training errors of each strategy with each kernel.
 
@@ -75,7 +76,7 @@ def plot(
     ax
         Matplotlib axes, one for each panel. By default a new figure, which needs no display.
     progress
-        Called with the share of the work that is done, and what is under way.
+        True for a bar on stderr, or a function of the share of the work that is done and what is under way.
 
     Returns
     -------
@@ -96,10 +97,9 @@ def plot(
     given = None if ax is None else list(np.ravel(ax))
     if given is not None and (len(given) != len(candidates) or not all(isinstance(one, Axes) for one in given)):
         raise InputError(f"ax needs {len(candidates)} matplotlib axes, one for each strategy and kernel.")
-    data = one_dataset(X, y)
+    data = _dataset(X if y is None else (X, y))
     plane = plane_of(data, features, protocol)
-    report = progress or (lambda share, what: None)
-    with thread_budget(n_jobs):
+    with thread_budget(n_jobs), reporting(progress) as report:
         panels = _fit(candidates, plane, protocol, report)
         report(0.9, "drawing")
         return _draw(panels, plane, data.name, given)

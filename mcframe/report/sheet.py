@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mcframe.report.escaping import printable
+
 WIDTH = 80
 
 
@@ -36,7 +38,7 @@ class Sheet:
 
 def paragraph(text: str) -> str:
     """The text wrapped for a terminal."""
-    return textwrap.fill(text, WIDTH, break_on_hyphens=False, break_long_words=False)
+    return textwrap.fill(printable(text), WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def percent(share: float, digits: int = 2, sign: str = "") -> str:
