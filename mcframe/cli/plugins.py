@@ -15,7 +15,7 @@ app = typer.Typer(help="List the installed plugins, start a new one, or check on
 _WIDTH = 80
 _NAME_COLUMN = 18
 _Name = Annotated[
-    str | None, typer.Argument(metavar="[NAME]", help="A component, a plugin or a distribution.  [default: all]")
+    str | None, typer.Argument(metavar="NAME", help="A component, a plugin or a distribution.  [default: all]")
 ]
 _Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")]
 
