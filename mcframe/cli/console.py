@@ -8,10 +8,15 @@ from typing import Any
 from mcframe.comparison.progress import progress_bar as progress_bar
 from mcframe.report.escaping import printable
 
+_STAND_INS = {"–": "-", "±": "+-", "×": "x"}
+
 
 def print_text(text: str) -> None:
     """Print a result as it is. A character that stdout cannot encode is spelt out, not an error."""
     encoding = sys.stdout.encoding or "utf-8"
+    for sign, stand_in in _STAND_INS.items():
+        if not sign.encode(encoding, "ignore"):
+            text = text.replace(sign, stand_in)
     sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
 

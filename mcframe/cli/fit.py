@@ -85,7 +85,7 @@ def fit(
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
-    from mcframe.comparison.rows import _short
+    from mcframe.comparison.rows import short_names
 
     estimator = model.estimator
     chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())
@@ -93,7 +93,7 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
         "target": model.target,
         "features": [feature.name for feature in model.features],
         "classes": [str(label) for label in model.classes_.tolist()],
-        "params": _short(choice.params),
+        "params": short_names(choice.params),
         "search_score": next((entry["score"] for entry in chosen), None),
         "status": "not converged" if estimator.status_ == "not converged" else "ok",
         "support_vectors": estimator.support_.size if hasattr(estimator, "support_") else None,

@@ -73,6 +73,8 @@ def plan_candidates(
     cache_mb: float | None,
 ) -> list[Candidate]:
     """Every strategy with every kernel, and then the outsiders."""
+    if not isinstance(params, Mapping) or not all(isinstance(option, str) for option in params):
+        raise InputError(f"params must be a dict of names and values, such as {{'C': [1, 10]}}, not {params!r}.")
     if strategies is None:  # A blocked plugin takes its strategies out of the defaults.
         strategies = [name for name in DEFAULT_STRATEGIES if name in registry().entries["strategy"]]
     given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]

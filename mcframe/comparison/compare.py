@@ -4,13 +4,10 @@ import contextlib
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from mcframe.comparison.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates
+from mcframe.comparison.candidates import DEFAULT_STRATEGIES, plan_candidates
 from mcframe.comparison.metrics import metric_name, resolve_metric
 from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
@@ -18,9 +15,8 @@ from mcframe.comparison.progress import progress_bar
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running import Execution, run
+from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed
 from mcframe.comparison.summary import summarise
-from mcframe.data.dataset import Dataset
-from mcframe.data.read import read
 from mcframe.errors import InputError
 from mcframe.registry.parts import name_of, resolve
 
@@ -122,13 +118,13 @@ def compare(
     if isinstance(protocol.metric, str) and margin >= 1:
         raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
-    datasets, first_test_row = _datasets(X if y is None else (X, y), groups, pair=y is not None), 0
+    datasets, first_test_row = as_datasets(X if y is None else (X, y), groups, pair=y is not None), 0
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
         raise InputError("A test set goes with one data set, and in place of folds and repeats.")
-    _check_precomputed(candidates, datasets, test)
+    check_precomputed(candidates, datasets, test)
     if test is not None:
         first_test_row = datasets[0].y.size
-        datasets = [datasets[0].with_test(_dataset(test, like=datasets[0]))]
+        datasets = [datasets[0].with_test(as_dataset(test, like=datasets[0]))]
     plan = Plan(tuple(plan_trial(data, protocol) for data in datasets), tuple(candidates), protocol)
     settings = Settings(
         metric_name(protocol.metric),
@@ -151,64 +147,3 @@ def compare(
     if outcomes.interrupted:
         raise Interrupted(result)
     return result
-
-
-def _datasets(given: Any, groups: Any, pair: bool) -> list[Dataset]:
-    """The data sets, each under a name of its own."""
-    if isinstance(given, Mapping):
-        datasets = [replace(_dataset(one, groups), name=str(name)) for name, one in given.items()]
-    else:
-        several = isinstance(given, list) or (isinstance(given, tuple) and not pair and not _is_pair(given))
-        datasets = [_dataset(one, groups) for one in (given if several else [given])]
-    if not datasets:
-        raise InputError("There is no data to compare on: give at least one data set.")
-    names = [data.name for data in datasets]
-    return [
-        replace(data, name=f"{data.name} #{names[: n + 1].count(data.name)}") if data.name in names[:n] else data
-        for n, data in enumerate(datasets)
-    ]
-
-
-def _is_pair(given: Any) -> bool:
-    """Whether this is ``(X, y)``, and not two data sets."""
-    return (
-        isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], Dataset | str | os.PathLike | tuple)
-    )
-
-
-def _dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dataset:
-    if isinstance(given, str | os.PathLike):
-        given, groups = (
-            (read(given, groups=groups), None) if isinstance(groups, str) else (read(given, like=like), groups)
-        )
-    elif isinstance(given, tuple) and len(given) == 2:
-        given = Dataset.of(*given, like=like)
-    if not isinstance(given, Dataset):
-        raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
-    if groups is not None:
-        if np.shape(groups) != given.y.shape:
-            raise InputError(
-                f"groups needs one value for each of the {given.y.size} rows, not shape {np.shape(groups)}."
-            )
-        given = replace(given, groups=np.asarray(groups))
-    if given.groups is not None:
-        try:
-            codes = np.unique(given.groups, return_inverse=True)[1]
-        except TypeError:
-            codes = None
-        if codes is None or (given.groups != given.groups).any():
-            raise InputError("groups has missing values, or mixes text with numbers: give every row a group.")
-        if given.train_rows is not None and np.isin(codes[given.train_rows :], codes[: given.train_rows]).any():
-            note = "The customary split would divide groups, so grouped folds take its place."
-            given = replace(given, train_rows=None, notes=(*given.notes, note))
-    return given
-
-
-def _check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:
-    for data in datasets if any(c.precomputed and not c.skipped for c in candidates) else ():
-        if data.X.shape[0] != data.X.shape[1]:
-            shape = " × ".join(map(str, data.X.shape))
-            raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape}.")
-        if _is_pair(test) and np.shape(test[0])[1:] != data.X.shape[1:]:
-            shape = " × ".join(map(str, np.shape(test[0])))
-            raise InputError(f"The test set of a precomputed kernel must be test rows × training rows, not {shape}.")

@@ -11,7 +11,6 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import Candidate, as_list, plan_candidates
-from mcframe.comparison.compare import _check_precomputed, _dataset
 from mcframe.comparison.metrics import METRICS, resolve_metric
 from mcframe.comparison.orders_replay import Tally, class_orders
 from mcframe.comparison.orders_result import HeadToHead, OrderStudy, Spread
@@ -19,6 +18,7 @@ from mcframe.comparison.orders_split import SplitStudy
 from mcframe.comparison.plan import Protocol, Split, Trial, plan_trial
 from mcframe.comparison.progress import progress_bar
 from mcframe.comparison.search import search
+from mcframe.comparison.sources import as_dataset, check_precomputed
 from mcframe.engine.memory import MEGABYTE, machine_bytes
 from mcframe.engine.threads import thread_budget
 from mcframe.errors import InputError, unknown
@@ -91,9 +91,9 @@ def orders(
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
     if test is not None and folds is not None:
         raise InputError("A test set takes the place of folds: give only one of them.")
-    data = _dataset(X if y is None else (X, y), groups)
-    _check_precomputed(candidates, [data], test)
-    trial = plan_trial(data if test is None else data.with_test(_dataset(test, like=data)), protocol)
+    data = as_dataset(X if y is None else (X, y), groups)
+    check_precomputed(candidates, [data], test)
+    trial = plan_trial(data if test is None else data.with_test(as_dataset(test, like=data)), protocol)
     _require_memory(int(orders), trial.classes.size, len(candidates))
     permutations = class_orders(int(orders), trial.classes.size, seed)
     notes = [*trial.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]

@@ -1,5 +1,6 @@
 """The one recommendation: the cheapest to predict among the candidates that are not worse than the best."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,15 +20,21 @@ def best_of(rows: Sequence[Row]) -> Row | None:
 
 
 def cheapest(rows: Sequence[Row]) -> Row:
-    """By kernel values a row, then machines. Rows that lack those counts can only be compared by measured time."""
-    kinds: dict[object, list[Row]] = {}
-    for row in rows:
-        kinds.setdefault(row.name if row.outsider else row.kernel_values_per_row is None, []).append(row)
-    finalists = [
-        min(kind, key=lambda row: (row.kernel_values_per_row or 0, row.machines_per_row or 0, -(row.score or 0)))
-        for kind in kinds.values()
-    ]
-    return min(finalists, key=lambda row: row.predict_seconds or 0)
+    """By kernel values a row, then machines.
+
+    A row that lacks those counts compares by measured time: it wins if it is the fastest, and otherwise
+    rules out the rows that are slower than it.
+    """
+
+    def kind(row: Row) -> object:
+        return row.name if row.outsider else row.kernel_values_per_row is None
+
+    fastest_first = sorted(rows, key=lambda row: row.predict_seconds or 0)
+    leaders = {row.name for row in itertools.takewhile(lambda row: kind(row) == kind(fastest_first[0]), fastest_first)}
+    return min(
+        (row for row in rows if row.name in leaders),
+        key=lambda row: (row.kernel_values_per_row or 0, row.machines_per_row or 0, -(row.score or 0)),
+    )
 
 
 def recommend(
@@ -44,7 +51,7 @@ def recommend(
     standing = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
     # Holm's correction grows with the field, and can leave even a large, steady gap without a verdict.
     rivals = [row for row in standing if not lags(tested[row.name], margin)]
-    chosen = cheapest([best, *rivals])
+    chosen, timed = cheapest([best, *rivals]), any(row.outsider for row in (best, *rivals))
     if not others:
         reason = "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
     elif not rivals:
@@ -52,14 +59,14 @@ def recommend(
     elif chosen is best:
         reason = (
             f"It has the best score, and of the {len(rivals) + 1} candidates that may be as good it is the cheapest "
-            f"to predict: {_saving(chosen, cheapest(rivals))}."
+            f"to predict: {_saving(chosen, cheapest(rivals), timed)}."
         )
     else:
         reason = (
             f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
-            f"as good it is the cheapest to predict: {_saving(chosen, best)}."
+            f"as good it is the cheapest to predict: {_saving(chosen, best, timed)}."
         )
-    if (passed := cheapest([chosen, *standing])) is not chosen and passed not in rivals:
+    if (passed := cheapest([best, *standing])) in standing and passed not in rivals:
         reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
         reason += " But it is not shown to beat always answering with the commonest class."
@@ -77,21 +84,22 @@ def _standing(pair: Comparison, metric: str, margin: float) -> str:
     assert pair.interval
     return (
         f"This data cannot tell it from the best scorer, {pair.b}: it is {amount(metric, abs(pair.difference))} "
-        f"behind, and the true gap could be {amount(metric, abs(pair.interval[0]))}."
+        f"behind, and the true gap could be {amount(metric, abs(pair.interval[0]))}"
+        f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
     )
 
 
-def _saving(chosen: Row, other: Row) -> str:
-    """What predicting costs, against another row, by the first measure on which they differ."""
+def _saving(chosen: Row, other: Row, timed: bool) -> str:
+    """What predicting costs, against another row, by the first measure that favours it. ``timed``: times took part."""
     for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
         own, theirs = getattr(chosen, cost), getattr(other, cost)
-        if (own is None) != (theirs is None) or chosen.outsider or other.outsider:
+        if (own is None) != (theirs is None) or chosen.outsider or other.outsider or (own or 0) > (theirs or 0):
             break
         if own != theirs:
             digits = next((d for d in range(3) if round(own, d) != round(theirs, d)), 3)
             return f"{own:,.{digits}f} {unit} a row, against {theirs:,.{digits}f} for {other.name}"
-        if cost == "machines_per_row":
-            return f"{other.name} costs the same"
+        if cost == "machines_per_row" and not (timed and (chosen.predict_seconds or 0) < (other.predict_seconds or 0)):
+            return f"none needs less, though {other.name} needs the same"
     return f"{chosen.predict_seconds:.2g} s measured, against {other.predict_seconds:.2g} s for {other.name}"
 
 
@@ -118,8 +126,8 @@ def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ran
     standing = (
         f"It has the best mean rank, {ranking.mean_ranks[chosen.name]:.2f}"
         if chosen.name == sound[0]
-        else f"Its mean rank is {ranking.mean_ranks[chosen.name]:.2f}, it is not shown to be worse across data sets "
-        f"than {sound[0]} ({ranking.mean_ranks[sound[0]]:.2f})"
+        else f"Its mean rank, {ranking.mean_ranks[chosen.name]:.2f}, is not shown to be worse than "
+        f"that of {sound[0]}, {ranking.mean_ranks[sound[0]]:.2f}"
     )
     reason = f"{standing}, and it is worse than the best on {fewest or 'none'} of the {len(by_set)} data sets."
     if len(eligible) > 1:

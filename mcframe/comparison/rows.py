@@ -57,7 +57,7 @@ def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
         axis=0,
     )
     choices = [outcomes.choices[cell] for cell in finished]
-    chosen = [_short(choice.params) for choice in choices]
+    chosen = [short_names(choice.params) for choice in choices]
     means: dict[str, Any] = {figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS)}
     return replace(
         row,
@@ -75,7 +75,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _short(params: Mapping[str, Any]) -> dict[str, Any]:
+def short_names(params: Mapping[str, Any]) -> dict[str, Any]:
     """Parameters by the names that ``-p`` takes: bare, unless two parts have the same one."""
     bare = Counter(path.split("__", 1)[-1] for path in params)
     return {
@@ -88,7 +88,7 @@ def _surface(choices: Sequence[Choice]) -> list[Setting]:
     tried: dict[str, list[tuple[dict[str, Any], float, bool]]] = {}
     for choice in choices:
         for point in choice.surface:
-            params = _short(point["params"])
+            params = short_names(point["params"])
             won = all(to_plain(choice.params[path]) == to_plain(value) for path, value in point["params"].items())
             tried.setdefault(repr(params), []).append((params, point["score"], won))
     return [

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
 from mcframe.comparison.candidates import Candidate, families, plan_candidates
-from mcframe.comparison.compare import _dataset
 from mcframe.comparison.orders import reporting
 from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.comparison.search import search
+from mcframe.comparison.sources import as_dataset
 from mcframe.data.dataset import Dataset
 from mcframe.engine.threads import thread_budget
 from mcframe.errors import InputError
@@ -97,7 +97,7 @@ def plot(
     given = None if ax is None else list(np.ravel(ax))
     if given is not None and (len(given) != len(candidates) or not all(isinstance(one, Axes) for one in given)):
         raise InputError(f"ax needs {len(candidates)} matplotlib axes, one for each strategy and kernel.")
-    data = _dataset(X if y is None else (X, y))
+    data = as_dataset(X if y is None else (X, y))
     plane = plane_of(data, features, protocol)
     with thread_budget(n_jobs), reporting(progress) as report:
         panels = _fit(candidates, plane, protocol, report)

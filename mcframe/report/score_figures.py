@@ -45,7 +45,7 @@ def scores_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figur
     return figure
 
 
-def counts_cost(rows: Sequence[Row]) -> bool:
+def _counts_cost(rows: Sequence[Row]) -> bool:
     """Whether every row has a count of kernel values. If not, only measured time compares them."""
     return all(row.kernel_values_per_row is not None for row in rows)
 
@@ -53,7 +53,7 @@ def counts_cost(rows: Sequence[Row]) -> bool:
 @styled()
 def cost_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
     """Score against the cost of predicting."""
-    figure, counted = new_figure(_WIDTH, _height(rows)), counts_cost(rows)
+    figure, counted = new_figure(_WIDTH, _height(rows)), _counts_cost(rows)
     axes = figure.subplots()
     costs = [(row.kernel_values_per_row or 0) if counted else 1000 * (row.predict_seconds or 0) for row in rows]
     for number, (row, cost) in enumerate(zip(rows, costs, strict=True)):
@@ -69,6 +69,10 @@ def cost_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
             markeredgewidth=1.4,
             label=plain(row.name, _LONGEST_NAME - 4),
         )
+    for row in rows:  # Without it, the axis would blow a difference of one row up to the full height.
+        if row.name == data.best and row.interval:
+            axes.axhspan(*(units.factor * end for end in row.interval), color=style.FAINT, alpha=0.4, linewidth=0)
+    axes.use_sticky_edges = False
     if min(costs) > 0 and max(costs) > 20 * min(costs):
         axes.set_xscale("log")
         axes.xaxis.set(major_locator=LogLocator(numticks=5), minor_formatter=NullFormatter())

@@ -164,8 +164,8 @@ def score_table(result: Result, data: DataSummary) -> Table:
         Column("candidate", [row.name for row in rows] + [BASELINE] * len(base), numeric=False),
         Column(units.heading, [units.number(one.score) for one in scored]),
         Column("95%\ninterval", [units.interval(one.interval) for one in scored]),
-        *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
         Column("verdict", verdicts + [""] * len(base), numeric=False),
+        *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
     ]
     return Table.of(columns, data.recommendation)
 
@@ -190,8 +190,8 @@ def pair_table(result: Result, comparisons: Sequence[Comparison]) -> Table:
     columns = [
         Column("this", [pair.a for pair in comparisons], numeric=False),
         Column("against", [pair.b for pair in comparisons], numeric=False),
-        *_pair_columns(comparisons, Units(result.settings.metric), "difference"),
         Column("verdict", [pair.verdict for pair in comparisons], numeric=False),
+        *_pair_columns(comparisons, Units(result.settings.metric), "difference"),
     ]
     return Table.of(columns, None)
 
@@ -203,8 +203,8 @@ def rank_table(result: Result, ranking: Ranking) -> Table:
     columns = [
         Column("candidate", names, numeric=False),
         Column("mean\nrank", [f"{rank:.2f}" for rank in ranking.mean_ranks.values()]),
-        *_pair_columns(pairs, Units(result.settings.metric), "against\nthe first"),
         Column("verdict", [pair.verdict if pair else "first" for pair in pairs], numeric=False),
+        *_pair_columns(pairs, Units(result.settings.metric), "against\nthe first"),
     ]
     return Table.of(columns, result.recommendation)
 

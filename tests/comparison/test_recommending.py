@@ -37,7 +37,10 @@ def test_kernel_values_decide_and_then_machines():
 
 def test_measured_time_decides_against_an_outsider():
     ours = row("best", 0.9, 100, 3, seconds=0.1), row("lean", 0.899, 50, 3, seconds=1.0)
-    assert choice(*ours, row("tree", 0.898, seconds=0.5, outsider=True)).name == "tree"
+    assert choice(*ours, row("tree", 0.898, seconds=0.05, outsider=True)).name == "tree"
+    between = choice(*ours, row("tree", 0.898, seconds=0.5, outsider=True))
+    assert between.name == "best"
+    assert "0.1 s measured, against 0.5 s for tree" in between.reason
     assert choice(*ours, row("tree", 0.898, seconds=2.0, outsider=True)).name == "lean"
 
 

@@ -161,6 +161,7 @@ def test_outsiders_come_as_objects_classes_or_import_paths():
         ({"params": {"gama": 1}}, "did you mean 'gamma'"),
         ({"params": {"degree": 2}}, "Unknown parameter 'degree'"),
         ({"params": {"C": [1, -1]}}, "C must be"),
+        ({"params": [{"C": 1}]}, "must be a dict"),
         ({"params": {"C": []}}, "empty list"),
         ({"strategies": "kernel-density", "kernels": "poly"}, "density kernel"),
         ({"against": "sklearn.svm.SVX"}, "cannot be imported"),
