@@ -49,7 +49,7 @@ def watching_for_ctrl_c() -> Iterator[threading.Event]:
 
 
 def leave_stragglers(status: int) -> None:
-    """If a thread is still in native code at exit, skip Python's teardown, which would pull its memory from under it."""
+    """If a thread is still in native code at exit, skip the teardown that would free its memory under it."""
     threads = sys.modules.get("mcframe.engine.threads")
 
     def leave() -> None:

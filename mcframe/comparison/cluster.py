@@ -5,6 +5,7 @@ import importlib.metadata
 import itertools
 import logging
 import queue
+import re
 import time
 import uuid
 import warnings
@@ -29,8 +30,11 @@ except ImportError:
 
 from mcframe.comparison import worker
 
-#: Seconds that a scheduler has to answer, and that a run may be without workers before it says so.
-_CONNECT, _LONELY = 4, 5
+#: Seconds that a scheduler has to answer.
+_CONNECT = 4
+#: Seconds without a worker before the run says so: at its start, and once it has had one.
+_START, _RESTART = 3, 20
+_ADDRESS = re.compile(r"((tcp|tls|ucxx?|wss?)://)?[^\s/]+:\d{1,5}")
 #: One worker may die under a step by bad luck.
 _LIVES = 2
 #: How often a step is sent anew when Dask gives it up for what other steps did.
@@ -61,7 +65,7 @@ class ClusterRunner:
         self._held: list[Step] = []
         self._broken: str | None = None
         self._examined, self._crowded = False, False
-        self._looked, self._worker_seen = 0.0, time.monotonic()
+        self._looked, self._lonely_at = 0.0, time.monotonic() + _START
         self._look_at_workers()
         client.subscribe_topic(worker.TOPIC, self._hear)
 
@@ -79,10 +83,10 @@ class ClusterRunner:
                 "start workers with --nthreads 1."
             )
         if threads:
-            self._worker_seen, self.waiting_for = self._looked, ""
+            self._lonely_at, self.waiting_for = self._looked + _RESTART, ""
             if not self._examined:
                 self._examine()
-        elif not self.waiting_for and self._looked - self._worker_seen > _LONELY:
+        elif not self.waiting_for and self._looked > self._lonely_at:
             self.waiting_for = "waiting for a worker"
             address = self._client.scheduler.address
             logging.getLogger("mcframe").warning("Waiting for a worker: start one with `dask worker %s`.", address)
@@ -247,12 +251,12 @@ def _connected(scheduler: Any) -> Iterator[Any]:
         return
     address = getattr(scheduler, "scheduler_address", scheduler)
     # Given no address, Dask would start a cluster of its own that listens on every interface.
-    if not isinstance(address, str) or not address.strip():
-        raise InputError(f"scheduler must be an address such as tcp://10.0.0.5:8786, or a Client, not {scheduler!r}.")
+    if not (isinstance(address, str) and _ADDRESS.fullmatch(address)):
+        raise InputError(f"The scheduler must be an address, as tcp://HOST:PORT, or a Dask Client, not {scheduler!r}.")
     try:
         client = distributed.Client(address, timeout=_CONNECT, set_as_default=False)
-    except ValueError as error:
-        raise InputError(f"{address!r} is not a scheduler's address ({error}): write it as tcp://HOST:PORT.") from None
+    except (ValueError, RuntimeError, TypeError) as error:  # TLS without certificates, say.
+        raise InputError(f"The scheduler at {address} cannot be used: {error}") from None
     except OSError:
         raise InputError(
             f"No Dask scheduler answered at {address} within {_CONNECT} s: check the address, "

@@ -41,7 +41,7 @@ class Fingerprints:
         return self._digest(value, ())
 
     def package(self, module: str) -> str:
-        """The version of a module's top package; for mcframe, a plugin or code that is not installed, its source too."""
+        """The version of a module's top package; for mcframe, a plugin or uninstalled code, its source too."""
         name = module.partition(".")[0]
         if name not in self._packages:
             self._packages[name] = _describe_package(name)

@@ -12,8 +12,8 @@ from mcframe.comparison.checkpoint import Checkpoint
 from mcframe.comparison.estimates import Estimates
 from mcframe.comparison.local import local_runner
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.tally import Tally
 from mcframe.comparison.search import Choice
+from mcframe.comparison.tally import Tally
 from mcframe.comparison.tasks import Cell, Failure, Measurement, Report, Step, tasks_of
 from mcframe.engine.threads import thread_count
 from mcframe.errors import InputError

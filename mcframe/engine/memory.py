@@ -39,7 +39,7 @@ def _limit_files() -> Iterator[Path]:
         own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in _OWN_GROUPS.read_text().splitlines()]
     except OSError:
         own = []
-    for group in {Path(), *own, *(above for group in own for above in group.parents)}:
+    for group in {Path(), *own, *(above for path in own for above in path.parents)}:
         yield _CONTROL_GROUPS / group / "memory.max"
         yield _CONTROL_GROUPS / "memory" / group / "memory.limit_in_bytes"
 

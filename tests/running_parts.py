@@ -1,0 +1,125 @@
+"""Small plans, and components that misbehave, for the tests of running. Dask workers import this module too."""
+
+import hashlib
+import os
+import signal
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import mcframe
+from mcframe.comparison.candidates import plan_candidates
+from mcframe.comparison.plan import Plan, Protocol, plan_trial
+from mcframe.comparison.running import Execution, run
+from mcframe.data.dataset import Dataset
+from mcframe_strategies import ADAG, OneVsRest
+
+GRID = {"C": [1, 10], "gamma": [0.1, 1]}
+
+
+def blobs(seed=0, rows=90, classes=3, features=4):
+    y = np.arange(rows) % classes
+    generator = np.random.default_rng(seed)
+    X = generator.normal(size=(classes, features))[y] + generator.normal(size=(rows, features))
+    return Dataset.of(X, y, name=f"blobs {seed}")
+
+
+def plan_of(strategies=("one-vs-rest", "adag", "ddag"), data=None, kernels="rbf", params=GRID, **options):
+    solver, cache_mb = options.pop("solver", "smo"), options.pop("cache_mb", None)
+    candidates = plan_candidates(strategies, kernels, "svm", solver, params, options.pop("against", ()), cache_mb)
+    protocol = Protocol(**{"folds": 2} | options)
+    return Plan(tuple(plan_trial(one, protocol) for one in data or [blobs()]), tuple(candidates), protocol)
+
+
+def ran(plan, progress=lambda share, what: None, **execution):
+    def watch(share, what):
+        assert time.monotonic() < deadline, f"it hangs at {what!r}"
+        progress(share, what)
+
+    deadline = time.monotonic() + 600
+    return run(plan, Execution(**execution), watch)
+
+
+def answers(outcomes, candidates=None):
+    """All of the outcomes but the times."""
+    return {
+        cell: (outcomes.choices[cell], m.score, m.predicted.tolist(), m.support_vectors, m.converged, m.notes)
+        for cell, m in outcomes.measurements.items()
+        if candidates is None or cell[2] in candidates
+    }
+
+
+def causes(outcomes):
+    return {cell[2]: failure.cause for cell, failure in outcomes.failures.items()}
+
+
+class Raising(ADAG):
+    """A pairwise rule, so it shares its tasks with the others."""
+
+    def decide(self, matches):
+        raise ZeroDivisionError("no luck")
+
+
+class Killing(ADAG):
+    def decide(self, matches):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Spinning(OneVsRest):
+    """Python code that never looks up. It touches ``marker`` as long as it runs."""
+
+    def __init__(self, marker=None):
+        super().__init__()
+        self.marker = marker
+
+    def fit(self, workspace):
+        while True:
+            time.sleep(0.01)
+            if self.marker:
+                Path(self.marker).touch()
+
+
+class Native(Spinning):
+    """One call into C, of about ``rounds`` microseconds ÷ 4, that nothing can interrupt."""
+
+    def __init__(self, marker=None, rounds=2**31 - 1):
+        super().__init__(marker)
+        self.rounds = rounds
+
+    def fit(self, workspace):
+        if self.marker:
+            Path(self.marker).touch()
+        hashlib.pbkdf2_hmac("sha256", b"", b"", self.rounds)
+
+
+class Warner(OneVsRest):
+    def fit(self, workspace):
+        warnings.warn("mind the gap", stacklevel=1)
+        super().fit(workspace)
+
+
+class Logging(OneVsRest):
+    """Appends a line to ``log`` for each fit."""
+
+    def __init__(self, log=None, pause=0.0):
+        super().__init__()
+        self.log, self.pause = log, pause
+
+    def fit(self, workspace):
+        with open(self.log, "a") as file:
+            print(os.getpid(), file=file)
+        time.sleep(self.pause)
+        super().fit(workspace)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def fit_natively(marker):
+    mcframe.make(Native(marker)).fit([[0.0], [1.0]], [0, 1])
