@@ -93,7 +93,7 @@ class Column:
     @cached_property
     def is_whole(self) -> bool:
         """Whether it holds whole numbers."""
-        parts = self.numbers[:500], self.numbers  # The first rows mostly settle it.
+        parts = (self.numbers[start : start + 2**14] for start in range(0, self.cells.size, 2**14))
         return self.is_numeric and not any((np.floor(part) < part).any() for part in parts)
 
     @cached_property

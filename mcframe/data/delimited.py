@@ -126,8 +126,11 @@ def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, num
         if not piece:
             return
         following = text.take(_TAIL_CHARACTERS)
-        if len(following) < _TAIL_CHARACTERS:  # A footer is told from the rows above it, so it comes in their piece.
-            piece, following = piece + following, ""
+        if len(following) < _TAIL_CHARACTERS:
+            # A footer is told from the rows above it, so the last piece holds both, and is read by the full rules.
+            piece += following
+            end = piece.rfind("\n", 0, -16 * _TAIL_CHARACTERS) + 1 if first > layout.start else 0
+            piece, following = (piece[:end], piece[end:]) if end else (piece, "")
         text.put_back(following)
         if following and not layout.pending and delimiter != ALIGNED:
             from mcframe.data.scanner import plain_columns  # A small file is read before numba would have loaded.

@@ -40,6 +40,9 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     values, rows = column.numbers, column.cells.size
     if names.says_id(column.name):
         return IDENTIFIERS
+    head = values[:2000]  # It mostly settles the matter, without sorting a long column.
+    if 2 * np.unique(head).size < head.size and np.mean(np.diff(head) == 1) < 0.5:
+        return None
     if column.has_at_most(min(rows // 2, 20)):
         return None
     if names.says_row_number(column.name) and column.distinct > 0.9 * rows:

@@ -83,7 +83,15 @@ def _scan(data: Array, cut: int, mark: int, numeric: Array, values: Array, spans
             start = at = at + quoted
             value = math.nan
             if numeric[column]:
-                value, at = _number(data, at, mark if quoted or mark != cut else _NO_BYTE)
+                # A short whole number is read here, since the call to `_number` would cost more than its digits.
+                negative, whole = data[at] == _MINUS, 0
+                first = at = at + negative
+                while _ZERO <= data[at] <= _ZERO + 9:
+                    whole, at = 10 * whole + data[at] - _ZERO, at + 1
+                if 0 < at - first < 16 and data[at] == cut and column < width - 1 and not quoted:
+                    values[column, row], filled, at = whole * (1.0 - 2 * negative), True, at + 1
+                    continue
+                value, at = _number(data, start, mark if quoted or mark != cut else _NO_BYTE)
             read = at
             if quoted:
                 while data[at] != _QUOTE and data[at] != _LINE_END:

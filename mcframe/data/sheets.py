@@ -22,13 +22,13 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
     from python_calamine import CalamineError, CalamineWorkbook
 
     file = content.seekable()
-    if content.head.startswith(MAGIC[0]):
-        _require_size(file, content.name)
     try:
+        if content.head.startswith(MAGIC[0]):
+            _require_size(file, content.name)
         with CalamineWorkbook.from_filelike(file) as book:
             sheet, notes = _choose(book, settings.sheet, content.name)
             top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
-    except CalamineError as error:
+    except (CalamineError, RuntimeError) as error:  # zipfile raises the latter for a part that it cannot unpack.
         raise InputError(
             f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
         ) from None

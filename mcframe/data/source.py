@@ -103,7 +103,7 @@ class Source:
         with self._open() as file, contextlib.ExitStack() as stack:
             try:
                 yield self._unpack(file, stack)
-            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError) as error:
                 raise InputError(f"{self.name} is damaged or cut short ({error}): fetch or save it again.") from None
 
     def _open(self) -> contextlib.AbstractContextManager[IO[bytes]]:

@@ -108,13 +108,16 @@ def _by_position(
     """Where one file has no names, the width tells whether this one has all the columns, or lacks some."""
     wanted, trained = [feature.name for feature in features], reading.get("target", "")
     every, free, label = list(reading.get("columns", ())), list(range(len(table.names))), None
+    if len(table.sample) >= 5 and table.names[-1].isdecimal() and not any(row[-1].strip() for row in table.sample):
+        free.pop()  # A delimiter at the end of each line, or room for a label.
     layouts = {
         "those of the training file": every,
         "those of the training file without its label": [name for name in every if name != trained],
         "the features, in order": wanted,
     }
     if target and target != trained and (trained or target.isdecimal() or target in table.names):
-        label = free.pop(names.find(target, table.names))
+        label = names.find(target, table.names)
+        free = [index for index in free if index != label]
         del layouts["those of the training file"]
     for columns in (free, [index for index in free if index not in kept]):
         for what, layout in layouts.items():

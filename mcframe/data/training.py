@@ -107,20 +107,19 @@ def dataset_of(table: Table, request: Request, reopen: Callable[[], AbstractCont
     label = replace(columns[target], categorical=True)
     notes += _leave_out_copies(label, columns, target, reasons, roles.use)
     used = [column for index, column in enumerate(columns) if index != target and index not in reasons]
-    ignored = {table.names[index]: reasons[index] for index in sorted(reasons)}
+    present = list(table.names)
+    while reasons.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
+        present.pop()  # A delimiter at the end of each line makes no column.
+    ignored = {name: reasons[index] for index, name in enumerate(present) if index in reasons}
     if not used:
         why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
         raise InputError(f"{table.name} has no feature beside its label.{why} Check the delimiter, or --use a column.")
-    guessed = {
-        table.names[index]: reason
-        for index, reason in sorted(reasons.items())
-        if index not in (*roles.ignore, roles.groups) and not (reason == EMPTY and table.names[index].isdecimal())
-    }
-    notes += left_out_notes(guessed, " --use keeps a column.")
+    asked = {table.names[index] for index in (*roles.ignore, roles.groups) if index is not None}
+    notes += left_out_notes({name: why for name, why in ignored.items() if name not in asked}, " --use keeps a column.")
     X, features, feature_notes = feature_matrix(used, table.places(lines), [columns[j] for j in roles.numeric])
     reading = {
         **table.reading,
-        "columns": [name for name in table.names if ignored.get(name) != EMPTY or name != str(len(table.names))],
+        "columns": present,
         "target": label.name,
         "missing": list(request.settings.missing),
         "numeric": [table.names[index] for index in sorted(roles.numeric)],

@@ -94,6 +94,12 @@ def test_without_names_the_label_may_be_absent_wherever_it_stood(file):
         only_chunk(data, file("1,2,3,4,5", "later"))
 
 
+def test_a_delimiter_at_the_end_of_each_line_is_not_taken_for_a_feature(file):
+    data = read(file([[i % 3, i / 7, i / 3, ""] for i in range(30)]))
+    assert not data.ignored
+    assert only_chunk(data, file("0.5,1.5,\n" * 5, "later")).X.tolist() == [[0.5, 1.5]] * 5
+
+
 def test_features_from_an_array_are_taken_by_position(file):
     data = Dataset.of(np.eye(2), [0, 1])
     assert only_chunk(data, file("p,q\n3,4\n")).X.tolist() == only_chunk(data, file("3,4\n")).X.tolist() == [[3, 4]]
