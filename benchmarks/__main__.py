@@ -10,7 +10,7 @@ import joblib
 
 QUICK = ("peers", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
-LONG = ("grid", "scale", "calibration", "strategies", "search", "reading", "cluster")
+LONG = ("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster")
 
 
 def describe_machine() -> str:

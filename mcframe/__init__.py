@@ -27,34 +27,36 @@ _HOMES = {
     "Kernel": "interfaces.kernel",
     "Ladder": "interfaces.component",
     "Matches": "engine.matches",
+    "Model": "storage.model",
     "MulticlassClassifier": "estimator.classifier",
     "MulticlassStrategy": "interfaces.strategy",
     "PairwiseStrategy": "interfaces.strategy",
+    "Result": "comparison.result",
     "SearchContext": "interfaces.component",
     "Solution": "interfaces.solver",
     "Solver": "interfaces.solver",
     "UnsupportedError": "errors",
     "Workspace": "engine.workspace",
+    "adag_accuracy": "papers.theory",
     "compare": "comparison.compare",
     "compiled": "engine.jit",
+    "ddag_accuracy": "papers.theory",
     "exp": "engine.jit",
     "fill_row": "engine.loops",
     "hookimpl": "registry.hooks",
-    "make": "estimator.make",
-    "read": "data.read",
-    "Model": "storage.model",
-    "Result": "comparison.result",
     "load": "storage.files",
-    "save": "storage.files",
+    "make": "estimator.make",
     "orders": "comparison.orders",
     "plot": "report.regions",
-    "adag_accuracy": "papers.theory",
-    "ddag_accuracy": "papers.theory",
+    "read": "data.read",
+    "save": "storage.files",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from mcframe.comparison.compare import compare as compare
+    from mcframe.comparison.orders import orders as orders
+    from mcframe.comparison.result import Result as Result
     from mcframe.data.read import read as read
     from mcframe.engine.batch import Batch as Batch
     from mcframe.engine.gram import Gram as Gram
@@ -80,7 +82,13 @@ if TYPE_CHECKING:
     from mcframe.interfaces.solver import Solver as Solver
     from mcframe.interfaces.strategy import MulticlassStrategy as MulticlassStrategy
     from mcframe.interfaces.strategy import PairwiseStrategy as PairwiseStrategy
+    from mcframe.papers.theory import adag_accuracy as adag_accuracy
+    from mcframe.papers.theory import ddag_accuracy as ddag_accuracy
     from mcframe.registry.hooks import hookimpl as hookimpl
+    from mcframe.report.regions import plot as plot
+    from mcframe.storage.files import load as load
+    from mcframe.storage.files import save as save
+    from mcframe.storage.model import Model as Model
 else:
 
     def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.frame import Frame
 from mcframe.engine.loops import RowSource
-from mcframe.engine.memory import cache_bytes, scratch
+from mcframe.engine.memory import cache_bytes
 from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.values import KernelValues
 from mcframe.interfaces.kernel import Kernel
@@ -82,23 +82,12 @@ class Gram:
         self, columns: Array, coefficients: Array, rows: Array | None = None, dtype: Precision = np.float64
     ) -> Array:
         """``block(rows, columns) @ coefficients``, for a vector or a matrix, in bounded memory."""
-        values, left, right = self._values, self._select(rows), self._members[columns]
-        out = np.zeros((left.size, *coefficients.shape[1:]))
+        left, right = self._select(rows), self._members[columns]
+        shape = (left.size, *coefficients.shape[1:])
         if not (left.size and right.size):
-            return out
-        if coefficients.ndim == 1:
-            return values.multiply(left, right, coefficients[None], np.zeros(left.size, np.int64), dtype)
-        cuts = range(0, right.size, 1024)
-        strips = [(values.columns(right[j : j + 1024], dtype), coefficients[j : j + 1024].astype(dtype)) for j in cuts]
-
-        def fill(i: int) -> None:
-            part = left[i : i + 512]
-            for prepared, weights in strips:
-                tile = scratch("tile", (part.size, len(weights)), dtype)
-                out[i : i + 512] += values.tile(part, prepared, tile) @ weights
-
-        parallel_map(fill, range(0, left.size, 512))
-        return out
+            return np.zeros(shape)
+        product = self._values.multiply(left, right, coefficients.reshape(right.size, -1), dtype)
+        return np.ascontiguousarray(product).reshape(shape)
 
     def row_source(self, dtype: Precision = np.float64) -> RowSource:
         """The rows, for compiled code to read with `mcframe.fill_row`.

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, event
+from numba.core import cgutils, compiler, compiler_machinery, event, lowering, typed_passes
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic
 
@@ -23,9 +23,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"contract", "reassoc", "nsz"}
 
 
+class _WideLowering(lowering.Lower):
+    """Lets loops use the widest vectors. Left alone, LLVM uses only half of AVX-512 on Intel's processors."""
+
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        if isinstance(self.function.attributes, set):  # llvmlite's own `add` knows no attribute with a value.
+            set.add(self.function.attributes, '"prefer-vector-width"="512"')
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _WidePass(typed_passes.NativeLowering):
+    _name = "mcframe_wide_lowering"
+    lowering_class = _WideLowering
+
+
+class _Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [(_WidePass if p is typed_passes.NativeLowering else p, name) for p, name in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "pipeline_class": _Compiler}
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No cache folder is writable, or the function has no file.
@@ -75,6 +98,13 @@ def compiler_activity() -> int:
     return _activity.count
 
 
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Emit a · b + c for numbers or vectors, as one instruction where the processor has it."""
+    count, element = (f"v{a.type.count}", a.type.element) if isinstance(a.type, ir.VectorType) else ("", a.type)
+    kind, name = ir.FunctionType(a.type, [a.type] * 3), f"llvm.fmuladd.{count}{element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
+
+
 @intrinsic
 def exp(_context: Any, x: Any) -> Any:
     """e to the power x, for `compiled` loops; exact to about one unit in the last place.
@@ -93,19 +123,15 @@ def exp(_context: Any, x: Any) -> Any:
         (value,) = arguments
         real, whole = value.type, ir.IntType(x.bitwidth)
 
-        def multiply_add(a: Any, b: Any, c: Any) -> Any:
-            kind = ir.FunctionType(real, [real] * 3)
-            name = f"llvm.fmuladd.f{x.bitwidth}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
-
+        fused = functools.partial(multiply_add, builder)
         # Adding 1.5 · 2^mantissa rounds x / ln 2 to a whole n and leaves it in the lowest bits.
         magic = 1.5 * 2.0**mantissa + bias
-        shifted = multiply_add(value, real(1 / math.log(2)), real(magic))
-        n = multiply_add(shifted, real(1.0), real(-magic))
-        rest = multiply_add(n, real(-ln2_low), multiply_add(n, real(-ln2_high), value))
+        shifted = fused(value, real(1 / math.log(2)), real(magic))
+        n = fused(shifted, real(1.0), real(-magic))
+        rest = fused(n, real(-ln2_low), fused(n, real(-ln2_high), value))
         series = real(1 / math.factorial(terms))
         for power in reversed(range(terms)):
-            series = multiply_add(series, rest, real(1 / math.factorial(power)))
+            series = fused(series, rest, real(1 / math.factorial(power)))
         two_to_n = builder.bitcast(builder.shl(builder.bitcast(shifted, whole), whole(mantissa)), real)
         result = builder.fmul(series, two_to_n)
         result = builder.select(builder.fcmp_ordered("<", value, real(-limit)), real(0.0), result)

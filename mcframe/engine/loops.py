@@ -106,12 +106,13 @@ def drop_signs(values: Array) -> None:
 
 
 @compiled
-def add_row_products(tile: Array, weights: Array, offset: int, which: Array, out: Array) -> None:
-    """``out[r] += tile[r] @ weights[which[r], offset:]``: each row has its own choice of weights."""
+def add_row_products(tile: Array, groups: Array, theirs: Array, inside: Array, across: Array, out: Array) -> None:
+    """``out += tile @ weights``, where a column weighs ``inside`` for a row of its own group, and else ``across``."""
     for r in range(tile.shape[0]):
-        row, own, total = tile[r], weights[which[r], offset:], tile.dtype.type(0)
+        row, own, total = tile[r], groups[r], tile.dtype.type(0)
         for t in range(row.size):
-            total += row[t] * own[t]
+            near, far = inside[t], across[t]
+            total += row[t] * (near if theirs[t] == own else far)
         out[r] += total
 
 
@@ -125,35 +126,6 @@ def kernel_tile(left: Array, right: Array, form: Form, buffer: Array) -> Array:
         drop_signs(flat)
     call_profile(form.profile, flat, form.parameters)
     return tile
-
-
-@compiled
-def multiply_tiles(
-    left: Array,
-    rows: Array,
-    right: Array,
-    weights: Array,
-    which: Array,
-    form: Form,
-    buffer: Array,
-    out: Array,
-) -> None:
-    """`add_row_products` over every tile of ``profile(left[rows] @ right.T)``; ``buffer`` has a tile's shape.
-
-    The same loop in Python takes the GIL six times a tile, and then two threads are hardly faster than one.
-    """
-    height, width = buffer.shape
-    panel = np.empty((height, left.shape[1]), left.dtype)
-    for i in range(0, rows.size, height):
-        h = min(height, rows.size - i)
-        for r in range(h):
-            source, target = left[rows[i + r]], panel[r]
-            for f in range(source.size):
-                target[f] = source[f]
-        for j in range(0, right.shape[0], width):
-            strip = right[j : j + width]
-            tile = kernel_tile(panel[:h], strip, form, buffer.reshape(-1))
-            add_row_products(tile, weights, j, which[i:], out[i:])
 
 
 @compiled

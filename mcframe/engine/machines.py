@@ -1,6 +1,7 @@
 """Trained machines that predict together, sharing their support vectors."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine import panels
 from mcframe.engine.evaluator import SINGLE_ROUNDING, Evaluator, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import Frame, squared_norms
 from mcframe.engine.memory import scratch
@@ -16,6 +18,9 @@ from mcframe.engine.strips import add_all_strips, add_strip, cut_strips
 from mcframe.engine.threads import checkpoint
 from mcframe.interfaces.classifier import Machine
 from mcframe.interfaces.kernel import Kernel
+
+#: With fewer rows, most lanes of a panel would be empty.
+_PANELS_FROM_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,9 @@ class KernelMachines:
     #: A CSR matrix, one row a machine and one column a vector.
     coefficients: Any
     biases: Array
+
+    def __post_init__(self) -> None:
+        self.coefficients.sum_duplicates()  # Or SciPy would sort it in place later, while threads read it.
 
     def __len__(self) -> int:
         return self.biases.size
@@ -75,18 +83,49 @@ class KernelMachines:
         largest, error = self.evaluator.single_precision(max(reach, squared_norms(placed).max()), terms)
         return error * norm + SINGLE_ROUNDING * largest * total
 
+    def _once(self, what: Any, dtype: Precision, make: Callable[[], Any]) -> Any:
+        if (what, dtype) not in self._prepared:
+            self._prepared[what, dtype] = make()
+        return self._prepared[what, dtype]
+
+    def _left(self, dtype: Precision) -> Any:
+        return self._once("left", dtype, lambda: np.ascontiguousarray(self.evaluator.left(self.vectors, dtype)))
+
     def _right(self, dtype: Precision) -> Any:
-        if ("right", dtype) not in self._prepared:
-            self._prepared["right", dtype] = self.evaluator.right(self.vectors, dtype)
-        return self._prepared["right", dtype]
+        return self._once("right", dtype, lambda: self.evaluator.right(self.vectors, dtype))
+
+    def _matrix(self, dtype: Precision) -> tuple[Array, Array, Array]:
+        own = self.coefficients
+        return self._once(
+            "matrix", dtype, lambda: (own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data.astype(dtype))
+        )
+
+    def _terms(self, dtype: Precision) -> panels.Terms:
+        starts, vectors, weights = self._matrix(dtype)
+        owners = np.repeat(np.arange(len(self)), np.diff(starts))
+        return panels.arrange_terms(owners, vectors, weights, self.support.size)
+
+    @cached_property
+    def by_panels(self) -> bool:
+        """Whether many rows are best evaluated by `panels`."""
+        compiled = isinstance(self.evaluator, ProfileEvaluator) and self.evaluator.function is not None
+        return compiled and not self.frame.sparse and self.vectors.shape[1] <= panels.NARROW
+
+    def asked(self, left: Array, rows: Array, machines: Array) -> Array:
+        """Where `by_panels`: the value of ``machines[k]`` at ``left[rows[k]]``, from its own vectors alone."""
+        dtype = left.dtype.type
+        sums = panels.asked_sums(left, rows, machines, self._left(dtype), self._matrix(dtype), self.evaluator.form(dtype))
+        return sums + self.biases[machines]
 
     def decisions(self, placed: Rows, dtype: Precision) -> Array:
         """The value of every machine at every row, one row of the result for each machine."""
-        if ("strips", dtype) not in self._prepared:
-            self._prepared["strips", dtype] = cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype)
-        strips, n_rows = self._prepared["strips", dtype], placed.shape[0]
-        left, form = self.evaluator.left(placed, dtype), self.evaluator.form(dtype)
+        left, form, n_rows = self.evaluator.left(placed, dtype), self.evaluator.form(dtype), placed.shape[0]
         out = np.empty((len(self), n_rows), dtype)
+        if self.by_panels and n_rows >= _PANELS_FROM_ROWS:
+            terms, every = self._once("terms", dtype, lambda: self._terms(dtype)), np.arange(self.support.size)
+            panels.all_sums(left, np.arange(n_rows), self._left(dtype), every, terms, self.biases, form, out)
+            return out
+        strips = self._once("strips", dtype, lambda: cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype))
         out[:] = self.biases[:, None]
         if form.profile and not self.frame.sparse:
             buffer = scratch("tile", (n_rows * (strips.widest + len(self)),), dtype)
@@ -94,9 +133,8 @@ class KernelMachines:
             return out
         for s, (start, stop) in enumerate(itertools.pairwise(strips.edges)):
             checkpoint()
-            if (s, dtype) not in self._prepared:
-                self._prepared[s, dtype] = self.evaluator.right(self.vectors[start:stop], dtype)
-            tile = self.evaluator.block(left, self._prepared[s, dtype], scratch("tile", (n_rows, stop - start), dtype))
+            right = self._once(s, dtype, lambda a=start, b=stop: self.evaluator.right(self.vectors[a:b], dtype))  # type: ignore[misc]
+            tile = self.evaluator.block(left, right, scratch("tile", (n_rows, stop - start), dtype))
             add_strip(tile, strips, s, scratch("sums", (len(self) * n_rows,), dtype), out)
         return out
 

@@ -16,6 +16,9 @@ from mcframe.errors import InputError
 if TYPE_CHECKING:
     from mcframe.engine.batch import Batch
 
+#: With fewer rows, too few of them ask for the same machine to fill a panel.
+_SHARED_PANELS_FROM_ROWS = 48
+
 
 @functools.lru_cache(maxsize=8)
 def pairs_of(n_classes: int) -> tuple[Array, Array]:
@@ -102,17 +105,19 @@ class _TableMatches(Matches):
 def _look_up(margins: Array, orders: Array, first: Array, second: Array, rows: Array) -> Array:
     out = np.empty(rows.size)
     size = np.uint32(margins.shape[0])
-    for k in range(rows.size):
-        order, row = divmod(np.uint32(rows[k]), size)
-        out[k] = margins[row, orders[order, first[k]], orders[order, second[k]]]
+    for k in range(rows.size):  # Unsigned indices spare the test for a negative one, which would halve the speed.
+        number = np.uint32(rows[k])
+        order = np.uint32(number // size)
+        a, b = np.uint64(orders[order, np.uint64(first[k])]), np.uint64(orders[order, np.uint64(second[k])])
+        out[k] = margins[np.uint32(number - order * size), a, b]
     return out
 
 
 class LiveMatches(Matches):
     """Matches decided by trained pair machines.
 
-    Kernel values against all support vectors come from one matrix product, which is several times
-    faster than picking out the ones that a row needs. Only the machines asked for are then summed.
+    Only the machines asked for are summed. With few features and many rows, only their own kernel
+    values are computed too. Otherwise all come from one matrix product, which beats picking them out.
     """
 
     def __init__(self, batch: Batch, machines: Machines, order: Array, unbeaten_wins: bool) -> None:
@@ -138,12 +143,19 @@ class LiveMatches(Matches):
         assert isinstance(self._machines, KernelMachines)
         return self._machines.kernel_values(*self._batch._place(self._machines))
 
+    @functools.cached_property
+    def _operand(self) -> Array:
+        assert isinstance(self._machines, KernelMachines)
+        return self._machines.evaluator.left(*self._batch._place(self._machines))
+
     def _play(self, first: Array, second: Array, rows: Array) -> Array:
         batch, machines = self._batch, self._machines
         low, high, pair, sign = _arrange(self._order, first, second)
         batch._visit(machines, rows, pair)
         if machines in batch._decisions:
             margins = batch._decisions[machines][pair, rows]
+        elif isinstance(machines, KernelMachines) and machines.by_panels and self.n_rows >= _SHARED_PANELS_FROM_ROWS:
+            margins = batch._checked(machines, machines.asked(self._operand, rows, pair))
         elif isinstance(machines, KernelMachines):
             values = self._kernel_values
             sums = _pair_sums(values, machines.against(values.dtype.type), machines.starts, low, high, rows)

@@ -10,10 +10,12 @@ from mcframe.engine.batch import Batch
 from mcframe.engine.machines import KernelMachines, Machines
 from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
-from mcframe.interfaces.strategy import MulticlassStrategy
+from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
 
 #: The most numbers that one block holds at a time.
 _BLOCK_CELLS = 2**22
+#: The rows of a block for a rule that plays few matches.
+_FEW_MATCHES_ROWS = 2048
 #: Under this many rows, preparing for single precision costs more than it saves.
 _QUICK_FROM_ROWS = 64
 
@@ -77,6 +79,8 @@ def winners(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, s
         out[:, -1] = batch._doubtful
         return out
 
+    if X.shape[0] > size and all(_plays_few(strategy, X) for strategy in strategies):
+        size = max(size, min(_FEW_MATCHES_ROWS, 2**26 // n_classes**2, -(-X.shape[0] // 2)))
     quick = X.shape[0] >= _QUICK_FROM_ROWS and bool(np.isfinite(sensitivities).all())
     decided = over_blocks(lambda block: decide(block, quick), X, size)
     doubtful = np.flatnonzero(decided[:, -1])
@@ -84,6 +88,18 @@ def winners(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, s
         half = max(32, min(size, -(-doubtful.size // 2)))
         decided[doubtful] = over_blocks(lambda rows: decide(X[rows], False), doubtful, half)
     return decided[:, :-1]
+
+
+def _plays_few(strategy: MulticlassStrategy, X: Rows) -> bool:
+    """Whether the strategy asks for few matches, by panels. It then needs little memory, and gains from many rows."""
+    machines = getattr(strategy, "machines_", None)
+    panelled = isinstance(machines, KernelMachines) and machines.by_panels and X.shape[0] > _QUICK_FROM_ROWS
+    if not (panelled and isinstance(strategy, PairwiseStrategy) and type(strategy).scores is PairwiseStrategy.scores):
+        return False
+    counts = machines._once("matches", np.int64, dict)  # type: ignore[union-attr]
+    if type(strategy) not in counts:
+        counts[type(strategy)] = count(strategy, X[:1], 1).machines_per_row
+    return counts[type(strategy)] < len(strategy.machines_) / 2
 
 
 def count(strategy: MulticlassStrategy, X: Rows, size: int) -> Cost:

@@ -72,15 +72,11 @@ class DualProblem:
     ) -> Array:
         """``Q[rows][:, columns] @ change`` in bounded memory: how the gradient moves when α does."""
         rows = np.arange(self.groups.size) if rows is None else rows
-        out, members, which = np.zeros(rows.size), self.gram._members, self.groups[rows]
-        step = 2**22 // self.n_groups
-        for j in range(0, columns.size if rows.size else 0, step):
-            part = columns[j : j + step]
-            by_group = np.where(self.groups[part] == np.arange(self.n_groups)[:, None], 1.0, self.coupling)
-            out += self.gram._values.multiply(
-                members[rows], members[part], by_group * change[j : j + step], which, dtype
-            )
-        return out
+        if not (rows.size and columns.size):
+            return np.zeros(rows.size)
+        members, groups = self.gram._members, (self.groups[rows], self.groups[columns])
+        coupling = np.full(self.n_groups, float(self.coupling))
+        return self.gram._values.multiply_coupled(members[rows], members[columns], change, groups, coupling, dtype)
 
     def gradient(self, alpha: Array) -> Array:
         """Qα − 1, from scratch and in double precision."""

@@ -6,13 +6,14 @@ a profile kernel is its distances or dot products, which every other width then 
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
-from mcframe.engine import loops
+from mcframe.engine import loops, panels
 from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import squared_norms
 from mcframe.engine.memory import scratch
@@ -20,8 +21,6 @@ from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import Kernel
 
-#: Up to this many features, a row of kernel values is computed faster than it is fetched.
-_NARROW = 64
 #: Single precision is offered while its error is under this share of a typical value.
 _SINGLE_TOLERANCE = 1e-4
 #: Smaller training sets gain nothing from single precision.
@@ -45,7 +44,7 @@ class KernelValues:
         self.evaluator = evaluator_for(kernel)
         self.profiled = self.evaluator if isinstance(self.evaluator, ProfileEvaluator) else None
         self.is_sparse = sparse.issparse(X)
-        self.is_narrow = not self.is_sparse and X.shape[1] <= _NARROW
+        self.is_narrow = not self.is_sparse and X.shape[1] <= panels.NARROW
         #: Whether compiled code computes a row straight from the features.
         self.on_demand = bool(self.is_narrow and self.profiled and self.profiled.function)
         with np.errstate(all="ignore"):
@@ -151,29 +150,68 @@ class KernelValues:
         loops.gather(self.stored, rows, columns, out)
         return self.profiled.apply_profile(out) if self.profiled else out
 
-    def multiply(self, rows: Array, columns: Array, weights: Array, which: Array, dtype: Precision) -> Array:
-        """``K[row, columns] @ weights[which[row]]`` for each of the rows, a tile at a time."""
-        out, weights = np.zeros(rows.size), np.ascontiguousarray(weights, dtype=dtype)
-        height, width = self.tile_shape(columns.size, dtype)
-        share = height * max(1, _SHARE // (height * columns.size))
+    def multiply(self, rows: Array, columns: Array, weights: Array, dtype: Precision) -> Array:
+        """``K[rows, columns] @ weights`` for a matrix of weights, a tile at a time."""
+        out = np.zeros((weights.shape[1], rows.size))
         if self.on_demand:
-            left, right, form = self._left(dtype), self.columns(columns, dtype).T, self.evaluator.form(dtype)
-        else:
-            strips = [(j, self.columns(columns[j : j + width], dtype)) for j in range(0, columns.size, width)]
+            left, form, biases = self._left(dtype), self.evaluator.form(dtype), np.zeros(len(out))
+            owners, vectors = map(np.ascontiguousarray, np.nonzero(weights.T))
+            terms = panels.arrange_terms(owners, vectors, weights[vectors, owners].astype(dtype), columns.size)
 
-        def fill(start: int) -> None:
-            if self.on_demand:
-                part, buffer = slice(start, start + share), scratch("tile", (height, width), dtype)
-                loops.multiply_tiles(left, rows[part], right, weights, which[part], form, buffer, out[part])
-                return
-            for i in range(start, min(start + share, rows.size), height):
+            def fill(part: slice) -> None:
+                sums = np.empty(out[:, part].shape)
+                panels.all_sums(left, rows[part], left, columns, terms, biases, form, sums)
+                out[:, part] = sums
+
+            _in_shares(fill, rows.size, columns.size, 32)
+        else:
+            narrowed = weights.astype(dtype)
+
+            def add(tile: Array, part: slice, j: int) -> None:
+                out[:, part] += (tile @ narrowed[j : j + tile.shape[1]]).T
+
+            self._each_tile(rows, columns, dtype, add)
+        return out.T
+
+    def multiply_coupled(
+        self, rows: Array, columns: Array, weights: Array, groups: tuple[Array, Array], coupling: Array, dtype: Precision
+    ) -> Array:
+        """``K[rows, columns] @ weights``, with a value between two groups times the ``coupling`` of its column's.
+
+        ``groups`` are those of the rows and those of the columns.
+        """
+        out, (own, theirs) = np.zeros(rows.size), groups
+        if self.on_demand:
+            left, form = self._left(dtype), self.evaluator.form(dtype)
+            terms = panels.arrange_terms(theirs, np.arange(columns.size), weights.astype(dtype), columns.size)
+            _in_shares(
+                lambda part: panels.coupled_sums(left, rows[part], own[part], columns, terms, coupling, form, out[part]),
+                rows.size,
+                columns.size,
+                32,
+            )
+        else:
+            inside, across = weights.astype(dtype), (weights * coupling[theirs]).astype(dtype)
+
+            def add(tile: Array, part: slice, j: int) -> None:
+                loops.add_row_products(tile, own[part], theirs[j:], inside[j:], across[j:], out[part])
+
+            self._each_tile(rows, columns, dtype, add)
+        return out
+
+    def _each_tile(self, rows: Array, columns: Array, dtype: Precision, use: Callable[[Array, slice, int], None]) -> None:
+        """Call ``use`` with each tile of the block, its rows and its first column. A row stays on one thread."""
+        height, width = self.tile_shape(columns.size, dtype)
+        strips = [(j, self.columns(columns[j : j + width], dtype)) for j in range(0, columns.size, width)]
+
+        def fill(share: slice) -> None:
+            for i in range(share.start, min(share.stop, rows.size), height):
                 part = slice(i, i + height)
                 for j, strip in strips:
                     tile = scratch("tile", (rows[part].size, min(width, columns.size - j)), dtype)
-                    loops.add_row_products(self.tile(rows[part], strip, tile), weights, j, which[part], out[part])
+                    use(self.tile(rows[part], strip, tile), part, j)
 
-        parallel_map(fill, range(0, rows.size, share))
-        return out
+        _in_shares(fill, rows.size, columns.size, height)
 
     def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
         """The rows of the square block among ``members``, for compiled code."""
@@ -187,6 +225,12 @@ class KernelValues:
         block, columns = scratch("source", (n, n), dtype), self.columns(members, dtype)
         parallel_map(lambda i: self.tile(members[i : i + 256], columns, block[i : i + 256]), range(0, n, 256))
         return loops.RowSource(loops.STORED, block, np.arange(n), 0, parameters)
+
+
+def _in_shares(work: Callable[[slice], None], n_rows: int, n_columns: int, unit: int) -> None:
+    """Share the rows of a block among the idle threads, in multiples of ``unit``."""
+    share = unit * max(1, _SHARE // (unit * n_columns))
+    parallel_map(work, [slice(start, start + share) for start in range(0, n_rows, share)])
 
 
 def overflow_error(kernel: Kernel) -> InputError:

@@ -120,7 +120,7 @@ class Workspace:
         assert self._values is not None
         assert self._frame is not None
         training, kernel = self._training, self._values.kernel
-        matrix = sparse.csr_array(coefficients, dtype=float)
+        matrix = sparse.csr_array(coefficients, dtype=float, copy=True)
         matrix.eliminate_zeros()
         biases = np.zeros(matrix.shape[0]) if biases is None else np.asarray(biases, dtype=float)
         if not (np.isfinite(matrix.data).all() and np.isfinite(biases).all()):

@@ -18,11 +18,18 @@ class DDAG(FewMatches):
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         """The score of a class is the number of rounds that it stayed on the list."""
-        rounds, rows = matches.n_classes - 1, np.arange(matches.n_rows)
+        rounds = matches.n_classes - 1
         survived = np.full((matches.n_rows, matches.n_classes), rounds, np.int32)
-        first, last = np.zeros_like(rows), np.full_like(rows, rounds)
+        first, last = np.zeros(matches.n_rows, np.int64), np.full(matches.n_rows, rounds, np.int64)
         for played in range(rounds):
-            first_wins = matches.play(first, last) >= 0
-            survived[rows, np.where(first_wins, last, first)] = played
-            first, last = first + ~first_wins, last - first_wins
+            _drop_losers(matches.play(first, last), first, last, survived, played)
         return survived
+
+
+@mcframe.compiled
+def _drop_losers(margins: np.ndarray, first: np.ndarray, last: np.ndarray, survived: np.ndarray, played: int) -> None:
+    for row in range(margins.size):
+        first_wins = np.int64(margins[row] >= 0)  # A number and not a branch, which could not be predicted.
+        survived[row, first[row] + first_wins * (last[row] - first[row])] = played
+        first[row] += 1 - first_wins
+        last[row] -= first_wins

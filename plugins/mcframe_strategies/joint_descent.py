@@ -8,6 +8,8 @@ is its highest gradient minus the lowest among the classes that can rise. Compil
 working set; one matrix product then moves the gradient of the rest.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,13 @@ from mcframe import fill_row
 from mcframe_strategies.joint_face import descend_face
 
 #: The rows of a working set, and the share of its violation that it is left with.
-_WORKING_SET, _EASE = 1536, 0.2
+_WORKING_SET, _EASE = 4096, 0.1
 #: After so many steps a row, single steps are taken to be crawling, and conjugate gradients get a turn.
 _CRAWL = 40
+#: What such a turn counts as, so that the limit on steps still bounds the time.
+_LEAP_STEPS = 20_000
+#: A row is set aside when it is content by this share of the violation, until that has shrunk by this factor.
+_SHRINK, _DEPTH = 0.3, 10
 #: Problems this small go on to rounding error, so that ties and symmetries come out exact.
 _TINY = 64
 
@@ -70,40 +76,46 @@ class JointDescent:
         """Meet the optimality conditions among ``rows``, holding all other rows still."""
         while self.steps < self.limit:
             urgency = self._violations(rows)
-            worst, before, steps = urgency.max(), self.alpha[rows], self.steps
+            worst, steps = urgency.max(), self.steps
             if not worst > tol:
                 return
-            chosen = urgency > -worst / 2
-            if self.steps >= self.next_leap:
-                self._leap(rows, tol)
-                chosen[:] = False
-            elif rows.size <= self.size:
-                chosen[:] = True
-                self._solve_set(rows, tol, dtype)
-            elif np.count_nonzero(chosen) < 0.6 * rows.size:  # The rest are content, and are caught up later.
-                self._converge(rows[chosen], max(tol, worst / 100), dtype)
-            else:
-                # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
-                urgency += 1e-12 * worst * (rows * 2654435761 % 1048576)
-                chosen[:] = False
-                chosen[np.argpartition(urgency, -self.size)[-self.size :]] = True
-                self._solve_set(rows[chosen], max(tol / 2, _EASE * worst), dtype)
-            change = self.alpha[rows] - before
-            moved, others = change.any(axis=1), rows[~chosen]
+            chosen, step = self._next_step(rows, urgency, worst, tol, dtype)
+            inside = rows[chosen]
+            before = self.alpha[inside]
+            step(inside)
             if self.steps == steps:
                 return
-            self.gradient[others] += self.gram.multiply(rows[moved], change[moved], others, dtype)
+            change, others = self.alpha[inside] - before, rows[~chosen]
+            moved = change.any(axis=1)
+            _add_rows(self.gram.multiply(inside[moved], change[moved], others, dtype), others, self.gradient)
+
+    def _next_step(
+        self, rows: np.ndarray, urgency: np.ndarray, worst: float, tol: float, dtype: type
+    ) -> tuple[np.ndarray, Callable[[np.ndarray], None]]:
+        """Which of the rows to work on, and what improves their α and their own gradient."""
+        if self.steps >= self.next_leap:
+            self.next_leap = self.steps + _LEAP_STEPS + _CRAWL * rows.size + 2000
+            return np.count_nonzero(self.alpha[rows] < self._bounds(rows), axis=1) > 1, partial(self._leap, tol=tol)
+        if rows.size <= self.size:
+            return np.ones(rows.size, bool), partial(self._solve_set, tol=tol, dtype=dtype)
+        restless = urgency > -_SHRINK * worst
+        if np.count_nonzero(restless) < 0.7 * rows.size:  # The rest are content, and are caught up later.
+            return restless, partial(self._converge, tol=max(tol, worst / _DEPTH), dtype=dtype)
+        # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
+        urgency += 1e-12 * worst * (rows * 2654435761 % 1048576)
+        chosen = np.zeros(rows.size, bool)
+        chosen[np.argpartition(urgency, -self.size)[-self.size :]] = True
+        return chosen, partial(self._solve_set, tol=max(tol / 2, _EASE * worst), dtype=dtype)
+
+    def _bounds(self, rows: np.ndarray) -> np.ndarray:
+        return (self.labels[rows, None] == np.arange(self.alpha.shape[1])) * self.upper[rows, None]
 
     def _leap(self, rows: np.ndarray, tol: float) -> None:
-        """Move the free variables among ``rows`` together, for about as long as the single steps before took."""
-        bounds = np.zeros((rows.size, self.alpha.shape[1]))
-        bounds[np.arange(rows.size), self.labels[rows]] = self.upper[rows]
-        loose = np.count_nonzero(self.alpha[rows] < bounds, axis=1) > 1
-        if (free := rows[loose]).size:
-            state = bounds[loose], self.alpha[free], self.gradient[free]
-            self.alpha[free] = descend_face(self.gram.subset(free), *state, tol, 300)
-        self.steps += 20_000  # So that the limit on steps still bounds the time.
-        self.next_leap = self.steps + _CRAWL * rows.size + 2000
+        """Move the free variables of these rows together."""
+        if rows.size:
+            state = self._bounds(rows), self.alpha[rows], self.gradient[rows]
+            self.alpha[rows], self.gradient[rows] = descend_face(self.gram.subset(rows), *state, tol, 300)
+        self.steps += _LEAP_STEPS
 
     def _solve_set(self, rows: np.ndarray, tol: float, dtype: type) -> None:
         cache: np.ndarray = self.buffer.view(dtype)[: rows.size**2].reshape(rows.size, rows.size)
@@ -111,6 +123,14 @@ class JointDescent:
         source, limit = self.gram.subset(rows).row_source(dtype), min(20 * rows.size + 5000, self.limit - self.steps)
         self.steps += _descend(source, cache, self.labels[rows], self.upper[rows], alpha, gradient, tol, limit)
         self.alpha[rows], self.gradient[rows] = alpha.T, gradient.T
+
+
+@mcframe.compiled
+def _add_rows(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """``out[rows] += values``, without its two copies."""
+    for k in range(rows.size):
+        for c in range(out.shape[1]):
+            out[np.uint64(rows[k]), c] += values[k, c]
 
 
 @mcframe.compiled

@@ -11,8 +11,8 @@ import mcframe
 
 def descend_face(
     gram: mcframe.Gram, bounds: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, tol: float, iterations: int
-) -> np.ndarray:
-    """A better α for the rows of ``gram``. A variable at its bound, or that reaches it, stays there."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """A better α for the rows of ``gram``, and its gradient. A variable at its bound, or that reaches it, stays there."""
     alpha, gradient, rows = alpha.copy(), gradient.copy(), np.arange(len(gram))
     matrix = gram.block() if len(gram) <= 2 * gram.cache_rows else None
     direction, last_norm = np.zeros_like(alpha), np.inf
@@ -34,4 +34,4 @@ def descend_face(
         alpha = np.where(reach <= step, bounds, np.minimum(alpha + step * direction, bounds))
         gradient += step * bent
         last_norm = np.inf if step == longest else norm
-    return alpha
+    return alpha, gradient

@@ -6,6 +6,8 @@ import mcframe
 from mcframe_strategies.calibration import FewMatches
 from mcframe_strategies.max_wins import standing
 
+_NOBODY = np.int32(2**31 - 1)
+
 
 class LazyWins(FewMatches):
     """Exactly the answer of max-wins, from about 1.5 N matches a row.
@@ -55,19 +57,21 @@ def _advance(
     n, left = unplayed.shape[1], 0
     for k in range(rows.size):
         row, a, b = rows[k], first[k], second[k]
-        met, losses = played[row], half_losses[row]
-        met[a, b] = met[b, a] = True
+        played[row, a, b] = played[row, b, a] = True
         unplayed[row, a] -= 1
         unplayed[row, b] -= 1
-        losses[a] += (margins[k] < 0) + (margins[k] <= 0)
-        losses[b] += (margins[k] > 0) + (margins[k] >= 0)
-        fewest, a, b = losses.min(), 0, -1
-        while a < n and not (losses[a] == fewest and unplayed[row, a]):
-            a += 1
-        if a < n:  # Its opponent is the likeliest to beat it, or else the one that most needs beating.
-            for other in range(n):
-                if not met[a, other] and (b < 0 or losses[other] < losses[b]):
-                    b = other
-            rows[left], first[left], second[left] = row, a, b
+        half_losses[row, a] += (margins[k] < 0) + (margins[k] <= 0)
+        half_losses[row, b] += (margins[k] > 0) + (margins[k] >= 0)
+        # Losses and seat make one number, so that each search is a minimum, which vectorises.
+        fewest = next_up = opponent = _NOBODY
+        for seat in range(n):
+            rank = np.int32(half_losses[row, seat] * n + seat)
+            fewest, next_up = min(fewest, rank), min(next_up, rank if unplayed[row, seat] else _NOBODY)
+        if next_up // n == fewest // n:
+            a = next_up % n
+            for seat in range(n):  # The opponent is the likeliest to beat it, or else the one that most needs beating.
+                rank = np.int32(half_losses[row, seat] * n + seat)
+                opponent = min(opponent, _NOBODY if played[row, a, seat] else rank)
+            rows[left], first[left], second[left] = row, a, opponent % n
             left += 1
     return left
