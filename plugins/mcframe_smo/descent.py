@@ -17,8 +17,8 @@ from mcframe_smo.two_groups import descend_two
 
 #: Up to this many rows, the first working set is the whole problem.
 WHOLE = 2400
-#: A working set takes at least this many new rows, and keeps the free ones while there are at most KEEP.
-FRESH, KEEP = 512, 1600
+#: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, it has CROWDED rows.
+FRESH, CROWDED = 512, 1600
 #: A working set is solved until this share of the violation is left; the rows outside would undo more.
 EASE = 0.2
 #: A row is set aside when it is content at its bound by this share of the violation.
@@ -118,12 +118,12 @@ class Descent:
 
     def _working_set(self, rows: np.ndarray, urgency: np.ndarray, n_free: int) -> np.ndarray:
         """The free rows, if they fit, and the most urgent of the others."""
-        fresh = min(max(FRESH, n_free // 2, 4 * self.problem.n_groups), self.most)
-        if n_free <= min(KEEP, self.most - fresh):
-            size, alpha = n_free + fresh, self.alpha[rows]
+        fresh = min(max(FRESH, 4 * self.problem.n_groups), self.most)
+        if n_free + fresh <= self.most:
+            size, alpha = min(n_free + max(fresh, n_free // 2), self.most), self.alpha[rows]
             urgency[(alpha > 0) & (alpha < self.upper[rows])] = np.inf
         else:
-            size = min(max(KEEP, 4 * self.problem.n_groups), self.most)
+            size = min(max(CROWDED, 4 * self.problem.n_groups), self.most)
         if size >= rows.size:
             return np.ones(rows.size, bool)
         if not self.alpha.any():  # The start: give every group its share, however small the group.
