@@ -119,7 +119,8 @@ class Descent:
     def _working_set(self, rows: np.ndarray, urgency: np.ndarray, n_free: int) -> np.ndarray:
         """The free rows, if they fit, and the most urgent of the others."""
         fresh = min(max(FRESH, 4 * self.problem.n_groups), self.most)
-        if n_free + fresh <= self.most:
+        # With many groups each step touches many rows, and large sets cost more than they save.
+        if n_free + fresh <= self.most and (self.binary or n_free <= CROWDED):
             size, alpha = min(n_free + max(fresh, n_free // 2), self.most), self.alpha[rows]
             urgency[(alpha > 0) & (alpha < self.upper[rows])] = np.inf
         else:

@@ -1,5 +1,6 @@
 """Every route to a kernel value gives the same model, in the memory that it was allowed."""
 
+import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -92,3 +93,26 @@ def exponentials(values):
 def test_exp_is_exact_to_the_last_places(values, dtype):
     values, limits = np.array(values, dtype), np.finfo(dtype)
     np.testing.assert_allclose(exponentials(values.copy()), np.exp(values), rtol=3 * limits.eps, atol=2 * limits.tiny)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_predicting_leaves_the_machines_as_they_were(strategy):
+    X, y = blobs()
+    model = mcframe.make(strategy).fit(X, y)
+    before = pickle.dumps(model)
+    model.predict(X)
+    assert pickle.dumps(model) == before
+
+
+@given(st.integers(1, 64), st.integers(1, 70), st.integers(1, 400), st.sampled_from(["rbf", "poly"]), st.booleans())
+def test_products_by_panels_equal_the_matrix_at_any_size(features, n_rows, n_columns, kernel, single):
+    rng = np.random.default_rng(features)
+    X, groups = rng.normal(size=(400, features)), np.arange(400) % 3
+    rows, columns = rng.choice(400, n_rows), rng.choice(400, n_columns, replace=False)
+    weights = rng.normal(size=(n_columns, 3)) * (rng.random((n_columns, 3)) < 0.6)
+    gram, dtype = mcframe.Gram.of(mcframe.make(kernel=kernel, gamma=0.01).kernel, X), np.float32 if single else np.float64
+    K, error = kernel_matrix(kernel, X[rows], X[columns], 0.01), 2e-4 if single else 1e-11
+    np.testing.assert_allclose(gram.multiply(columns, weights, rows, dtype), K @ weights, atol=error)
+    found = mcframe.DualProblem(gram, groups, np.ones(400), -0.5).multiply(columns, weights[:, 0], rows, dtype)
+    coupled = K * np.where(groups[rows, None] == groups[columns], 1, -0.5)
+    np.testing.assert_allclose(found, coupled @ weights[:, 0], atol=error)

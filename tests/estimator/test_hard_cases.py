@@ -82,11 +82,17 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(strategy, solver):
 def test_a_hopeless_problem_stops_and_says_so(strategy, solver, rows, labels, options, recwarn):
     model = mcframe.make(strategy, solver=solver, **options).fit(rows, labels)
     messages = [str(warning.message) for warning in recwarn if warning.category is ConvergenceWarning]
-    if solver == "smo":
+    if solver == "smo" and strategy in BY_SVM:  # The other two optimisers take longer steps, and may get there.
         assert model.status_ == "not converged"
     assert len(messages) == (model.status_ == "not converged")
     assert all("limit of" in message and "scale the features" in message for message in messages)
     assert np.isfinite(model.decision_function(rows)).all()
+
+
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "parzen"])
+def test_max_iter_is_a_limit_and_is_reported(strategy):
+    with pytest.warns(ConvergenceWarning, match="limit of 3 iterations"):
+        assert mcframe.make(strategy, max_iter=3).fit(X, mixed).status_ == "not converged"
 
 
 @over(STRATEGIES)
