@@ -21,6 +21,12 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(f"The folder {str(target.parent)!r} is not writable: choose another place.")
 
 
+def require_other_file(output: str, *inputs: str) -> None:
+    """Refuse an output that would replace one of the inputs."""
+    if os.path.isfile(output) and any(os.path.exists(one) and os.path.samefile(one, output) for one in inputs):
+        raise InputError(f"Writing {output!r} would replace an input of this command: choose another name.")
+
+
 def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 

@@ -37,7 +37,7 @@ def compare(
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
     margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
-    folds: Annotated[int | None, typer.Option(metavar="K", help="Folds.  [default: 5, or the customary split]")] = None,
+    folds: options.Folds = None,
     repeats: Annotated[int, typer.Option(metavar="R", help="Draw the folds anew so many times.")] = 1,
     sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
     seed: options.Seed = 0,
@@ -73,8 +73,7 @@ def compare(
     # A misspelt name should not wait for a large file to be read.
     candidates = plan_candidates(wanted, options.names(kernels), classifier, solver, listed, against, cache_mb)
     outputs.check_saveable(candidates)
-    columns = {"target": target, "ignore": options.names(ignore), "use": options.names(use), "groups": groups}
-    datasets = [mcframe.read(one, reading=options.reading(reading), **columns) for one in data]  # type: ignore[arg-type]
+    datasets = [options.read_data(one, target, ignore, use, reading, groups) for one in data]
     held_out = None if test is None else mcframe.read(test, like=datasets[0], reading=options.reading(reading))
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)

@@ -53,7 +53,7 @@ class Outputs:
             if not (candidate.outsider or candidate.skipped):
                 from mcframe.storage.files import require_saveable
 
-                require_saveable(candidate.build({name: values[0] for name, values in candidate.listed.items()}))
+                require_saveable(candidate.build(candidate.firsts))
 
     def deliver(self, result: Result) -> bool:
         """Print the result and write each file, whatever happens to the others. Says whether all went well.

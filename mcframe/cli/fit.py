@@ -6,8 +6,6 @@ import typer
 
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
-from mcframe.cli.orders import Format, read_data, wants_json
-from mcframe.cli.predict import require_other_file, score_text
 from mcframe.errors import InputError
 from mcframe.report.escaping import printable
 
@@ -37,28 +35,28 @@ def fit(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
-    output: Format = "table",
+    output: options.Format = "table",
 ) -> None:
     """Train one model and write it to a file.
 
     Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
     """
-    from mcframe.atomic import require_writable
+    from mcframe.atomic import require_other_file, require_writable
     from mcframe.comparison.candidates import plan_candidates
     from mcframe.comparison.final import fit_final, training_rows
     from mcframe.comparison.metrics import metric_name, resolve_metric
     from mcframe.comparison.plan import Protocol
     from mcframe.storage.files import require_saveable, save
 
-    as_json = wants_json(output)
+    as_json = options.wants_json(output)
     if "," in strategy + kernel:
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
     require_other_file(path, data)
     protocol = Protocol(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
     (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
-    require_saveable(candidate.build({name: values[0] for name, values in candidate.listed.items()}))
-    dataset = read_data(data, target, ignore, use, reading, groups)
+    require_saveable(candidate.build(candidate.firsts))
+    dataset = options.read_data(data, target, ignore, use, reading, groups)
     print_notes(dataset.notes)
     rows = training_rows(dataset, protocol)
     if rows < dataset.y.size:
@@ -102,6 +100,8 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
 
 
 def _as_text(summary: dict[str, Any]) -> str:
+    from mcframe.comparison.metrics import score_text
+
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
     searched, vectors = summary["search_score"], summary["support_vectors"]
     lines = {

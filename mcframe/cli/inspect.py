@@ -1,19 +1,7 @@
 """``mcframe inspect``."""
 
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
-
-import typer
-
-import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes
-from mcframe.errors import unknown
-
-#: A longer list is cut short in the table; JSON has it all.
-_MOST_LINES = 40
-_FORMATS = {"text": "delimited text", "arff": "ARFF", "keel": "KEEL", "orange": "Orange", "libsvm": "LIBSVM"}
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks", "aligned": "runs of blanks"}
+from mcframe.cli.console import print_json, print_notes, print_text
 
 
 def inspect(
@@ -23,101 +11,17 @@ def inspect(
     use: options.Use = None,
     groups: options.Groups = None,
     reading: options.Reading = None,
-    output: Annotated[str, typer.Option("--format", metavar="NAME", help="table or json.")] = "table",
+    output: options.Format = "table",
 ) -> None:
     """Show how a file is read: its label, classes, features and flaws."""
     from mcframe.data.inspection import describe
+    from mcframe.report.inspection import inspection_text
 
-    if output not in ("table", "json"):
-        raise unknown("format", output, ("table", "json"))
-    dataset = mcframe.read(
-        data,
-        target=target,
-        ignore=options.names(ignore),
-        use=options.names(use),
-        groups=groups,
-        reading=options.reading(reading),
-    )
+    as_json = options.wants_json(output)
+    dataset = options.read_data(data, target, ignore, use, reading, groups)
     facts = describe(dataset)
     print_notes(dataset.notes)
-    if output == "json":
+    if as_json:
         print_json(facts)
     else:
-        print("\n\n".join(filter(None, (part(facts) for part in (_summary, _classes, _features, _left_out)))))
-
-
-def _summary(facts: dict[str, Any]) -> str:
-    from mcframe.data.inspection import RARE_ROWS
-    from mcframe.data.names import counted, listing
-
-    reading, rare = facts["reading"], facts["rare_classes"]
-    how = [_FORMATS.get(reading["format"], reading["format"]), reading.get("encoding")]
-    how.append("sheet" in reading and f"sheet {reading['sheet']!r}")
-    how.append("delimiter" in reading and _DELIMITERS.get(reading["delimiter"], repr(reading["delimiter"])))
-    how.append(reading.get("decimal") == "," and "decimal comma")
-    how.append(
-        f"indices from {reading['index_base']}" if "index_base" in reading else not reading["header"] and "no header"
-    )
-    rows = f"{facts['rows']:,}" + (f", of which the first {facts['train_rows']:,} train" if facts["train_rows"] else "")
-    duplicates, conflicts, missing = facts["duplicate_rows"], facts["conflicting_rows"], sum(facts["missing"].values())
-    lines = {
-        "data": f"{facts['dataset']} ({', '.join(filter(None, how))})",
-        "rows": rows + (f", in {counted(facts['groups'], 'group')}" if facts["groups"] else ""),
-        "label": facts["target"],
-        "classes": f"{len(facts['classes']):,}",
-        "features": f"{len(facts['features']):,}"
-        + (f", {len(facts['categories']):,} of them categorical" if facts["categories"] else ""),
-        "rare classes": rare and f"{listing(rare)} (under {RARE_ROWS} rows)",
-        "duplicates": duplicates and f"{counted(duplicates, 'row')} with the features and label of an earlier one",
-        "conflicts": conflicts and f"{counted(conflicts, 'row')} whose features also occur with another label",
-        "missing": missing and f"{counted(missing, 'cell')} in {counted(len(facts['missing']), 'feature')}",
-    }
-    return "\n".join(f"{name:<14}{text or 'none'}" for name, text in lines.items())
-
-
-def _classes(facts: dict[str, Any]) -> str:
-    rows = ((label, f"{count:,}", f"{count / facts['rows']:.1%}") for label, count in facts["classes"].items())
-    return _table(("class", "rows", "share"), "<>>", rows, len(facts["classes"]))
-
-
-def _features(facts: dict[str, Any]) -> str:
-    from mcframe.data.names import listing
-
-    def row(name: str) -> tuple[str, ...]:
-        missing = f"{facts['missing'].get(name, 0):,}"
-        if name in facts["categories"]:
-            return name, "category", missing, listing(facts["categories"][name], 4)
-        low, high = facts["ranges"].get(name, (None, None))
-        return (
-            name,
-            "number",
-            missing,
-            "" if low is None else f"always {low:g}" if low == high else f"{low:g} to {high:g}",
-        )
-
-    return _table(("feature", "kind", "missing", "values"), "<<><", map(row, facts["features"]), len(facts["features"]))
-
-
-def _left_out(facts: dict[str, Any]) -> str:
-    ignored = facts["ignored"]
-    return _table(("left out", "reason"), "<<", ignored.items(), len(ignored)) if ignored else ""
-
-
-def _table(heading: Sequence[str], sides: str, rows: Iterable[Sequence[str]], count: int) -> str:
-    from itertools import islice
-
-    from rich.cells import cell_len
-
-    shown = [
-        [cell if cell.isprintable() else repr(cell) for cell in row] for row in (heading, *islice(rows, _MOST_LINES))
-    ]
-    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
-    lines = [
-        "  ".join(
-            format(cell, f"{side}{width + len(cell) - cell_len(cell)}")
-            for cell, side, width in zip(row, sides, widths, strict=True)
-        ).rstrip()
-        for row in shown
-    ]
-    rest = [f"and {count - _MOST_LINES:,} more; --format json lists them all"] if count > _MOST_LINES else []
-    return "\n".join(lines + rest)
+        print_text(inspection_text(facts))

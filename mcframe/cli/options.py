@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from mcframe.errors import InputError
+import mcframe
+from mcframe.errors import InputError, unknown
 
 DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
 
@@ -45,6 +46,24 @@ Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="accuracy,
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of every random choice.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads.  [default: every core]")]
 CacheMb = Annotated[float | None, typer.Option("--cache-mb", metavar="MB", help="Memory for kernel values.")]
+Folds = Annotated[int | None, typer.Option("--folds", metavar="K", help="Folds.  [default: 5, or the customary split]")]
+Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")]
+
+
+def wants_json(output: str) -> bool:
+    """Whether ``--format`` asks for JSON, where a table is the only other choice."""
+    if output not in ("table", "json"):
+        raise unknown("format", output, ("table", "json"))
+    return output == "json"
+
+
+def read_data(
+    data: str, target: str | None, ignore: str | None, use: str | None, facts: list[str] | None, groups: str | None
+) -> Any:
+    """The data set that DATA and the options for reading it mean."""
+    return mcframe.read(
+        data, target=target, ignore=names(ignore), use=names(use), groups=groups, reading=reading(facts)
+    )
 
 
 def names(text: str | None) -> list[str]:

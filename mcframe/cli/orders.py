@@ -1,30 +1,12 @@
 """``mcframe orders``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import mcframe
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
-from mcframe.errors import unknown
-
-Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")]
-
-
-def wants_json(output: str) -> bool:
-    """Whether ``--format`` asks for JSON, where a table is the only other choice."""
-    if output not in ("table", "json"):
-        raise unknown("format", output, ("table", "json"))
-    return output == "json"
-
-
-def read_data(
-    data: str, target: str | None, ignore: str | None, use: str | None, reading: list[str] | None, groups: str | None
-) -> Any:
-    """The data set that DATA and the options for reading it mean."""
-    ignored, used = options.names(ignore), options.names(use)
-    return mcframe.read(data, target=target, ignore=ignored, use=used, groups=groups, reading=options.reading(reading))
 
 
 def orders(
@@ -43,11 +25,11 @@ def orders(
     count: Annotated[int, typer.Option("--orders", metavar="N", help="Random class orders.")] = 50_000,
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
-    folds: Annotated[int | None, typer.Option(metavar="K", help="Folds.  [default: 5, or the customary split]")] = None,
+    folds: options.Folds = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
-    output: Format = "table",
+    output: options.Format = "table",
 ) -> None:
     """Measure how much the order of the classes matters.
 
@@ -55,8 +37,8 @@ def orders(
     """
     from mcframe.report.order_tables import order_tables
 
-    as_json, fixed = wants_json(output), options.parameters(params)
-    dataset = read_data(data, target, ignore, use, reading, groups)
+    as_json, fixed = options.wants_json(output), options.parameters(params)
+    dataset = options.read_data(data, target, ignore, use, reading, groups)
     with progress_bar() as progress:
         study = mcframe.orders(
             dataset,

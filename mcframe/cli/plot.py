@@ -8,7 +8,6 @@ import typer
 import mcframe
 from mcframe.cli import options
 from mcframe.cli.console import print_notes, print_text, progress_bar
-from mcframe.cli.orders import read_data
 
 
 def plot(
@@ -40,7 +39,7 @@ def plot(
     from mcframe.report.regions import require_figure_path, save_figure
 
     require_figure_path(output)
-    dataset = read_data(data, target, ignore, use, reading, None)
+    dataset = options.read_data(data, target, ignore, use, reading, None)
     with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
         warnings.simplefilter("always", UserWarning)
         figure = mcframe.plot(

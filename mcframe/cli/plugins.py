@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from mcframe.cli import options
 from mcframe.cli.console import print_json
-from mcframe.errors import unknown
 
 app = typer.Typer(help="List the installed plugins, start a new one, or check one.", rich_markup_mode=None)
 
@@ -17,22 +17,21 @@ _NAME_COLUMN = 18
 _Name = Annotated[
     str | None, typer.Argument(metavar="NAME", help="A component, a plugin or a distribution.  [default: all]")
 ]
-_Format = Annotated[str, typer.Option("--format", metavar="FORMAT", help="table or json.")]
 
 
 @app.callback(invoke_without_command=True)
-def _list_by_default(context: typer.Context, output: _Format = "table") -> None:
+def _list_by_default(context: typer.Context, output: options.Format = "table") -> None:
     if context.invoked_subcommand is None:
         list_plugins(None, output)
     context.default_map = {command: {"output": output} for command in ("list", "new", "check")}
 
 
 @app.command("list")
-def list_plugins(name: _Name = None, output: _Format = "table") -> None:
+def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
     """Show each component, and why any plugin did not load."""
     from mcframe.registry import listing
 
-    as_json = _wants_json(output)
+    as_json = options.wants_json(output)
     entries, faults = listing.select(name)
     components = [listing.describe(entry) for entry in entries]
     if as_json:
@@ -50,12 +49,12 @@ def list_plugins(name: _Name = None, output: _Format = "table") -> None:
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name of the component, and of its new folder.")],
     kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="kernel, solver, classifier or strategy.")],
-    output: _Format = "table",
+    output: options.Format = "table",
 ) -> None:
     """Write an installable package with a small working component."""
     from mcframe.registry.scaffold import write_plugin
 
-    as_json = _wants_json(output)
+    as_json = options.wants_json(output)
     files = [path.as_posix() for path in write_plugin(name, kind, Path())]
     if as_json:
         print_json({"schema": 1, "kind": kind, "name": name, "files": files})
@@ -65,7 +64,7 @@ def new(
 
 
 @app.command()
-def check(name: _Name = None, output: _Format = "table") -> None:
+def check(name: _Name = None, output: options.Format = "table") -> None:
     """Test components against their interface. Exits with 1 if any fails."""
     import contextlib
     import sys
@@ -73,7 +72,7 @@ def check(name: _Name = None, output: _Format = "table") -> None:
     from mcframe.registry import listing
     from mcframe.testing import kit
 
-    as_json = _wants_json(output)
+    as_json = options.wants_json(output)
     entries, faults = listing.select(name)
     # A plugin that the user blocked is no failure, unless it is the very one that was to be checked.
     results, passed = [], all(fault.blocked and name is None for fault in faults)
@@ -92,12 +91,6 @@ def check(name: _Name = None, output: _Format = "table") -> None:
         print(*_fault_blocks(faults))
     if not passed:
         raise typer.Exit(1)
-
-
-def _wants_json(output: str) -> bool:
-    if output not in ("table", "json"):
-        raise unknown("format", output, ("table", "json"))
-    return output == "json"
 
 
 def _component_lines(component: dict[str, Any]) -> str:

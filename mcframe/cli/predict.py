@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import os
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -44,7 +43,8 @@ def predict(
     """
     import numpy as np
 
-    from mcframe.atomic import write_whole
+    from mcframe.atomic import require_other_file, write_whole
+    from mcframe.comparison.metrics import score_text
     from mcframe.comparison.scorecard import Scorecard
     from mcframe.data.stream import stream
     from mcframe.engine.threads import thread_budget
@@ -86,19 +86,6 @@ def predict(
     print_notes(card.notes())
     if card.rows:
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
-
-
-def score_text(metric: str, score: float) -> str:
-    """A score, with the name of its metric."""
-    from mcframe.comparison.metrics import in_percent
-
-    return f"{metric} {score:.2%}" if in_percent(metric) else f"{metric} {score:.4f}"
-
-
-def require_other_file(output: str, *inputs: str) -> None:
-    """Refuse an output that would replace one of the inputs."""
-    if os.path.isfile(output) and any(os.path.exists(one) and os.path.samefile(one, output) for one in inputs):
-        raise InputError(f"Writing {output!r} would replace an input of this command: choose another name.")
 
 
 def _loaded(path: str, probabilities: bool) -> "Model":

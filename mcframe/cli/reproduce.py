@@ -12,7 +12,6 @@ import typer
 from mcframe.atomic import require_writable
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
-from mcframe.cli.orders import Format, read_data, wants_json
 from mcframe.errors import InputError, unknown
 
 #: Each experiment is the function of that name in a module of `mcframe.papers`, and takes these with -p.
@@ -30,7 +29,7 @@ def reproduce(
     name: Annotated[str, typer.Argument(metavar="NAME", help="iris, letter, vowel, theory or margin.")],
     data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="vowel: your own data.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the figures and a page here.")] = None,
-    output: Format = "table",
+    output: options.Format = "table",
     params: Annotated[
         list[str] | None,
         typer.Option(
@@ -61,7 +60,7 @@ def reproduce(
         raise unknown("experiment", name, _EXPERIMENTS)
     if not 0 <= seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}.")
-    as_json, (module, known) = wants_json(output), _EXPERIMENTS[name]
+    as_json, (module, known) = options.wants_json(output), _EXPERIMENTS[name]
     experiment = getattr(importlib.import_module(f"mcframe.papers.{module}"), name)
     takes = inspect.signature(experiment).parameters
     flags = {"data": data, "test": test, "orders": orders, "bandwidth": bandwidth, "splits": splits}
@@ -73,7 +72,7 @@ def reproduce(
             )
     given |= _parameters(params, known)
     if data is not None:
-        given["data"] = read_data(data, target, ignore, use, reading, groups)
+        given["data"] = options.read_data(data, target, ignore, use, reading, groups)
     elif any((test, target, ignore, use, reading, groups)):
         raise InputError("The options for reading a file go with your own data: mcframe reproduce vowel DATA.")
     if out is not None:

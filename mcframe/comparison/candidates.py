@@ -46,6 +46,11 @@ class Candidate:
             return hasattr(self.estimator, "__sklearn_tags__") and get_tags(self.estimator).input_tags.pairwise
         return Parts.of(self.estimator).kernel.precomputed
 
+    @property
+    def firsts(self) -> dict[str, Any]:
+        """The first listed value of each parameter."""
+        return {path: values[0] for path, values in self.listed.items()}
+
     def build(self, params: Mapping[str, Any]) -> Any:
         """A fresh estimator with these parameters."""
         if self.outsider:
@@ -125,13 +130,12 @@ def _values(option: str, given: Any) -> list[Any]:
 
 def _checked(candidate: Candidate) -> Candidate:
     """Refuse wrong values before any work, and mark a pair of parts that do not fit."""
-    firsts = {path: values[0] for path, values in candidate.listed.items()}
     try:
         for change in [
             {},
             *({path: value} for path, values in candidate.listed.items() for value in values[1:]),
         ]:
-            Parts.of(candidate.build(firsts | change)).validate()
+            Parts.of(candidate.build(candidate.firsts | change)).validate()
     except UnsupportedError as error:
         return replace(candidate, skipped=str(error))
     return candidate

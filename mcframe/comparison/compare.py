@@ -1,6 +1,5 @@
 """`compare`: from a user's arguments to a result."""
 
-import contextlib
 import math
 import numbers
 import os
@@ -11,7 +10,7 @@ from mcframe.comparison.candidates import DEFAULT_STRATEGIES, plan_candidates
 from mcframe.comparison.metrics import metric_name, resolve_metric
 from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
-from mcframe.comparison.progress import progress_bar
+from mcframe.comparison.progress import reporting
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running import Execution, run
@@ -139,8 +138,8 @@ def compare(
         to_plain(params or {}),
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.outsider},
     )
-    with progress_bar() if progress is True else contextlib.nullcontext(progress) as report:
-        outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report or (lambda share, what: None))
+    with reporting(progress) as report:
+        outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     result = summarise(Run(plan, outcomes, n_jobs, first_test_row), settings, notes)

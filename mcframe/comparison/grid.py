@@ -49,7 +49,7 @@ class Axis:
 
 def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
     """The candidate's grid on these training rows. The kernel's axes come first, so that they change least often."""
-    parts = Parts.of(candidate.build({path: values[0] for path, values in candidate.listed.items()}))
+    parts = Parts.of(candidate.build(candidate.firsts))
     context = SearchContext(X, narrow=parts.strategy.narrow_kernel)
     axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
     for kind in parts.in_use:

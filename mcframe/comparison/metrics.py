@@ -80,6 +80,11 @@ def in_percent(name: str) -> bool:
     return name in METRICS and name != "mcc"
 
 
+def score_text(name: str, score: float) -> str:
+    """A score, with the name of its metric."""
+    return f"{name} {score:.2%}" if in_percent(name) else f"{name} {score:.4f}"
+
+
 def amount(name: str, difference: float) -> str:
     """A difference in the metric of this name, for a sentence."""
     if not in_percent(name):

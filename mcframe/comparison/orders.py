@@ -1,6 +1,5 @@
 """`orders`: the experiment of Kijsirikul's slides on any data. How much does the order of the classes matter?"""
 
-import contextlib
 import itertools
 import math
 import numbers
@@ -16,10 +15,11 @@ from mcframe.comparison.orders_replay import Tally, class_orders
 from mcframe.comparison.orders_result import HeadToHead, OrderStudy, Spread
 from mcframe.comparison.orders_split import SplitStudy
 from mcframe.comparison.plan import Protocol, Split, Trial, plan_trial
-from mcframe.comparison.progress import progress_bar
+from mcframe.comparison.progress import reporting
+from mcframe.comparison.rows import short_names
 from mcframe.comparison.search import search
 from mcframe.comparison.sources import as_dataset, check_precomputed
-from mcframe.engine.memory import MEGABYTE, machine_bytes
+from mcframe.engine.memory import require_memory
 from mcframe.engine.threads import thread_budget
 from mcframe.errors import InputError, unknown
 from mcframe.estimator import inputs
@@ -145,15 +145,7 @@ def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
 
 def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
     needed = min(n_orders, math.factorial(min(n_classes, 20))) * n_classes * (8 * n_tallies + 32)
-    if needed > machine_bytes():
-        raise InputError(
-            f"{n_orders:,} orders of {n_classes:,} classes need about {needed // MEGABYTE:,} MB: ask for fewer orders."
-        )
-
-
-def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:
-    """The function to report to, for a user's ``progress``: True, a function, or nothing."""
-    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda share, what: None))
+    require_memory(needed, f"Replaying {n_orders:,} orders of {n_classes:,} classes", "ask for fewer orders")
 
 
 def _part_of(progress: Callable[[float, str], None], done: int, parts: int) -> Callable[[float, str], None]:
@@ -182,7 +174,7 @@ def _study(
         advance(0.5, "training")
         contested = study.run(models, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying"))
         notes.extend([*choices[0].notes, *(message for model in models for _, message in model._warnings)])
-        return [{path.rpartition("__")[2]: value for path, value in own.items()} for own in chosen], contested
+        return list(map(short_names, chosen)), contested
 
     params, contested = zip(*itertools.starmap(on, enumerate(trial.splits)), strict=True)
     tested = np.concatenate([trial.labels[split.test] for split in trial.splits])

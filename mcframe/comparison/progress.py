@@ -4,6 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 #: Seconds of work that an estimate rests on at least.
 _SETTLING = 5.0
@@ -72,3 +73,8 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
 
     with bar if console.is_interactive else contextlib.nullcontext():
         yield update
+
+
+def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:
+    """The function to report to, for a user's ``progress``: True, a function, or nothing."""
+    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda share, what: None))

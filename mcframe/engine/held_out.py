@@ -27,7 +27,7 @@ def held_out(
     shuffled = np.lexsort((np.random.default_rng(0).random(labels.size), labels))
     fold = np.where(np.diff(training.starts)[labels] > 1, np.argsort(shuffled) % FOLDS, -1)
     # The kernel keeps the width that it took from all the rows, so that every part has the same one.
-    kernel = whole._values and whole._values.kernel
+    kernel = whole._values.kernel if whole._values else None
 
     def measured(rows: Array) -> Array:
         kept = np.setdiff1d(np.arange(labels.size), rows)

@@ -114,7 +114,9 @@ class KernelMachines:
     def asked(self, left: Array, rows: Array, machines: Array) -> Array:
         """Where `by_panels`: the value of ``machines[k]`` at ``left[rows[k]]``, from its own vectors alone."""
         dtype = left.dtype.type
-        sums = panels.asked_sums(left, rows, machines, self._left(dtype), self._matrix(dtype), self.evaluator.form(dtype))
+        sums = panels.asked_sums(
+            left, rows, machines, self._left(dtype), self._matrix(dtype), self.evaluator.form(dtype)
+        )
         return sums + self.biases[machines]
 
     def decisions(self, placed: Rows, dtype: Precision) -> Array:
@@ -125,7 +127,9 @@ class KernelMachines:
             terms, every = self._once("terms", dtype, lambda: self._terms(dtype)), np.arange(self.support.size)
             panels.all_sums(left, np.arange(n_rows), self._left(dtype), every, terms, self.biases, form, out)
             return out
-        strips = self._once("strips", dtype, lambda: cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype))
+        strips = self._once(
+            "strips", dtype, lambda: cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype)
+        )
         out[:] = self.biases[:, None]
         if form.profile and not self.frame.sparse:
             buffer = scratch("tile", (n_rows * (strips.widest + len(self)),), dtype)

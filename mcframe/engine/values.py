@@ -174,7 +174,13 @@ class KernelValues:
         return out.T
 
     def multiply_coupled(
-        self, rows: Array, columns: Array, weights: Array, groups: tuple[Array, Array], coupling: Array, dtype: Precision
+        self,
+        rows: Array,
+        columns: Array,
+        weights: Array,
+        groups: tuple[Array, Array],
+        coupling: Array,
+        dtype: Precision,
     ) -> Array:
         """``K[rows, columns] @ weights``, with a value between two groups times the ``coupling`` of its column's.
 
@@ -185,7 +191,9 @@ class KernelValues:
             left, form = self._left(dtype), self.evaluator.form(dtype)
             terms = panels.arrange_terms(theirs, np.arange(columns.size), weights.astype(dtype), columns.size)
             _in_shares(
-                lambda part: panels.coupled_sums(left, rows[part], own[part], columns, terms, coupling, form, out[part]),
+                lambda part: panels.coupled_sums(
+                    left, rows[part], own[part], columns, terms, coupling, form, out[part]
+                ),
                 rows.size,
                 columns.size,
                 32,
@@ -199,7 +207,9 @@ class KernelValues:
             self._each_tile(rows, columns, dtype, add)
         return out
 
-    def _each_tile(self, rows: Array, columns: Array, dtype: Precision, use: Callable[[Array, slice, int], None]) -> None:
+    def _each_tile(
+        self, rows: Array, columns: Array, dtype: Precision, use: Callable[[Array, slice, int], None]
+    ) -> None:
         """Call ``use`` with each tile of the block, its rows and its first column. A row stays on one thread."""
         height, width = self.tile_shape(columns.size, dtype)
         strips = [(j, self.columns(columns[j : j + width], dtype)) for j in range(0, columns.size, width)]

@@ -60,7 +60,16 @@ def _element(builder: Any, data: Any, index: Any) -> Any:
 
 @intrinsic
 def group_products(
-    _context: Any, left: Any, width: Any, chosen: Any, first: Any, last: Any, panel: Any, unsigned: Any, out: Any, at: Any
+    _context: Any,
+    left: Any,
+    width: Any,
+    chosen: Any,
+    first: Any,
+    last: Any,
+    panel: Any,
+    unsigned: Any,
+    out: Any,
+    at: Any,
 ) -> Any:
     """``out[at + g] = left[chosen[min(first + g, last)]] @ panel`` for each g of a `GROUP`, or its magnitude."""
 

@@ -16,7 +16,7 @@ from mcframe.engine.frame import Frame
 from mcframe.engine.gram import Gram
 from mcframe.engine.held_out import held_out
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
-from mcframe.engine.memory import MEGABYTE, machine_bytes
+from mcframe.engine.memory import require_memory
 from mcframe.engine.problem import DualProblem
 from mcframe.engine.task import BinaryTask, Memory
 from mcframe.engine.threads import checkpoint, parallel_map
@@ -136,12 +136,11 @@ class Workspace:
     def train_pairs(self) -> Machines:
         """One machine for each pair of classes i < j, positive for i, in the order (0, 1), (0, 2), …"""
         n = self.n_classes
-        needed = 40 * (n - 1) * self.labels.size + 1000 * n * n
-        if needed > machine_bytes():
-            raise InputError(
-                f"{n:,} classes make {n * (n - 1) // 2:,} pair machines, which need about "
-                f"{needed // MEGABYTE:,} MB: use one-vs-rest, or merge or drop classes."
-            )
+        require_memory(
+            40 * (n - 1) * self.labels.size + 1000 * n * n,
+            f"Training {n * (n - 1) // 2:,} pair machines for {n:,} classes",
+            "use one-vs-rest, or merge or drop classes",
+        )
         return self.train([((i,), (j,)) for i in range(n) for j in range(i + 1, n)])
 
     def train(self, splits: Sequence[Split]) -> Machines:

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
 from mcframe.comparison.candidates import Candidate, families, plan_candidates
-from mcframe.comparison.orders import reporting
 from mcframe.comparison.plan import Protocol, plan_trial
+from mcframe.comparison.progress import reporting
 from mcframe.comparison.search import search
 from mcframe.comparison.sources import as_dataset
 from mcframe.data.dataset import Dataset

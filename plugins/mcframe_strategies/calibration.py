@@ -2,7 +2,6 @@
 
 import copy
 from abc import abstractmethod
-from typing import Self
 
 import numpy as np
 from scipy import optimize, special
@@ -49,7 +48,7 @@ class Tempered(OptionalProbabilities):
         """Train the machines that `scores` reads."""
 
     def fit(self, workspace: mcframe.Workspace) -> None:
-        def trained(part: mcframe.Workspace) -> Self:
+        def trained(part: mcframe.Workspace) -> Tempered:
             twin = copy.copy(self)
             twin.train(part)
             return twin

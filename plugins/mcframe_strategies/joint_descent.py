@@ -37,6 +37,7 @@ class JointDescent:
         self.gram, self.labels, self.upper, self.tol, self.limit = gram, labels, upper, tol, limit
         self.own = np.arange(labels.size), labels
         self.alpha = np.zeros((labels.size, labels.max() + 1))
+        self.gradient = np.empty_like(self.alpha)
         self.size = min(_WORKING_SET, gram.cache_rows, labels.size)
         self.buffer, self.steps = np.empty(self.size**2), 0
         self.next_leap = _CRAWL * labels.size + 2000

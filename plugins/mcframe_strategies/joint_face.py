@@ -12,7 +12,7 @@ import mcframe
 def descend_face(
     gram: mcframe.Gram, bounds: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, tol: float, iterations: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A better α for the rows of ``gram``, and its gradient. A variable at its bound, or that reaches it, stays there."""
+    """A better α for the rows of ``gram``, and its gradient. A variable that is at its bound stays there."""
     alpha, gradient, rows = alpha.copy(), gradient.copy(), np.arange(len(gram))
     matrix = gram.block() if len(gram) <= 2 * gram.cache_rows else None
     direction, last_norm = np.zeros_like(alpha), np.inf

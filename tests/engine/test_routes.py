@@ -110,7 +110,10 @@ def test_products_by_panels_equal_the_matrix_at_any_size(features, n_rows, n_col
     X, groups = rng.normal(size=(400, features)), np.arange(400) % 3
     rows, columns = rng.choice(400, n_rows), rng.choice(400, n_columns, replace=False)
     weights = rng.normal(size=(n_columns, 3)) * (rng.random((n_columns, 3)) < 0.6)
-    gram, dtype = mcframe.Gram.of(mcframe.make(kernel=kernel, gamma=0.01).kernel, X), np.float32 if single else np.float64
+    gram, dtype = (
+        mcframe.Gram.of(mcframe.make(kernel=kernel, gamma=0.01).kernel, X),
+        np.float32 if single else np.float64,
+    )
     K, error = kernel_matrix(kernel, X[rows], X[columns], 0.01), 2e-4 if single else 1e-11
     np.testing.assert_allclose(gram.multiply(columns, weights, rows, dtype), K @ weights, atol=error)
     found = mcframe.DualProblem(gram, groups, np.ones(400), -0.5).multiply(columns, weights[:, 0], rows, dtype)

@@ -192,7 +192,7 @@ def test_wide_sparse_rows_are_never_made_dense(strategy):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_an_identifier_as_the_label_is_refused(strategy):
-    with pytest.raises(mcframe.InputError, match="3,000 different labels in 3,000 rows.*identifiers"):
+    with pytest.raises(mcframe.InputError, match=r"3,000 different labels in 3,000 rows.*identifiers"):
         mcframe.make(strategy).fit(np.arange(6000.0).reshape(-1, 2), np.arange(3000))
 
 

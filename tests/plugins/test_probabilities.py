@@ -63,5 +63,5 @@ def test_coupling_recovers_probabilities_from_their_own_odds(logs):
 
 @pytest.mark.parametrize("strategy", ["ddag", "adag", "lazy-wins"])
 def test_rules_that_skip_matches_refuse_and_point_to_max_wins(strategy):
-    with pytest.raises(mcframe.UnsupportedError, match="every pair.*max-wins"):
+    with pytest.raises(mcframe.UnsupportedError, match=r"every pair.*max-wins"):
         mcframe.make(strategy, probability=True).fit(*blobs())
