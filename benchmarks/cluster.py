@@ -61,9 +61,10 @@ def main(least_seconds: float = 60, rows: int = 2000) -> None:
     ):
         _timed(warm_up, scheduler=client)
         repeats = 1
-        while (
-            one := _timed(study := _plan(STUDY, folds=5, repeats=repeats, sample=rows), scheduler=client)
-        ).seconds < (least_seconds):
+        while True:
+            study = _plan(STUDY, folds=5, repeats=repeats, sample=rows)
+            if (one := _timed(study, scheduler=client)).seconds >= least_seconds:
+                break
             repeats = math.ceil(1.1 * repeats * least_seconds / one.seconds)
         remote = _timed(empty, scheduler=client)
         cluster.scale(2)

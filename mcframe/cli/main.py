@@ -1,6 +1,7 @@
 """The ``mcframe`` command, and what its exit status means."""
 
 import importlib.util
+import io
 import os
 import sys
 import threading
@@ -45,6 +46,7 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 for wrong input or usage, 1 for any other failure and 130 on Ctrl-C."""
+    _widen_output()
     with watching_for_ctrl_c() as pressed:
         status = _run(pressed)
     leave_stragglers(status)
@@ -78,6 +80,13 @@ def _run(pressed: threading.Event) -> int:
             _drop_output()
         return 2 if isinstance(error, InputError) else 1
     return 0
+
+
+def _widen_output() -> None:
+    """Let any label be printed: as UTF-8 to a file or a pipe, and spelt out where a terminal cannot show it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        settled = "PYTHONIOENCODING" in os.environ or (sys.stdout.isatty() and sys.stdout.encoding != "ascii")
+        sys.stdout.reconfigure(encoding=None if settled else "utf-8", errors="backslashreplace")
 
 
 def _drop_output() -> None:

@@ -75,7 +75,11 @@ class ClusterRunner:
             self._shares[key] = share
 
     def _look_at_workers(self) -> None:
-        self._looked, threads = time.monotonic(), self._client.nthreads()
+        self._looked = time.monotonic()
+        try:
+            threads = self._client.nthreads(callback_timeout=_CONNECT)
+        except TimeoutError:  # The scheduler is busy or gone, and the client's status will tell which.
+            return
         if not self._crowded and any(count > 1 for count in threads.values()):
             self._crowded = True
             self.notes.append(
@@ -265,5 +269,8 @@ def _connected(scheduler: Any) -> Iterator[Any]:
     try:
         yield client
     finally:
+        # A client that is closed while it tries to reconnect logs a traceback.
+        (log := logging.getLogger("distributed.client")).addFilter(silence := lambda record: False)
         with contextlib.suppress(OSError):
             client.close(timeout=0.5)
+        log.removeFilter(silence)

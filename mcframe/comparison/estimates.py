@@ -17,7 +17,7 @@ from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
 
 #: Seconds for a fit however small, for each machine in it, and for a machine's rows to the power 1.5.
-_EACH_FIT, _EACH_MACHINE, _EACH_ROW = 1.5e-3, 1e-4, 3e-8
+_EACH_FIT, _EACH_MACHINE, _EACH_ROW = 4e-3, 1.5e-4, 4e-8
 #: Up to this many dense features, the built-in kernels store no matrix.
 _NARROW = 64
 
@@ -101,7 +101,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
     stores = "kernel" in parts.in_use and not (on_demand or parts.kernel.precomputed) and 4 * n * n <= 0.75 * budget
 
     def fit(share: float) -> float:
-        solving = (share * rows_each) ** 1.5 * (1 if parts.strategy.uses_classifier else math.sqrt(share * n) / 10)
+        solving = (share * rows_each) ** 1.5 * (1 if parts.strategy.uses_classifier else math.sqrt(share * n) / 4)
         return _EACH_FIT + count * (_EACH_MACHINE + _EACH_ROW * solving * (1 + width / 100))
 
     return Estimate(

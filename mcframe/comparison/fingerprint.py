@@ -1,5 +1,6 @@
 """A digest of a value that is the same in every process, and changes with the value or with the code behind it."""
 
+import dis
 import functools
 import hashlib
 import sys
@@ -129,9 +130,9 @@ _BOOKKEEPING = {
 
 
 def _unwrapped(value: Any) -> Any:
-    """The plain function inside a method, a property or a compiled function."""
-    if isinstance(value, staticmethod | classmethod):
-        return _unwrapped(value.__func__)
+    """The plain function inside a method, a property, or a cached or compiled function."""
+    if isinstance(value, staticmethod | classmethod | functools._lru_cache_wrapper):
+        return _unwrapped(value.__wrapped__)
     if isinstance(value, property):
         return value.fget
     if isinstance(value, functools.cached_property):
@@ -140,7 +141,9 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _names(code: types.CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)))
+    """The global names that code reads."""
+    own = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return own.union(*(_names(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)))
 
 
 def _describe_package(name: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import numbers
+import time
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -96,7 +97,7 @@ class _Run:
         self.pending: set[Step] = set()
         #: The first failure of each trial and candidate.
         self.failed: dict[tuple[int, int], Failure] = {}
-        self.restored, self.computed = 0, 0
+        self.restored, self.computed, self.next_news = 0, 0, 0.0
         #: The numbers of threads that times were measured with.
         self.timed_with: set[int] = set()
 
@@ -105,8 +106,7 @@ class _Run:
             for task in tasks_of(self.plan):
                 self.begin(Step(task))
             while self.pending:
-                running = self.runner.shares()
-                progress(self.tally.share(running), self.runner.waiting_for or self.describe(running))
+                self.tell(progress)
                 for step, report in self.runner.poll():
                     self.end(step, report)
             progress(1.0, "")
@@ -121,6 +121,14 @@ class _Run:
             self.outcomes.failures.update({cell: failure for cell in cells if cell not in self.outcomes.measurements})
         self.outcomes.notes = list(dict.fromkeys(self.notes()))
         return self.outcomes
+
+    def tell(self, progress: Callable[[float, str], None]) -> None:
+        """Report progress, but spend at most a fiftieth of the time on weighing a large study."""
+        if time.monotonic() >= self.next_news:
+            began, running = time.thread_time(), self.runner.shares()
+            share = self.tally.share(running)
+            self.next_news = time.monotonic() + 50 * (time.thread_time() - began)
+            progress(share, self.runner.waiting_for or self.describe(running))
 
     def begin(self, step: Step, first: bool = False) -> None:
         """Answer a step from the checkpoint, or else queue it."""

@@ -118,12 +118,14 @@ def test_code_of_a_notebook_is_known_by_its_body_and_by_what_it_reads():
         "it = (lambda g: lambda X, Y: g)(2)",
         "@mcframe.compiled\ndef it(x): return x + 1",
         "@mcframe.compiled\ndef it(x): return x + 2",
+        "import functools\nit = functools.cache(lambda x: 1)",
+        "import functools\nit = functools.cache(lambda x: 2)",
         cls.format(1, "self.power"),
         cls.format(2, "self.power"),
         cls.format(2, "2"),
     ]
     assert len({digest(source) for source in sources}) == len(sources)
-    assert [digest(source) for source in sources] == [digest("\n\n" + source) for source in sources]
+    assert [digest(source) for source in sources] == [digest("T = exp = 3\n" + source) for source in sources]
 
 
 def test_digests_tell_apart_what_prints_alike():
