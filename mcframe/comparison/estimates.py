@@ -20,6 +20,8 @@ from mcframe.interfaces.strategy import PairwiseStrategy
 _EACH_FIT, _EACH_MACHINE, _EACH_ROW = 4e-3, 1.5e-4, 4e-8
 #: Up to this many dense features, the built-in kernels store no matrix.
 _NARROW = 64
+#: A search on fewer rows spends its time in Python. Two of them compete for the GIL, and take a fifth longer.
+_COMPILED_FROM_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Estimate:
     #: Seconds, good for weighing one task against another.
     search: float
     refit: float
+    in_python: bool = False
 
     @property
     def least(self) -> float:
@@ -59,8 +62,10 @@ class Estimates:
         return self._of(task.trial, task.candidates[0])
 
     def fit_together(self, tasks: Iterable[Task]) -> bool:
-        """Whether these tasks, side by side, stay within the budget that each has alone."""
+        """Whether these tasks, side by side, gain time and stay within the budget that each has alone."""
         each = [self[task] for task in tasks]
+        if sum(one.in_python for one in each) > 1:
+            return False
         return sum(one.most for one in each) <= min(machine_bytes() // 2, *(one.budget for one in each))
 
     def largest(self) -> Task:
@@ -113,6 +118,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
         # Poor settings are dropped after the first inner fold.
         search=_EACH_FIT + (settings * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if settings > 1 else 0),
         refit=2 * fit(1),
+        in_python=n * (1 + width / 100) < _COMPILED_FROM_ROWS,
     )
 
 

@@ -168,7 +168,10 @@ def test_a_task_that_dies_beside_a_killer_is_not_blamed(tmp_path):
 
 
 def test_a_worker_without_the_plugin_or_the_memory_is_named_and_a_lost_scheduler_loses_no_row(tmp_path):
-    with cluster_of(1, env={"MCFRAME_BLOCK_PLUGINS": "mcframe_density"}, memory_limit="2GB") as client:
+    with (
+        contextlib.ExitStack() as afterwards,
+        cluster_of(1, env={"MCFRAME_BLOCK_PLUGINS": "mcframe_density"}, memory_limit="2GB") as client,
+    ):
         with pytest.raises(InputError, match=r"worker tcp://127.0.0.1:\d+ lacks the strategy 'parzen': install mcf"):
             ran(plan_of(["adag", "parzen"]), scheduler=client)
         large = plan_of(["adag"], data=[blobs(rows=60_000, features=70)], cache_mb=8000)
@@ -183,6 +186,8 @@ def test_a_worker_without_the_plugin_or_the_memory_is_named_and_a_lost_scheduler
         plan = one_split(["adag", Spinning(str(tmp_path / "busy"))])
         ran(one_split(["adag"]), checkpoint=tmp_path / "kept")
         outcomes = ran(plan, close, scheduler=client.scheduler.address, checkpoint=tmp_path / "kept")
+        # Or closing the cluster would call its scheduler for 30 s.
+        afterwards.enter_context(dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}))
     assert list(outcomes.measurements) == [(0, 0, 0)]
     assert "connection to the scheduler was lost" in causes(outcomes)[1]
 

@@ -31,7 +31,7 @@ from running_parts import (
 
 
 def test_scores_are_the_same_on_any_number_of_threads():
-    plan = plan_of(["one-vs-rest", "adag", "ddag", "kernel-density"], data=[blobs(0), blobs(1, rows=1400)])
+    plan = plan_of(["one-vs-rest", "adag", "ddag", "kernel-density"], data=[blobs(0), blobs(1, rows=1000)])
     alone = answers(ran(plan, n_jobs=1))
     assert len(alone) == 2 * 2 * 4
     assert answers(ran(plan, n_jobs=4)) == alone
@@ -57,15 +57,16 @@ def overlaps(monkeypatch):
 
 
 def test_small_searches_run_side_by_side_and_refits_alone(overlaps):
-    ran(plan_of(folds=3), n_jobs=2)
+    ran(plan_of(data=[blobs(rows=660)], folds=3), n_jobs=2)
     assert max(len(others) for _, others in overlaps) == 2
     assert all(others == ["refit"] for _, others in overlaps if "refit" in others)
     stages = [stage for stage, _ in overlaps]
     assert "search" in stages[stages.index("refit") :], "the first row was not finished early"
 
 
-def test_searches_that_would_exceed_the_memory_budget_take_turns(overlaps):
-    ran(plan_of(["adag"], data=[blobs(rows=600)], cache_mb=1), n_jobs=2)
+@pytest.mark.parametrize(("rows", "cache_mb"), [(900, 1), (90, None)], ids=["memory", "GIL"])
+def test_searches_that_would_compete_take_turns(overlaps, rows, cache_mb):
+    ran(plan_of(["adag"], data=[blobs(rows=rows)], cache_mb=cache_mb), n_jobs=2)
     assert max(len(others) for _, others in overlaps) == 1
 
 
@@ -171,8 +172,8 @@ def test_ctrl_c_keeps_the_finished_rows_and_ends_every_thread(tmp_path, monkeypa
 
 
 def test_each_warning_reaches_its_own_row_and_the_filters_are_left_as_they_were(recwarn):
-    data = blobs()
-    data.y[:4] = 7  # Inner folds warn of so small a class.
+    data = blobs(rows=600)
+    data.y[:3] = 7  # Inner folds warn of so small a class.
     plan = plan_of([Warner(), "adag"], data=[data], against=[LogisticRegression(max_iter=1)], folds=4)
     filters = list(warnings.filters)
     rows = ran(plan, n_jobs=4).measurements
