@@ -1,7 +1,9 @@
 """The errors that mcframe raises on purpose."""
 
 import difflib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -10,6 +12,16 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """Two parts do not fit together, such as a density strategy and a polynomial kernel."""
+
+
+def place_of(error: BaseException, wanted: Callable[[str], bool]) -> str | None:
+    """The last line on the way to an error that lies in a wanted top-level package."""
+    places = [
+        f"at line {line} of {Path(frame.f_code.co_filename).name}, in {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if wanted(frame.f_globals.get("__name__", "").partition(".")[0])
+    ]
+    return places[-1] if places else None
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:

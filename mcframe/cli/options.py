@@ -91,8 +91,12 @@ def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:
         name, _, values = (part.strip() for part in text.partition("="))
         if not name or not names(values):
             raise InputError(f"-p takes NAME=VALUE or NAME=V1,V2, such as C=1,10, not {text!r}.")
-        # A class order is a list of labels, and labels stay as written.
-        parsed.setdefault(name, []).extend(names(values) if name.endswith("order") else map(_value, names(values)))
+        if name == "class_weight" and ":" in values:
+            pairs = (item.rpartition(":") for item in names(values.strip("{}")))
+            found: list[Any] = [{label.strip(" '\""): _value(weight) for label, _, weight in pairs}]
+        else:  # A class order is a list of labels, and labels stay as written.
+            found = [item if name.endswith("order") else _value(item) for item in names(values)]
+        parsed.setdefault(name, []).extend(found)
     return parsed
 
 

@@ -56,6 +56,8 @@ def predict(
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
     if path is not None:
         require_other_file(path, model_path, data)
+        if path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")):
+            raise InputError(f"predict writes plain CSV, which {path!r} would not be taken for: end the name in .csv.")
     chunks = stream(
         data,
         features=model.features,
@@ -71,8 +73,9 @@ def predict(
         for chunk in chunks:
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            print_notes(note for note in chunk.notes if note not in told)
-            told.update(chunk.notes)
+            notes = [note for note in (*chunk.notes, *model._stray_notes(chunk.X)) if note not in told]
+            print_notes(notes)
+            told.update(notes)
             if chunk.X.shape[0]:
                 predicted, shares = _decided(model, chunk.X, probabilities)
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *shares]

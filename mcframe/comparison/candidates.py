@@ -14,7 +14,8 @@ from mcframe.comparison.outsiders import outsider, outsider_name
 from mcframe.engine.training import identity
 from mcframe.errors import InputError, UnsupportedError, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.estimator.make import make, option_names, parameter_path
+from mcframe.estimator.make import make
+from mcframe.estimator.options import option_names, parameter_path
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.discovery import KINDS, registry

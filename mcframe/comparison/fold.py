@@ -11,6 +11,7 @@ from mcframe.comparison.plan import Protocol, Split, Trial
 from mcframe.engine import prediction
 from mcframe.engine.memory import cache_bytes
 from mcframe.engine.training import TrainingSet
+from mcframe.errors import UnsupportedError
 from mcframe.estimator import inputs
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.parts import Parts
@@ -50,6 +51,8 @@ class Fold:
     def score(self, model: Any, predicted: Array) -> float:
         """The test score of a fitted model that predicted these class numbers."""
         truth = self.trial.labels[self.split.test]
+        if getattr(self.metric, "_response_method", None) == "predict_proba" and not hasattr(model, "predict_proba"):
+            raise UnsupportedError("The metric needs probabilities: set probability=True, on a strategy that has it.")
         if callable(self.metric):
             return float(self.metric(model, self.X_test, self.trial.classes[truth]))
         return score_labels(self.metric, truth, predicted, self.trial.classes.size)

@@ -9,7 +9,7 @@ from typing import Any
 from mcframe.arrays import Rows
 from mcframe.comparison.candidates import Candidate
 from mcframe.estimator.parts import Parts
-from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
+from mcframe.interfaces.component import Ladder, SearchContext, changed_params
 
 #: One setting: for each axis, a position, which is negative for a value added below the first.
 Point = tuple[int, ...]
@@ -54,9 +54,11 @@ def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
     axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
     for kind in parts.in_use:
         part = getattr(parts, kind)
-        defaults = parameter_defaults(type(part))
         # A parameter that was set on an instance is fixed too.
-        free = {name for name, value in part.get_params().items() if repr(value) == repr(defaults.get(name))}
+        fixed = changed_params(part)
+        shown = {f"{kind}__{name}": value for name, value in fixed.items() if isinstance(value, str | numbers.Real)}
+        axes += [Axis(path, (value,), listed=True) for path, value in shown.items() if path not in candidate.listed]
+        free = set(part.get_params()) - set(fixed)
         free -= {path.removeprefix(f"{kind}__") for path in candidate.listed}
         for name, space in part.search_space(context).items() if free else ():
             if name in free:

@@ -82,9 +82,9 @@ def _standing(pair: Comparison, metric: str, margin: float) -> str:
     if pair.verdict == "equivalent":
         return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
     assert pair.interval
+    gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
     return (
-        f"This data cannot tell it from the best scorer, {pair.b}: it is {amount(metric, abs(pair.difference))} "
-        f"behind, and the true gap could be {amount(metric, abs(pair.interval[0]))}"
+        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, and the true gap could be {amount(metric, abs(pair.interval[0]))}"
         f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
     )
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,9 +19,11 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.search import Choice, search
 from mcframe.engine.jit import compiler_activity
 from mcframe.engine.threads import native_threads
-from mcframe.errors import InputError
+from mcframe.errors import InputError, place_of
 
 Value = TypeVar("Value")
+#: Packages in which the line of an error tells a plugin's author nothing.
+_NOT_AUTHORS = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
 #: A trial, a split and a candidate, by their positions in the plan.
 Cell = tuple[int, int, int]
 
@@ -66,8 +69,10 @@ class Failure:
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
         """The failure for an exception."""
-        name = type(error).__name__
-        return cls(str(error) if isinstance(error, InputError) else f"{name}: {error}" if str(error) else name)
+        if isinstance(error, InputError):
+            return cls(str(error))
+        place = place_of(error, lambda package: package not in _NOT_AUTHORS)
+        return cls(": ".join(filter(None, [type(error).__name__, str(error)])) + (f" ({place})" if place else ""))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The cells of later rows, coded as the training rows were."""
 
+import difflib
 import math
 from collections.abc import Callable, Collection, Sequence
 
@@ -25,6 +26,7 @@ class Coder:
         self.features, self.notation = features, notation
         #: Grows as rows are coded.
         self.notes: list[str] = []
+        self._holed: set[int] = set()
         self._unseen: dict[str, set[str]] = {}
 
     def rows(self, columns: Sequence[Cells], place: Callable[[int], str]) -> Array:
@@ -34,8 +36,14 @@ class Coder:
             for feature, cells in zip(self.features, columns, strict=True)
         ]
         X = np.ascontiguousarray(np.array(coded, dtype=float).T)
-        if np.isnan(X).any() and (note := "Missing cells are imputed from the training rows.") not in self.notes:
-            self.notes.append(note)
+        missing = np.isnan(X).sum(axis=0)
+        for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
+            if new := [self.features[j].name for j in np.flatnonzero(found) if j not in self._holed]:
+                what = what if len(X) > 1 else "Some"
+                self.notes.append(
+                    f"{what} cells of {names.listing(new)} are missing, and imputed from the training rows."
+                )
+        self._holed.update(np.flatnonzero(missing))
         return X
 
     def _numbers(self, feature: Feature, cells: Cells, place: Callable[[int], str]) -> Array:
@@ -96,9 +104,12 @@ def columns_by_name(features: Sequence[Feature], present: Sequence[str], source:
     """Where each feature is among the columns of later rows."""
     found = names.match([feature.name for feature in features], present)
     if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
+        spare = sorted(set(present) - {present[index] for index in found if index is not None})
+        near = difflib.get_close_matches(absent[0], spare[:10_000], n=1)
+        advice = f"rename {names.quoted(near[0])} if that is the same" if near else "add or rename what is missing"
         raise InputError(
             f"{source} lacks the column{'s' * (len(absent) > 1)} {names.listing(absent)}, which training used. "
-            f"It has {names.listing(present, 12)}."
+            f"It has {names.listing(present, 12)}: {advice}."
         )
     return [index for index in found if index is not None]
 

@@ -62,7 +62,17 @@ class Encoding:
         values *= self.factor
         return np.hstack([values, indicators]) if indicators.size else values
 
+    def strays(self, X: Rows) -> Array:
+        """The scaled columns in which most of these rows lie far from all that training saw, as in another unit."""
+        scaled = (self.shift != 0) | (self.factor != 1)
+        if sparse.issparse(X) or len(X) < _TELLING_ROWS:
+            return self.numeric[:0]
+        far = np.abs((X[:1000, self.numeric] - self.shift) * self.factor) > _FAR
+        return self.numeric[scaled & (far.mean(axis=0) > 0.5)]
 
+
+#: A scaled value beyond the first is far out. Fewer rows than the second may just be outliers.
+_FAR, _TELLING_ROWS = 10, 5
 #: Sparse rows with at most this many columns are scaled as dense ones are.
 _NARROW = 256
 

@@ -68,7 +68,8 @@ def read_frame(X: Any) -> tuple[Array, tuple[Feature, ...], dict[str, str], list
         declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
         column = Column.of(name, _cells(series), Notation(), declared)
         reason = "dates" if np.asarray(series).dtype.kind in "mM" else reason_to_leave(column)
-        if reason and not column.is_numeric and (not declared or reason == "dates"):
+        given_as_text = column.texts is not None and all(isinstance(cell, str) for cell in np.asarray(series)[:20])
+        if reason and (given_as_text or not column.is_numeric) and (not declared or reason == "dates"):
             ignored[name] = reason
         else:
             kept.append(column)

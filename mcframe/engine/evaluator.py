@@ -154,6 +154,19 @@ class ProfileEvaluator(Evaluator):
     def diagonal(self, X: Rows) -> Array:
         return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))
 
+    def require_agreement(self, reach: float) -> None:
+        """Refuse a compiled profile that is not the kernel's `profile`, among rows with ‖x‖² ≤ reach."""
+        if self.function is None:
+            return
+        address_of(self.function, np.float64)
+        grid = (_DISTANCE_GRID if self.distance else _DOT_GRID) * reach
+        plain = np.asarray(self.kernel.profile(grid.copy()))
+        if np.abs(self.apply_profile(grid) - plain).max() > 1e-4 * np.abs(plain).max():
+            raise InputError(
+                f"The compiled profile of {self.kernel!r} disagrees with its profile(): let it overwrite each "
+                "element of values, with the numbers that compiled_profile() passes."
+            )
+
     def single_precision(self, reach: float, n_features: int) -> tuple[float, float]:
         """The largest kernel value, and its error in single precision, among rows with ‖x‖² ≤ reach.
 

@@ -13,9 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, event, lowering, typed_passes
 from numba.core.types.function_type import CompileResultWAP
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 from mcframe.arrays import Precision
+from mcframe.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -69,7 +70,9 @@ class _Notice(event.Listener):
         if not self.given and dispatcher in self.ours:
             self.given = True
             kept = dispatcher.stats.cache_path is not None
-            when = "once per install" if kept else "in every run until NUMBA_CACHE_DIR names a writable folder"
+            when = (
+                "once per install for each part" if kept else "in every run until NUMBA_CACHE_DIR is a writable folder"
+            )
             logging.getLogger("mcframe").warning("mcframe is compiling code for this machine, which happens %s.", when)
 
     def on_end(self, ended: Any) -> None:
@@ -146,8 +149,14 @@ def address_of(profile: Any, dtype: Precision) -> int:
 
     Passing the function itself would compile the whole solver anew for each kernel, in each process.
     """
+    if not is_jitted(profile):
+        raise InputError(f"The profile {profile!r} is not compiled: mark it with @mcframe.compiled.")
     arguments = (numba.from_dtype(np.dtype(dtype))[::1], types.float64[::1])
     profile.compile(arguments)
+    if profile.overloads[arguments].signature.return_type != types.none:  # `call_profile` leaves no room for a result.
+        raise InputError(
+            f"The compiled profile {profile.__name__} returns a value: overwrite values, and return nothing."
+        )
     return CompileResultWAP(profile.overloads[arguments]).__wrapper_address__()
 
 

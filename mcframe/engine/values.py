@@ -62,6 +62,7 @@ class KernelValues:
         if self.profiled:
             if "reach" not in self.shared:
                 self.shared["reach"] = float(squared_norms(self.X).max())
+            self.profiled.require_agreement(self.shared["reach"])
             terms = self.X.nnz // self.X.shape[0] if self.is_sparse else self.X.shape[1]
             return self.profiled.single_precision(self.shared["reach"], terms)
         largest = float(np.abs(self.diagonal).max())
@@ -247,5 +248,5 @@ def overflow_error(kernel: Kernel) -> InputError:
     """The error for kernel values that are not finite."""
     return InputError(
         f"The values of the kernel {kernel!r} overflow or are NaN on these rows: "
-        "scale the features, or lower gamma or the degree."
+        "scale the features, lower gamma or the degree, or see that the kernel never divides 0 by 0."
     )

@@ -22,7 +22,7 @@ from mcframe.engine.task import BinaryTask, Memory
 from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.training import TrainingSet, identity
 from mcframe.engine.values import KernelValues, overflow_error
-from mcframe.errors import InputError
+from mcframe.errors import InputError, UnsupportedError
 from mcframe.interfaces.classifier import BinaryClassifier, Expansion
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solution, Solver
@@ -71,9 +71,17 @@ class Workspace:
     @property
     def gram(self) -> Gram:
         """The kernel values among the rows."""
-        assert self._values is not None, "a strategy that reads the Gram matrix sets uses_classifier = False"
-        self._values.store()
-        return self._training.remembered.setdefault("gram", Gram(self._values))
+        values = self._kernel_values()[1]
+        values.store()
+        return self._training.remembered.setdefault("gram", Gram(values))
+
+    def _kernel_values(self) -> tuple[Frame, KernelValues]:
+        if self._frame is None or self._values is None:
+            raise UnsupportedError(
+                "This strategy reads kernel values and the classifier uses no kernel: choose svm, or if the "
+                "strategy trains no binary machines, let it set uses_classifier = False."
+            )
+        return self._frame, self._values
 
     def class_order(self, labels: Sequence[Any] | None) -> Array:
         """The numbers of the classes, in the order in which a user listed their labels."""
@@ -117,9 +125,8 @@ class Workspace:
 
     def expand(self, coefficients: Any, biases: Array | None = None) -> KernelMachines:
         """Kernel machines from a matrix of coefficients: one row a machine, one column a training row."""
-        assert self._values is not None
-        assert self._frame is not None
-        training, kernel = self._training, self._values.kernel
+        frame, values = self._kernel_values()
+        training, kernel = self._training, values.kernel
         matrix = sparse.csr_array(coefficients, dtype=float, copy=True)
         matrix.eliminate_zeros()
         biases = np.zeros(matrix.shape[0]) if biases is None else np.asarray(biases, dtype=float)
@@ -127,9 +134,9 @@ class Workspace:
             raise overflow_error(kernel)
         used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
         support = training.origin[used]
-        vectors = support[:, None].astype(float) if kernel.precomputed else self._values.X[used]
+        vectors = support[:, None].astype(float) if kernel.precomputed else values.X[used]
         starts = np.searchsorted(used, training.starts)
-        machines = KernelMachines(kernel, self._frame, vectors, support, starts, matrix[:, used], biases)
+        machines = KernelMachines(kernel, frame, vectors, support, starts, matrix[:, used], biases)
         self._machines.append(machines)
         return machines
 
@@ -172,6 +179,10 @@ class Workspace:
             if isinstance(machine, Expansion):
                 used = machine.coefficients.nonzero()[0]
                 machine, members = Expansion(machine.coefficients[used], machine.bias), members[used]
+            elif not hasattr(machine, "decision_function"):
+                raise InputError(
+                    f"{self._classifier!r}.fit gave {machine!r}: return an Expansion, or self with a decision_function."
+                )
             return machine, members, task._solutions
 
         # Small machines spend their time in Python, where a second thread only competes for the GIL.

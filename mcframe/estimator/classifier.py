@@ -21,8 +21,9 @@ from mcframe.engine.memory import cache_bytes
 from mcframe.engine.threads import thread_budget
 from mcframe.engine.training import TrainingSet
 from mcframe.engine.workspace import Workspace
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError
 from mcframe.estimator import inputs
+from mcframe.estimator.options import path_for, successor
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.discovery import KINDS
@@ -89,14 +90,19 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         self.cache_mb = cache_mb
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A nested one, such as ``kernel__gamma``, works on a part given by name too."""
+        """Set parameters, by a nested name such as ``kernel__gamma`` or a plain one such as ``gamma``.
+
+        A part that is replaced by a name passes on the options that were set on it, where the new one has them.
+        """
         own = self.get_params(deep=False)
-        for name, value in sorted(params.items(), key=lambda item: "__" in item[0]):
+        for name, value in sorted(params.items(), key=lambda item: (item[0] not in own, "__" in item[0])):
+            if name not in own and name.partition("__")[0] not in KINDS:
+                name = path_for(self, name)
             kind, _, inner = name.partition("__")
-            if kind not in (KINDS if inner else own):
-                raise unknown("parameter", name, self.get_params())
             if inner:
                 value = instantiate(kind, getattr(self, kind)).set_params(**{inner: value})
+            elif kind in KINDS:
+                value = successor(self, kind, value)
             setattr(self, kind, value)
         return self
 

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.training import TrainingSet
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError
 
 #: So many classes, with under two rows each on average, can only be identifiers.
 _IDENTIFIER_CLASSES = 200
@@ -101,7 +101,8 @@ def _class_weights(given: Any, classes: list[Any]) -> Array:
     strangers = [label for label in given if label not in classes]
     # A weight for an absent class is fine when every present class has one: a fold may miss a rare class.
     if strangers and any(label not in given for label in classes):
-        raise unknown("class_weight label", strangers[0], map(repr, classes))
+        known = ", ".join(map(repr, classes[:20]))
+        raise InputError(f"Unknown class_weight label {strangers[0]!r}: the labels, in their own type, are {known}.")
     weights = [given.get(label, 1) for label in classes]
     if not all(isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf for weight in weights):
         raise InputError(f"class_weight must hold finite numbers that are not negative, not {given!r}.")

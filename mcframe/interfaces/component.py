@@ -86,7 +86,11 @@ class Component:
             raise InputError(f"{name} must be {kind}{limit}, not {value!r}.")
 
     def __repr__(self) -> str:
-        defaults = parameter_defaults(type(self))
-        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
-        changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
+        changed = (f"{name}={value!r}" for name, value in changed_params(self).items())
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def changed_params(part: Component) -> dict[str, Any]:
+    """The parameters that are not at their defaults."""
+    defaults = parameter_defaults(type(part))
+    return {name: value for name, value in part.get_params(deep=False).items() if repr(value) != repr(defaults[name])}

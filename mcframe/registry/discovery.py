@@ -28,6 +28,8 @@ KINDS: dict[str, tuple[type, str]] = {
     "solver": (Solver, "mcframe_solvers"),
 }
 #: The environment variable that lists, with commas, the entry points or distributions not to load.
+#: Other libraries' names, whose nearest spelling here would be another method: "ovo" is not "ovr".
+_CALLED_ELSEWHERE = dict.fromkeys(("ovo", "one-vs-one", "1-v-1"), "max-wins") | {"sigmoid": "tanh"}
 BLOCK_VARIABLE = "MCFRAME_BLOCK_PLUGINS"
 
 
@@ -66,6 +68,8 @@ class Registry:
         """The component of that name."""
         if name in self.entries[kind]:
             return self.entries[kind][name]
+        if (ours := _CALLED_ELSEWHERE.get(name.lower().replace("_", "-"))) in self.entries[kind]:
+            raise InputError(f"Unknown {kind} {name!r}: here it is called {ours!r}.")
         raise InputError(f"{unknown(kind, name, self.entries[kind])}{self.fault_hint()}")
 
     def fault_hint(self) -> str:

@@ -21,7 +21,10 @@ def select(name: str | None) -> tuple[list[Entry], list[Fault]]:
         return normal_name(name) in (normal_name(item.plugin), normal_name(item.distribution))
 
     named = [table[name] for table in tables if name in table]
-    chosen = [entry for entry in entries if entry in named or comes_from_it(entry)], list(filter(comes_from_it, faults))
+    chosen = (
+        [entry for entry in entries if entry in named or (not named and comes_from_it(entry))],
+        list(filter(comes_from_it, faults)),
+    )
     if not any(chosen):
         known = {known for table in tables for known in table} | {entry.distribution for entry in entries}
         raise InputError(

@@ -74,7 +74,7 @@ class Units:
         if pair is None:
             return ""
         reach = f" ±{self.number(pair.interval[1] - pair.difference)}" if pair.interval else ""
-        return self.number(pair.difference, sign="+" if pair.difference else "") + reach
+        return self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "") + reach
 
 
 def p_text(p_value: float | None) -> str:
@@ -89,6 +89,8 @@ def params_text(params: dict[str, Any]) -> str:
 
 def value_text(value: Any) -> str:
     """A parameter's value."""
+    if isinstance(value, dict):
+        return ",".join(f"{label}:{value_text(weight)}" for label, weight in value.items())
     if isinstance(value, list):
         return ",".join(map(value_text, value))
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
@@ -253,6 +255,6 @@ def sections(result: Result) -> list[Section]:
         for data in result.datasets
     ]
     if len(found) > 1:
-        tables = [rank_table(result, result.ranking)] if result.ranking else []
+        tables = [overview_table(result), *([rank_table(result, result.ranking)] if result.ranking else [])]
         found.append(Section(f"Across {len(found)} data sets", tables, [rank_sentence(result)], result.recommendation))
     return found

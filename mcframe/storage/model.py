@@ -56,12 +56,18 @@ class Model:
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         values, notes = [], dict[str, None]()
         for rows, own_notes in self._chunks(X):
-            notes |= dict.fromkeys(own_notes)
+            notes |= dict.fromkeys((*own_notes, *self._stray_notes(rows)))
             if rows.shape[0]:
                 values.append(self._on_rows(method, rows))
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return np.concatenate(values) if values else self._on_rows(method, np.zeros((1, len(self.features))))[:0]
+
+    def _stray_notes(self, rows: Rows) -> list[str]:
+        return [
+            f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
+            for column in (self.encoding.strays(rows) if self.encoding else ())
+        ]
 
     def _chunks(self, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
         if isinstance(X, str | os.PathLike):

@@ -1,5 +1,6 @@
 """The checks that every kind of component must pass."""
 
+import difflib
 import inspect
 import pickle
 import tempfile
@@ -21,11 +22,17 @@ FIRST, LAST = Rules(), Rules()
 
 @FIRST.add(
     "parameters",
-    "every argument of __init__ has a valid default, and is stored as it is under its own name",
-    "Write only `self.name = name` in __init__. Check values in validate(), and derive others where they are used.",
+    "every argument of __init__ has a valid default, and is stored as it is under its own name; every required "
+    "method is there, and no optional member is misspelt",
+    "Spell the interface's members as it does. Write only `self.name = name` in __init__; check values in validate().",
 )
 def _parameters(subject: Subject) -> None:
     cls = subject.original if isinstance(subject.original, type) else type(subject.original)
+    interface = {name for base in cls.__mro__ if base.__module__.startswith("mcframe.") for name in vars(base)}
+    for name in (name for name in vars(cls) if name not in interface and not name.startswith("_")):
+        for meant in difflib.get_close_matches(name, interface - set(vars(cls)), n=1, cutoff=0.93):
+            raise Mismatch(f"{name} is no member of the interface, but {meant} is")
+    require(not inspect.isabstract(cls), f"{', '.join(getattr(cls, '__abstractmethods__', ()))} is not defined")
     defaults = parameter_defaults(cls)
     for name, default in defaults.items():
         require(default is not inspect.Parameter.empty, f"{name} has no default")

@@ -48,7 +48,7 @@ def _many_classes(subject: Subject) -> None:
 @RULES.add(
     "two-classes",
     "two classes that lie far apart are told apart",
-    "Give two columns of scores for two classes, as for any other number.",
+    "A strategy gives two columns of scores for two classes. A classifier is above 0 where task.signs is +1.",
 )
 def _two_classes(subject: Subject) -> None:
     _learns(subject, 2)

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 from scipy import sparse
 
 from mcframe.arrays import Array
 from mcframe.engine.evaluator import evaluator_for
+from mcframe.engine.jit import address_of
+from mcframe.interfaces.component import Ladder, SearchContext
 from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
 from mcframe.testing.rules import Rules, require, require_close
 from mcframe.testing.subject import Subject
@@ -178,10 +179,18 @@ def _sparse_rows(subject: Subject) -> None:
     lambda kernel: isinstance(kernel, ProfileKernel),
 )
 def _fast_path(subject: Subject) -> None:
+    _fast_path_as_set(subject)
+    # A compiled profile that ignores a parameter is right at that parameter's default.
+    for name, space in subject.fresh().search_space(SearchContext(subject.sample().X)).items():
+        first = (space.values if isinstance(space, Ladder) else space)[0]
+        _fast_path_as_set(Subject("kernel", subject.fresh().set_params(**{name: first})))
+
+
+def _fast_path_as_set(subject: Subject) -> None:
     for scale in (0.1, 1, 3):
         kernel, X = _prepared(subject, scale=scale)
         if compiled := kernel.compiled_profile():
-            require(is_jitted(compiled[0]), f"{compiled[0]!r} is not compiled")
+            address_of(compiled[0], np.float64)
         evaluator, plain = evaluator_for(kernel), kernel(X, X)
         # Rounding leaves a squared distance near 0 inexact, and a square root in the profile would magnify that.
         apart = ~(X[:, None] == X).all(axis=2) if isinstance(kernel, DistanceKernel) else np.ones(plain.shape, bool)

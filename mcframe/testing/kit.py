@@ -2,14 +2,12 @@
 
 import inspect
 import textwrap
-import traceback
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 from unittest import SkipTest
 
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError, place_of, unknown
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.testing import components, estimators, kernels, solvers
 from mcframe.testing.rules import Mismatch, Rule
@@ -83,21 +81,11 @@ def _run(check: Check) -> tuple[Outcome, Exception | None]:
     except Mismatch as came:
         return Outcome(rule.name, "failed", rule.expected, str(came), rule.mend), None
     except Exception as error:
-        place = _place(error, type(subject.original))
-        mend = f"Remove the cause of that error, {place}." if place else rule.mend
+        place = place_of(error, lambda package: package == type(subject.original).__module__.partition(".")[0])
+        told = isinstance(error, InputError) and ": " in str(error)  # Such a message ends in its own way out.
+        mend = f"Remove the cause of that error, {place}." if place else "Do as that error says." if told else rule.mend
         return Outcome(rule.name, "failed", rule.expected, f"{type(error).__name__}: {error}", mend), error
     return Outcome(rule.name, "passed", rule.expected), None
-
-
-def _place(error: Exception, cls: type) -> str | None:
-    """The last line of the author's own package on the way to an error."""
-    package = cls.__module__.partition(".")[0]
-    own = [
-        f"at line {line} of {Path(frame.f_code.co_filename).name}, in {frame.f_code.co_name}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] == package
-    ]
-    return own[-1] if own else None
 
 
 def checks_for(component: Any) -> list[Check]:

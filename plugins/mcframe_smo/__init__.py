@@ -20,6 +20,8 @@ class SMO(mcframe.Solver):
 
     def validate(self) -> None:
         self.require_number("tol", above=0)
+        if self.max_iter == -1:
+            raise mcframe.InputError("There is always a limit on iterations: for the default, give max_iter=None.")
         if self.max_iter is not None:
             self.require_number("max_iter", above=0, whole=True)
 

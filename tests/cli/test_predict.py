@@ -156,3 +156,20 @@ def test_wide_libsvm_rows_go_from_fit_to_predict(cli, tmp_path):
     done = cli("predict", tmp_path / "m", tmp_path / "new")
     assert done.stdout == "predicted\n3\n1\n2\n"
     assert "66.67% on 3 labelled rows" in done.stderr
+
+
+def test_a_changed_unit_an_empty_column_and_a_renamed_one_are_named(cli, tmp_path):
+    rows = [(0.1 + 0.2 * (i % 2) + i / 1000, i * 7 % 5 + 0.5, "ab"[i % 2]) for i in range(30)]
+    train, new, model = tmp_path / "train.csv", tmp_path / "new.csv", tmp_path / "model"
+    train.write_text("share,size (m),class\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
+    fitted = cli("fit", train, "-o", model, "-p", "C=1", "-p", "gamma=1", "-p", "class_weight=a:1,b:2.5")
+    assert fitted.returncode == 0
+    assert mcframe.load(model).estimator.class_weight == {"a": 1, "b": 2.5}
+    assert "Note" not in cli("predict", model, train).stderr
+    new.write_text("share,size (m)\n" + "".join(f"{100 * a},\n" for a, _, _ in rows))
+    notes = cli("predict", model, new).stderr
+    assert "Most values of 'share' are far outside" in notes
+    assert "All cells of 'size (m)' are missing" in notes
+    new.write_text("share,size (cm)\n0.1,2\n")
+    assert "rename 'size (cm)'" in cli("predict", model, new).stderr
+    assert "plain CSV" in cli("predict", model, train, "-o", tmp_path / "out.xlsx").stderr

@@ -1,9 +1,11 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mcframe import InputError, read
+from mcframe.data.dataset import Dataset
 
 N = 60
 _random = np.random.default_rng(1)
@@ -202,3 +204,8 @@ def test_a_column_is_found_by_name_case_or_position(table):
 def test_groups_are_no_feature(table):
     data = read(table(a=A, site=SOIL, tree=WORD), groups="site")
     assert (data.groups.tolist(), data.X.shape) == (SOIL.tolist(), (N, 1))
+
+
+def test_a_frames_ids_are_left_out_when_they_are_digits_held_as_text():
+    frame = pd.DataFrame({"Ticket ID": [f"{n:06}" for n in range(40)], "size": [n * 7 % 11 + 0.5 for n in range(40)]})
+    assert Dataset.of(frame, [0] * 20 + [1] * 20).ignored == {"Ticket ID": "identifiers"}

@@ -6,12 +6,12 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import mcframe
-from mcframe.registry.discovery import registry
-
-STRATEGIES = sorted({entry.name for entry in registry().entries["strategy"].values()})
+from mcframe_strategies import MaxWins
+from oracles import STRATEGIES
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -44,3 +44,18 @@ def test_grid_search_varies_parts_given_by_name():
         .cv_results_["mean_test_score"]
     )
     assert np.unique(scores).size >= 4
+
+
+def test_a_grid_written_for_svc_gives_svcs_scores():
+    X, y = load_iris(return_X_y=True)
+    grid = {"C": [0.01, 10], "gamma": [0.01, 5]}
+    ours, theirs = (GridSearchCV(model, grid).fit(X, y) for model in (mcframe.MulticlassClassifier(), SVC()))
+    assert ours.cv_results_["mean_test_score"] == pytest.approx(theirs.cv_results_["mean_test_score"])
+
+
+def test_a_part_replaced_by_name_keeps_the_options_that_were_set():
+    model = mcframe.make(gamma=0.001, C=7, probability=True).set_params(kernel="poly", strategy="crammer-singer")
+    assert (model.kernel.gamma, model.strategy.C, model.strategy.probability) == (0.001, 7, True)
+    assert model.set_params(C=3).strategy.C == 3
+    assert model.set_params(kernel="linear").kernel == "linear"
+    assert model.set_params(strategy=MaxWins()).strategy.probability is False

@@ -17,6 +17,8 @@ HOLED[7, 2] = np.nan
     [
         (lambda: mcframe.make("adga"), r"Unknown strategy 'adga' \(did you mean 'adag'\?\): choose from .*max-wins"),
         (lambda: mcframe.make(kernel="gauss"), "Unknown kernel 'gauss'.*rbf"),
+        (lambda: mcframe.make("ovo"), "here it is called 'max-wins'"),
+        (lambda: mcframe.make(max_iter=-1).fit(X, y), "max_iter=None"),
         (lambda: mcframe.make(gama=1), r"Unknown parameter 'gama' \(did you mean 'gamma'\?\)"),
         (lambda: mcframe.make().set_params(kernel__degree=1), "Unknown RBF parameter 'degree'"),
         (lambda: mcframe.make().fit(X, y * 0), "only one class"),
@@ -39,3 +41,44 @@ def test_one_clear_sentence(call, sentence):
         call()
     assert "\n" not in str(raised.value)
     assert ". " not in str(raised.value)
+
+
+@mcframe.compiled
+def returning(values, parameters):
+    values[:] = np.exp(-values)
+    return values
+
+
+@mcframe.compiled
+def rebinding(values, parameters):
+    values = np.exp(-values)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [(returning, "return nothing"), (rebinding, "disagrees"), (lambda *_: None, "not compiled")]
+)
+def test_a_faulty_compiled_profile_is_refused_before_it_can_crash_or_mislead(function, cause):
+    class Faulty(mcframe.DistanceKernel):
+        def profile(self, values):
+            return np.exp(-values)
+
+        def compiled_profile(self):
+            return function, []
+
+    with pytest.raises(mcframe.InputError, match=cause):
+        mcframe.make(kernel=Faulty).fit(X, y)
+
+
+def test_a_classifier_that_returns_nothing_is_told_so_and_a_crash_is_placed():
+    class Mute(mcframe.BinaryClassifier):
+        def fit(self, task):
+            pass
+
+    class Crashing(mcframe.BinaryClassifier):
+        def fit(self, task):
+            return task.gram.blok()
+
+    with pytest.raises(mcframe.InputError, match="return an Expansion"):
+        mcframe.make(classifier=Mute).fit(X, y)
+    (row,) = mcframe.compare(X, y, strategies="adag", classifier=Crashing, params={"gamma": 1}).results
+    assert "of test_errors.py, in fit" in row.cause

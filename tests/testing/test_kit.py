@@ -94,3 +94,12 @@ def test_the_model_file_check_is_skipped_for_a_class_that_is_not_installed():
 def test_what_is_no_component_is_refused(given, words):
     with pytest.raises(mcframe.InputError, match=words):
         checks_for(given)
+
+
+def test_a_misspelt_optional_member_fails():
+    class Misspelt(broken.Bell):
+        def searchspace(self, context):
+            return {}
+
+    with pytest.raises(AssertionError, match="but search_space is"):
+        check_named(Misspelt, "parameters")()
