@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster
 import mcframe
 from mcframe.comparison.candidates import plan_candidates
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
-from mcframe.comparison.running import Execution, run
-from mcframe.comparison.tasks import tasks_of
+from mcframe.comparison.running.run import Execution, run
+from mcframe.comparison.running.tasks import tasks_of
 
 STUDY = ("letter", "vehicle", "glass")
 

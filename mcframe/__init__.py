@@ -46,7 +46,7 @@ _HOMES = {
     "hookimpl": "registry.hooks",
     "load": "storage.files",
     "make": "estimator.make",
-    "orders": "comparison.orders",
+    "orders": "comparison.orders.study",
     "plot": "report.regions",
     "read": "data.read",
     "save": "storage.files",
@@ -55,7 +55,7 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from mcframe.comparison.compare import compare as compare
-    from mcframe.comparison.orders import orders as orders
+    from mcframe.comparison.orders.study import orders as orders
     from mcframe.comparison.result import Result as Result
     from mcframe.data.read import read as read
     from mcframe.engine.batch import Batch as Batch

@@ -12,7 +12,7 @@ import numpy as np
 import mcframe
 from mcframe.comparison.candidates import plan_candidates
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
-from mcframe.comparison.running import Execution, run
+from mcframe.comparison.running.run import Execution, run
 from mcframe.data.dataset import Dataset
 from mcframe_strategies import ADAG, OneVsRest
 

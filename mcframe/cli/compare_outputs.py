@@ -105,7 +105,7 @@ def _write_report(result: Result, path: str) -> None:
 
 
 def _write_model(result: Result, path: str) -> None:
-    from mcframe.comparison.recommending import recommend
+    from mcframe.comparison.judging.recommending import recommend
     from mcframe.storage.files import save
 
     ours = [row for row in result.results if not row.outsider]

@@ -13,7 +13,7 @@ from mcframe.comparison.plan import Plan, Protocol, plan_trial
 from mcframe.comparison.progress import reporting
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
-from mcframe.comparison.running import Execution, run
+from mcframe.comparison.running.run import Execution, run
 from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError

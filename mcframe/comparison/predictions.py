@@ -6,7 +6,7 @@ import numpy as np
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.rows import names_of
-from mcframe.comparison.running import Outcomes
+from mcframe.comparison.running.run import Outcomes
 
 _FIXED = ("dataset", "row", "repeat", "fold", "label")
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcframe.atomic import write_whole
+from mcframe.comparison.judging.verdicts import versus
 from mcframe.comparison.plain import from_plain, to_plain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import held_out
 from mcframe.comparison.records import COSTS, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
-from mcframe.comparison.running import Outcomes
-from mcframe.comparison.verdicts import versus
+from mcframe.comparison.running.run import Outcomes
 from mcframe.errors import InputError, unknown
 
 if TYPE_CHECKING:

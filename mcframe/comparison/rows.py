@@ -14,7 +14,7 @@ from mcframe.comparison.metrics import confusion
 from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
-from mcframe.comparison.running import Outcomes
+from mcframe.comparison.running.run import Outcomes
 from mcframe.comparison.search import Choice
 
 

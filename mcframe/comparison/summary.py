@@ -13,15 +13,15 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import mcframe
+from mcframe.comparison.judging.ranking import rank
+from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
+from mcframe.comparison.judging.verdicts import Entrant, Judge, versus
 from mcframe.comparison.metrics import metric_name, score_labels
 from mcframe.comparison.plan import Plan, Protocol, Trial
-from mcframe.comparison.ranking import rank
-from mcframe.comparison.recommending import best_of, lags, recommend, recommend_across
 from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.rows import gather
-from mcframe.comparison.running import Outcomes
-from mcframe.comparison.verdicts import Entrant, Judge, versus
+from mcframe.comparison.running.run import Outcomes
 from mcframe.data.dataset import Dataset
 from mcframe.registry.discovery import KINDS, registry
 

@@ -38,7 +38,7 @@ class Coder:
         X = np.ascontiguousarray(np.array(coded, dtype=float).T)
         missing = np.isnan(X).sum(axis=0)
         for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
-            if new := [self.features[j].name for j in np.flatnonzero(found) if j not in self._holed]:
+            if new := [self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._holed]:
                 what = what if len(X) > 1 else "Some"
                 self.notes.append(
                     f"{what} cells of {names.listing(new)} are missing, and imputed from the training rows."

@@ -11,8 +11,8 @@ from scipy import sparse
 from mcframe.data import names
 from mcframe.data.bundled_sets import BUNDLED
 from mcframe.data.dataset import Dataset
-from mcframe.data.formats import is_bundled, locate, open_table
-from mcframe.data.libsvm import SparseTable
+from mcframe.data.formats.choosing import is_bundled, locate, open_table
+from mcframe.data.formats.libsvm import SparseTable
 from mcframe.data.settings import Settings, texts
 from mcframe.data.stream import stream
 from mcframe.data.table import Expected

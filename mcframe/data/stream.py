@@ -9,12 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Rows
-from mcframe.data import frames, libsvm, names
+from mcframe.data import frames, names
 from mcframe.data.cells import clean, texts_of
 from mcframe.data.coding import Coder, are_named, columns_by_name
 from mcframe.data.dataset import Dataset, Feature
-from mcframe.data.formats import locate, open_table
-from mcframe.data.libsvm import SparseTable
+from mcframe.data.formats import libsvm
+from mcframe.data.formats.choosing import locate, open_table
+from mcframe.data.formats.libsvm import SparseTable
 from mcframe.data.settings import Settings
 from mcframe.data.table import Expected, Table
 from mcframe.errors import InputError

@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array
-from mcframe.data import libsvm, names
+from mcframe.data import names
 from mcframe.data.cells import Notation
 from mcframe.data.columns import Column, are_copies, gather
 from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.features import EMPTY, feature_matrix, left_out_notes, missing_notes, reason_to_leave
+from mcframe.data.formats import libsvm
+from mcframe.data.formats.libsvm import SparseTable
 from mcframe.data.labels import infer_target, labels_of
-from mcframe.data.libsvm import SparseTable
 from mcframe.data.settings import Settings
 from mcframe.data.table import Table
 from mcframe.errors import InputError

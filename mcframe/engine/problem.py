@@ -16,6 +16,7 @@ import numpy as np
 from mcframe.arrays import Array, Precision
 from mcframe.engine.gram import Gram
 from mcframe.engine.jit import compiled
+from mcframe.engine.memory import require_memory
 from mcframe.engine.threads import checkpoint
 from mcframe.errors import InputError
 from mcframe.interfaces.solver import Solution, Status
@@ -65,6 +66,7 @@ class DualProblem:
 
     def matrix(self) -> Array:
         """The whole quadratic term Q = S ∘ K. It takes 8 n² bytes."""
+        require_memory(16 * len(self.gram) ** 2, f"The matrix of {len(self.gram):,} rows", "use the solver smo")
         return self.gram.block() * np.where(self.groups[:, None] == self.groups, 1.0, self.coupling)
 
     def multiply(

@@ -16,7 +16,7 @@ from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import loops, panels
 from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import squared_norms
-from mcframe.engine.memory import scratch
+from mcframe.engine.memory import require_memory, scratch
 from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import Kernel
@@ -101,6 +101,7 @@ class KernelValues:
 
     def _whole_matrix(self, dtype: Precision) -> Array:
         n = self.X.shape[0]
+        require_memory(n * n * np.dtype(dtype).itemsize, f"Storing the kernel values of {n:,} rows", "lower cache_mb")
         matrix = np.empty((n, n), dtype)
         compute = self.profiled.products if self.profiled else self.evaluator.block
         left = self._left(dtype)

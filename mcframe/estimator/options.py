@@ -45,7 +45,7 @@ def _name(model: Any, kind: str) -> str:
 
 
 def path_for(model: Any, option: str) -> str:
-    """The nested name of a plain option. An idle part's is accepted, so that one set of options suits every strategy."""
+    """The nested name of a plain option. An idle part's is accepted, so that the same options suit any strategy."""
     path = parameter_path(model, option, Parts.of(model).in_use) or parameter_path(model, option, tuple(KINDS))
     if path is None:
         raise unknown("parameter", option, option_names(model, tuple(KINDS)))
@@ -62,7 +62,7 @@ def successor(model: Any, kind: str, given: Any) -> Any:
         return given
     # A strategy that brings its own optimiser takes over C and tol from the parts that it idles.
     idled = ("classifier", "solver") if kind == "strategy" and not getattr(entry.cls, "uses_solver", True) else ()
-    known, inherited = parameter_defaults(entry.cls), {}
+    known, inherited = parameter_defaults(entry.cls), dict[str, Any]()
     for part in (getattr(model, other) for other in (*idled, kind)):
         inherited |= (
             {n: v for n, v in changed_params(part).items() if n in known} if isinstance(part, Component) else {}

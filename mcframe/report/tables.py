@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcframe.comparison.judging.verdicts import versus
 from mcframe.comparison.metrics import amount, in_percent
 from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
 from mcframe.comparison.result import Result
-from mcframe.comparison.verdicts import versus
 
 BASELINE = "(majority class)"
 
@@ -214,7 +214,8 @@ def rank_table(result: Result, ranking: Ranking) -> Table:
 def overview_table(result: Result) -> Table:
     """The scores alone, with one row a data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
-    columns = [Column(name, [units.number(row.score) for row in result.results if row.name == name]) for name in names]
+    scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
+    columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
     return Table.of([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
 
 

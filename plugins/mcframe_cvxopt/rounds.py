@@ -39,7 +39,7 @@ def solve(problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, mo
 
 
 def _concave_part(Q: np.ndarray) -> np.ndarray | None:
-    values, vectors = linalg.eigh(Q)
+    values, vectors = np.linalg.eigh(Q)  # SciPy's holds the GIL, which would keep Ctrl-C waiting.
     negative = values < -1e-13 * np.abs(values).max()
     return (vectors[:, negative] * -values[negative]) @ vectors[:, negative].T if negative.any() else None
 
@@ -61,7 +61,7 @@ def _settle(problem: mcframe.DualProblem, Q: np.ndarray, alpha: np.ndarray, uppe
         if not basis.size:
             break
         # Newton's step where the curvature is positive, and a long step downhill where it is not.
-        values, vectors = linalg.eigh(basis.T @ Q[np.ix_(free, free)] @ basis)
+        values, vectors = np.linalg.eigh(basis.T @ Q[np.ix_(free, free)] @ basis)
         slope = vectors.T @ (basis.T @ (Q[free] @ alpha - 1))
         slope[np.abs(slope) < 1e-11] = 0
         direction = -basis @ (vectors @ (slope / np.maximum(values, 1e-12 * max(np.abs(Q).max(), 1e-280))))

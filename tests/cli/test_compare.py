@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 
 import mcframe
 from mcframe.comparison import progress
-from mcframe.comparison.running import run
+from mcframe.comparison.running.run import run
 
 QUICK = ("-s", "max-wins,adag", "-p", "C=10", "-p", "gamma=0.25")
 X, y = load_iris(return_X_y=True)

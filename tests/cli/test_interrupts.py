@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 SCRIPT = """
 import sys, running_parts
 from mcframe.cli.main import app, main
-from mcframe.comparison import local
+from mcframe.comparison.running import local
 from mcframe.registry.discovery import Entry, registry
 
 registry().entries["strategy"]["native"] = Entry("strategy", "native", running_parts.Native, "tests", "0")

@@ -19,10 +19,10 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from mcframe.comparison.checkpoint import read_entry, write_entry
-from mcframe.comparison.fingerprint import Fingerprints
+from mcframe.comparison.running.checkpoint import read_entry, write_entry
+from mcframe.comparison.running.fingerprint import Fingerprints
+from mcframe.comparison.running.tasks import Report
 from mcframe.comparison.search import Choice
-from mcframe.comparison.tasks import Report
 from mcframe.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import GRID, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran

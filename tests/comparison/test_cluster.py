@@ -91,7 +91,7 @@ def test_the_command_takes_an_address(client, cli):
 
 def test_an_exception_and_a_time_limit_become_failures(client):
     outcomes = ran(plan_of(["adag", Raising(), Spinning()]), scheduler=client, timeout=2)
-    assert causes(outcomes)[1] == "ZeroDivisionError: no luck"
+    assert causes(outcomes)[1].startswith("ZeroDivisionError: no luck (at line")
     assert "time limit of 2 s" in causes(outcomes)[2]
     assert answers(outcomes) == answers(ran(plan_of(["adag"])))
 
@@ -209,7 +209,7 @@ def test_what_is_no_address_is_refused_before_any_connection(given, monkeypatch)
 
 
 def test_without_dask_the_error_names_the_extra():
-    script = "import sys; sys.modules['distributed'] = None; import mcframe.comparison.cluster"
+    script = "import sys; sys.modules['distributed'] = None; import mcframe.comparison.running.cluster"
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(running_parts.__file__).parent
     )

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcframe.comparison.ranking import rank
-from mcframe.comparison.recommending import recommend, recommend_across
+from mcframe.comparison.judging.ranking import rank
+from mcframe.comparison.judging.recommending import recommend, recommend_across
+from mcframe.comparison.judging.statistics import corrected_t
+from mcframe.comparison.judging.verdicts import judge_family
 from mcframe.comparison.records import Baseline, Row
-from mcframe.comparison.statistics import corrected_t
-from mcframe.comparison.verdicts import judge_family
 
 
 def row(name, score, values=None, machines=None, seconds=1.0, **fields):

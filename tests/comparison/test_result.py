@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import mcframe
 from mcframe.comparison.progress import Forecast
-from mcframe.comparison.running import run
+from mcframe.comparison.running.run import run
 
 X, y = load_iris(return_X_y=True)
 FIXTURE = Path(__file__).parent / "fixtures" / "result-1.json"

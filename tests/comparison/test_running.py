@@ -1,3 +1,4 @@
+import re
 import sys
 import threading
 import time
@@ -7,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from mcframe.comparison import estimates, job, local, tasks
-from mcframe.comparison.estimates import Estimates
-from mcframe.comparison.tally import Tally
-from mcframe.comparison.tasks import Step, tasks_of
+from mcframe.comparison.running import estimates, job, local, tasks
+from mcframe.comparison.running.estimates import Estimates
+from mcframe.comparison.running.pace import Pace
+from mcframe.comparison.running.tasks import Step, tasks_of
 from mcframe.engine import memory
 from mcframe.engine.threads import background_is_busy
 from mcframe.errors import InputError
@@ -85,7 +86,10 @@ def test_a_shared_fit_is_charged_in_full_to_each(monkeypatch):
 @pytest.mark.parametrize("params", [{"C": [1, 10], "gamma": 1}, {"C": 1, "gamma": 1}], ids=["search", "refit"])
 def test_one_failing_rule_does_not_take_its_family_with_it(params):
     outcomes = ran(plan_of(["adag", "ddag", Raising()], params=params))
-    assert causes(outcomes) == {2: "ZeroDivisionError: no luck"}
+    assert list(causes(outcomes)) == [2]
+    assert re.fullmatch(
+        r"ZeroDivisionError: no luck \(at line \d+ of running_parts.py, in decide\)", causes(outcomes)[2]
+    )
     assert set(outcomes.failures) == {(0, 0, 2), (0, 1, 2)}
     assert answers(outcomes) == answers(ran(plan_of(["adag", "ddag"], params=params)))
 
@@ -95,7 +99,8 @@ def test_a_plugin_that_exits_is_a_failure():
         def decide(self, matches):
             sys.exit(3)
 
-    assert causes(ran(plan_of([Leaving(), "ddag"]))) == {0: "SystemExit: 3"}
+    found = causes(ran(plan_of([Leaving(), "ddag"])))
+    assert {candidate: cause.partition(" (")[0] for candidate, cause in found.items()} == {0: "SystemExit: 3"}
 
 
 def test_a_metric_that_is_not_a_number_is_a_failure():
@@ -212,14 +217,14 @@ def test_progress_rises_to_one_and_names_the_work():
 
 def test_progress_weighs_by_size_and_learns_the_pace():
     plan = plan_of(["adag"], data=[blobs(rows=90), blobs(rows=30_000)], folds=4)
-    searches, tally = [Step(task) for task in tasks_of(plan)], Tally(Estimates(plan))
+    searches, pace = [Step(task) for task in tasks_of(plan)], Pace(Estimates(plan))
     for step in searches:
-        tally.expect(step)
+        pace.expect(step)
     for step in searches[:4]:
-        tally.finish(step, 0.05)
-    assert tally.share({}) < 0.05
-    tally.finish(searches[4], 1000)
-    assert tally.share({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
+        pace.finish(step, 0.05)
+    assert pace.share({}) < 0.05
+    pace.finish(searches[4], 1000)
+    assert pace.share({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
 
 
 def test_every_cell_is_in_one_task():

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from mcframe.comparison import statistics
+from mcframe.comparison.judging import statistics
+from mcframe.comparison.judging.ranking import rank
+from mcframe.comparison.judging.resampling import resample_named
+from mcframe.comparison.judging.verdicts import Entrant, Judge, judge_family, versus
 from mcframe.comparison.metrics import score_labels
 from mcframe.comparison.plan import Protocol, plan_trial
-from mcframe.comparison.ranking import rank
-from mcframe.comparison.resampling import resample_named
-from mcframe.comparison.verdicts import Entrant, Judge, judge_family, versus
 from mcframe.data.dataset import Dataset
 
 ORACLES = {

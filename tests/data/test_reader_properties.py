@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mcframe import InputError, read
 from mcframe.data.cells import clean, number
-from mcframe.data.scanner import plain_columns
+from mcframe.data.formats.scanner import plain_columns
 from mcframe.data.stream import stream
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)

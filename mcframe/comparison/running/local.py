@@ -11,11 +11,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 
-from mcframe.comparison.caught import routed_warnings
-from mcframe.comparison.estimates import Estimates
-from mcframe.comparison.job import TICK, Job, end_all
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.tasks import Report, Step
+from mcframe.comparison.running.caught import routed_warnings
+from mcframe.comparison.running.estimates import Estimates
+from mcframe.comparison.running.job import TICK, Job, end_all
+from mcframe.comparison.running.tasks import Report, Step
 from mcframe.engine.threads import budget_size, thread_budget
 
 #: Seconds of searching between two rounds of refits. Each round idles threads, but gives Ctrl-C rows to print.

@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import families
-from mcframe.comparison.caught import caught_warnings
 from mcframe.comparison.fold import Fold
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.caught import caught_warnings
 from mcframe.comparison.search import Choice, search
 from mcframe.engine.jit import compiler_activity
 from mcframe.engine.threads import native_threads

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from mcframe.comparison.estimates import Estimates
-from mcframe.comparison.tasks import Step
+from mcframe.comparison.running.estimates import Estimates
+from mcframe.comparison.running.tasks import Step
 
 #: A trial, the first candidate of a task, and a stage. Steps of one kind differ only in their split.
 _Kind = tuple[int, int, str]
 
 
-class Tally:
+class Pace:
     """Weighs each step by its estimate, corrected by how long steps like it have really taken."""
 
     def __init__(self, estimates: Estimates) -> None:

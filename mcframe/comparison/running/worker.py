@@ -10,10 +10,10 @@ from typing import Any
 
 import distributed
 
-from mcframe.comparison.caught import routed_warnings
-from mcframe.comparison.job import TICK, Job, end_all
-from mcframe.comparison.shipping import pack, unpack
-from mcframe.comparison.tasks import Failure, Report
+from mcframe.comparison.running.caught import routed_warnings
+from mcframe.comparison.running.job import TICK, Job, end_all
+from mcframe.comparison.running.shipping import pack, unpack
+from mcframe.comparison.running.tasks import Failure, Report
 from mcframe.engine.memory import machine_bytes
 from mcframe.engine.threads import budget_size, thread_budget
 

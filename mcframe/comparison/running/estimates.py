@@ -11,7 +11,7 @@ from scipy import sparse
 from mcframe.comparison.candidates import Candidate
 from mcframe.comparison.grid import axes_of
 from mcframe.comparison.plan import Plan, Split, Trial
-from mcframe.comparison.tasks import Task, tasks_of
+from mcframe.comparison.running.tasks import Task, tasks_of
 from mcframe.engine.memory import cache_bytes, machine_bytes, require_memory
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy

@@ -11,9 +11,9 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import Candidate, as_list, plan_candidates
 from mcframe.comparison.metrics import METRICS, resolve_metric
-from mcframe.comparison.orders_replay import Tally, class_orders
-from mcframe.comparison.orders_result import HeadToHead, OrderStudy, Spread
-from mcframe.comparison.orders_split import SplitStudy
+from mcframe.comparison.orders.replay import Tally, class_orders
+from mcframe.comparison.orders.result import HeadToHead, OrderStudy, Spread
+from mcframe.comparison.orders.split import SplitStudy
 from mcframe.comparison.plan import Protocol, Split, Trial, plan_trial
 from mcframe.comparison.progress import reporting
 from mcframe.comparison.rows import short_names

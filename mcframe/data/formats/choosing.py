@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from mcframe.data import arff, delimited, libsvm, parquet, sheets
 from mcframe.data.bundled_sets import BUNDLED, bundled_source
-from mcframe.data.libsvm import SparseTable
+from mcframe.data.formats import arff, delimited, libsvm, parquet, sheets
+from mcframe.data.formats.libsvm import SparseTable
 from mcframe.data.settings import Settings
 from mcframe.data.source import Content, Source, Text
 from mcframe.data.table import Expected, Table

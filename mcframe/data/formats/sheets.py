@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from mcframe.data import limits, names
 from mcframe.data.cells import Notation, decimal_mark, text_of, unclear_points
-from mcframe.data.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
 from mcframe.data.settings import Settings
 from mcframe.data.source import Content
 from mcframe.data.table import Block, Expected, Row, Table, in_blocks

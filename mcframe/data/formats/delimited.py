@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from mcframe.data import limits, orange
+from mcframe.data import limits
 from mcframe.data.cells import Notation, decimal_mark, is_number, is_word, unclear_points
-from mcframe.data.layout import COMMENT, SAMPLE_ROWS, Layout, find_layout, usual_width
+from mcframe.data.formats import orange
+from mcframe.data.formats.layout import COMMENT, SAMPLE_ROWS, Layout, find_layout, usual_width
 from mcframe.data.settings import ALIGNED, SPACE, Settings
 from mcframe.data.source import PIECE_CHARACTERS, Text
 from mcframe.data.table import Block, Declared, Expected, Row, Table
@@ -133,7 +134,9 @@ def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, num
             piece, following = (piece[:end], piece[end:]) if end else (piece, "")
         text.put_back(following)
         if following and not layout.pending and delimiter != ALIGNED:
-            from mcframe.data.scanner import plain_columns  # A small file is read before numba would have loaded.
+            from mcframe.data.formats.scanner import (
+                plain_columns,  # A small file is read before numba would have loaded.
+            )
 
             if columns := plain_columns(piece, delimiter, decimal, numeric):
                 yield Block(np.arange(first, text.line), columns)

@@ -18,10 +18,10 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import Candidate
-from mcframe.comparison.fingerprint import LIBRARIES, Fingerprints
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
+from mcframe.comparison.running.tasks import Measurement, Report, Step
 from mcframe.comparison.search import Choice
-from mcframe.comparison.tasks import Measurement, Report, Step
 from mcframe.errors import InputError
 from mcframe.storage.archive import PLAIN_KINDS, read_archive, write_archive
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from mcframe.comparison.judging.verdicts import versus
 from mcframe.comparison.metrics import amount
 from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row
-from mcframe.comparison.verdicts import versus
 
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
 
@@ -84,7 +84,8 @@ def _standing(pair: Comparison, metric: str, margin: float) -> str:
     assert pair.interval
     gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
     return (
-        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, and the true gap could be {amount(metric, abs(pair.interval[0]))}"
+        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, "
+        f"and the true gap could be {amount(metric, abs(pair.interval[0]))}"
         f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
     )
 

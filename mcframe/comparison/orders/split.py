@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from mcframe.arrays import Array, Rows
-from mcframe.comparison.orders_replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
+from mcframe.comparison.orders.replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
 from mcframe.engine.memory import cache_bytes
 from mcframe.engine.training import TrainingSet
 from mcframe.errors import InputError

@@ -13,7 +13,7 @@ from typing import Any
 from numba.core import event
 
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.tasks import Failure, Report, Step
+from mcframe.comparison.running.tasks import Failure, Report, Step
 from mcframe.engine.threads import PATIENCE, Abandoned, Crew, budget_size, in_background, place_in
 
 #: Seconds between two looks at a job.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison import statistics
+from mcframe.comparison.judging import statistics
+from mcframe.comparison.judging.resampling import resample_named, resample_scorer
+from mcframe.comparison.judging.statistics import LEVEL, Evidence
 from mcframe.comparison.plan import Protocol, Trial
 from mcframe.comparison.records import Comparison
-from mcframe.comparison.resampling import resample_named, resample_scorer
-from mcframe.comparison.statistics import LEVEL, Evidence
 
 _OPPOSITE = {"better": "worse", "worse": "better"}
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import stats
 
 from mcframe.arrays import Array
+from mcframe.comparison.judging.statistics import LEVEL, wilcoxon
+from mcframe.comparison.judging.verdicts import judge_family
 from mcframe.comparison.records import Comparison, Ranking
-from mcframe.comparison.statistics import LEVEL, wilcoxon
-from mcframe.comparison.verdicts import judge_family
 
 
 def rank(names: Sequence[str], scores: Array, margin: float) -> Ranking:

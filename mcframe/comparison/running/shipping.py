@@ -10,8 +10,8 @@ import types
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcframe.comparison.fingerprint import LIBRARIES, Fingerprints, is_importable
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints, is_importable
 from mcframe.engine.memory import cache_bytes
 from mcframe.errors import InputError
 from mcframe.registry.discovery import registry

@@ -14,11 +14,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from mcframe.comparison.estimates import Estimates
-from mcframe.comparison.job import TICK
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.shipping import Shipment, pack, unpack
-from mcframe.comparison.tasks import Failure, Report, Step
+from mcframe.comparison.running.estimates import Estimates
+from mcframe.comparison.running.job import TICK
+from mcframe.comparison.running.shipping import Shipment, pack, unpack
+from mcframe.comparison.running.tasks import Failure, Report, Step
 from mcframe.engine.memory import size_text
 from mcframe.engine.threads import thread_count
 from mcframe.errors import InputError
@@ -28,7 +28,7 @@ try:
 except ImportError:
     raise InputError('A scheduler needs Dask: in the folder of mcframe, run pip install ".[cluster]".') from None
 
-from mcframe.comparison import worker
+from mcframe.comparison.running import worker
 
 #: Seconds that a scheduler has to answer.
 _CONNECT = 4

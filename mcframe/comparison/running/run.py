@@ -9,13 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcframe.comparison.checkpoint import Checkpoint
-from mcframe.comparison.estimates import Estimates
-from mcframe.comparison.local import local_runner
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.checkpoint import Checkpoint
+from mcframe.comparison.running.estimates import Estimates
+from mcframe.comparison.running.local import local_runner
+from mcframe.comparison.running.pace import Pace
+from mcframe.comparison.running.tasks import Cell, Failure, Measurement, Report, Step, tasks_of
 from mcframe.comparison.search import Choice
-from mcframe.comparison.tally import Tally
-from mcframe.comparison.tasks import Cell, Failure, Measurement, Report, Step, tasks_of
 from mcframe.engine.threads import thread_count
 from mcframe.errors import InputError
 
@@ -83,16 +83,16 @@ def run(plan: Plan, execution: Execution, progress: Callable[[float, str], None]
     if execution.scheduler is None:
         place = local_runner(plan, estimates, execution.n_jobs, execution.timeout)
     else:
-        from mcframe.comparison.cluster import cluster_runner
+        from mcframe.comparison.running.cluster import cluster_runner
 
         place = cluster_runner(plan, estimates, execution.scheduler, execution.n_jobs, execution.timeout)
     with place as runner:
-        return _Run(plan, runner, checkpoint, Tally(estimates)).complete(progress)
+        return _Run(plan, runner, checkpoint, Pace(estimates)).complete(progress)
 
 
 class _Run:
-    def __init__(self, plan: Plan, runner: Runner, checkpoint: Checkpoint | None, tally: Tally) -> None:
-        self.plan, self.runner, self.checkpoint, self.tally = plan, runner, checkpoint, tally
+    def __init__(self, plan: Plan, runner: Runner, checkpoint: Checkpoint | None, pace: Pace) -> None:
+        self.plan, self.runner, self.checkpoint, self.pace = plan, runner, checkpoint, pace
         self.outcomes = Outcomes()
         self.pending: set[Step] = set()
         #: The first failure of each trial and candidate.
@@ -126,7 +126,7 @@ class _Run:
         """Report progress, but spend at most a fiftieth of the time on weighing a large study."""
         if time.monotonic() >= self.next_news:
             began, running = time.thread_time(), self.runner.shares()
-            share = self.tally.share(running)
+            share = self.pace.share(running)
             self.next_news = time.monotonic() + 50 * (time.thread_time() - began)
             progress(share, self.runner.waiting_for or self.describe(running))
 
@@ -139,7 +139,7 @@ class _Run:
             self.accept(step, report)
         elif not self.outcomes.interrupted:
             self.pending.add(step)
-            self.tally.expect(step)
+            self.pace.expect(step)
             self.runner.submit(step, first)
 
     def end(self, step: Step, report: Report) -> None:
@@ -149,10 +149,10 @@ class _Run:
             if self.checkpoint:
                 self.checkpoint.store(step, report)
             self.computed += 1
-            self.tally.finish(step, report.seconds)
+            self.pace.finish(step, report.seconds)
             self.accept(step, report)
             return
-        self.tally.expect(step, -1)
+        self.pace.expect(step, -1)
         if len(step.task.candidates) > 1:
             for alone in reversed(step.one_by_one()):
                 self.begin(alone, first=True)
@@ -161,7 +161,7 @@ class _Run:
         # A step that it shares with others is left as it is: how they search must not depend on who failed first.
         for hopeless in self.runner.withdraw(self.is_hopeless):
             self.pending.discard(hopeless)
-            self.tally.expect(hopeless, -1)
+            self.pace.expect(hopeless, -1)
 
     def accept(self, step: Step, report: Report) -> None:
         results = zip(step.task.cells, report.results, strict=True)

@@ -1,0 +1,1 @@
+"""From scores to intervals, verdicts, ranks and a recommendation."""
