@@ -87,8 +87,8 @@ def documents() -> Data:
     """5,000 training and 2,000 test rows of 50,000 columns, 0.2% filled, in 10 classes that favour some columns."""
     rng = np.random.default_rng(0)
     y = rng.integers(10, size=7000)
-    topical = 500 * y[:, None] + rng.integers(500, size=(7000, 3))
-    columns = np.hstack([topical, rng.integers(50_000, size=(7000, 97))]).ravel().astype(np.int32)
+    topical = 500 * y[:, None] + rng.integers(500, size=(7000, 10))
+    columns = np.hstack([topical, rng.integers(50_000, size=(7000, 90))]).ravel().astype(np.int32)
     rows = np.repeat(np.arange(7000, dtype=np.int32), 100)
     X = normalize(sparse.csr_matrix((rng.uniform(0.5, 1, columns.size), (rows, columns)), shape=(7000, 50_000)))
     return Data(X[:5000], y[:5000], X[5000:], y[5000:])

@@ -78,9 +78,12 @@ def build(contender: str, options: dict[str, Any]) -> Any:
 def run(contender: str, options: dict[str, Any], data: datasets.Data) -> Run:
     """Time one contender."""
     model = build(contender, options)
+    if contender == "mcframe":  # Compiling is measured by `startup`.
+        model.fit(data.X, data.y).predict(data.X_test)
     fit = best_time(lambda: model.fit(data.X, data.y))
-    predict = best_time(lambda: model.predict(data.X_test))
-    outcome = Run(fit, predict, peak_megabytes(), model.predict(data.X_test))
+    answers: dict[str, np.ndarray] = {}
+    predict = best_time(lambda: answers.update(last=model.predict(data.X_test)))
+    outcome = Run(fit, predict, peak_megabytes(), answers["last"])
     get_reusable_executor(reuse=True).shutdown(kill_workers=True)  # Its idle workers would outlive this process.
     return outcome
 

@@ -20,7 +20,10 @@ from mcframe.estimator.parts import Parts
 class Fold:
     """The training and test rows of one split."""
 
-    def __init__(self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool) -> None:
+    def __init__(
+        self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool, searched: bool = False
+    ) -> None:
+        self.searched = searched
         self.trial, self.split, self.metric = trial, split, protocol.metric
         self.X_train, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
         self._training: TrainingSet | None = None
@@ -34,6 +37,7 @@ class Fold:
             self._training = inputs.training_set(
                 self.X_train, self.trial.classes, labels, None, model.class_weight, budget
             )
+        self._training.searched = self.searched
         return model._fit_shared(self._training, Parts.of(model))
 
     def forget(self) -> None:

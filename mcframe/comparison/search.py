@@ -59,7 +59,7 @@ def search(
         axes = tuple(axis for axis in grids[members[0]] if len(axis.values) > 1)
         splits = trial.folds_of(rows, protocol.inner_folds, 1, protocol.seed) if axes else []
         folds = [
-            Fold(trial, s, protocol, candidates[0].precomputed)
+            Fold(trial, s, protocol, candidates[0].precomputed, searched=True)
             for s in splits
             if np.unique(trial.labels[s.train]).size > 1
         ]

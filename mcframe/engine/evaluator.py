@@ -2,7 +2,7 @@
 
 Rows are first turned into a left or a right operand, once, and then meet in many blocks.
 A kernel of the distance or the dot product takes a matrix product and then its profile.
-Any other kernel is called on tiles small enough for its temporaries to stay in cache.
+Any other kernel is called on tiles, which bounds the memory of its temporaries.
 """
 
 from typing import Any
@@ -58,7 +58,8 @@ class Evaluator:
 
     def _tile_side(self, X: Rows) -> int:
         if not sparse.issparse(X):
-            return 128 if X.shape[1] <= 64 else 256
+            # Large tiles spare the GIL, but a kernel that broadcasts over the features should stay under 128 MB.
+            return int(np.clip((2**23 / X.shape[1]) ** 0.5, 32, 256))
         return 1024 if self.kernel.takes_sparse else int(np.clip(_DENSE_CELLS // X.shape[1], 1, 256))
 
     def _as_taken(self, X: Rows) -> Rows:
@@ -67,6 +68,7 @@ class Evaluator:
     def _by_tiles(self, function: Any, left: Rows, right: Rows, out: Array) -> Array:
         height = self._tile_side(left)
         width = height if sparse.issparse(left) else 2 * height
+        height, width = _even(height, left.shape[0]), _even(width, right.shape[0])
         for j in range(0, right.shape[0], width):
             checkpoint()
             columns = self._as_taken(right[j : j + width])
@@ -80,6 +82,11 @@ class Evaluator:
                     )
                 target[...] = values.toarray() if sparse.issparse(values) else values
         return out
+
+
+def _even(side: int, length: int) -> int:
+    """A side near this one that cuts the length into equal parts, and leaves no sliver."""
+    return max(1, -(-length // max(1, round(length / side))))
 
 
 class ProfileEvaluator(Evaluator):
@@ -111,6 +118,14 @@ class ProfileEvaluator(Evaluator):
         operand = self._extended(X, dtype, is_left=False)
         return operand.T.tocsr() if sparse.issparse(X) else operand.T
 
+    def turned(self, left: Array) -> Array:
+        """A dense left operand as a right one, which is quicker than starting from the rows again."""
+        if not self.distance:
+            return left.T
+        operand = left * left.dtype.type(-2)
+        operand[:, -2], operand[:, -1] = 1, left[:, -2]
+        return operand.T
+
     def _extended(self, X: Rows, dtype: Precision, is_left: bool) -> Any:
         if not self.distance:
             return X.astype(dtype, copy=False)
@@ -120,7 +135,9 @@ class ProfileEvaluator(Evaluator):
         if sparse.issparse(X):
             return sparse.hstack([X * factor, sparse.csr_array(extra)], format="csr", dtype=dtype)
         operand = np.empty((X.shape[0], X.shape[1] + 2), dtype)
-        np.multiply(X, factor, out=operand[:, :-2])
+        operand[:, :-2] = X
+        if not is_left:
+            operand[:, :-2] *= factor
         operand[:, -2:] = extra
         return operand
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from mcframe.arrays import Array, Precision, Rows
@@ -58,7 +56,7 @@ class Gram:
     @property
     def cache_rows(self) -> int:
         """The size of the largest square block that one solver may hold within the memory budget."""
-        return math.isqrt(self._values.budget // 64)
+        return self._values.cache_rows
 
     def subset(self, rows: Array) -> Gram:
         """The matrix among these rows only. It shares whatever has been computed."""

@@ -89,10 +89,10 @@ def store_tile(tile: Array, top: int, left: int, matrix: Array) -> None:
         for t in range(width):
             target[t] = row[t]
     if top != left:
-        for t in range(width):
-            target = matrix[left + t, top:]
-            for i in range(height):
-                target[i] = tile[i, t]
+        for first in range(0, height, 64):  # In bands, so that the lines being read stay in the fastest cache.
+            for t in range(width):
+                for i in range(first, min(first + 64, height)):
+                    matrix[np.uint64(left + t), np.uint64(top + i)] = tile[np.uint64(i), t]
 
 
 @compiled

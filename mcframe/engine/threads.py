@@ -253,16 +253,18 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
     pending = iter(range(len(items)))
     helpers: list[Future[None]] = []
 
-    def work(recruit: bool) -> None:
+    # The caller is handed the function to recruit with. One that named itself would be a cycle, and would keep
+    # a whole training set alive until the garbage collector came.
+    def work(recruit: Callable[[None], None] | None) -> None:
         _scope.set(scope)
         try:
             with contextlib.nullcontext() if recruit or scope.crew is None else scope.crew.joined():
                 for index in pending:
                     checkpoint()
-                    for _ in range(len(items) - index - 1 if recruit else 0):
-                        if not scope.idle.acquire(blocking=False):
+                    for _ in range(len(items) - index - 1):
+                        if not recruit or not scope.idle.acquire(blocking=False):
                             break
-                        helpers.append(in_background(work, False))
+                        helpers.append(in_background(recruit, None))
                     outcomes[index] = function(items[index])
         except BaseException as error:
             failures.append(error)
@@ -273,7 +275,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> 
     def interrupted() -> bool:
         return any(isinstance(error, KeyboardInterrupt) for error in failures)
 
-    contextvars.copy_context().run(work, True)
+    contextvars.copy_context().run(work, work)
     if helpers:  # The caller has lent its own place to the last items, and takes one back afterwards.
         try:
             wait(helpers, PATIENCE if interrupted() else None)

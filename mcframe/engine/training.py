@@ -65,6 +65,8 @@ class TrainingSet:
         self.X = X[self.origin] if sparse.issparse(X) else X.take(self.origin, axis=0)
         #: Class c has the rows from ``starts[c]`` up to ``starts[c + 1]``.
         self.starts = np.searchsorted(self.labels, np.arange(self.present.size + 1))
+        #: Whether it will be fitted again, as in a search, so that kernel values are worth keeping.
+        self.searched = False
         self.forget()
 
     def forget(self) -> None:

@@ -6,6 +6,7 @@ a profile kernel is its distances or dot products, which every other width then 
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import loops, panels
 from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import squared_norms
-from mcframe.engine.memory import require_memory, scratch
+from mcframe.engine.memory import scratch
+from mcframe.engine.stores import square
 from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import Kernel
@@ -57,6 +59,8 @@ class KernelValues:
         #: The largest error of a value in single precision, or infinity where that is not offered.
         self.rounding = error if offered else np.inf
         self.stored: Array | None = X if kernel.precomputed else None
+        #: Where each row is in `stored`, if that holds only some.
+        self.places: Array | None = None
 
     def _single_precision(self) -> tuple[float, float]:
         if self.profiled:
@@ -85,42 +89,43 @@ class KernelValues:
                 return False
         return True
 
+    @property
+    def store_type(self) -> Precision:
+        """The precision in which values are stored."""
+        return np.float32 if np.isfinite(self.rounding) else np.float64
+
+    @property
+    def cache_rows(self) -> int:
+        """The side of the largest square block that one solver may hold."""
+        return math.isqrt(self.budget // 64)
+
+    def has_room(self, n_values: int) -> bool:
+        """Whether so many values may be stored."""
+        return n_values * np.dtype(self.store_type).itemsize <= _STORE_SHARE * self.budget
+
     def store(self) -> None:
         """Compute and keep the whole matrix, if that pays and fits. Call it before threads need values."""
-        n = self.X.shape[0]
-        dtype = np.float32 if np.isfinite(self.rounding) else np.float64
-        fits = n * n * np.dtype(dtype).itemsize <= _STORE_SHARE * self.budget
-        if self.stored is not None or self.on_demand or not fits:
+        if self.stored is not None or self.on_demand or not self.has_room(self.X.shape[0] ** 2):
             return
-        owner = (self.profiled.distance, dtype) if self.profiled else self
+        owner = (self.profiled.distance, self.store_type) if self.profiled else self.evaluator
         if self.shared.get("owner") != owner:
             self.shared.pop("owner", None)
             self.shared.pop("matrix", None)
-            self.shared.update(matrix=self._whole_matrix(dtype), owner=owner)
+            self.left(self.store_type)
+            self.shared.update(matrix=square(self, 0, self.X.shape[0]), owner=owner)
         self.stored = self.shared["matrix"]
 
-    def _whole_matrix(self, dtype: Precision) -> Array:
-        n = self.X.shape[0]
-        require_memory(n * n * np.dtype(dtype).itemsize, f"Storing the kernel values of {n:,} rows", "lower cache_mb")
-        matrix = np.empty((n, n), dtype)
-        compute = self.profiled.products if self.profiled else self.evaluator.block
-        left = self._left(dtype)
-        if self.is_sparse and self.profiled:
-            right = self.evaluator.right(self.X, dtype)
-            parallel_map(lambda i: compute(left[i : i + 256], right, matrix[i : i + 256]), range(0, n, 256))
-            return matrix
-        side = 528  # Not a power of two, or a tile's columns would all fall on the same cache lines.
+    def right(self, rows: Array | slice, dtype: Precision) -> Any:
+        """These rows as a right operand."""
+        if self.profiled and not self.is_sparse:
+            return self.profiled.turned(self.left(dtype)[rows])
+        return self.evaluator.right(self.X[rows], dtype)
 
-        def fill_columns(j: int) -> None:
-            right = self.evaluator.right(self.X[j : j + side], dtype)
-            for i in range(j, n, side):
-                tile = scratch("tile", (min(side, n - i), min(side, n - j)), dtype)
-                loops.store_tile(compute(left[i : i + side], right, tile), i, j, matrix)
+    def _placed(self, rows: Array) -> Array:
+        return rows if self.places is None else self.places[rows]
 
-        parallel_map(fill_columns, range(0, n, side))
-        return matrix
-
-    def _left(self, dtype: Precision) -> Any:
+    def left(self, dtype: Precision) -> Any:
+        """All the rows as a left operand."""
         if not self.profiled:
             return self.X
         key = ("left", self.profiled.distance, dtype)
@@ -140,23 +145,23 @@ class KernelValues:
 
     def columns(self, columns: Array, dtype: Precision) -> Any:
         """These columns, prepared for `tile`."""
-        return columns if self._reads_store(dtype) else self.evaluator.right(self.X[columns], dtype)
+        return self._placed(columns) if self._reads_store(dtype) else self.right(columns, dtype)
 
     def tile(self, rows: Array, columns: Any, out: Array) -> Array:
         """Fill a C-contiguous ``out`` with the values of these rows against prepared `columns`."""
         dtype = out.dtype.type
         if not self._reads_store(dtype):
-            left = self._left(dtype)
+            left = self.left(dtype)
             return self.evaluator.block(left[rows] if self.is_sparse else left.take(rows, axis=0), columns, out)
         assert self.stored is not None
-        loops.gather(self.stored, rows, columns, out)
+        loops.gather(self.stored, self._placed(rows), columns, out)
         return self.profiled.apply_profile(out) if self.profiled else out
 
     def multiply(self, rows: Array, columns: Array, weights: Array, dtype: Precision) -> Array:
         """``K[rows, columns] @ weights`` for a matrix of weights, a tile at a time."""
         out = np.zeros((weights.shape[1], rows.size))
         if self.on_demand:
-            left, form, biases = self._left(dtype), self.evaluator.form(dtype), np.zeros(len(out))
+            left, form, biases = self.left(dtype), self.evaluator.form(dtype), np.zeros(len(out))
             owners, vectors = map(np.ascontiguousarray, np.nonzero(weights.T))
             terms = panels.arrange_terms(owners, vectors, weights[vectors, owners].astype(dtype), columns.size)
 
@@ -190,7 +195,7 @@ class KernelValues:
         """
         out, (own, theirs) = np.zeros(rows.size), groups
         if self.on_demand:
-            left, form = self._left(dtype), self.evaluator.form(dtype)
+            left, form = self.left(dtype), self.evaluator.form(dtype)
             terms = panels.arrange_terms(theirs, np.arange(columns.size), weights.astype(dtype), columns.size)
             _in_shares(
                 lambda part: panels.coupled_sums(
@@ -229,11 +234,11 @@ class KernelValues:
         """The rows of the square block among ``members``, for compiled code."""
         (kind, address, parameters), n = self.evaluator.form(dtype), members.size
         if self.on_demand:
-            data = scratch("source", (-(-self.X.shape[1] // 4) * 4, n), dtype)
+            data = scratch("source", (-(-self.X.shape[1] // 4) * 4, -(-n // 16) * 16), dtype)
             loops.feature_major(self.X, members, data)
             return loops.RowSource(kind, data, members, address, parameters)
         if self.stored is not None and self.stored.dtype == dtype and (address or not self.profiled):
-            return loops.RowSource(loops.STORED, self.stored, members, address, parameters)
+            return loops.RowSource(loops.STORED, self.stored, self._placed(members), address, parameters)
         block, columns = scratch("source", (n, n), dtype), self.columns(members, dtype)
         parallel_map(lambda i: self.tile(members[i : i + 256], columns, block[i : i + 256]), range(0, n, 256))
         return loops.RowSource(loops.STORED, block, np.arange(n), 0, parameters)

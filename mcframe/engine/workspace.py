@@ -1,9 +1,10 @@
 """The workspace: what a strategy trains from. Sharing lives here, so no plugin has to arrange it."""
 
+import contextlib
 import copy
 import itertools
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from mcframe.engine.held_out import held_out
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
 from mcframe.engine.memory import require_memory
 from mcframe.engine.problem import DualProblem
+from mcframe.engine.stores import PairStore
 from mcframe.engine.task import BinaryTask, Memory
 from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.training import TrainingSet, identity
@@ -165,17 +167,12 @@ class Workspace:
 
     def _train(self, splits: Sequence[Split], key: Hashable) -> _Trained:
         began = time.perf_counter()
-        gram = None if self._values is None else self.gram
-        setups = self._training.remembered.setdefault((splits, identity(self._solver)), {})
+        task_for = self._tasks(splits)
 
         def train_one(number: int) -> tuple[Any, Array, list[Solution]]:
             checkpoint()
-            if number not in setups:
-                members, signs = self._members(splits[number])
-                setups[number] = members, signs, gram and gram.subset(members), Memory()
-            members, signs, subset, memory = setups[number]
-            task = BinaryTask(signs, self.weights[members], subset, self.X, members, self._solver, memory)
-            machine = copy.copy(self._classifier).fit(task)
+            with task_for(number) as task:
+                machine, members = copy.copy(self._classifier).fit(task), task._members
             if isinstance(machine, Expansion):
                 used = machine.coefficients.nonzero()[0]
                 machine, members = Expansion(machine.coefficients[used], machine.bias), members[used]
@@ -202,6 +199,30 @@ class Workspace:
             self._machines.append(machines)
         flat = [solution for own in solutions for solution in own]
         return _Trained(key, machines, flat, time.perf_counter() - began)
+
+    def _tasks(self, splits: Sequence[Split]) -> Callable[[int], contextlib.AbstractContextManager[BinaryTask]]:
+        """What gives the task of each split, with kernel values from the store that suits them all."""
+        values, training = self._values, self._training
+        pairs = not training.searched and all(len(positive) == len(negative) == 1 for positive, negative in splits)
+        store = (
+            PairStore(values, training.starts)
+            if values and pairs and PairStore.suits(values, training.starts)
+            else None
+        )
+        gram = self.gram if values and not store else None
+        setups = training.remembered.setdefault((splits, identity(self._solver)), {})
+
+        @contextlib.contextmanager
+        def task_for(number: int) -> Iterator[BinaryTask]:
+            if number not in setups:
+                members, signs = self._members(splits[number])
+                setups[number] = members, signs, gram and gram.subset(members), Memory()
+            members, signs, subset, memory = setups[number]
+            with store.pair(*itertools.chain(*splits[number])) if store else contextlib.nullcontext() as local:
+                subset = Gram(local, members) if local else subset
+                yield BinaryTask(signs, self.weights[members], subset, self.X, members, self._solver, memory)
+
+        return task_for
 
     def _members(self, split: Split) -> tuple[Array, Array]:
         """The rows of a split, and their signs."""

@@ -13,6 +13,8 @@ from mcframe import fill_row
 
 #: A key holds an index in its low bits, so a working set has at most this many rows.
 MOST_ROWS = 4096
+#: The last rows of a cache, in which a solver keeps its own vectors.
+SPARE_ROWS = 4
 
 
 @intrinsic
@@ -42,21 +44,29 @@ def value_of(_context: Any, packed: Any) -> Any:
 
 
 @mcframe.compiled
-def cached_row(source: Any, i: int, cache: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Row i, computed on first use. ``slots`` starts as zeros; its last element counts the rows held."""
-    if slots[i] == 0:
-        fill_row(source, i, cache[slots[-1]])
-        slots[-1] += 1
-        slots[i] = slots[-1]
-    return cache[slots[i] - 1]
+def fetch_row(source: Any, i: int, cache: np.ndarray, slots: np.ndarray) -> None:
+    """Compute row i, which is then ``cache[slots[i] - 1]``. ``slots`` starts as zeros; its last element counts rows.
+
+    Callers test ``slots[i]`` themselves: a call counts a reference to each array, which costs a tenth of a step.
+    """
+    row = cache[slots[-1]]
+    fill_row(source, i, row[: slots.size - 1])
+    row[slots.size - 1 :] = 0
+    slots[-1] += 1
+    slots[i] = slots[-1]
 
 
 _buffers = threading.local()
 
 
 def row_cache(n: int, dtype: type) -> np.ndarray:
-    """This thread's n × n buffer. It is reused, since first-touch page faults cost more than the rows."""
-    size = n * n * np.dtype(dtype).itemsize
+    """This thread's buffer of n rows, and `SPARE_ROWS` more. It is reused, since page faults cost more than the rows.
+
+    Each row starts on a cache line and is padded to whole vectors, so that no loop has a slow start or end.
+    """
+    shape = (n + SPARE_ROWS, -(-n // 64) * 64)
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
     if len(getattr(_buffers, "cache", ())) < size:
-        _buffers.cache = np.empty(size, np.uint8)
-    return _buffers.cache[:size].view(dtype).reshape(n, n)
+        room = np.empty(size + 64, np.uint8)
+        _buffers.cache = room[-room.ctypes.data % 64 :]
+    return np.ndarray(shape, dtype, _buffers.cache)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.lanes import cached_row
+from mcframe_smo.lanes import SPARE_ROWS, fetch_row
 from mcframe_smo.two_groups import move
 
 
@@ -28,8 +28,8 @@ def descend_many(
 ) -> int:
     """As `descend_two`, for rows sorted by group; group g begins at ``starts[g]``."""
     n, n_groups, real = alpha.size, starts.size - 1, cache.dtype.type
-    work = np.empty((3, n), cache.dtype)
-    slope, up, down = work[0], work[1], work[2]
+    work = cache[-SPARE_ROWS:]
+    slope, up, down = work[0, :n], work[1], work[2]
     for t in range(n):
         slope[t] = gradient[t]
         up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
@@ -56,7 +56,9 @@ def descend_many(
         descent, bend, scale, step = 0.0, 0.0, 1e-290, np.inf
         for k in range(size):
             t = rows[k]
-            row = cached_row(source, t, cache, slots)
+            if slots[t] == 0:
+                fetch_row(source, t, cache, slots)
+            row = cache[slots[t] - 1]
             descent, scale = descent - signs[k] * slope[t], max(scale, abs(row[t]))
             step = min(step, upper[t] - alpha[t] if signs[k] > 0 else alpha[t])
             for m in range(size):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.lanes import MOST_ROWS, cached_row, key, value_of
+from mcframe_smo.lanes import MOST_ROWS, SPARE_ROWS, fetch_row, key, value_of
 
 
 @mcframe.compiled
@@ -26,10 +26,11 @@ def descend_two(
     limit: int,
 ) -> int:
     """Improve ``alpha`` and ``gradient`` in place until the violation is within tol. Gives the steps taken."""
-    n, real = alpha.size, cache.dtype.type
+    n, padded, real = alpha.size, cache.shape[1], cache.dtype.type
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
-    work = np.empty((4, n), cache.dtype)
+    work = cache[-SPARE_ROWS:]
     f, rise, fall, own = work[0], work[1], work[2], work[3]
+    f[n:], rise[n:], fall[n:], own[n:] = 0, -np.inf, np.inf, 0
     largest = 1e-290
     for t in range(n):
         f[t] = gradient[t] if groups[t] else -gradient[t]
@@ -48,12 +49,14 @@ def descend_two(
                 lowest = min(lowest, f[t] + fall[t])
             if not f[i] + rise[i] - lowest > tol:
                 break
-        row_i, f_i, own_i = cached_row(source, i, cache, slots), f[i], own[i]
+        if slots[i] == 0:
+            fetch_row(source, i, cache, slots)
+        row_i, f_i, own_i = np.uint64(slots[i] - 1), f[i], own[i]
         best = widest = np.int32(0)
-        for t in range(n):
+        for t in range(padded):
             gain = np.float32(f_i - (f[t] + fall[t]))
             gain = gain if gain > zero else zero
-            curvature = np.float32((own_i + own[t] - row_i[t] - row_i[t]) * unit)
+            curvature = np.float32((own_i + own[t] - cache[row_i, t] - cache[row_i, t]) * unit)
             curvature = curvature if curvature > flat else flat
             best = max(best, key(gain * gain / curvature, t))
             widest = max(widest, key(gain, 0))
@@ -64,10 +67,12 @@ def descend_two(
         j = int(best) & (MOST_ROWS - 1)
         if best < MOST_ROWS:  # Every promise underflowed.
             break
-        row_j = cached_row(source, j, cache, slots)
+        if slots[j] == 0:
+            fetch_row(source, j, cache, slots)
+        row_j = np.uint64(slots[j] - 1)
         room_i = alpha[i] if groups[i] else upper[i] - alpha[i]
         room_j = upper[j] - alpha[j] if groups[j] else alpha[j]
-        bend = max(np.float64(row_i[i]) + np.float64(row_j[j]) - 2.0 * row_i[j], 1e-15 * largest)
+        bend = max(np.float64(cache[row_i, i]) + np.float64(cache[row_j, j]) - 2.0 * cache[row_i, j], 1e-15 * largest)
         step = min((np.float64(f_i) - f[j]) / bend, room_i, room_j)
         move(i, -step if groups[i] else step, step == room_i, alpha, upper)
         move(j, step if groups[j] else -step, step == room_j, alpha, upper)
@@ -75,8 +80,8 @@ def descend_two(
         _mark(j, groups, alpha, upper, rise, fall)
         # The next i is found in the same pass. Measuring f from the last minimum keeps the keys sharp.
         change, floor, best = real(step), real(f_i - gap), np.int32(0)
-        for t in range(n):
-            value = f[t] - change * (row_i[t] - row_j[t])
+        for t in range(padded):
+            value = f[t] - change * (cache[row_i, t] - cache[row_j, t])
             f[t] = value
             best = max(best, key(np.float32(value - floor + rise[t]), t))
         i, exact = int(best) & (MOST_ROWS - 1), int(best) < MOST_ROWS

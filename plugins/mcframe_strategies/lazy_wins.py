@@ -23,11 +23,10 @@ class LazyWins(FewMatches):
         n = matches.n_classes
         played = np.tile(np.eye(n, dtype=bool), (matches.n_rows, 1, 1))
         unplayed, half_losses = np.full((matches.n_rows, n), n - 1, np.int32), np.zeros((matches.n_rows, n), np.int32)
-        rows = np.arange(matches.n_rows)
-        first, second = np.zeros_like(rows), np.ones_like(rows)
-        while rows.size:
-            left = _advance(matches.play(first, second, rows), rows, first, second, played, unplayed, half_losses)
-            rows, first, second = rows[:left], first[:left], second[:left]
+        due = np.zeros((3, matches.n_rows), np.int64)
+        due[0], due[2] = np.arange(matches.n_rows), 1
+        while due.size:
+            due = _advance(matches.play(due[1], due[2], due[0]), due, played, unplayed, half_losses)
         return standing(n - 1 - half_losses / 2, _tied_totals(matches, half_losses))
 
 
@@ -45,33 +44,35 @@ def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarra
 
 @mcframe.compiled
 def _advance(
-    margins: np.ndarray,
-    rows: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    played: np.ndarray,
-    unplayed: np.ndarray,
-    half_losses: np.ndarray,
-) -> int:
-    """Record a round, write the next one over the front of ``rows``, ``first`` and ``second``, and give its size."""
-    n, left = unplayed.shape[1], 0
-    for k in range(rows.size):
-        row, a, b = rows[k], first[k], second[k]
+    margins: np.ndarray, last: np.ndarray, played: np.ndarray, unplayed: np.ndarray, half_losses: np.ndarray
+) -> np.ndarray:
+    """Record a round, and give the next. A round has three rows: each match's row of the batch, and its two seats."""
+    n, size = unplayed.shape[1], 0
+    coming = np.empty((3, len(unplayed) * n), np.int64)
+    for k in range(margins.size):
+        row, a, b = last[0, k], last[1, k], last[2, k]
         played[row, a, b] = played[row, b, a] = True
         unplayed[row, a] -= 1
         unplayed[row, b] -= 1
         half_losses[row, a] += (margins[k] < 0) + (margins[k] <= 0)
         half_losses[row, b] += (margins[k] > 0) + (margins[k] >= 0)
+        if k + 1 < margins.size and last[0, k + 1] == row:
+            continue
         # Losses and seat make one number, so that each search is a minimum, which vectorises.
         fewest = next_up = opponent = _NOBODY
         for seat in range(n):
             rank = np.int32(half_losses[row, seat] * n + seat)
             fewest, next_up = min(fewest, rank), min(next_up, rank if unplayed[row, seat] else _NOBODY)
-        if next_up // n == fewest // n:
-            a = next_up % n
-            for seat in range(n):  # The opponent is the likeliest to beat it, or else the one that most needs beating.
-                rank = np.int32(half_losses[row, seat] * n + seat)
-                opponent = min(opponent, _NOBODY if played[row, a, seat] else rank)
-            rows[left], first[left], second[left] = row, a, opponent % n
-            left += 1
-    return left
+        if next_up // n > fewest // n:
+            continue
+        a = next_up % n
+        for seat in range(n):  # The opponent is the likeliest to beat it, or else the one that most needs beating.
+            rank = np.int32(half_losses[row, seat] * n + seat)
+            opponent = min(opponent, _NOBODY if played[row, a, seat] else rank)
+        # A class that alone is unbeaten nearly always stays so, and plays all the rest in one round.
+        alone = fewest < n and opponent >= n
+        for seat in range(n) if alone else range(opponent % n, opponent % n + 1):
+            if not played[row, a, seat]:
+                coming[0, size], coming[1, size], coming[2, size] = row, a, seat
+                size += 1
+    return coming[:, :size].copy()

@@ -1,5 +1,6 @@
 """Every route to a kernel value gives the same model, in the memory that it was allowed."""
 
+import gc
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mcframe
+from mcframe.engine.values import KernelValues
 from oracles import MARGIN, STRATEGIES, blobs, kernel_matrix, letter
 
 
@@ -119,3 +121,17 @@ def test_products_by_panels_equal_the_matrix_at_any_size(features, n_rows, n_col
     found = mcframe.DualProblem(gram, groups, np.ones(400), -0.5).multiply(columns, weights[:, 0], rows, dtype)
     coupled = K * np.where(groups[rows, None] == groups[columns], 1, -0.5)
     np.testing.assert_allclose(found, coupled @ weights[:, 0], atol=error)
+
+
+@pytest.mark.parametrize("strategy", MARGIN)
+def test_kernel_values_are_freed_when_the_fit_ends(strategy):
+    X, y = blobs(rows=200)
+    mcframe.make(strategy, kernel=NumPyRBF).fit(X, y)  # Compiling keeps frames alive.
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(thing) is KernelValues for thing in gc.get_objects())
+        model = mcframe.make(strategy, kernel=NumPyRBF).fit(X, y)
+        assert sum(type(thing) is KernelValues for thing in gc.get_objects()) == before, model
+    finally:
+        gc.enable()
