@@ -11,8 +11,8 @@ from benchmarks.peers import LETTER, build
 
 #: The data, its sizes, and the options of the SVM strategies and of kernel-density.
 CASES: tuple[tuple[str, Callable[[int], datasets.Data], tuple[int, ...], dict[str, Any], dict[str, Any]], ...] = (
-    ("jittered letter", datasets.jittered_letter, (40_000, 80_000, 160_000), LETTER, {"theta": 3, "gamma": 16}),
-    ("Fashion-MNIST", datasets.fashion, (15_000, 30_000, 60_000), {"C": 10, "gamma": 0.01}, {"theta": 3, "gamma": 0.2}),
+    ("jittered letter", datasets.jittered_letter, (40_000, 160_000), LETTER, {"theta": 3, "gamma": 16}),
+    ("Fashion-MNIST", datasets.fashion, (15_000, 60_000), {"C": 10, "gamma": 0.01}, {"theta": 3, "gamma": 0.2}),
 )
 
 
@@ -30,7 +30,7 @@ def main() -> None:
     letter = datasets.letter()
     unit = best_time(lambda: build("SVC", LETTER).fit(letter.X, letter.y))
     print(f"SVC fits plain letter in {unit:.2f} s.\n")
-    print_head("data", "strategy", "fit s at ¼, ½ and all the rows", "in SVC fits", "accuracy %", "peak MB")
+    print_head("data", "strategy", "fit s on a quarter of the rows, and on all", "in SVC fits", "accuracy %", "peak MB")
     for name, load, sizes, svm, density in CASES:
         for strategy, options in ("max-wins", svm), ("one-vs-rest", svm), ("kernel-density", density):
             try:

@@ -12,8 +12,11 @@ from mcframe_kernels.gamma import GammaKernel, ladder, neighbour_gamma, scale_ga
 @mcframe.compiled
 def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
     rate = values.dtype.type(-parameters[0])
+    # In single precision, a value under e⁻⁶⁰ times a weight could be subnormal, which is a hundred times slower.
+    lowest, zero = values.dtype.type(-60 if values.itemsize == 4 else -708), values.dtype.type(0)
     for i in range(values.size):
-        values[i] = exp(rate * values[i])
+        x = rate * values[i]
+        values[i] = zero if x < lowest else exp(lowest if x < lowest else x)
 
 
 class RBF(GammaKernel, mcframe.DistanceKernel):

@@ -12,12 +12,12 @@ import numpy as np
 import mcframe
 from mcframe_smo.lanes import MOST_ROWS, row_cache
 from mcframe_smo.many_groups import descend_many
-from mcframe_smo.selection import survey
+from mcframe_smo.selection import fair_shares, survey
 from mcframe_smo.two_groups import descend_two
 
 #: Up to this many rows, the first working set is the whole problem.
 WHOLE = 2400
-#: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, it has CROWDED rows.
+#: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, at least CROWDED.
 FRESH, CROWDED = 512, 1600
 #: A working set is solved until this share of the violation is left; the rows outside would undo more.
 EASE = 0.2
@@ -55,7 +55,7 @@ class Descent:
         self.dtype: type = np.float32 if single else np.float64
         self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
         self.gradient = np.full(self.upper.size, -1.0)
-        self.steps, self.unbounded = 0, False
+        self.steps, self.checked_at, self.unbounded = 0, 0, False
         if start is not None:
             self._refresh()
 
@@ -96,7 +96,7 @@ class Descent:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
                 raise _Stop
-            if self.dtype is np.float32 and self.steps:
+            if self.steps > 1.5 * self.checked_at:  # A check may cost as much as a round.
                 self._check_precision()
             before = self.alpha.copy()
             chosen = urgency > -SHRINK * violation
@@ -124,12 +124,16 @@ class Descent:
             size, alpha = min(n_free + max(fresh, n_free // 2), self.most), self.alpha[rows]
             urgency[(alpha > 0) & (alpha < self.upper[rows])] = np.inf
         else:
-            size = min(max(CROWDED, 4 * self.problem.n_groups), self.most)
+            size = min(max(CROWDED, rows.size // 8, 4 * self.problem.n_groups), self.most)
         if size >= rows.size:
             return np.ones(rows.size, bool)
         if not self.alpha.any():  # The start: give every group its share, however small the group.
             highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
             urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
+        elif not self.binary:
+            room = size - np.count_nonzero(urgency == np.inf)
+            state = self.groups[rows], self.upper[rows], self.alpha[rows], self.gradient[rows]
+            urgency[fair_shares(*state, 2 * room // (3 * self.problem.n_groups))] = np.inf
         chosen = np.zeros(rows.size, bool)
         chosen[np.argpartition(urgency, -size)[-size:]] = True
         return chosen
@@ -162,6 +166,7 @@ class Descent:
         """Leave single precision once its error in the gradient is a noticeable part of the tolerance."""
         if self.dtype is np.float64:
             return
+        self.checked_at = self.steps
         allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
         # The error of the kernel values, that of summing them, and that of each step's update.
         drift = np.abs(self.gradient).max() * (self.steps * self.problem.n_groups) ** 0.5

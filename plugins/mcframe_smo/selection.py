@@ -1,5 +1,7 @@
 """Which rows deserve work: how strongly each violates the optimality conditions."""
 
+import itertools
+
 import numpy as np
 
 import mcframe
@@ -50,3 +52,17 @@ def survey(
         if k >= 0:
             urgency[k] = np.inf
     return violation, urgency, int(free_count.sum())
+
+
+def fair_shares(
+    groups: np.ndarray, upper: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, share: int
+) -> np.ndarray:
+    """For rows sorted by group: ``share`` of each group's best for a move of all groups together.
+
+    Such a move needs a row of every group, so a working set that is short of one group soon stalls.
+    """
+    starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
+    rising, falling = np.where(alpha < upper, gradient, np.inf), np.where(alpha > 0, -gradient, np.inf)
+    costs = min(rising, falling, key=lambda cost: np.minimum.reduceat(cost, starts[:-1]).sum())
+    picks = [a + np.argpartition(costs[a:b], min(share, b - a - 1))[:share] for a, b in itertools.pairwise(starts)]
+    return np.concatenate(picks)
