@@ -13,9 +13,9 @@ Value = TypeVar("Value")
 
 
 def best_time(call: Callable[[], Any], seconds: float = 3.0, least: int = 3) -> float:
-    """The best of at least ``least`` runs, and of as many more as fit in so many seconds; but none begins after 20."""
+    """The best of at least ``least`` runs, and of as many more as fit in so many seconds; but none begins after 15."""
     times: list[float] = []
-    while (len(times) < least or sum(times) < seconds) and sum(times) < 20:
+    while (len(times) < least or sum(times) < seconds) and sum(times) < 15:
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)

@@ -80,7 +80,7 @@ def run(contender: str, options: dict[str, Any], data: datasets.Data) -> Run:
     model = build(contender, options)
     if contender == "mcframe":  # Compiling is measured by `startup`.
         model.fit(data.X, data.y).predict(data.X_test)
-    fit = best_time(lambda: model.fit(data.X, data.y))
+    fit = best_time(lambda: model.fit(data.X, data.y), 4)
     answers: dict[str, np.ndarray] = {}
     predict = best_time(lambda: answers.update(last=model.predict(data.X_test)))
     outcome = Run(fit, predict, peak_megabytes(), answers["last"])

@@ -3,8 +3,6 @@
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import mcframe
+from benchmarks.measure import best_time
 
 COLUMNS = 20
 KINDS = {"6 digits": "%.6g", "17 digits": "%.17g", "small whole numbers": "%d"}
@@ -35,16 +34,6 @@ def write(path: Path, rows: int, spelling: str) -> Path:
     return path
 
 
-def seconds(read: Callable[[], object]) -> float:
-    """The best of three."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        read()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def peak_mb(*arguments: object) -> float:
     """The most memory that an mcframe command held."""
     command = [sys.executable, "-c", _PEAK, sys.executable, "-m", "mcframe", *map(str, arguments)]
@@ -60,7 +49,7 @@ def main(rows: int = 1_000_000) -> None:
         print("|---|--:|--:|--:|--:|")
         for kind, spelling in KINDS.items():
             size = write(data, rows, spelling).stat().st_size / 1e6
-            ours, theirs = seconds(partial(mcframe.read, data)), seconds(partial(pd.read_csv, data))
+            ours, theirs = (best_time(partial(read, data), 0) for read in (mcframe.read, pd.read_csv))
             print(f"| {kind} | {size:,.0f} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |", flush=True)
         peak_mb("fit", write(data, 600, "%.6g"), "-o", model, "-p", "C=1", "-p", "gamma=0.05")
         peak_mb("predict", model, data, "-o", output)  # Compiling would count towards the first peak.

@@ -10,6 +10,7 @@ import functools
 import numbers
 import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -129,10 +130,15 @@ def _limited(libraries: list[Any], threads: int) -> Iterator[None]:
             _set_threads(library, own)
 
 
-@functools.cache
 def _blas_libraries(per_thread: bool) -> list[Any]:
     import scipy.linalg  # noqa: F401  Compiled code calls SciPy's BLAS, which must be loaded to be found.
 
+    return _loaded_libraries(per_thread, len(sys.modules))
+
+
+@functools.lru_cache(maxsize=2)
+def _loaded_libraries(per_thread: bool, n_modules: int) -> list[Any]:
+    """Looking takes milliseconds, so it is repeated only after an import, which may have brought another BLAS."""
     libraries = threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers
     return [library for library in libraries if _has_limit_per_thread(library) == per_thread]
 

@@ -131,7 +131,7 @@ class Descent:
             highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
             urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
         elif not self.binary:
-            room = size - np.count_nonzero(urgency == np.inf)
+            room = size - int(np.count_nonzero(urgency == np.inf))
             state = self.groups[rows], self.upper[rows], self.alpha[rows], self.gradient[rows]
             urgency[fair_shares(*state, 2 * room // (3 * self.problem.n_groups))] = np.inf
         chosen = np.zeros(rows.size, bool)

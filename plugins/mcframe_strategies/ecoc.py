@@ -74,7 +74,8 @@ def _exhaustive(n_classes: int) -> np.ndarray:
 
 def _random(n_classes: int, columns: int, sparse: bool, rng: np.random.Generator) -> np.ndarray:
     """Of many random codes, the one whose two closest classes are opposed by the most machines."""
-    best, widest = np.empty(0), 0
+    best: np.ndarray = np.empty(0)
+    widest = 0
     for _ in range(max(5, min(200, 2_000_000 // n_classes**2))):
         drawn = rng.choice(np.array([-1, 0, 0, 1] if sparse else [-1, 1], np.int8), (n_classes, 3 * columns + 8))
         drawn = drawn[:, (drawn > 0).any(axis=0) & (drawn < 0).any(axis=0)]

@@ -142,7 +142,7 @@ def test_sparse_rows_score_as_dense_ones():
 
 def test_a_scorer_of_labels_is_tested_on_one_test_set_as_a_named_metric_is():
     options = {"strategies": ["adag", "parzen"], "params": {"C": 10, "gamma": 0.25}}
-    scorer = make_scorer(f1_score, average="macro")
+    scorer = make_scorer(f1_score, average="macro", pos_label=None)  # scikit-learn 1.6 checks it against the labels.
     named, scored = (mcframe.compare("vowel", metric=metric, **options) for metric in ("macro-f1", scorer))
     assert scored.results[0].score == pytest.approx(named.results[0].score)
     assert scored.results[0].interval == pytest.approx(named.results[0].interval, abs=0.02)
