@@ -57,13 +57,20 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+    from mcframe.engine.jit import compiler_activity
+
     console, forecast = Console(stderr=True, force_jupyter=False), Forecast(advice)
     texts = (TextColumn(text, markup=False) for text in ("{task.fields[left]}", "{task.description}"))
     columns = (BarColumn(12), TaskProgressColumn(), TimeElapsedColumn(), *texts)
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("", total=1, left="")
 
+    compiled = compiler_activity()
+
     def update(share: float, what: str) -> None:
+        nonlocal compiled
+        if compiled != (compiled := compiler_activity()):  # Compiling happens once, and says nothing of the pace.
+            forecast.first = None
         if note := forecast.note(share):
             print(note, file=sys.stderr, flush=True)
         left = forecast.left(share)

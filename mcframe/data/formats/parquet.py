@@ -23,7 +23,8 @@ def open_parquet(content: Content, settings: Settings) -> Table:
         import pyarrow.parquet
     except ImportError:
         raise InputError(
-            f"{content.name} is a Parquet file, which needs pyarrow: install it, or mcframe's extra 'parquet'."
+            f"{content.name} is a Parquet file, which needs pyarrow: in the folder of mcframe, run "
+            'pip install ".[parquet]".'
         ) from None
 
     @contextlib.contextmanager
