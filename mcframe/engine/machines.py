@@ -81,7 +81,8 @@ class KernelMachines:
         reach, total, norm = self._magnitudes
         terms = placed.nnz // placed.shape[0] if self.frame.sparse else placed.shape[1]
         largest, error = self.evaluator.single_precision(max(reach, squared_norms(placed).max()), terms)
-        return error * norm + SINGLE_ROUNDING * largest * total
+        # A running sum rounds at every term, and under a wide kernel it grows to half the total before it cancels.
+        return error * norm + 8 * SINGLE_ROUNDING * largest * total
 
     def _once(self, what: Any, dtype: Precision, make: Callable[[], Any]) -> Any:
         if (what, dtype) not in self._prepared:

@@ -135,3 +135,12 @@ def test_kernel_values_are_freed_when_the_fit_ends(strategy):
         assert sum(type(thing) is KernelValues for thing in gc.get_objects()) == before, model
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("C", [10, 1000])
+def test_the_bound_on_single_precision_holds_under_a_wide_kernel(C):
+    X, y = blobs(rows=170, features=18, spread=6)
+    machines = mcframe.make(C=C, gamma=1e-4).fit(X, y).strategy_.machines_
+    placed = machines.frame.place(X)
+    error = machines.decisions(placed, np.float32) - machines.decisions(placed, np.float64)
+    assert np.abs(error).max() <= machines.rounding(placed)
