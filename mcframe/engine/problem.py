@@ -8,7 +8,7 @@ one a group and summing to 0, with gradient ≥ λ wherever α can rise and ≤ 
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ class DualProblem:
     coupling: float = -1.0
     #: The `time.monotonic` reading at which a solver gives up.
     deadline: float | None = None
+    #: In a search, the solution of the last problem, which differed only in its bounds.
+    _earlier: Solution | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "groups", np.ascontiguousarray(self.groups, dtype=np.int64))
@@ -85,6 +87,11 @@ class DualProblem:
         support = np.flatnonzero(alpha)
         return self.multiply(support, alpha[support]) - 1
 
+    def known_gradient(self, alpha: Array) -> Array | None:
+        """Qα − 1 at no cost, if the last solve of a search ended at this α. It is as exact as that solver left it."""
+        earlier = self._earlier
+        return earlier.gradient if earlier and np.array_equal(earlier.alpha, alpha) else None
+
     def feasible(self, alpha: Array) -> Array:
         """A feasible point near α: clipped to the bounds, each group scaled down to the smallest sum."""
         clipped = np.clip(alpha, 0, self.upper)
@@ -102,7 +109,8 @@ class DualProblem:
         gradient = self.gradient(alpha) if gradient is None else gradient
         violation, multipliers, objective = _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)
         status: Status = "optimum" if self.convex else "stationary point"
-        return Solution(alpha, multipliers, objective, iterations, status if violation <= tol else "not converged")
+        status = status if violation <= tol else "not converged"
+        return Solution(alpha, multipliers, objective, iterations, status, gradient)
 
 
 @compiled

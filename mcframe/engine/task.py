@@ -27,6 +27,7 @@ class Memory:
             if ((known.alpha < last.upper) & (known.alpha <= problem.upper)).all():
                 return replace(known, iterations=0)  # No bound held it, and none does now.
             start = problem.feasible(known.alpha)
+            object.__setattr__(problem, "_earlier", known)
         solution = solver.solve(problem, start)
         if not isinstance(solution, Solution) or np.shape(solution.alpha) != problem.upper.shape:
             raise InputError(f"The solver {solver!r} must return a Solution with one α for each row.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from mcframe.arrays import Array
@@ -26,6 +26,8 @@ class Solution:
     iterations: int
     #: "optimum" only where the problem is known to be convex; "unbounded" where no minimum exists.
     status: Status
+    #: Qα − 1 as the solver had it, which the next solve of a search gets from `DualProblem.known_gradient`.
+    gradient: Array | None = field(default=None, repr=False)
 
     @property
     def converged(self) -> bool:

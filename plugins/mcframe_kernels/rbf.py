@@ -1,22 +1,24 @@
 """The Gaussian kernel."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
 
 import mcframe
 from mcframe import exp
+from mcframe_kernels.decay import decay
 from mcframe_kernels.gamma import GammaKernel, ladder, neighbour_gamma, scale_gamma
 
 
 @mcframe.compiled
 def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
-    rate = values.dtype.type(-parameters[0])
-    # In single precision, a value under e⁻⁶⁰ times a weight could be subnormal, which is a hundred times slower.
-    lowest, zero = values.dtype.type(-60 if values.itemsize == 4 else -708), values.dtype.type(0)
+    rate, halvings = parameters[0], np.float32(parameters[0] / math.log(2))
     for i in range(values.size):
-        x = rate * values[i]
-        values[i] = zero if x < lowest else exp(lowest if x < lowest else x)
+        if values.itemsize == 4:
+            values[i] = decay(np.float32(values[i]), halvings)
+        else:
+            values[i] = exp(max(-rate * values[i], -709.0))
 
 
 class RBF(GammaKernel, mcframe.DistanceKernel):

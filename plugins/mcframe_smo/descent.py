@@ -10,23 +10,26 @@ import dataclasses
 import numpy as np
 
 import mcframe
+from mcframe_smo.gradient import Gradient
 from mcframe_smo.lanes import MOST_ROWS, row_cache
 from mcframe_smo.many_groups import descend_many
 from mcframe_smo.selection import fair_shares, survey
 from mcframe_smo.two_groups import descend_two
 
-#: Up to this many rows, the first working set is the whole problem.
-WHOLE = 2400
+#: Up to this many rows, the first working set is the whole problem; or all that is left of a shrunk one.
+WHOLE, WHOLE_SHRUNK = 2400, 1200
 #: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, at least CROWDED.
-FRESH, CROWDED = 512, 1600
+FRESH, CROWDED = 768, 1600
 #: A working set is solved until this share of the violation is left; the rows outside would undo more.
-EASE = 0.2
+EASE = 0.3
 #: A row is set aside when it is content at its bound by this share of the violation.
-SHRINK = 0.5
+SHRINK = 0.4
 #: Problems this small are solved to rounding error, which takes microseconds.
 TINY = 64
 #: The share of the tolerance that the error of single precision may take.
 ROUNDING_SHARE = 0.2
+#: An error of up to so many times the tolerance is mended at the end, in at most so many rounds. More needs double.
+REFINABLE, REFINEMENTS = 4, 4
 
 
 class _NeedsDouble(Exception):
@@ -52,69 +55,80 @@ class Descent:
                 "use one-vs-rest."
             )
         single = np.isfinite(self.gram.rounding) and tol >= 1e-4 and not self.hard
-        self.dtype: type = np.float32 if single else np.float64
         self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
-        self.gradient = np.full(self.upper.size, -1.0)
+        self.gradient = Gradient(problem, np.float32 if single else np.float64, None if start is None else self.alpha)
         self.steps, self.checked_at, self.unbounded = 0, 0, False
-        if start is not None:
-            self._refresh()
 
     def run(self) -> mcframe.Solution:
         """Solve the problem."""
         rows = np.arange(self.upper.size) if self.binary else np.argsort(self.groups, kind="stable")
         try:
             try:
-                self._converge(rows)
-                self._check_precision()
+                self._converge(rows, WHOLE)
+                self._refine(rows)
             except _NeedsDouble:
-                self.dtype = np.float64
-                self._refresh()
-                self._converge(rows)
+                self.gradient.go_double(self.alpha)
+                self._converge(rows, WHOLE)
             if rows.size <= min(TINY, self.most):
                 self._polish(rows)
         except _Stop:
-            self.dtype = np.float64
-            self._refresh()
-        solution = self.problem.solution(self.alpha, self.steps, self.tol, self.gradient)
+            self.gradient.go_double(self.alpha)
+        solution = self.problem.solution(self.alpha, self.steps, self.tol, self.gradient.values)
+        if self.gradient.refined:  # It is not exact enough at every row to start another solve from.
+            solution = dataclasses.replace(solution, gradient=None)
         return dataclasses.replace(solution, status="unbounded") if self.unbounded else solution
 
-    def _refresh(self) -> None:
-        """Compute the gradient from scratch."""
-        support = np.flatnonzero(self.alpha)
-        self.gradient = self.problem.multiply(support, self.alpha[support], dtype=self.dtype) - 1
+    def _survey(self, rows: np.ndarray) -> tuple[float, np.ndarray, int]:
+        return survey(rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient.values)
 
-    def _converge(self, rows: np.ndarray) -> None:
-        """Meet the optimality conditions among ``rows``, holding all other rows still."""
-        whole = min(WHOLE, self.most)
-        if rows.size <= whole and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
+    def _converge(self, rows: np.ndarray, whole: int) -> None:
+        """Meet the optimality conditions among ``rows``, holding all others still. Up to ``whole`` make one set."""
+        if rows.size <= min(whole, self.most) and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
             return
         while True:
-            violation, urgency, n_free = survey(
-                rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient
-            )
+            violation, urgency, n_free = self._survey(rows)
             if not violation > self.tol:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
                 raise _Stop
             if self.steps > 1.5 * self.checked_at:  # A check may cost as much as a round.
-                self._check_precision()
-            before = self.alpha.copy()
+                self.checked_at = self.steps
+                if self.gradient.excess_error(self.alpha, self.steps, REFINABLE * self.tol):
+                    raise _NeedsDouble
             chosen = urgency > -SHRINK * violation
-            if rows.size > 2 * TINY and np.count_nonzero(chosen) < rows.size // 2 and not self.hard:
-                self._converge(rows[chosen])
+            shrunk = rows.size > 2 * TINY and np.count_nonzero(chosen) < rows.size // 2 and not self.hard
+            chosen = chosen if shrunk else self._working_set(rows, urgency, n_free)
+            inside, others = rows[chosen], rows[~chosen]
+            before = self.alpha[inside]
+            if shrunk:
+                self._converge(inside, WHOLE_SHRUNK)
             else:
-                chosen = self._working_set(rows, urgency, n_free)
-                tol = self.tol if chosen.all() else max(self.tol / 2, EASE * violation)
-                self._solve_set(rows[chosen], tol, 20 * int(np.count_nonzero(chosen)) + 10_000)
-            changed, others = np.flatnonzero(self.alpha != before), rows[~chosen]
+                tol = max(self.tol / 2, EASE * violation) if others.size else self.tol
+                self._solve_set(inside, tol, 20 * inside.size + 10_000)
+            change = self.alpha[inside] - before
+            changed = np.flatnonzero(change)
             if not changed.size:
-                raise _NeedsDouble if self.dtype is np.float32 else _Stop
-            if others.size:
-                self.gradient[others] += self.problem.multiply(
-                    changed, (self.alpha - before)[changed], others, self.dtype
-                )
+                raise _NeedsDouble if self.gradient.dtype is np.float32 else _Stop
+            self.gradient.move(others, inside[changed], change[changed])
             if self.hard:
                 self._stretch()
+
+    def _refine(self, rows: np.ndarray) -> None:
+        """Where single precision has left a noticeable error, mend it at the rows that it could mislead, and go on.
+
+        Only the rows near the margin are computed in double. The steps that follow are short, so single serves them.
+        """
+        rough, margin = rows[:0], self.tol
+        for _ in range(REFINEMENTS):
+            if error := self.gradient.excess_error(self.alpha, self.steps, ROUNDING_SHARE * self.tol):
+                rough, margin = np.ones(rows.size, bool), margin + 2 * error
+                self.gradient.start_again(self.alpha, self.steps)
+            if not rough.size or not (near := rough & (self._survey(rows)[1] > -margin)).any():
+                return
+            rough[near] = False
+            self.gradient.values[rows[near]] = self.gradient.from_scratch(self.alpha, rows[near], np.float64)
+            self._converge(rows, 0)
+        raise _NeedsDouble
 
     def _working_set(self, rows: np.ndarray, urgency: np.ndarray, n_free: int) -> np.ndarray:
         """The free rows, if they fit, and the most urgent of the others."""
@@ -132,7 +146,7 @@ class Descent:
             urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
         elif not self.binary:
             room = size - int(np.count_nonzero(urgency == np.inf))
-            state = self.groups[rows], self.upper[rows], self.alpha[rows], self.gradient[rows]
+            state = self.groups[rows], self.upper[rows], self.alpha[rows], self.gradient.values[rows]
             urgency[fair_shares(*state, 2 * room // (3 * self.problem.n_groups))] = np.inf
         chosen = np.zeros(rows.size, bool)
         chosen[np.argpartition(urgency, -size)[-size:]] = True
@@ -140,10 +154,9 @@ class Descent:
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
         """Take at most so many steps on one working set. True if it has converged."""
-        n = rows.size
-        gram = self.gram.subset(rows)
-        arrays = (gram.row_source(self.dtype), row_cache(n, self.dtype), np.zeros(n + 1, np.int32))
-        upper, alpha, gradient = self.upper[rows], self.alpha[rows], self.gradient[rows]
+        n, gram, dtype = rows.size, self.gram.subset(rows), self.gradient.dtype
+        arrays = (gram.row_source(dtype), row_cache(n, dtype), np.zeros(n + 1, np.int32))
+        upper, alpha, gradient = self.upper[rows], self.alpha[rows], self.gradient.values[rows]
         # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
         tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
         if self.binary:
@@ -151,45 +164,27 @@ class Descent:
         else:
             starts = np.searchsorted(self.groups[rows], np.arange(self.problem.n_groups + 1))
             taken = descend_many(*arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps)
-        self.alpha[rows], self.gradient[rows] = alpha, gradient
+        self.alpha[rows], self.gradient.values[rows] = alpha, gradient
         self.steps += taken
         return taken < steps
 
     def _polish(self, rows: np.ndarray) -> None:
         """Go on to rounding error if that is quick, so that ties and symmetries come out exact."""
-        alpha, gradient = self.alpha.copy(), self.gradient.copy()
+        alpha, gradient = self.alpha.copy(), self.gradient.values.copy()
         self._solve_set(rows, 1e-12, 5000)
-        if self.problem.violation(self.alpha, self.gradient) > self.tol:
-            self.alpha, self.gradient = alpha, gradient
-
-    def _check_precision(self) -> None:
-        """Leave single precision once its error in the gradient is a noticeable part of the tolerance."""
-        if self.dtype is np.float64:
-            return
-        self.checked_at = self.steps
-        allowed, alpha = ROUNDING_SHARE * self.tol, self.alpha
-        # The error of the kernel values, that of summing them, and that of each step's update.
-        drift = np.abs(self.gradient).max() * (self.steps * self.problem.n_groups) ** 0.5
-        error = self.gram.rounding * (alpha @ alpha) ** 0.5 + 2.0**-24 * (self.gram.largest * alpha.sum() + drift)
-        if error <= allowed and self.steps < 100_000:
-            return
-        # That estimate assumes the worst row throughout, so measure the real error on a sample.
-        support = np.flatnonzero(alpha)
-        sample = support[:: max(1, support.size // 24)]
-        exact = self.problem.multiply(support, alpha[support], sample) - 1
-        if self.gram.rounding * alpha.max() > allowed or np.abs(exact - self.gradient[sample]).max() > allowed / 2:
-            raise _NeedsDouble
+        if self.problem.violation(self.alpha, self.gradient.values) > self.tol:
+            self.alpha, self.gradient.values = alpha, gradient
 
     def _stretch(self) -> None:
         """With no upper bounds: jump to the best multiple of α, or find that there is no minimum.
 
         Where classes overlap, steps alone let α grow only linearly, and the proof would take hours.
         """
-        total, quadratic = self.alpha.sum(), self.alpha @ (self.gradient + 1)
+        total, quadratic = self.alpha.sum(), self.alpha @ (self.gradient.values + 1)
         # 4 · quadratic / total² is the squared distance between points of the two classes' convex hulls.
         if quadratic <= 1e-13 * self.gram.largest * total**2:
             self.unbounded = True
             raise _Stop
         if total > 2 * quadratic:
             self.alpha *= total / quadratic
-            self._refresh()
+            self.gradient.go_double(self.alpha)
