@@ -43,13 +43,13 @@ class DualProblem:
         object.__setattr__(self, "upper", np.ascontiguousarray(self.upper, dtype=float))
         if not self.groups.shape == self.upper.shape == (len(self.gram),):
             raise InputError("A dual problem needs one group and one bound for each row of its Gram matrix.")
-        if not (self.upper.min() > 0 and self.sizes.size > 1 and self.sizes.all()):
+        if self.sizes.size < 2:
             raise InputError("A dual problem needs positive bounds and at least two groups, none of them empty.")
 
     @cached_property
     def sizes(self) -> Array:
         """The number of rows in each group."""
-        return np.bincount(self.groups)
+        return _sizes(self.groups, self.upper)
 
     @property
     def n_groups(self) -> int:
@@ -90,7 +90,7 @@ class DualProblem:
     def known_gradient(self, alpha: Array) -> Array | None:
         """Qα − 1 at no cost, if the last solve of a search ended at this α. It is as exact as that solver left it."""
         earlier = self._earlier
-        return earlier.gradient if earlier and np.array_equal(earlier.alpha, alpha) else None
+        return earlier.gradient if earlier and earlier.alpha.tobytes() == alpha.tobytes() else None
 
     def feasible(self, alpha: Array) -> Array:
         """A feasible point near α: clipped to the bounds, each group scaled down to the smallest sum."""
@@ -111,6 +111,21 @@ class DualProblem:
         status: Status = "optimum" if self.convex else "stationary point"
         status = status if violation <= tol else "not converged"
         return Solution(alpha, multipliers, objective, iterations, status, gradient)
+
+
+@compiled
+def _sizes(groups: Array, upper: Array) -> Array:
+    """The number of rows in each group; nothing at all if a group is empty or a bound is not positive."""
+    sizes, last = np.zeros(groups.size + 1, np.int64), 0
+    for i in range(groups.size):
+        if not (0 <= groups[i] < groups.size and upper[i] > 0):
+            return sizes[:0]
+        sizes[groups[i]] += 1
+        last = max(last, groups[i])
+    for g in range(last):
+        if not sizes[g]:
+            return sizes[:0]
+    return sizes[: last + 1].copy()
 
 
 @compiled

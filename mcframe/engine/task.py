@@ -7,6 +7,7 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.gram import Gram
+from mcframe.engine.jit import compiled
 from mcframe.engine.problem import DualProblem
 from mcframe.errors import InputError
 from mcframe.interfaces.solver import Solution, Solver
@@ -24,9 +25,11 @@ class Memory:
         last, known = self.problem, self.solution
         start = None
         if last and known and known.converged and _same_but_for_bounds(last, problem):
-            if ((known.alpha < last.upper) & (known.alpha <= problem.upper)).all():
-                return replace(known, iterations=0)  # No bound held it, and none does now.
-            start = problem.feasible(known.alpha)
+            start = np.array(known.alpha, dtype=float)
+            was_held, fits = _against_bounds(start, last.upper, problem.upper)
+            if fits and not was_held:
+                return replace(known, iterations=0)
+            start = start if fits else problem.feasible(start)
             object.__setattr__(problem, "_earlier", known)
         solution = solver.solve(problem, start)
         if not isinstance(solution, Solution) or np.shape(solution.alpha) != problem.upper.shape:
@@ -36,7 +39,17 @@ class Memory:
 
 
 def _same_but_for_bounds(a: DualProblem, b: DualProblem) -> bool:
-    return a.gram is b.gram and a.coupling == b.coupling and np.array_equal(a.groups, b.groups)
+    return a.gram is b.gram and a.coupling == b.coupling and a.groups.tobytes() == b.groups.tobytes()
+
+
+@compiled
+def _against_bounds(alpha: Array, last: Array, now: Array) -> tuple[bool, bool]:
+    """Whether any of the last bounds held α back, and whether it lies within the present ones."""
+    was_held, fits = False, True
+    for i in range(alpha.size):
+        was_held |= alpha[i] >= last[i]
+        fits &= alpha[i] <= now[i]
+    return was_held, fits
 
 
 @dataclass(eq=False)

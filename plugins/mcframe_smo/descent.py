@@ -13,7 +13,7 @@ import mcframe
 from mcframe_smo.gradient import Gradient
 from mcframe_smo.lanes import MOST_ROWS, row_cache
 from mcframe_smo.many_groups import descend_many
-from mcframe_smo.selection import fair_shares, survey
+from mcframe_smo.selection import State, fair_shares, split, survey
 from mcframe_smo.two_groups import descend_two
 
 #: Up to this many rows, the first working set is the whole problem; or all that is left of a shrunk one.
@@ -47,7 +47,7 @@ class Descent:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
-        self.hard = bool(np.isinf(self.upper.min()))
+        self.hard = bool(np.isinf(self.upper[0]) and np.isinf(self.upper.min()))
         self.most = min(MOST_ROWS, max(self.gram.cache_rows, 4 * problem.n_groups))
         if 4 * problem.n_groups > MOST_ROWS:
             raise mcframe.UnsupportedError(
@@ -78,15 +78,16 @@ class Descent:
             solution = dataclasses.replace(solution, gradient=None)
         return dataclasses.replace(solution, status="unbounded") if self.unbounded else solution
 
-    def _survey(self, rows: np.ndarray) -> tuple[float, np.ndarray, int]:
-        return survey(rows, self.groups, self.problem.n_groups, self.upper, self.alpha, self.gradient.values)
+    @property
+    def _state(self) -> State:
+        return State(self.groups, self.upper, self.alpha, self.gradient.values)
 
     def _converge(self, rows: np.ndarray, whole: int) -> None:
         """Meet the optimality conditions among ``rows``, holding all others still. Up to ``whole`` make one set."""
         if rows.size <= min(whole, self.most) and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
             return
         while True:
-            violation, urgency, n_free = self._survey(rows)
+            violation, urgency, free = survey(rows, self._state, self.problem.n_groups)
             if not violation > self.tol:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
@@ -95,10 +96,11 @@ class Descent:
                 self.checked_at = self.steps
                 if self.gradient.excess_error(self.alpha, self.steps, REFINABLE * self.tol):
                     raise _NeedsDouble
-            chosen = urgency > -SHRINK * violation
-            shrunk = rows.size > 2 * TINY and np.count_nonzero(chosen) < rows.size // 2 and not self.hard
-            chosen = chosen if shrunk else self._working_set(rows, urgency, n_free)
-            inside, others = rows[chosen], rows[~chosen]
+            shrunk = rows.size > 2 * TINY and not self.hard
+            if shrunk:
+                inside, others = split(rows, urgency, -SHRINK * violation, 0)
+            if not (shrunk := shrunk and inside.size < rows.size // 2):
+                inside, others = self._working_set(rows, urgency, free)
             before = self.alpha[inside]
             if shrunk:
                 self._converge(inside, WHOLE_SHRUNK)
@@ -123,48 +125,48 @@ class Descent:
             if error := self.gradient.excess_error(self.alpha, self.steps, ROUNDING_SHARE * self.tol):
                 rough, margin = np.ones(rows.size, bool), margin + 2 * error
                 self.gradient.start_again(self.alpha, self.steps)
-            if not rough.size or not (near := rough & (self._survey(rows)[1] > -margin)).any():
+            if not rough.size:
+                return
+            near = rough & (survey(rows, self._state, self.problem.n_groups)[1] > -margin)
+            if not near.any():
                 return
             rough[near] = False
             self.gradient.values[rows[near]] = self.gradient.from_scratch(self.alpha, rows[near], np.float64)
             self._converge(rows, 0)
         raise _NeedsDouble
 
-    def _working_set(self, rows: np.ndarray, urgency: np.ndarray, n_free: int) -> np.ndarray:
-        """The free rows, if they fit, and the most urgent of the others."""
-        fresh = min(max(FRESH, 4 * self.problem.n_groups), self.most)
+    def _working_set(self, rows: np.ndarray, urgency: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The free rows, if they fit, with the most urgent of the others; and the rest."""
+        n_groups = self.problem.n_groups
+        fresh = min(max(FRESH, 4 * n_groups), self.most)
         # With many groups each step touches many rows, and large sets cost more than they save.
-        if n_free + fresh <= self.most and (self.binary or n_free <= CROWDED):
-            size, alpha = min(n_free + max(fresh, n_free // 2), self.most), self.alpha[rows]
-            urgency[(alpha > 0) & (alpha < self.upper[rows])] = np.inf
+        if free.size + fresh <= self.most and (self.binary or free.size <= CROWDED):
+            size = min(free.size + max(fresh, free.size // 2), self.most)
+            urgency[free] = np.inf
         else:
-            size = min(max(CROWDED, rows.size // 8, 4 * self.problem.n_groups), self.most)
+            size = min(max(CROWDED, rows.size // 8, 4 * n_groups), self.most)
         if size >= rows.size:
-            return np.ones(rows.size, bool)
-        if not self.alpha.any():  # The start: give every group its share, however small the group.
+            return rows, rows[:0]
+        if not (free.size or self.alpha.any()):  # The start: give every group its share, however small the group.
             highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
             urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
         elif not self.binary:
             room = size - int(np.count_nonzero(urgency == np.inf))
-            state = self.groups[rows], self.upper[rows], self.alpha[rows], self.gradient.values[rows]
-            urgency[fair_shares(*state, 2 * room // (3 * self.problem.n_groups))] = np.inf
-        chosen = np.zeros(rows.size, bool)
-        chosen[np.argpartition(urgency, -size)[-size:]] = True
-        return chosen
+            urgency[fair_shares(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
+        return split(rows, urgency, np.partition(urgency, -size)[-size], size)
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
         """Take at most so many steps on one working set. True if it has converged."""
-        n, gram, dtype = rows.size, self.gram.subset(rows), self.gradient.dtype
+        n, dtype = rows.size, self.gradient.dtype
+        gram = self.gram if self.binary and n == self.upper.size else self.gram.subset(rows)
         arrays = (gram.row_source(dtype), row_cache(n, dtype), np.zeros(n + 1, np.int32))
-        upper, alpha, gradient = self.upper[rows], self.alpha[rows], self.gradient.values[rows]
         # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
         tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
         if self.binary:
-            taken = descend_two(*arrays, gram.diagonal(), self.groups[rows], upper, alpha, gradient, tol, steps)
+            taken = descend_two(*arrays, gram.diagonal(), rows, self._state, tol, steps)
         else:
             starts = np.searchsorted(self.groups[rows], np.arange(self.problem.n_groups + 1))
-            taken = descend_many(*arrays, starts, float(self.problem.coupling), upper, alpha, gradient, tol, steps)
-        self.alpha[rows], self.gradient.values[rows] = alpha, gradient
+            taken = descend_many(*arrays, starts, float(self.problem.coupling), rows, self._state, tol, steps)
         self.steps += taken
         return taken < steps
 

@@ -16,18 +16,14 @@ class Gradient:
     def __init__(self, problem: mcframe.DualProblem, dtype: type, start: np.ndarray | None) -> None:
         self.problem, self.dtype = problem, dtype
         #: The α and the count of steps from which errors have built up.
-        self.origin: np.ndarray | float = 0.0
-        self.first_step = 0
+        self.origin, self.first_step = np.zeros(problem.upper.size), 0
+        #: Whether `start_again` has been called, so that some rows may be less exact than others.
+        self.refined = False
         if start is None:
             self.values = np.full(problem.upper.size, -1.0)
         else:
             known = problem.known_gradient(start)
             self.values = self.from_scratch(start, None, dtype) if known is None else known.copy()
-
-    @property
-    def refined(self) -> bool:
-        """Whether `start_again` has been called, so that some rows may be less exact than others."""
-        return isinstance(self.origin, np.ndarray)
 
     def from_scratch(self, alpha: np.ndarray, rows: np.ndarray | None, dtype: type) -> np.ndarray:
         """The gradient at these rows, or at all."""
@@ -36,12 +32,12 @@ class Gradient:
 
     def go_double(self, alpha: np.ndarray) -> None:
         """Compute all of it again, and from now on, in double precision."""
-        self.dtype, self.origin = np.float64, 0.0
+        self.dtype, self.refined = np.float64, False
         self.values = self.from_scratch(alpha, None, self.dtype)
 
     def start_again(self, alpha: np.ndarray, steps: int) -> None:
         """Count errors from here on. The caller makes good the earlier ones, at every row where they matter."""
-        self.origin, self.first_step = alpha.copy(), steps
+        self.origin, self.first_step, self.refined = alpha.copy(), steps, True
 
     def move(self, rows: np.ndarray, changed: np.ndarray, change: np.ndarray) -> None:
         """Follow a change of α at rows that took no part in it."""
@@ -51,10 +47,11 @@ class Gradient:
         """0 if the error is within what is allowed; else a generous bound on it."""
         if self.dtype is np.float64:
             return 0.0
-        gram, moved, steps = self.problem.gram, np.abs(alpha - self.origin), steps - self.first_step
+        gram, steps = self.problem.gram, steps - self.first_step
+        total, squares, steepest = _extent(alpha, self.origin, self.values)
         # The error of the kernel values, that of summing them, and that of each step's update.
-        drift = np.abs(self.values).max() * (steps * self.problem.n_groups) ** 0.5
-        estimate = gram.rounding * (moved @ moved) ** 0.5 + 2.0**-24 * (gram.largest * moved.sum() + drift)
+        drift = steepest * (steps * self.problem.n_groups) ** 0.5
+        estimate = gram.rounding * squares**0.5 + 2.0**-24 * (gram.largest * total + drift)
         if estimate <= allowed and steps < _LONG_RUN:
             return 0.0
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
@@ -62,6 +59,16 @@ class Gradient:
         rows = free if self.refined or free.size >= _SAMPLE else np.flatnonzero(alpha)
         rows = rows[:: max(1, rows.size // _SAMPLE)]
         measured = np.abs(self.from_scratch(alpha, rows, np.float64) - self.values[rows]).max(initial=0)
-        if gram.rounding * moved.max() <= allowed and measured <= allowed / 2:
+        if gram.rounding * np.abs(alpha - self.origin).max() <= allowed and measured <= allowed / 2:
             return 0.0
         return float(max(4 * estimate, 16 * measured))
+
+
+@mcframe.compiled
+def _extent(alpha: np.ndarray, origin: np.ndarray, gradient: np.ndarray) -> tuple[float, float, float]:
+    """How far α has moved, as a sum and a sum of squares, and the gradient's largest magnitude."""
+    total = squares = steepest = 0.0
+    for t in range(alpha.size):
+        moved = abs(alpha[t] - origin[t])
+        total, squares, steepest = total + moved, squares + moved * moved, max(steepest, abs(gradient[t]))
+    return total, squares, steepest

@@ -10,6 +10,7 @@ import numpy as np
 
 import mcframe
 from mcframe_smo.lanes import SPARE_ROWS, fetch_row
+from mcframe_smo.selection import State
 from mcframe_smo.two_groups import move
 
 
@@ -20,18 +21,18 @@ def descend_many(
     slots: np.ndarray,
     starts: np.ndarray,
     coupling: float,
-    upper: np.ndarray,
-    alpha: np.ndarray,
-    gradient: np.ndarray,
+    members: np.ndarray,
+    state: State,
     tol: float,
     limit: int,
 ) -> int:
-    """As `descend_two`, for rows sorted by group; group g begins at ``starts[g]``."""
-    n, n_groups, real = alpha.size, starts.size - 1, cache.dtype.type
+    """As `descend_two`, for ``members`` sorted by group; group g begins at ``starts[g]``."""
+    n, n_groups, real = members.size, starts.size - 1, cache.dtype.type
+    upper, alpha = np.empty(n), np.empty(n)
     work = cache[-SPARE_ROWS:]
     slope, up, down = work[0, :n], work[1], work[2]
     for t in range(n):
-        slope[t] = gradient[t]
+        upper[t], alpha[t], slope[t] = state.upper[members[t]], state.alpha[members[t]], state.gradient[members[t]]
         up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
     # For each group: the row that can rise with the lowest slope, and the row that can fall with the highest.
     picks = np.empty((5, n_groups), np.int64)
@@ -76,7 +77,8 @@ def descend_many(
                 slope[starts[g] : starts[g + 1]],
             )
         steps += 1
-    gradient[:] = slope
+    for t in range(n):
+        state.alpha[members[t]], state.gradient[members[t]] = alpha[t], slope[t]
     return steps
 
 

@@ -1,34 +1,38 @@
 """Which rows deserve work: how strongly each violates the optimality conditions."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
 import mcframe
 
 
+class State(NamedTuple):
+    """The whole problem as compiled code sees it, one element a row. It changes the last two in place."""
+
+    groups: np.ndarray
+    upper: np.ndarray
+    alpha: np.ndarray
+    gradient: np.ndarray
+
+
 @mcframe.compiled
-def survey(
-    rows: np.ndarray,
-    groups: np.ndarray,
-    n_groups: int,
-    upper: np.ndarray,
-    alpha: np.ndarray,
-    gradient: np.ndarray,
-) -> tuple[float, np.ndarray, int]:
-    """Among ``rows``: the violation, the urgency of each row, and the number of free rows.
+def survey(rows: np.ndarray, state: State, n_groups: int) -> tuple[float, np.ndarray, np.ndarray]:
+    """Among ``rows``: the violation, the urgency of each row, and the places of the free rows.
 
     Urgency is how far a row's gradient lies on the wrong side of its group's multiplier, and negative
     for a row that is content at its bound. The rows of the most violated moves get infinity.
     """
-    edges = np.empty((3, n_groups))
+    groups, upper, alpha, gradient = state
+    edges, free, n_free = np.empty((3, n_groups)), np.empty(rows.size, np.int64), 0
     ceiling, floor, level = edges[0], edges[1], edges[2]
     ceiling[:], floor[:] = np.inf, -np.inf
     leaders = np.full((2, n_groups), -1)
     free_sum, free_count = np.zeros(n_groups), np.zeros(n_groups)
     for k in range(rows.size):
-        t = rows[k]
-        g, can_rise, can_fall = groups[t], alpha[t] < upper[t], alpha[t] > 0
+        t = np.uint64(rows[k])
+        g, can_rise, can_fall = np.uint64(groups[t]), alpha[t] < upper[t], alpha[t] > 0
         if can_rise and gradient[t] < ceiling[g]:
             ceiling[g], leaders[0, g] = gradient[t], k
         if can_fall and gradient[t] > floor[g]:
@@ -36,6 +40,8 @@ def survey(
         if can_rise and can_fall:
             free_sum[g] += gradient[t]
             free_count[g] += 1
+            free[n_free] = k
+            n_free += 1
     violation = max(0.0, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
     for g in range(n_groups):
         violation = max(violation, floor[g] - ceiling[g])
@@ -43,24 +49,38 @@ def survey(
     excess = level.sum() / n_groups
     urgency = np.empty(rows.size)
     for k in range(rows.size):
-        t = rows[k]
-        above = gradient[t] - level[groups[t]] + excess
+        t = np.uint64(rows[k])
+        above = gradient[t] - level[np.uint64(groups[t])] + excess
         urgency[k] = -above if alpha[t] == 0 else above if alpha[t] == upper[t] else abs(above)
         # At the start all rows tie. A fixed scramble then picks from all over the data, not from its top.
-        urgency[k] += 1e-15 * (t * 2654435761 % 1048576) * violation
+        urgency[k] += 1e-15 * (rows[k] * 2654435761 & 1048575) * violation
     for k in leaders.ravel():
         if k >= 0:
             urgency[k] = np.inf
-    return violation, urgency, int(free_count.sum())
+    return violation, urgency, free[:n_free]
 
 
-def fair_shares(
-    groups: np.ndarray, upper: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, share: int
-) -> np.ndarray:
-    """For rows sorted by group: ``share`` of each group's best for a move of all groups together.
+@mcframe.compiled
+def split(rows: np.ndarray, urgency: np.ndarray, least: float, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows above the ``least`` urgency, with those at it while they number under ``most``; and the others."""
+    ties = most
+    for k in range(rows.size):
+        ties -= urgency[k] > least
+    inside, others, taken = np.empty(rows.size + 1, np.int64), np.empty(rows.size + 1, np.int64), np.uint64(0)
+    for k in range(rows.size):  # Writing to both lists spares a branch that could not be predicted.
+        tied = (urgency[k] == least) & (ties > 0)
+        inside[taken] = others[np.uint64(k) - taken] = rows[k]
+        taken += np.uint64((urgency[k] > least) | tied)
+        ties -= tied
+    return inside[:taken], others[: np.uint64(rows.size) - taken]
+
+
+def fair_shares(rows: np.ndarray, state: State, share: int) -> np.ndarray:
+    """For rows sorted by group: the places of ``share`` of each group's best for a move of all groups together.
 
     Such a move needs a row of every group, so a working set that is short of one group soon stalls.
     """
+    groups, upper, alpha, gradient = (array[rows] for array in state)
     starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
     rising, falling = np.where(alpha < upper, gradient, np.inf), np.where(alpha > 0, -gradient, np.inf)
     costs = min(rising, falling, key=lambda cost: np.minimum.reduceat(cost, starts[:-1]).sum())

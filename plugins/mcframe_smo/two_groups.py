@@ -10,6 +10,7 @@ import numpy as np
 
 import mcframe
 from mcframe_smo.lanes import MOST_ROWS, SPARE_ROWS, fetch_row, key, value_of
+from mcframe_smo.selection import State
 
 
 @mcframe.compiled
@@ -18,22 +19,23 @@ def descend_two(
     cache: np.ndarray,
     slots: np.ndarray,
     diagonal: np.ndarray,
-    groups: np.ndarray,
-    upper: np.ndarray,
-    alpha: np.ndarray,
-    gradient: np.ndarray,
+    rows: np.ndarray,
+    state: State,
     tol: float,
     limit: int,
 ) -> int:
-    """Improve ``alpha`` and ``gradient`` in place until the violation is within tol. Gives the steps taken."""
-    n, padded, real = alpha.size, cache.shape[1], cache.dtype.type
+    """Improve α and the gradient at ``rows`` until their violation is within tol. Gives the steps taken."""
+    n, padded, real = rows.size, cache.shape[1], cache.dtype.type
+    groups, upper, alpha = np.empty(n, np.int64), np.empty(n), np.empty(n)
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
     work = cache[-SPARE_ROWS:]
     f, rise, fall, own = work[0], work[1], work[2], work[3]
     f[n:], rise[n:], fall[n:], own[n:] = 0, -np.inf, np.inf, 0
     largest = 1e-290
     for t in range(n):
-        f[t] = gradient[t] if groups[t] else -gradient[t]
+        row = np.uint64(rows[t])
+        groups[t], upper[t], alpha[t] = state.groups[row], state.upper[row], state.alpha[row]
+        f[t] = state.gradient[row] if groups[t] else -state.gradient[row]
         own[t] = diagonal[t]
         largest = max(largest, abs(diagonal[t]))
         _mark(t, groups, alpha, upper, rise, fall)
@@ -87,7 +89,8 @@ def descend_two(
         i, exact = int(best) & (MOST_ROWS - 1), int(best) < MOST_ROWS
         steps += 1
     for t in range(n):
-        gradient[t] = f[t] if groups[t] else -f[t]
+        row = np.uint64(rows[t])
+        state.alpha[row], state.gradient[row] = alpha[t], f[t] if groups[t] else -f[t]
     return steps
 
 
