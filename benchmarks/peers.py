@@ -41,12 +41,13 @@ class Case:
 
 
 LETTER, BOTH, REST = {"C": 16, "gamma": 2}, ("SVC", "intelex"), ("one-vs-rest SVC",)
+POLY = {"kernel": "poly", "C": 10, "gamma": 1, "coef0": 1, "degree": 3}
 CASES = (
     Case("letter", datasets.letter, LETTER, BOTH),
     Case("satimage", datasets.satimage, {"C": 16, "gamma": 1}, BOTH),
     Case("shuttle", datasets.shuttle, {"C": 2048, "gamma": 8}, BOTH),
     Case("Fashion-MNIST", datasets.fashion, {"C": 10, "gamma": 0.01}, BOTH),
-    Case("letter, poly", datasets.letter, {"kernel": "poly", "C": 10, "gamma": 1, "coef0": 1, "degree": 3}),
+    Case("letter, poly", datasets.letter, POLY, ("SVC", "SVC, ties broken")),
     Case("letter, NumPy kernel", datasets.letter, LETTER, ours={"kernel": NumPyRBF}),
     Case("sparse", datasets.documents, {"C": 10, "gamma": 1}),
     Case("letter, one-vs-rest", datasets.letter, LETTER, REST, {"strategy": "one-vs-rest"}),
@@ -71,8 +72,8 @@ def build(contender: str, options: dict[str, Any]) -> Any:
         return mcframe.make(cache_mb=2000, **options)
     if contender == "intelex":
         return importlib.import_module("sklearnex.svm").SVC(cache_size=2000, **options)
-    machine = SVC(cache_size=2000, **options)
-    return machine if contender == "SVC" else OneVsRestClassifier(machine, n_jobs=2)
+    machine = SVC(cache_size=2000, break_ties=contender == "SVC, ties broken", **options)
+    return machine if contender.startswith("SVC") else OneVsRestClassifier(machine, n_jobs=2)
 
 
 def run(contender: str, options: dict[str, Any], data: datasets.Data) -> Run:

@@ -1,6 +1,6 @@
 """The ``mcframe`` command, and what its exit status means."""
 
-import importlib.util
+import importlib
 import io
 import os
 import sys
@@ -23,8 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in ("compare", "inspect", "fit", "predict", "orders", "plot", "reproduce"):
-    if importlib.util.find_spec(f"mcframe.cli.{_name}"):
-        app.command(_name)(getattr(importlib.import_module(f"mcframe.cli.{_name}"), _name))
+    app.command(_name)(getattr(importlib.import_module(f"mcframe.cli.{_name}"), _name))
 app.add_typer(plugins.app, name="plugins")
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from mcframe.comparison.candidates import DEFAULT_STRATEGIES, plan_candidates
 from mcframe.comparison.metrics import metric_name, resolve_metric
-from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
 from mcframe.comparison.progress import reporting
 from mcframe.comparison.records import Settings
@@ -17,6 +16,7 @@ from mcframe.comparison.running.run import Execution, run
 from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError
+from mcframe.plain import to_plain
 from mcframe.registry.parts import name_of, resolve
 
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from mcframe.atomic import write_whole
 from mcframe.comparison.judging.verdicts import versus
-from mcframe.comparison.plain import from_plain, to_plain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import held_out
 from mcframe.comparison.records import COSTS, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.running.run import Outcomes
 from mcframe.errors import InputError, unknown
+from mcframe.plain import from_plain, to_plain
 
 if TYPE_CHECKING:
     from mcframe.storage.model import Model

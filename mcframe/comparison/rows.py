@@ -11,11 +11,11 @@ import numpy as np
 
 from mcframe.comparison.candidates import Candidate
 from mcframe.comparison.metrics import confusion
-from mcframe.comparison.plain import to_plain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
 from mcframe.comparison.running.run import Outcomes
 from mcframe.comparison.search import Choice
+from mcframe.plain import to_plain
 
 
 def names_of(candidates: Sequence[Candidate]) -> list[str]:

@@ -16,6 +16,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from mcframe.data import limits
 from mcframe.errors import InputError
 
@@ -174,18 +176,18 @@ class Text:
             piece, self._unread = self._unread[:end], self._unread[end:]
         else:
             piece, self._unread = self._unread + self._read(max(size - len(self._unread), 0)), ""
-        self.line += piece.count("\n")
+        self.line += count_lines(piece)
         return piece
 
     def put_back(self, piece: str) -> None:
         """Undo the taking of a piece."""
         self._unread = piece + self._unread
-        self.line -= piece.count("\n")
+        self.line -= count_lines(piece)
 
     def peek(self, lines: int = 1) -> str:
         """The next piece; or more, to hold this many lines if they are not huge."""
         piece = self.take()
-        while piece.count("\n") < lines and len(piece) < 16 * HEAD_BYTES and (more := self.take()):
+        while count_lines(piece) < lines and len(piece) < 16 * HEAD_BYTES and (more := self.take()):
             piece += more
         self.put_back(piece)
         return piece
@@ -210,7 +212,14 @@ class Text:
         piece += rest
         # Fixed-width exports pad with NUL, and old DOS programs end a file with Ctrl-Z.
         piece = piece if not piece or piece.endswith("\n") else piece.removesuffix("\x1a") + "\n"
-        return piece.replace("\0", "")
+        return piece.replace("\0", "") if "\0" in piece else piece  # Looking is far quicker than replacing.
+
+
+def count_lines(piece: str) -> int:
+    """The line feeds in a text. On a long one, NumPy finds them several times faster than `str.count`."""
+    if len(piece) < 2**14 or not piece.isascii():
+        return piece.count("\n")
+    return int(np.count_nonzero(np.frombuffer(piece.encode(), np.uint8) == ord("\n")))
 
 
 def _encoding_of(head: bytes) -> str:

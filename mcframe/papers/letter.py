@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 import mcframe
-from mcframe.comparison.plain import to_plain
 from mcframe.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 from mcframe.papers.slide_tables import LETTERS, Row, Setting, chosen_values, draw_tables, run_settings, sheets_of
+from mcframe.plain import to_plain
 from mcframe.report.sheet import percent
 
 #: The accuracy of ADAG and of DDAG in percent, by d or c.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe.comparison.plain import to_plain
 from mcframe.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 from mcframe.papers.slide_tables import Setting, chosen_values, draw_tables, run_settings, sheets_of
+from mcframe.plain import to_plain
 from mcframe.report.sheet import percent
 
 #: The accuracy of ADAG and of DDAG on the Thai vowels in percent, by d or c.

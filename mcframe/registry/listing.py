@@ -1,12 +1,12 @@
 """What is installed, as plain data."""
 
 import inspect
-import math
 from dataclasses import asdict
 from typing import Any
 
 from mcframe.errors import InputError, unknown
 from mcframe.interfaces.component import parameter_defaults
+from mcframe.plain import to_plain
 from mcframe.registry.discovery import Entry, Fault, normal_name, registry
 
 
@@ -43,7 +43,7 @@ def describe(entry: Entry) -> dict[str, Any]:
         "name": entry.name,
         "aliases": [name for name in names if name != entry.name],
         "summary": " ".join(first_paragraph.split()),
-        "params": {name: _plain(default) for name, default in parameter_defaults(entry.cls).items()},
+        "params": {name: to_plain(default) for name, default in parameter_defaults(entry.cls).items()},
         "plugin": entry.plugin,
         "distribution": entry.distribution,
         "version": entry.version,
@@ -53,10 +53,3 @@ def describe(entry: Entry) -> dict[str, Any]:
 def describe_faults(faults: list[Fault]) -> list[dict[str, Any]]:
     """Faults as JSON."""
     return [asdict(fault) for fault in faults]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    is_json = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-    return value if is_json else repr(value)

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from rich.cells import cell_len
-
 from mcframe.data.inspection import RARE_ROWS
 from mcframe.data.names import counted, listing
+from mcframe.report.sheet import aligned, joined
 
 #: A longer list is cut short in the table; JSON has it all.
 _MOST_LINES = 40
@@ -76,13 +75,5 @@ def _table(heading: Sequence[str], sides: str, rows: Iterable[Sequence[str]], co
     shown = [
         [cell if cell.isprintable() else repr(cell) for cell in row] for row in (heading, *islice(rows, _MOST_LINES))
     ]
-    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
-    lines = [
-        "  ".join(
-            format(cell, f"{side}{width + len(cell) - cell_len(cell)}")
-            for cell, side, width in zip(row, sides, widths, strict=True)
-        ).rstrip()
-        for row in shown
-    ]
-    rest = [f"and {count - _MOST_LINES:,} more; --format json lists them all"] if count > _MOST_LINES else []
-    return "\n".join(lines + rest)
+    rest = f"\nand {count - _MOST_LINES:,} more; --format json lists them all" if count > _MOST_LINES else ""
+    return joined(aligned(shown, [side == ">" for side in sides])) + rest

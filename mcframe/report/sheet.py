@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
+
 from mcframe.report.escaping import printable
 
 WIDTH = 80
@@ -25,15 +27,26 @@ class Sheet:
         """The table for a terminal or a pipe. No cell is ever cut."""
         depth = max(heading.count("\n") for heading in self.headings) + 1
         head = list(zip(*(([""] * depth + h.split("\n"))[-depth:] for h in self.headings), strict=True))
-        widths = [max(map(len, column)) for column in zip(*head, *self.rows, strict=True)]
-        lines = [
-            "  ".join(
-                cell.ljust(width) if k < self.labels else cell.rjust(width)
-                for k, (cell, width) in enumerate(zip(row, widths, strict=True))
-            ).rstrip()
-            for row in (*head, ["-" * width for width in widths], *self.rows)
+        lines = aligned([*head, *self.rows], [k >= self.labels for k in range(len(self.headings))])
+        lines.insert(depth, ["-" * cell_len(cell) for cell in lines[0]])
+        return "\n\n".join(filter(None, [paragraph(self.title), joined(lines), paragraph(self.remark)]))
+
+
+def aligned(lines: Sequence[Sequence[str]], numeric: Sequence[bool], least: int = 0) -> list[list[str]]:
+    """The cells, padded to the width of their columns as a terminal shows them. Numbers stand to the right."""
+    widths = [max(least, *map(cell_len, column)) for column in zip(*lines, strict=True)]
+    return [
+        [
+            " " * (width - cell_len(cell)) + cell if right else cell + " " * (width - cell_len(cell))
+            for cell, width, right in zip(line, widths, numeric, strict=True)
         ]
-        return "\n\n".join(filter(None, [paragraph(self.title), "\n".join(lines), paragraph(self.remark)]))
+        for line in lines
+    ]
+
+
+def joined(lines: Sequence[Sequence[str]]) -> str:
+    """`aligned` cells as plain columns."""
+    return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
 def paragraph(text: str) -> str:

@@ -12,9 +12,9 @@ from rich.text import Text
 from mcframe.comparison.result import Result
 from mcframe.report import tables
 from mcframe.report.escaping import printable
+from mcframe.report.sheet import WIDTH
 from mcframe.report.tables import Column, Table
 
-WIDTH = 80
 _MARK = "*"
 _RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 _COLOURS = {"best": "green", "first": "green", "worse": "red", "failed": "red", "not converged": "yellow"}

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rich.cells import cell_len
-
 from mcframe.comparison.result import Result, flat_rows
 from mcframe.report import tables
 from mcframe.report.escaping import for_latex, for_markdown, for_spreadsheet
+from mcframe.report.sheet import aligned
 from mcframe.report.tables import Table
 
 #: A list of numbers, laid out over several lines. No string can match, since JSON's strings hold no newline.
@@ -46,14 +45,7 @@ def _headings(table: Table) -> list[str]:
 
 def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
     """Cells padded so that the source reads as a table too."""
-    widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
-    return [
-        [
-            " " * (width - cell_len(cell)) + cell if column.numeric else cell + " " * (width - cell_len(cell))
-            for cell, width, column in zip(line, widths, table.columns, strict=True)
-        ]
-        for line in lines
-    ]
+    return aligned(lines, [column.numeric for column in table.columns], least=3)
 
 
 def as_markdown(result: Result) -> str:

@@ -15,7 +15,7 @@ from mcframe.arrays import Array
 from mcframe.errors import InputError
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.parts import Parts
-from mcframe.registry.discovery import KINDS, Entry, registry
+from mcframe.registry.discovery import KINDS, Entry, normal_name, registry
 from mcframe.storage.archive import read_archive, write_archive
 from mcframe.storage.columns import read_model, write_columns
 from mcframe.storage.estimator import read_estimator, write_estimator, write_params
@@ -139,7 +139,7 @@ def _installed(header: dict[str, Any], name: str) -> tuple[dict[tuple[str, str],
         kind, part, source, version = (field(record, key, str) for key in ("kind", "name", "distribution", "version"))
         require(kind in KINDS, f"there is no kind of part called {kind!r}")
         entry = registry().entries[kind].get(part)
-        if entry is None or _canonical(entry.distribution) != _canonical(source):
+        if entry is None or normal_name(entry.distribution) != normal_name(source):
             raise InputError(f"{name} needs the {kind} {part!r} of {source} {version}, {_absence(source, entry)}.")
         if source != _OWN and entry.version != version:
             changes[source] = f"{source} {version}, and {entry.version} is installed"
@@ -147,14 +147,10 @@ def _installed(header: dict[str, Any], name: str) -> tuple[dict[tuple[str, str],
     return found, list(changes.values())
 
 
-def _canonical(distribution: str) -> str:
-    return distribution.lower().replace("_", "-").replace(".", "-")
-
-
 def _absence(distribution: str, namesake: Entry | None) -> str:
     if namesake:
         return f"but that name belongs to {namesake.distribution} here: install {distribution} in its place"
-    if faults := [fault for fault in registry().faults if _canonical(fault.distribution) == _canonical(distribution)]:
+    if faults := [fault for fault in registry().faults if normal_name(fault.distribution) == normal_name(distribution)]:
         return f"whose plugin did not load ({faults[0].cause}): see `mcframe plugins list`"
     return f"which is not installed: {'upgrade' if distribution == _OWN else 'install the plugin'} {distribution}"
 

@@ -59,6 +59,7 @@ class PartWriter(ValueWriter):
                 "objective": self.value(float(value.objective), where),
                 "iterations": int(value.iterations),
                 "status": value.status,
+                **({} if value.gradient is None else {"gradient": self.array(np.asarray(value.gradient, dtype=float))}),
             }
         return super()._compound(value, where)
 
@@ -157,6 +158,7 @@ class PartReader(ValueReader):
             objective=float(self.value(field(record, "objective"))),
             iterations=field(record, "iterations", int),
             status=record["status"],
+            gradient=self.array(record, "gradient") if "gradient" in record else None,
         )
 
     def _component(self, record: dict[str, Any]) -> Component:

@@ -32,14 +32,14 @@ def survey(rows: np.ndarray, state: State, n_groups: int) -> tuple[float, np.nda
     free_sum, free_count = np.zeros(n_groups), np.zeros(n_groups)
     for k in range(rows.size):
         t = np.uint64(rows[k])
-        g, can_rise, can_fall = np.uint64(groups[t]), alpha[t] < upper[t], alpha[t] > 0
-        if can_rise and gradient[t] < ceiling[g]:
-            ceiling[g], leaders[0, g] = gradient[t], k
-        if can_fall and gradient[t] > floor[g]:
-            floor[g], leaders[1, g] = gradient[t], k
+        own, can_rise, can_fall = np.uint64(groups[t]), alpha[t] < upper[t], alpha[t] > 0
+        if can_rise and gradient[t] < ceiling[own]:
+            ceiling[own], leaders[0, own] = gradient[t], k
+        if can_fall and gradient[t] > floor[own]:
+            floor[own], leaders[1, own] = gradient[t], k
         if can_rise and can_fall:
-            free_sum[g] += gradient[t]
-            free_count[g] += 1
+            free_sum[own] += gradient[t]
+            free_count[own] += 1
             free[n_free] = k
             n_free += 1
     violation = max(0.0, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)

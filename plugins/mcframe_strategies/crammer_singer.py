@@ -17,7 +17,8 @@ class CrammerSinger(Tempered):
     """One joint machine with a score for each class and one slack a row.
 
     It brings its own optimiser, so ``C``, ``tol`` and ``max_iter`` are its own, with the meanings that
-    they have for ``svm`` and ``smo``. Once fitted, ``objective_`` is ½ Σ ‖w‖² + C Σ ξ.
+    they have for ``svm`` and ``smo``. Its steps are short, so the default limit is 5 million, or 2,000 a row if
+    that is more. Once fitted, ``objective_`` is ½ Σ ‖w‖² + C Σ ξ.
     """
 
     uses_classifier = False
@@ -42,7 +43,7 @@ class CrammerSinger(Tempered):
         return {"C": mcframe.Ladder([0.5, 5, 50])}
 
     def train(self, workspace: mcframe.Workspace) -> None:
-        limit = max(5_000_000, 200 * workspace.labels.size) if self.max_iter is None else int(self.max_iter)
+        limit = max(5_000_000, 2000 * workspace.labels.size) if self.max_iter is None else int(self.max_iter)
         descent = JointDescent(workspace.gram, workspace.labels, self.C * workspace.weights, float(self.tol), limit)
         workspace.report(descent.run())
         self.objective_ = descent.primal_objective()

@@ -5,23 +5,32 @@
 
 No constraint joins two rows, so a step moves weight between two classes of one row. A row's violation
 is its highest gradient minus the lowest among the classes that can rise. Compiled code solves a
-working set; one matrix product then moves the gradient of the rest.
+working set; one matrix product then moves the gradient.
 """
 
-from collections.abc import Callable
-from functools import partial
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import mcframe
-from mcframe import fill_row
+from mcframe_strategies.joint_choice import choose, survey
 from mcframe_strategies.joint_face import descend_face
+from mcframe_strategies.joint_set import Variables, descend_set
 
-#: The rows of a working set, and the share of its violation that it is left with.
-_WORKING_SET, _EASE = 4096, 0.1
-#: After so many steps a row, single steps are taken to be crawling, and conjugate gradients get a turn.
-_CRAWL = 40
+#: The most kernel values of a working set. Up to the second number, a problem is one set with all its variables.
+_MOST_VALUES, _WHOLE = 2**25, 2**20
+#: A working set has room for so many rows from outside the support, or for half as many as the support has.
+_FRESH = 2048
+#: It takes a class that is at its bound unless that is content by this share of the violation.
+_NEAR = 0.05
+#: The share of its violation that a working set is left with.
+_EASE = 0.1
+#: After so many steps a support row, single steps are taken to be crawling, and conjugate gradients get a turn.
+_CRAWL = 60
+#: The steps of one call of compiled code, which Ctrl-C has to wait for.
+_MOST_STEPS = 300_000
 #: What such a turn counts as, so that the limit on steps still bounds the time.
 _LEAP_STEPS = 20_000
 #: A row is set aside when it is content by this share of the violation, until that has shrunk by this factor.
@@ -38,9 +47,10 @@ class JointDescent:
         self.own = np.arange(labels.size), labels
         self.alpha = np.zeros((labels.size, labels.max() + 1))
         self.gradient = np.empty_like(self.alpha)
-        self.size = min(_WORKING_SET, gram.cache_rows, labels.size)
-        self.buffer, self.steps = np.empty(self.size**2), 0
-        self.next_leap = _CRAWL * labels.size + 2000
+        every_value = labels.size * self.alpha.size
+        self.buffer = np.empty(max(self.alpha.shape[1], min(_MOST_VALUES, gram.cache_rows**2, every_value)))
+        self.whole = every_value <= min(_WHOLE, self.buffer.size)
+        self.steps = self.leapt_at = 0
         self._refresh()
 
     def run(self) -> mcframe.Solution:
@@ -50,9 +60,10 @@ class JointDescent:
             self._converge(rows, 0.9 * max(self.tol, 1e-4), np.float32)
             self._refresh()
         self._converge(rows, 0.99 * self.tol, np.float64)
-        if rows.size <= min(_TINY, self.size) and self.steps < self.limit:
+        if rows.size <= _TINY and self.whole and self.steps < self.limit:
             before = self.alpha.copy(), self.gradient.copy()
-            self._solve_set(rows, 1e-12, np.float64)
+            self._solve_set(rows, np.ones(self.alpha.shape, bool), 1e-12, np.float64)
+            self._refresh()
             if self._violations(rows).max() > self.tol:
                 self.alpha, self.gradient = before
         status: Any = "optimum" if self.gram.positive_definite else "stationary point"
@@ -71,7 +82,7 @@ class JointDescent:
         self.gradient[self.own] -= 1
 
     def _violations(self, rows: np.ndarray) -> np.ndarray:
-        return _survey(rows, self.labels, self.upper, self.alpha, self.gradient)
+        return survey(rows, self.labels, self.upper, self.alpha, self.gradient)
 
     def _converge(self, rows: np.ndarray, tol: float, dtype: type) -> None:
         """Meet the optimality conditions among ``rows``, holding all other rows still."""
@@ -80,50 +91,55 @@ class JointDescent:
             worst, steps = urgency.max(), self.steps
             if not worst > tol:
                 return
-            chosen, step = self._next_step(rows, urgency, worst, tol, dtype)
-            inside = rows[chosen]
-            before = self.alpha[inside]
-            step(inside)
+            before, restless, stale, precision = self.alpha[rows], urgency > -_SHRINK * worst, rows, dtype
+            n_support = int(np.count_nonzero(self.alpha[rows, self.labels[rows]]))
+            if self.steps - self.leapt_at >= _CRAWL * n_support + 2000:
+                precision = np.float64
+                self._leap(rows, tol)
+            elif self.whole:
+                self._solve_set(rows, np.ones(before.shape, bool), tol, dtype)
+            elif np.count_nonzero(restless) < 0.7 * rows.size:  # The rest are content, and are caught up later.
+                self._converge(rows[restless], max(tol, worst / _DEPTH), dtype)
+                stale = rows[~restless]
+            else:
+                # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
+                urgency += 1e-12 * worst * (rows * 2654435761 % 1048576)
+                state, fresh = (self.labels, self.upper, self.alpha, self.gradient), max(_FRESH, n_support // 2)
+                chosen = choose(rows, np.argsort(-urgency), *state, -_NEAR * worst, fresh, self.buffer.size)
+                self._solve_set(rows, chosen, max(tol / 2, _EASE * worst), dtype)
             if self.steps == steps:
                 return
-            change, others = self.alpha[inside] - before, rows[~chosen]
+            change = self.alpha[rows] - before
             moved = change.any(axis=1)
-            _add_rows(self.gram.multiply(inside[moved], change[moved], others, dtype), others, self.gradient)
+            _add_rows(self.gram.multiply(rows[moved], change[moved], stale, precision), stale, self.gradient)
 
-    def _next_step(
-        self, rows: np.ndarray, urgency: np.ndarray, worst: float, tol: float, dtype: type
-    ) -> tuple[np.ndarray, Callable[[np.ndarray], None]]:
-        """Which of the rows to work on, and what improves their α and their own gradient."""
-        if self.steps >= self.next_leap:
-            self.next_leap = self.steps + _LEAP_STEPS + _CRAWL * rows.size + 2000
-            return np.count_nonzero(self.alpha[rows] < self._bounds(rows), axis=1) > 1, partial(self._leap, tol=tol)
-        if rows.size <= self.size:
-            return np.ones(rows.size, bool), partial(self._solve_set, tol=tol, dtype=dtype)
-        restless = urgency > -_SHRINK * worst
-        if np.count_nonzero(restless) < 0.7 * rows.size:  # The rest are content, and are caught up later.
-            return restless, partial(self._converge, tol=max(tol, worst / _DEPTH), dtype=dtype)
-        # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
-        urgency += 1e-12 * worst * (rows * 2654435761 % 1048576)
-        chosen = np.zeros(rows.size, bool)
-        chosen[np.argpartition(urgency, -self.size)[-self.size :]] = True
-        return chosen, partial(self._solve_set, tol=max(tol / 2, _EASE * worst), dtype=dtype)
-
-    def _bounds(self, rows: np.ndarray) -> np.ndarray:
-        return (self.labels[rows, None] == np.arange(self.alpha.shape[1])) * self.upper[rows, None]
+    @contextlib.contextmanager
+    def _variables(self, rows: np.ndarray, chosen: np.ndarray) -> Iterator[Variables]:
+        """The ``chosen`` classes of these rows. Their α is written back afterwards, and their gradient is not."""
+        classes, places = map(np.ascontiguousarray, np.nonzero(chosen.T))
+        at = rows[places]
+        alpha, bounds = self.alpha[at, classes], (self.labels[at] == classes) * self.upper[at]
+        yield Variables(at, classes, bounds, alpha, self.gradient[at, classes])
+        self.alpha[at, classes] = alpha
+        # Rounding must not keep a row in the support once all its other classes are back at 0.
+        own = rows, self.labels[rows]
+        self.alpha[own] = np.maximum(self.alpha[own], 0)
+        self.alpha[own] *= self.alpha[rows].min(axis=1) < 0
 
     def _leap(self, rows: np.ndarray, tol: float) -> None:
         """Move the free variables of these rows together."""
-        if rows.size:
-            state = self._bounds(rows), self.alpha[rows], self.gradient[rows]
-            self.alpha[rows], self.gradient[rows] = descend_face(self.gram.subset(rows), *state, tol, 300)
-        self.steps += _LEAP_STEPS
+        own = self.labels[rows, None] == np.arange(self.alpha.shape[1])
+        free = self.alpha[rows] < own * self.upper[rows, None]
+        free[np.count_nonzero(free, axis=1) < 2] = False
+        if free.any():
+            with self._variables(rows, free) as variables:
+                descend_face(self.gram, variables, tol)
+        self.steps = self.leapt_at = self.steps + _LEAP_STEPS
 
-    def _solve_set(self, rows: np.ndarray, tol: float, dtype: type) -> None:
-        cache: np.ndarray = self.buffer.view(dtype)[: rows.size**2].reshape(rows.size, rows.size)
-        alpha, gradient = self.alpha[rows].T.copy(), self.gradient[rows].T.copy()
-        source, limit = self.gram.subset(rows).row_source(dtype), min(20 * rows.size + 5000, self.limit - self.steps)
-        self.steps += _descend(source, cache, self.labels[rows], self.upper[rows], alpha, gradient, tol, limit)
-        self.alpha[rows], self.gradient[rows] = alpha.T, gradient.T
+    def _solve_set(self, rows: np.ndarray, chosen: np.ndarray, tol: float, dtype: type) -> None:
+        limit = min(_CRAWL * rows.size + 2000, _MOST_STEPS, self.limit - self.steps)
+        with self._variables(rows, chosen) as variables:
+            self.steps += descend_set(self.gram, variables, self.buffer.view(dtype), tol, limit)
 
 
 @mcframe.compiled
@@ -132,85 +148,3 @@ def _add_rows(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     for k in range(rows.size):
         for c in range(out.shape[1]):
             out[np.uint64(rows[k]), c] += values[k, c]
-
-
-@mcframe.compiled
-def _best_move(alpha: np.ndarray, gradient: np.ndarray, label: int, upper: float) -> tuple[int, int]:
-    """For one row: the class that should rise, and the one that should fall. They differ."""
-    rising = -1
-    for c in range(alpha.size):
-        if alpha[c] < (upper if c == label else 0.0) and (rising < 0 or gradient[c] < gradient[rising]):
-            rising = c
-    falling = 0 if rising else 1
-    for c in range(alpha.size):
-        if c != rising and gradient[c] > gradient[falling]:
-            falling = c
-    return rising, falling
-
-
-@mcframe.compiled
-def _survey(
-    rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, alpha: np.ndarray, gradient: np.ndarray
-) -> np.ndarray:
-    """The violation of each row; negative by as much as a row is content at its bounds."""
-    out = np.empty(rows.size)
-    for k, t in enumerate(rows):
-        rising, falling = _best_move(alpha[t], gradient[t], labels[t], upper[t])
-        out[k] = gradient[t, falling] - gradient[t, rising]
-    return out
-
-
-@mcframe.compiled
-def _descend(
-    source: Any,
-    cache: np.ndarray,
-    labels: np.ndarray,
-    upper: np.ndarray,
-    alpha: np.ndarray,
-    gradient: np.ndarray,
-    tol: float,
-    limit: int,
-) -> int:
-    """Improve a working set in place; here ``alpha`` and ``gradient`` have one row a class. Gives the steps.
-
-    Finding the worst row would cost far more than a step. Each sweep finds all violations at once
-    and steps at the rows within reach of the worst.
-    """
-    n_classes, n = alpha.shape
-    cached, steps = np.zeros(n, np.bool_), 0
-    highest, lowest = np.empty(n), np.empty(n)
-    while steps < limit:
-        highest[:], lowest[:] = -np.inf, np.inf
-        for c in range(n_classes):
-            own, slope = alpha[c], gradient[c]
-            for t in range(n):
-                highest[t] = max(highest[t], slope[t])
-                lowest[t] = min(lowest[t], slope[t] if own[t] < (upper[t] if labels[t] == c else 0.0) else np.inf)
-        highest -= lowest
-        floor, began = max(tol, 0.3 * highest.max()), steps
-        for turn in range(n):
-            t = (turn * 7919 + began) % n  # Rows are sorted by class, and neighbours pull the same way.
-            if not highest[t] > floor or steps >= limit:
-                continue
-            rising, falling = _best_move(alpha[:, t], gradient[:, t], labels[t], upper[t])
-            gap, row = gradient[falling, t] - gradient[rising, t], cache[t]
-            if not gap > floor:
-                continue
-            if not cached[t]:
-                fill_row(source, t, row)
-                cached[t] = True
-            bound = upper[t] if rising == labels[t] else 0.0
-            room = bound - alpha[rising, t]
-            step = gap / (2 * row[t]) if 2 * row[t] * room > gap else room
-            alpha[rising, t] = bound if step == room else min(alpha[rising, t] + step, bound)
-            alpha[falling, t] -= step
-            # Rounding must not keep a row in the support once all its other classes are back at 0.
-            alpha[labels[t], t] = 0.0 if alpha[:, t].min() >= 0 else max(alpha[labels[t], t], 0.0)
-            up, down = gradient[rising], gradient[falling]
-            for s in range(n):
-                up[s] += step * row[s]
-                down[s] -= step * row[s]
-            steps += 1
-        if steps == began:
-            break
-    return steps

@@ -4,34 +4,51 @@ Steps at single rows crawl where the kernel matrix is nearly singular, as with a
 kernel and a large C. A step along all free variables at once does not.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 import mcframe
+from mcframe_strategies.joint_set import Variables
+
+_ITERATIONS = 300
 
 
-def descend_face(
-    gram: mcframe.Gram, bounds: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, tol: float, iterations: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A better α for the rows of ``gram``, and its gradient. A variable that is at its bound stays there."""
-    alpha, gradient, rows = alpha.copy(), gradient.copy(), np.arange(len(gram))
-    matrix = gram.block() if len(gram) <= 2 * gram.cache_rows else None
+def descend_face(gram: mcframe.Gram, variables: Variables, tol: float) -> None:
+    """Improve the variables in place. One that is at its bound stays there."""
+    _, classes, bounds, alpha, gradient = variables
+    rows, product = np.unique(variables.rows, return_inverse=True)[1], _product(gram, variables.rows, classes)
+
+    def balanced(values: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The nearest move of the free variables that leaves each row's sum alone."""
+        means = np.bincount(rows, free * values) / np.maximum(np.bincount(rows, free), 1)
+        return free * (values - means[rows])
+
     direction, last_norm = np.zeros_like(alpha), np.inf
-    for _ in range(iterations):
+    for _ in range(_ITERATIONS):
         free = alpha < bounds
-        downhill = free * (gradient.mean(axis=1, where=free, keepdims=True) - gradient)
+        downhill = balanced(-gradient, free)
         if not np.abs(downhill).max() > tol / 4:
             break
-        norm = np.vdot(downhill, downhill)
-        direction = downhill + norm / last_norm * direction
-        direction -= free * direction.mean(axis=1, where=free, keepdims=True)  # Rounding must not unbalance a row.
-        slope = np.vdot(downhill, direction)
+        norm = downhill @ downhill
+        direction = balanced(downhill + norm / last_norm * direction, free)  # Rounding must not unbalance a row.
+        slope = downhill @ direction
         if not slope > 0:
             break
-        bent = gram.multiply(rows, direction) if matrix is None else matrix @ direction
+        bent = product(direction)
         reach = np.divide(bounds - alpha, direction, out=np.full_like(alpha, np.inf), where=direction > 0)
-        curvature, longest = np.vdot(direction, bent), reach.min()
+        curvature, longest = direction @ bent, reach.min()
         step = slope / curvature if curvature * longest > slope else longest
-        alpha = np.where(reach <= step, bounds, np.minimum(alpha + step * direction, bounds))
+        alpha[:] = np.where(reach <= step, bounds, np.minimum(alpha + step * direction, bounds))
         gradient += step * bent
         last_norm = np.inf if step == longest else norm
-    return alpha, gradient
+
+
+def _product(gram: mcframe.Gram, rows: np.ndarray, classes: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """What gives the move of the gradient for a move of the variables: from each class's block, if those fit."""
+    cuts = np.flatnonzero(np.diff(classes)) + 1
+    grams = [gram.subset(own) for own in np.split(rows, cuts)]
+    fit = sum(len(own) ** 2 for own in grams) <= 4 * gram.cache_rows**2
+    products = [own.block().dot if fit else partial(own.multiply, np.arange(len(own))) for own in grams]
+    return lambda move: np.concatenate([by(part) for by, part in zip(products, np.split(move, cuts), strict=True)])

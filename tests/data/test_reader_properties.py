@@ -6,7 +6,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
@@ -136,3 +136,9 @@ def test_a_long_file_with_every_oddity_is_read_across_its_blocks(delimiter, file
     data = read(file(text.getvalue()))
     np.testing.assert_array_equal(data.X, X)
     assert data.y.tolist() == list(map(clean, y))
+
+
+@given(st.lists(st.text("AaBbé", min_size=1, max_size=4), min_size=1, max_size=400))
+@example(["Aa", "BB", "Aa", "BBa", "BB"])  # The first two have the same hash.
+def test_the_compiled_reader_keeps_repeated_words_apart(words):
+    assert plain_columns("".join(f"1,{word}\n" for word in words), ",", ".", [True, False])[1] == words

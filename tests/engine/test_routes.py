@@ -144,3 +144,18 @@ def test_the_bound_on_single_precision_holds_under_a_wide_kernel(C):
     placed = machines.frame.place(X)
     error = machines.decisions(placed, np.float32) - machines.decisions(placed, np.float64)
     assert np.abs(error).max() <= machines.rounding(placed)
+
+
+@pytest.mark.parametrize("gamma", [1e-6, 0.7, 3e4])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_compiled_gaussian_is_exact_to_rounding_and_never_subnormal(gamma, dtype):
+    distances = np.concatenate([[0], np.geomspace(1e-9, 1e3, 50_000) / gamma, [1e30, np.inf]]).astype(dtype)
+    values, (profile, parameters) = (
+        np.append(distances, dtype(np.nan)),
+        mcframe.make(gamma=gamma).kernel.compiled_profile(),
+    )
+    profile(values, np.array(parameters))
+    assert values[0] == 1
+    assert np.isnan(values[-1])
+    np.testing.assert_allclose(values[:-1], np.exp(-gamma * distances.astype(float)), rtol=0, atol=np.finfo(dtype).eps)
+    assert values[values > 0].min() >= np.finfo(dtype).smallest_normal

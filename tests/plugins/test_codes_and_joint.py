@@ -6,7 +6,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
 import mcframe
-from oracles import blobs
+from oracles import blobs, kernel_matrix
 
 
 def test_one_vs_rest_matches_scikit_learns():
@@ -56,3 +56,18 @@ def test_crammer_singer_reaches_liblinears_objective(rows, C):
     model = mcframe.make("crammer-singer", kernel="linear", C=C, tol=1e-5).fit(X, y)
     assert model.objective_ == pytest.approx(objective(model.decision_function(np.eye(6)).T), rel=1e-9)
     assert model.objective_ == pytest.approx(objective(peer.coef_), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "gamma", "cache_mb"), [(3, 0.3, None), (12, 0.3, None), (12, 30, None), (5, 1, 1)]
+)
+def test_crammer_singer_by_working_sets_closes_the_duality_gap(n_classes, gamma, cache_mb):
+    X, y = blobs(n_classes, rows=900 // n_classes, spread=2)
+    model = mcframe.make("crammer-singer", C=2, gamma=gamma, tol=1e-5, cache_mb=cache_mb).fit(X, y)
+    machines, alpha, own = model.strategy_.machines_, np.zeros((y.size, n_classes)), y[:, None] == np.arange(n_classes)
+    alpha[machines.support] = machines.coefficients.toarray().T
+    np.testing.assert_allclose(alpha.sum(axis=1), 0, atol=1e-9)
+    assert (alpha <= 2 * own).all()
+    scores = kernel_matrix("rbf", X, X, gamma) @ alpha
+    primal = np.vdot(alpha, scores) / 2 + 2 * ((scores + ~own).max(axis=1) - scores[own]).sum()
+    assert primal == pytest.approx(alpha[own].sum() - np.vdot(alpha, scores) / 2, rel=1e-4)

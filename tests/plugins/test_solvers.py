@@ -9,6 +9,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import mcframe
+from mcframe.engine.task import Memory
 from mcframe_cvxopt import CVXOPT
 from mcframe_kernels import RBF
 from mcframe_smo import SMO
@@ -92,3 +93,46 @@ def test_digits_are_predicted_as_libsvm_predicts_them():
     X, y = load_digits(return_X_y=True)
     ours, theirs = (model.fit(X[:1200], y[:1200]) for model in (mcframe.make(C=10), SVC(C=10, break_ties=True)))
     assert (ours.predict(X[1200:]) == theirs.predict(X[1200:])).all()
+
+
+def wide_rows():
+    """Rows on which single precision leaves an error near the tolerance, though the problem is well conditioned."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 6)) @ random.normal(size=(6, 300)) / 40 + random.normal(size=(3000, 300)) / 20
+    return X, (X[:, 0] + random.normal(size=3000) / 15 > 0).astype(int)
+
+
+def test_an_error_of_single_precision_is_mended_without_leaving_single(monkeypatch):
+    (X, y), doubled = wide_rows(), []
+    monkeypatch.setattr("mcframe_smo.gradient.Gradient.go_double", lambda *arguments: doubled.append(arguments))
+    upper = np.full(y.size, 50.0)
+    solution = SMO().solve(mcframe.DualProblem(mcframe.Gram.of(RBF(0.02), X), y, upper))
+    assert solution.gradient is None, "the case must be one that needs mending"
+    assert not doubled
+    assert violation(quadratic_term(kernel_matrix("rbf", X, X, 0.02), y, -1), y, upper, solution.alpha) < 1.05e-3
+
+
+@pytest.mark.parametrize("n_groups", [2, 3])
+def test_a_search_along_the_bounds_reuses_the_gradient_and_stays_exact(n_groups):
+    X, y = blobs(n_groups, rows=2700 // n_groups, spread=2)
+    coupling, gram, memory = -1 / (n_groups - 1), mcframe.Gram.of(RBF(0.5), X), Memory()
+    Q, reused = quadratic_term(kernel_matrix("rbf", X, X, 0.5), y, coupling), []
+    for bound in (0.1, 0.4, 1.6, 0.2, 30):
+        problem, last = mcframe.DualProblem(gram, y, np.full(y.size, bound), coupling), memory.solution
+        solution = memory.solve(SMO(), problem)
+        assert violation(Q, y, problem.upper, solution.alpha) < 1.25e-3
+        assert problem.known_gradient(solution.alpha) is None
+        if last and (known := problem.known_gradient(last.alpha)) is not None:
+            np.testing.assert_allclose(known, Q @ last.alpha - 1, atol=2e-4)
+            reused.append(bound)
+    assert {0.4, 1.6} <= set(reused)
+
+
+@pytest.mark.parametrize(
+    ("groups", "upper"),
+    [([0, 0, 0], [1, 1, 1]), ([0, 2, 2], [1, 1, 1]), ([-1, 0, 1], [1, 1, 1]), ([0, 1, 7], [1, 1, 1])]
+    + [([0, 1, 1], [1, bound, 1]) for bound in (0, -1, np.nan)],
+)
+def test_a_problem_with_an_empty_group_or_no_room_is_refused(groups, upper):
+    with pytest.raises(mcframe.InputError, match="positive bounds and at least two groups"):
+        mcframe.DualProblem(mcframe.Gram.of(RBF(1.0), np.eye(3)), groups, upper)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison.plain import to_plain
+from mcframe.plain import to_plain
 
 #: Scores this close are equal: they are sums of the same ratios in another order.
 _EQUAL = 1e-12

@@ -13,13 +13,12 @@ from mcframe.comparison.grid import axes_of
 from mcframe.comparison.plan import Plan, Split, Trial
 from mcframe.comparison.running.tasks import Task, tasks_of
 from mcframe.engine.memory import cache_bytes, machine_bytes, require_memory
+from mcframe.engine.panels import NARROW
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
 
 #: Seconds for a fit however small, for each machine in it, and for a machine's rows to the power 1.5.
 _EACH_FIT, _EACH_MACHINE, _EACH_ROW = 4e-3, 1.5e-4, 4e-8
-#: Up to this many dense features, the built-in kernels store no matrix.
-_NARROW = 64
 #: A search on fewer rows spends its time in Python. Two of them compete for the GIL, and take a fifth longer.
 _COMPILED_FROM_ROWS = 400
 
@@ -102,7 +101,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
     settings, folds = _settings(plan, trial, candidate), plan.protocol.inner_folds
     # A search holds each inner fold's rows at once. A fit adds a sorted copy and one in the kernel's frame.
     copies = 3 + (folds if settings > 1 else 0)
-    on_demand = width <= _NARROW and not sparse.issparse(X)
+    on_demand = width <= NARROW and not sparse.issparse(X)
     stores = "kernel" in parts.in_use and not (on_demand or parts.kernel.precomputed) and 4 * n * n <= 0.75 * budget
 
     def fit(share: float) -> float:

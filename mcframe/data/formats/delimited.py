@@ -134,9 +134,8 @@ def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, num
             piece, following = (piece[:end], piece[end:]) if end else (piece, "")
         text.put_back(following)
         if following and not layout.pending and delimiter != ALIGNED:
-            from mcframe.data.formats.scanner import (
-                plain_columns,  # A small file is read before numba would have loaded.
-            )
+            # Imported here, since a small file is read before numba would have loaded.
+            from mcframe.data.formats.scanner import plain_columns
 
             if columns := plain_columns(piece, delimiter, decimal, numeric):
                 yield Block(np.arange(first, text.line), columns)

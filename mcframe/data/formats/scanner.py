@@ -9,12 +9,17 @@ and Lemire. If the lost bits could change the rounding, the cell is left to `flo
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import intrinsic
 
 from mcframe.arrays import Array
 from mcframe.data.cells import Cells, number
 from mcframe.data.settings import SPACE
+from mcframe.data.source import count_lines
 from mcframe.engine.jit import compiled
 
 _LINE_END, _TAB, _BLANK, _QUOTE, _PLUS, _MINUS, _ZERO, _LOWER_E, _UPPER_E = b'\n\t "+-0eE'
@@ -43,7 +48,7 @@ _TWOS = np.ldexp(1.0, np.arange(-1022, 1024))
 def plain_columns(piece: str, delimiter: str, decimal: str | None, numeric: Sequence[bool]) -> list[Cells] | None:
     """Whole lines as columns, of floats where ``numeric``; or None if any line needs the full rules."""
     data = piece.encode()
-    shape = len(numeric), piece.count("\n")
+    shape = len(numeric), count_lines(piece)
     if shape[0] * shape[1] > len(data) or delimiter not in (*",;|:\t", SPACE):
         return None
     values, spans = np.empty(shape), np.empty((*shape, 2), np.int32)
@@ -64,14 +69,28 @@ def plain_columns(piece: str, delimiter: str, decimal: str | None, numeric: Sequ
             if None in parsed:
                 return None
             column[declined] = parsed
-        columns.append(column if is_numeric else texts(where))
+        if is_numeric:
+            columns.append(column)
+        else:  # Labels repeat, and making a string takes far longer than comparing its bytes.
+            firsts, codes = _distinct(np.frombuffer(data, np.uint8), where)
+            columns.append(np.array(texts(where[firsts]), object)[codes].tolist())
     return columns
 
 
+@intrinsic
+def _bytes_of(_context: Any, array: Any) -> Any:
+    """A bare pointer. An array would have its references counted at every call, which costs more than a number."""
+
+    def build(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return target.make_array(array)(target, builder, arguments[0]).data
+
+    return types.CPointer(types.uint8)(array), build
+
+
 @compiled
-def _scan(data: Array, cut: int, mark: int, numeric: Array, values: Array, spans: Array) -> bool:
+def _scan(text: Array, cut: int, mark: int, numeric: Array, values: Array, spans: Array) -> bool:
     """Fill in each cell's number, or else NaN and where its text is. The data end with a line end."""
-    at, (width, rows) = 0, values.shape
+    data, at, (width, rows) = _bytes_of(text), 0, values.shape
     for row in range(rows):
         filled = False
         for column in range(width):
@@ -120,12 +139,31 @@ def _scan(data: Array, cut: int, mark: int, numeric: Array, values: Array, spans
 
 
 @compiled
+def _distinct(text: Array, spans: Array) -> tuple[Array, Array]:
+    """Some of the spans, and for every span the one among them that has its text. Few texts give few spans."""
+    data, recent, count = _bytes_of(text), np.full(1024, -1), 0
+    firsts, codes = np.empty(len(spans), np.int64), np.empty(len(spans), np.int64)
+    for row in range(len(spans)):
+        start, size, slot = spans[row, 0], spans[row, 1] - spans[row, 0], 0
+        for at in range(start, start + size):
+            slot = (31 * slot + data[at]) % 1024
+        other = firsts[recent[slot]] if recent[slot] >= 0 else row
+        same = other != row and spans[other, 1] - spans[other, 0] == size
+        for k in range(size if same else 0):
+            same &= data[start + k] == data[spans[other, 0] + k]
+        if not same:
+            firsts[count], recent[slot], count = row, count, count + 1
+        codes[row] = recent[slot]
+    return firsts[:count], codes
+
+
+@compiled
 def _cuts(byte: int, cut: int) -> bool:
     return byte == cut or (cut == _BLANKS and byte in (_BLANK, _TAB))
 
 
 @compiled
-def _number(data: Array, at: int, mark: int) -> tuple[float, int]:
+def _number(data: Any, at: int, mark: int) -> tuple[float, int]:
     """The number that starts here, or NaN; and where it ends."""
     negative = data[at] == _MINUS
     at += negative or data[at] == _PLUS
@@ -163,9 +201,8 @@ def _scaled(whole: np.uint64, exponent: int) -> float:
     if whole == _U0 or not _LEAST <= exponent <= _GREATEST:
         return math.nan
     twos = _SHIFTS[exponent - _LEAST] + 64
-    for step in (32, 16, 8, 4, 2, 1):
-        if whole >> np.uint64(64 - step) == _U0:
-            whole, twos = whole << np.uint64(step), twos - step
+    zeros = leading_zeros(whole)
+    whole, twos = whole << zeros, twos - np.int64(zeros)
     power = _LEADING[exponent - _LEAST]
     a, b, c, d = whole >> _U32, whole & _LOW_HALF, power >> _U32, power & _LOW_HALF
     middle = a * d + (b * d >> _U32)
