@@ -10,7 +10,8 @@ from benchmarks.measure import best_time, print_head, print_row
 
 
 def _python(*arguments: str, **environment: str) -> None:
-    subprocess.run([sys.executable, *arguments], env=os.environ | environment, check=True, capture_output=True)
+    usual = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    subprocess.run([sys.executable, *arguments], env=usual | environment, check=True, capture_output=True)
 
 
 def main() -> None:

@@ -15,6 +15,8 @@ from mcframe.report.tables import Table
 
 #: A list of numbers, laid out over several lines. No string can match, since JSON's strings hold no newline.
 _NUMBERS = re.compile(r"\[\n[-+.,\deEnul\s]*\]")
+#: Opens a box that is scaled down if it is wider than the text.
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 def as_json(result: Result) -> str:
@@ -71,14 +73,14 @@ def _markdown_table(table: Table) -> Iterator[str]:
 
 
 def as_latex(result: Result) -> str:
-    """One ``table`` a data set, which needs the booktabs package."""
-    lines = [r"% Needs \usepackage{booktabs}."]
+    """One ``table`` a data set, which needs the packages booktabs and graphicx."""
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for section in tables.sections(result):
         verdict = f"{tables.headline(section.recommendation)}. {tables.reason(section.recommendation)}"
         caption = for_latex(" ".join([f"{section.title}.", *section.remarks, verdict]))
         lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
-        for number, table in enumerate(section.tables):
-            lines += [r"\par\medskip"] * bool(number) + list(_latex_table(table))
+        for table in section.tables:
+            lines += [r"\par\medskip", _SHRINK_TO_FIT, *_latex_table(table), "}"]
         lines.append(r"\end{table}")
     return "\n".join(lines) + "\n"
 
@@ -97,4 +99,4 @@ def _latex_table(table: Table) -> Iterator[str]:
     yield rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}"
     yield from (r"\toprule", " & ".join(heading(c.heading, c.numeric) for c in table.columns) + r" \\", r"\midrule")
     yield from (" & ".join(line) + r" \\" for line in _aligned(table, body))
-    yield from (r"\bottomrule", r"\end{tabular}")
+    yield from (r"\bottomrule", r"\end{tabular}%")

@@ -30,6 +30,8 @@ TINY = 64
 ROUNDING_SHARE = 0.2
 #: An error of up to so many times the tolerance is mended at the end, in at most so many rounds. More needs double.
 REFINABLE, REFINEMENTS = 4, 4
+#: So many steps a row show a nearly singular matrix. There, rounding opens false paths that steps would follow for ever.
+CRAWL = 20
 
 
 class _NeedsDouble(Exception):
@@ -94,7 +96,8 @@ class Descent:
                 raise _Stop
             if self.steps > 1.5 * self.checked_at:  # A check may cost as much as a round.
                 self.checked_at = self.steps
-                if self.gradient.excess_error(self.alpha, self.steps, REFINABLE * self.tol):
+                allowed = REFINABLE if self.steps < CRAWL * self.upper.size else ROUNDING_SHARE
+                if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
             shrunk = rows.size > 2 * TINY and not self.hard
             if shrunk:

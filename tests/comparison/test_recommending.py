@@ -58,6 +58,18 @@ def test_a_large_gap_is_not_recommended_for_want_of_a_verdict():
     assert "cheap is cheaper, but" in found.reason
 
 
+def test_a_gap_that_cannot_be_told_comes_with_the_safe_choice():
+    best, twin = row("best", 0.9, 100, 3), row("twin", 0.9, 60, 3)
+    twin, shaky = (
+        replace(twin, scores=best.scores, score=0.8999),
+        row("shaky", 0.85, 50, 3, scores=[1, 1, 0.95, 0.7, 0.6]),
+    )
+    found = choice(best, twin, shaky)
+    assert found.name == "shaky"
+    assert found.reason.endswith("If the score matters more than the cost, take twin.")
+    assert "If the score" not in choice(best, twin).reason
+
+
 def test_the_reason_says_when_the_baseline_is_not_beaten():
     only = row("a", 0.5, 1, 1)
     assert "commonest class" in choice(only, baseline=Baseline(0.5, [0.4, 0.6], [])).reason

@@ -15,7 +15,7 @@ from mcframe_smo import SMO
 from oracles import kernel_matrix, quadratic_term, violation
 
 #: Seeds that are hard: a large gradient in single precision, and nearly singular matrices.
-HARD = [2748, 3795, 1150, 1620, 3125, 4665, 4720, 4860]
+HARD = [2748, 3795, 1150, 1620, 3125, 4665, 4720, 4860, 2634, 3595]
 CASES = range(int(os.environ.get("MCFRAME_TEST_CASES", 60)))
 TOL = 1e-3
 

@@ -66,6 +66,9 @@ def recommend(
             f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
             f"as good it is the cheapest to predict: {_saving(chosen, best, timed)}."
         )
+        if tested[chosen.name].verdict != "equivalent" and tested[chosen.name].difference < -margin:
+            safe = cheapest([best, *(row for row in rivals if tested[row.name].verdict == "equivalent")])
+            reason += f" If the score matters more than the cost, take {safe.name}."
     if (passed := cheapest([best, *standing])) in standing and passed not in rivals:
         reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
