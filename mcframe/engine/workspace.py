@@ -146,7 +146,7 @@ class Workspace:
         """One machine for each pair of classes i < j, positive for i, in the order (0, 1), (0, 2), …"""
         n = self.n_classes
         require_memory(
-            40 * (n - 1) * self.labels.size + 1000 * n * n,
+            56 * (n - 1) * self.labels.size + 1000 * n * n,
             f"Training {n * (n - 1) // 2:,} pair machines for {n:,} classes",
             "use one-vs-rest, or merge or drop classes",
         )

@@ -99,10 +99,9 @@ class Descent:
                 allowed = REFINABLE if self.steps < CRAWL * self.upper.size else ROUNDING_SHARE
                 if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
-            shrunk = rows.size > 2 * TINY and not self.hard
-            if shrunk:
-                inside, others = split(rows, urgency, -SHRINK * violation, 0)
-            if not (shrunk := shrunk and inside.size < rows.size // 2):
+            inside, others = split(rows, urgency, -SHRINK * violation, 0)
+            shrunk = inside.size < rows.size // 2 and rows.size > 2 * TINY and not self.hard
+            if not shrunk:
                 inside, others = self._working_set(rows, urgency, free)
             before = self.alpha[inside]
             if shrunk:
@@ -123,12 +122,12 @@ class Descent:
 
         Only the rows near the margin are computed in double. The steps that follow are short, so single serves them.
         """
-        rough, margin = rows[:0], self.tol
+        rough, margin = np.zeros(rows.size, bool), self.tol
         for _ in range(REFINEMENTS):
             if error := self.gradient.excess_error(self.alpha, self.steps, ROUNDING_SHARE * self.tol):
-                rough, margin = np.ones(rows.size, bool), margin + 2 * error
+                rough[:], margin = True, margin + 2 * error
                 self.gradient.start_again(self.alpha, self.steps)
-            if not rough.size:
+            if not self.gradient.refined:
                 return
             near = rough & (survey(rows, self._state, self.problem.n_groups)[1] > -margin)
             if not near.any():

@@ -110,7 +110,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
 
     return Estimate(
         rows=8 * width * (copies * n + split.test.size),
-        machines=count * (40 * rows_each + 2000),
+        machines=count * (56 * rows_each + 2000),
         matrix=4 * n * n if stores else 0,
         cache=min(budget, 8 * n * n * (folds if settings > 1 else 1)),
         budget=budget,
