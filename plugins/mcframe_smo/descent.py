@@ -30,7 +30,7 @@ TINY = 64
 ROUNDING_SHARE = 0.2
 #: An error of up to so many times the tolerance is mended at the end, in at most so many rounds. More needs double.
 REFINABLE, REFINEMENTS = 4, 4
-#: So many steps a row show a nearly singular matrix. There, rounding opens false paths that steps would follow for ever.
+#: So many steps a row show a nearly singular matrix, in which rounding opens false paths that steps follow for ever.
 CRAWL = 20
 
 
@@ -49,7 +49,7 @@ class Descent:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
-        self.hard = bool(np.isinf(self.upper[0]) and np.isinf(self.upper.min()))
+        self.hard = bool(np.isinf(self.upper.min()))
         self.most = min(MOST_ROWS, max(self.gram.cache_rows, 4 * problem.n_groups))
         if 4 * problem.n_groups > MOST_ROWS:
             raise mcframe.UnsupportedError(
