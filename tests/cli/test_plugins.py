@@ -43,7 +43,7 @@ def test_list_describes_each_component_once(cli, strangers):
         "name": "a-kernel-with-a-very-long-name",
         "aliases": [],
         "summary": "Leans [bold]left[/bold].",
-        "params": {"lean": [1, "inf"], "function": "<built-in function abs>"},
+        "params": {"lean": [1, "inf"], "function": "abs"},
         "plugin": "leaning",
         "distribution": "leaning-dist",
         "version": "1.2",
