@@ -19,7 +19,7 @@ from mcframe_smo.two_groups import descend_two
 #: Up to this many rows, the first working set is the whole problem; or all that is left of a shrunk one.
 WHOLE, WHOLE_SHRUNK = 2400, 1200
 #: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, at least CROWDED.
-FRESH, CROWDED = 768, 1600
+FRESH, CROWDED = 1024, 1600
 #: A working set is solved until this share of the violation is left; the rows outside would undo more.
 EASE = 0.3
 #: A row is set aside when it is content at its bound by this share of the violation.
