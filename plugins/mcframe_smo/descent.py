@@ -13,7 +13,7 @@ import mcframe
 from mcframe_smo.gradient import Gradient
 from mcframe_smo.lanes import MOST_ROWS, row_cache
 from mcframe_smo.many_groups import descend_many
-from mcframe_smo.selection import State, fair_shares, split, survey
+from mcframe_smo.selection import State, both_sides, fair_shares, split, survey
 from mcframe_smo.two_groups import descend_two
 
 #: Up to this many rows, the first working set is the whole problem; or all that is left of a shrunk one.
@@ -142,11 +142,12 @@ class Descent:
         n_groups = self.problem.n_groups
         fresh = min(max(FRESH, 4 * n_groups), self.most)
         # With many groups each step touches many rows, and large sets cost more than they save.
-        if free.size + fresh <= self.most and (self.binary or free.size <= CROWDED):
+        keeps_free = free.size + fresh <= self.most and (self.binary or free.size <= CROWDED)
+        if keeps_free:
             size = min(free.size + max(fresh, free.size // 2), self.most)
             urgency[free] = np.inf
         else:
-            size = min(max(CROWDED, rows.size // 8, 4 * n_groups), self.most)
+            size = self.most if self.binary else min(max(CROWDED, rows.size // 8, 4 * n_groups), self.most)
         if size >= rows.size:
             return rows, rows[:0]
         if not (free.size or self.alpha.any()):  # The start: give every group its share, however small the group.
@@ -155,6 +156,8 @@ class Descent:
         elif not self.binary:
             room = size - int(np.count_nonzero(urgency == np.inf))
             urgency[fair_shares(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
+        elif not keeps_free:
+            urgency[both_sides(rows, self._state, size // 2)] = np.inf
         return split(rows, urgency, np.partition(urgency, -size)[-size], size)
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:

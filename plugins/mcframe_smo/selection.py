@@ -75,6 +75,21 @@ def split(rows: np.ndarray, urgency: np.ndarray, least: float, most: int) -> tup
     return inside[:taken], others[: np.uint64(rows.size) - taken]
 
 
+def both_sides(rows: np.ndarray, state: State, share: int) -> np.ndarray:
+    """For two groups: the places of ``share`` of the best rows for each end of a step.
+
+    The most urgent rows may all want the same move. Without free rows to make the opposite one, they would stall.
+    """
+    groups, upper, alpha, gradient = (array[rows] for array in state)
+    second, below, above = groups == 1, alpha < upper, alpha > 0
+    signed = np.where(second, gradient, -gradient)
+    ends = (
+        np.where(np.where(second, above, below), -signed, np.inf),
+        np.where(np.where(second, below, above), signed, np.inf),
+    )
+    return np.concatenate([np.argpartition(costs, share)[:share] for costs in ends])
+
+
 def fair_shares(rows: np.ndarray, state: State, share: int) -> np.ndarray:
     """For rows sorted by group: the places of ``share`` of each group's best for a move of all groups together.
 

@@ -136,3 +136,18 @@ def test_a_search_along_the_bounds_reuses_the_gradient_and_stays_exact(n_groups)
 def test_a_problem_with_an_empty_group_or_no_room_is_refused(groups, upper):
     with pytest.raises(mcframe.InputError, match="positive bounds and at least two groups"):
         mcframe.DualProblem(mcframe.Gram.of(RBF(1.0), np.eye(3)), groups, upper)
+
+
+@pytest.mark.parametrize("n_groups", [2, 3])
+def test_rows_that_all_want_the_same_move_get_partners_when_the_free_rows_do_not_fit(n_groups, monkeypatch):
+    X, y = blobs(n_groups, rows=600, features=6, spread=2)
+    gram, coupling, late = mcframe.Gram.of(RBF(3.0), X, cache_mb=1), -1 / (n_groups - 1), np.flatnonzero(y == 0)[:400]
+    upper = np.full(y.size, 10.0)
+    upper[late] = 1e-12
+    start = SMO().solve(mcframe.DualProblem(gram, y, upper, coupling)).alpha
+    rounds, multiply = [], mcframe.DualProblem.multiply
+    monkeypatch.setattr(
+        mcframe.DualProblem, "multiply", lambda *given: rounds.append(given[1].size) or multiply(*given)
+    )
+    assert SMO().solve(mcframe.DualProblem(gram, y, np.full(y.size, 10.0), coupling), start).converged
+    assert len(rounds) < 200  # Without partners a round moves a handful of rows, and there are 800.
