@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 import joblib
+import threadpoolctl
 
 QUICK = ("peers", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
@@ -22,7 +23,10 @@ def describe_machine() -> str:
     packages = ("mcframe", "numpy", "numba", "scikit-learn", "scikit-learn-intelex")
     versions = ", ".join(f"{name} {installed[name]}" for name in packages if name in installed)
     processor = names[0] if names else platform.machine()
-    return f"{joblib.cpu_count()} cores of {processor}; Python {platform.python_version()}, {versions}."
+    # Wide data runs at the speed of BLAS, which halves if OPENBLAS_CORETYPE picks code for an older processor.
+    code = {f"{pool['internal_api']} for {pool.get('architecture')}" for pool in threadpoolctl.threadpool_info()}
+    software = f"Python {platform.python_version()}, {versions}; {', '.join(sorted(code))}"
+    return f"{joblib.cpu_count()} cores of {processor}; {software}."
 
 
 def main(names: list[str]) -> None:
