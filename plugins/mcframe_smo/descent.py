@@ -150,14 +150,15 @@ class Descent:
             size = self.most if self.binary else min(max(CROWDED, rows.size // 8, 4 * n_groups), self.most)
         if size >= rows.size:
             return rows, rows[:0]
+        # Rows of infinite urgency must all fit: if the most violated were left out, the descent would stall.
+        room = size - int(np.count_nonzero(urgency == np.inf))
         if not (free.size or self.alpha.any()):  # The start: give every group its share, however small the group.
             highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
             urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
         elif not self.binary:
-            room = size - int(np.count_nonzero(urgency == np.inf))
             urgency[fair_shares(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
         elif not keeps_free:
-            urgency[both_sides(rows, self._state, size // 2)] = np.inf
+            urgency[both_sides(rows, self._state, room // 2)] = np.inf
         return split(rows, urgency, np.partition(urgency, -size)[-size], size)
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:

@@ -4,6 +4,8 @@ import time
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
@@ -151,3 +153,20 @@ def test_rows_that_all_want_the_same_move_get_partners_when_the_free_rows_do_not
     )
     assert SMO().solve(mcframe.DualProblem(gram, y, np.full(y.size, 10.0), coupling), start).converged
     assert len(rounds) < 200  # Without partners a round moves a handful of rows, and there are 800.
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    n_groups=st.sampled_from([2, 2, 2, 3, 5]),
+    cache_mb=st.floats(1, 3),
+    gamma=st.sampled_from([0.05, 1.0, 10.0]),
+    C=st.sampled_from([0.3, 10.0]),
+)
+def test_working_sets_of_any_size_reach_the_optimum(seed, n_groups, cache_mb, gamma, C):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(500, 8)), rng.integers(n_groups, size=500)
+    gram = mcframe.Gram.of(RBF(gamma), X, cache_mb=cache_mb)
+    problem = mcframe.DualProblem(gram, y, np.full(y.size, C), -1 / (n_groups - 1))
+    solution = SMO().solve(problem)
+    assert solution.converged
+    assert problem.violation(solution.alpha, problem.gradient(solution.alpha)) < 1.2e-3
