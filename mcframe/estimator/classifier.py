@@ -163,7 +163,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         if failed:
             self._warnings.append((
                 ConvergenceWarning,
-                f"{failed} of {len(statuses)} problems had not converged at the limit of "
+                f"{failed} of {len(statuses)} problems had not converged after "
                 f"{max(s.iterations for s in workspace._solutions):,} iterations, so the model may be poor: "
                 "scale the features, lower C, or raise max_iter.",
             ))  # fmt: skip

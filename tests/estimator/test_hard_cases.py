@@ -91,7 +91,7 @@ def test_a_hopeless_problem_stops_and_says_so(strategy, solver, rows, labels, op
 
 @pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "parzen"])
 def test_max_iter_is_a_limit_and_is_reported(strategy):
-    with pytest.warns(ConvergenceWarning, match="limit of 3 iterations"):
+    with pytest.warns(ConvergenceWarning, match="not converged after 3 iterations"):
         assert mcframe.make(strategy, max_iter=3).fit(X, mixed).status_ == "not converged"
 
 
