@@ -85,7 +85,7 @@ def test_a_hopeless_problem_stops_and_says_so(strategy, solver, rows, labels, op
     if solver == "smo" and strategy in BY_SVM:  # The other two optimisers take longer steps, and may get there.
         assert model.status_ == "not converged"
     assert len(messages) == (model.status_ == "not converged")
-    assert all("limit of" in message and "scale the features" in message for message in messages)
+    assert all("not converged after" in message and "scale the features" in message for message in messages)
     assert np.isfinite(model.decision_function(rows)).all()
 
 
