@@ -8,12 +8,18 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import typer
 
 import mcframe
 from mcframe.cli.main import app
 from mcframe.comparison import records
 from mcframe.registry.discovery import registry
+from mcframe.testing import checks_for
+from mcframe.testing.kit import RULES
+from mcframe_svm import SVM
+from oracles import STRATEGIES, blobs
 
 UPDATING = bool(os.environ.get("MCFRAME_UPDATE"))
 SURFACE, REFERENCE = Path(__file__).with_name("surface.txt"), Path(__file__).parents[2] / "docs" / "commands.md"
@@ -82,6 +88,61 @@ def members(name, cls):
                 yield from parameters(f"{name}.{member}", method) if callable(method) else ()
 
 
+def live_objects():
+    """One of each thing that the API hands out, by the name that its members are listed under."""
+    X, y = blobs(3, rows=8)
+    seen = {}
+
+    class Machine(SVM):
+        def fit(self, task):
+            seen.update({"mcframe.BinaryTask": task, "mcframe.Gram": task.gram})
+            return super().fit(task)
+
+    class Rule(mcframe.PairwiseStrategy):
+        def fit(self, workspace):
+            super().fit(workspace)
+            seen.update({"mcframe.Workspace": workspace, "machines": self.machines_})
+
+        def scores(self, batch):
+            seen["mcframe.Batch"] = batch
+            return super().scores(batch)
+
+        def decide(self, matches):
+            seen["mcframe.Matches"] = matches
+            return np.zeros((matches.n_rows, matches.n_classes))
+
+    mcframe.make(Rule, classifier=Machine).fit(X, y).predict(X)
+    model = mcframe.make().fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
+    dataset, study = mcframe.read("iris"), mcframe.orders(X, y, params={"C": 1, "gamma": 1})
+    row = pd.DataFrame(X[:1], columns=["a", "b", "c"])
+    for name in STRATEGIES:
+        calibrated = name in ("max-wins", "one-vs-rest", "ecoc", "crammer-singer")
+        fitted = mcframe.make(name, **({"probability": True} if calibrated else {})).fit(X, y).strategy_
+        seen[f"fitted {name}"] = fitted
+    return seen | {
+        "mcframe.MulticlassClassifier": model,
+        "mcframe.MulticlassClassifier.cost()": model.cost(row),
+        "mcframe.MulticlassClassifier.matches()[]": model.matches(row)[0],
+        "mcframe.read()": dataset,
+        "mcframe.read().features[]": dataset.features[0],
+        "mcframe.orders()": study,
+        "mcframe.orders().results[]": study.results[0],
+        "mcframe.orders().comparisons[]": study.comparisons[0],
+        "mcframe.testing.Check": checks_for("linear")[0],
+    }
+
+
+def instance_members():
+    """What only an instance shows: attributes set at run time, and the members of classes that are not exported."""
+    for name, thing in live_objects().items():
+        if hasattr(thing, "__len__"):
+            yield f"len({name})"
+        if name != "machines":  # Only their number is promised.
+            yield from (f"{name}.{attribute}" for attribute in vars(thing) if not attribute.startswith("_"))
+        if "()" in name and not name.endswith("[]"):
+            yield from members(name, type(thing))
+
+
 def json_keys(name, value):
     for item in value if isinstance(value, list) else ():
         yield from json_keys(f"{name}[]", item)
@@ -92,13 +153,14 @@ def json_keys(name, value):
 
 def test_the_public_surface_is_the_recorded_one(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    found = set(python_names())
+    found = {*python_names(), *instance_members()}
     found |= {
         f"{kind} {name}"
         for kind, entries in registry().entries.items()
         for name, entry in entries.items()
         if entry.distribution == "mcframe"
     }
+    found |= {f"check {kind} {rule.name}" for kind, rules in RULES.items() for rule in rules}
     for record in filter(dataclasses.is_dataclass, vars(records).values()):
         found |= {f"record {record.__name__}.{field.name}" for field in dataclasses.fields(record)}
     for name, command in commands():
@@ -111,6 +173,22 @@ def test_the_public_surface_is_the_recorded_one(cli, tmp_path, monkeypatch):
         SURFACE.write_text("".join(f"{line}\n" for line in sorted(found)))
     else:
         assert not found - recorded, "new public names: if they are meant for good, run `make docs`"
+
+
+def test_every_member_that_the_plugin_guide_lists_is_recorded():
+    recorded = {
+        re.sub(r"\(\w.*", "", line) if line[:4] != "len(" else line for line in SURFACE.read_text().splitlines()
+    }
+    guide = (REFERENCE.parent / "plugins.md").read_text(encoding="utf-8")
+    tables = re.findall(r"^\| `(\w+)[^|]*\| \|\n\|---\|---\|\n((?:\|.*\n)+)", guide, re.MULTILINE)
+    listed = {
+        f"len(mcframe.{owner})" if member == "len" else f"mcframe.{owner}.{member}"
+        for owner, rows in tables
+        for row in rows.splitlines()
+        for member in re.findall(rf"`(?:{owner}\.)?(\w+)", row.split("|")[1])
+    }
+    assert {"mcframe.Workspace.labels", "len(mcframe.Gram)", "mcframe.Solution.alpha"} <= listed
+    assert not listed - recorded
 
 
 def reference():
