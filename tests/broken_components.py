@@ -60,6 +60,13 @@ formula(
     lambda X, Y: (X != 0).astype(float) @ Y.T if sparse.issparse(X) else X @ Y.T,
     takes_sparse=True,
 )
+formula(
+    "changed-parameter",
+    "the same model for every searched value of gamma",
+    "FixedWidth",
+    bell,
+    search_space=lambda self, context: {"gamma": [0.1, 1]},
+)
 variant(Bell, "diagonal", "from diagonal()", "ZeroDiagonal", diagonal=lambda self, X: np.zeros(len(X)))
 variant(Bell, "log-form", "exp(log(X, Y))", "BaseTen", log=lambda self, X, Y: np.log10(self(X, Y)))
 variant(Bell, "resolve", "self.gamma", "SelfResolving", resolve=lambda self, X, w: self.set_params(gamma=X.var()))

@@ -18,14 +18,25 @@ if TYPE_CHECKING:
 FOLDS = 5
 
 
+def assign_folds(labels: Array, groups: Array | None, seed: int) -> Array:
+    """Give each row a fold, or −1 if it is never held out. Groups stay whole, and every fold trains on every class."""
+    groups = np.arange(labels.size) if groups is None else np.unique(groups, return_inverse=True)[1]
+    # Each group stands for its rarest class, and the shuffled groups of each class are dealt to the folds in turn.
+    by_rarity = np.lexsort((np.bincount(labels)[labels], groups))
+    rarest = labels[by_rarity[np.unique(groups[by_rarity], return_index=True)[1]]]
+    dealt = np.argsort(np.lexsort((np.random.default_rng(seed).random(rarest.size), rarest))) % FOLDS
+    for rows in np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1]):
+        if np.ptp(dealt[groups[rows]]) == 0:  # Holding that fold out would leave the class no training row.
+            dealt[groups[rows[0]]] = -1
+    return dealt[groups]
+
+
 def held_out(
     whole: Workspace, fit: Callable[[Workspace], Any], measure: Callable[[Any, Batch, Array], Array]
 ) -> tuple[Array, Array]:
     """See `Workspace.held_out`."""
     training, labels = whole._training, whole.labels
-    # Dealing the shuffled rows of each class in turn keeps every class in every training part, but for one of one row.
-    shuffled = np.lexsort((np.random.default_rng(0).random(labels.size), labels))
-    fold = np.where(np.diff(training.starts)[labels] > 1, np.argsort(shuffled) % FOLDS, -1)
+    fold = assign_folds(labels, training.groups, training.seed)
     # The kernel keeps the width that it took from all the rows, so that every part has the same one.
     kernel = whole._values.kernel if whole._values else None
 
@@ -42,6 +53,8 @@ def held_out(
             weights,
             training.class_weights,
             training.budget,
+            None if training.groups is None else training.groups[kept],
+            training.seed,
         )
         part = type(whole)(subset, kernel, whole._classifier, whole._solver)
         fitted = fit(part)

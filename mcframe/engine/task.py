@@ -62,6 +62,8 @@ class BinaryTask:
     weights: Array
     #: The kernel values among the rows; None for a classifier that declares ``uses_kernel = False``.
     gram: Gram
+    #: The seed for any random choice: that of ``--seed``, or else 0.
+    seed: int
     _all_rows: Rows
     _members: Array
     _solver: Solver

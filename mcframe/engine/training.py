@@ -26,11 +26,11 @@ class _Same:
 
 
 def identity(part: Any) -> Any:
-    """A key that is equal for parts of the same class in the same state."""
+    """A key that is equal for parts of the same class with the same parameters."""
     if part is None or isinstance(part, str | int | float):
-        return part
+        return type(part), part  # 1 equals 1.0 and True, but a parameter may give them different meanings.
     if hasattr(part, "get_params") and not isinstance(part, type):
-        return type(part), tuple((name, identity(value)) for name, value in vars(part).items())
+        return type(part), tuple((name, identity(value)) for name, value in part.get_params(deep=False).items())
     return _Same(part)
 
 
@@ -39,6 +39,7 @@ class TrainingSet:
 
     ``labels`` are positions in ``classes``; a class left with no row is dropped from the numbering.
     ``weights`` include "balanced" class weights, and ``class_weights`` are the explicit ones.
+    Rows with the same value in ``groups`` stay in one calibration fold, and ``seed`` seeds every random choice.
     """
 
     def __init__(
@@ -50,6 +51,8 @@ class TrainingSet:
         weights: Array,
         class_weights: Array,
         budget: int,
+        groups: Array | None = None,
+        seed: int = 0,
     ) -> None:
         weights = weights * class_weights[labels]
         kept = np.flatnonzero(weights > 0)
@@ -60,6 +63,7 @@ class TrainingSet:
         self.present = np.flatnonzero(counts)
         self.labels = np.repeat(np.arange(self.present.size), counts[self.present])
         self.all_classes, self.n_given, self.budget = classes, labels.size, budget
+        self.groups, self.seed = None if groups is None else groups[self.origin], seed
         self.class_weights = class_weights[self.present]
         self.sample_weights, self.weights = sample_weights[self.origin], weights[self.origin]
         self.X = X[self.origin] if sparse.issparse(X) else X.take(self.origin, axis=0)

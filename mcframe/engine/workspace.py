@@ -60,6 +60,8 @@ class Workspace:
         self.weights: Array = training.weights
         #: The weight that the user gave each class by name, else 1. It is a factor of `weights`.
         self.class_weights: Array = training.class_weights
+        #: The seed for any random choice: that of ``--seed``, or else 0.
+        self.seed: int = training.seed
         # What the estimator reads afterwards.
         self._solutions: list[Solution] = []
         self._machines: list[Machines] = []
@@ -121,7 +123,8 @@ class Workspace:
         """Some row numbers, and values for those rows from five folds that each trained without them.
 
         ``fit(part)`` trains on a fold's workspace, which has every class. ``measure(fitted, batch, labels)``
-        gives one row of values for each held-out row. The only row of a class is never held out.
+        gives one row of values for each held-out row. The rows of a group are held out together, and the
+        only row or group of a class never is.
         """
         return held_out(self, fit, measure)
 
@@ -174,8 +177,14 @@ class Workspace:
             with task_for(number) as task:
                 machine, members = copy.copy(self._classifier).fit(task), task._members
             if isinstance(machine, Expansion):
-                used = machine.coefficients.nonzero()[0]
-                machine, members = Expansion(machine.coefficients[used], machine.bias), members[used]
+                coefficients = np.asarray(machine.coefficients, dtype=float)
+                if coefficients.shape != members.shape:
+                    raise InputError(
+                        f"{self._classifier!r}.fit gave coefficients of shape {coefficients.shape}: "
+                        f"return one for each of the task's {members.size} rows."
+                    )
+                used = coefficients.nonzero()[0]
+                machine, members = Expansion(coefficients[used], machine.bias), members[used]
             elif not hasattr(machine, "decision_function"):
                 raise InputError(
                     f"{self._classifier!r}.fit gave {machine!r}: return an Expansion, or self with a decision_function."
@@ -188,6 +197,11 @@ class Workspace:
         runs = [range(first, first + step) for first in range(0, len(splits), step)]
         outcomes = parallel_map(lambda run: [train_one(number) for number in run], runs)
         fitted, members, solutions = zip(*itertools.chain(*outcomes), strict=True)
+        if len({isinstance(machine, Expansion) for machine in fitted}) > 1:
+            raise InputError(
+                f"{self._classifier!r}.fit gave an Expansion for some tasks and a machine of its own for others: "
+                "return the same kind for all. A constant machine is an Expansion with zeros for coefficients."
+            )
         machines: Machines
         if isinstance(fitted[0], Expansion):
             starts = np.cumsum([0, *(rows.size for rows in members)])
@@ -220,7 +234,7 @@ class Workspace:
             members, signs, subset, memory = setups[number]
             with store.pair(*itertools.chain(*splits[number])) if store else contextlib.nullcontext() as local:
                 subset = Gram(local, members) if local else subset
-                yield BinaryTask(signs, self.weights[members], subset, self.X, members, self._solver, memory)
+                yield BinaryTask(signs, self.weights[members], subset, self.seed, self.X, members, self._solver, memory)
 
         return task_for
 

@@ -117,6 +117,21 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on rows X, dense or sparse, with labels y. A row of weight 0 counts as absent."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Array | None = None, seed: int = 0) -> Self:
+        """Fit with the groups and the seed of a run. A fit that fails leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            self._validate_and_fit(X, y, sample_weight, groups, seed)
+        except BaseException:
+            self.__dict__ = before
+            raise
+        for category, message in self._warnings:
+            warnings.warn(message, category, stacklevel=3)
+        return self
+
+    def _validate_and_fit(self, X: Any, y: Any, sample_weight: Any, groups: Array | None, seed: int) -> None:
         parts = Parts.of(self)
         parts.validate()
         with inputs.as_input_errors():
@@ -129,12 +144,9 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = inputs.encode_labels(y)
         with thread_budget(self.n_jobs):
             training = inputs.training_set(
-                X, classes, labels, sample_weight, self.class_weight, cache_bytes(self.cache_mb)
+                X, classes, labels, sample_weight, self.class_weight, cache_bytes(self.cache_mb), groups, seed
             )
             self._fit_shared(training, parts)
-        for category, message in self._warnings:
-            warnings.warn(message, category, stacklevel=2)
-        return self
 
     def _fit_shared(self, training: TrainingSet, parts: Parts) -> float:
         """Fit on a training set that other estimators share. Gives the seconds, borrowed work included."""

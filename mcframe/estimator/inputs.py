@@ -64,7 +64,14 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
 
 
 def training_set(
-    X: Rows, classes: Array, labels: Array, sample_weight: Any, class_weight: Any, budget: int
+    X: Rows,
+    classes: Array,
+    labels: Array,
+    sample_weight: Any,
+    class_weight: Any,
+    budget: int,
+    groups: Array | None = None,
+    seed: int = 0,
 ) -> TrainingSet:
     """Resolve the weights, once for all machines."""
     sample_weights = _sample_weights(sample_weight, labels.size)
@@ -74,7 +81,7 @@ def training_set(
         weights = sample_weights * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
     elif class_weight is not None:
         explicit = _class_weights(class_weight, classes.tolist())
-    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget)
+    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget, groups, seed)
     if training.present.size < 2:
         which = "".join(f" ({label!r})" for label in classes[training.present].tolist())
         weighted = " of positive weight" if classes.size > 1 else ""

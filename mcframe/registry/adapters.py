@@ -23,6 +23,13 @@ class FunctionKernel(Kernel):
         return self.function(X, Y)
 
 
+def seed_unseeded(estimator: Any, seed: int) -> None:
+    """Set each ``random_state`` that is None in a scikit-learn estimator, at any depth."""
+    params = estimator.get_params()
+    if unseeded := [name for name, value in params.items() if name.endswith("random_state") and value is None]:
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+
+
 class ScikitLearnClassifier(BinaryClassifier):
     """Any scikit-learn classifier as the binary machine."""
 
@@ -36,6 +43,7 @@ class ScikitLearnClassifier(BinaryClassifier):
         from sklearn.utils.validation import has_fit_parameter
 
         estimator, options = clone(self.estimator), {}
+        seed_unseeded(estimator, task.seed)
         if (task.weights != 1).any():
             if not has_fit_parameter(estimator, "sample_weight"):
                 raise InputError(

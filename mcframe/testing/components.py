@@ -7,10 +7,15 @@ import tempfile
 from pathlib import Path
 from unittest import SkipTest
 
+import numpy as np
 from sklearn.base import clone
 
+from mcframe.engine.memory import cache_bytes
 from mcframe.errors import InputError
+from mcframe.estimator import inputs
+from mcframe.estimator.parts import Parts
 from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
+from mcframe.interfaces.solver import Solver
 from mcframe.registry.discovery import registry
 from mcframe.storage.files import load, save
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
@@ -65,6 +70,40 @@ def _search_space(subject: Subject) -> None:
                     subject.fresh().set_params(**{name: value}).validate()
                 except InputError as error:
                     raise Mismatch(f"validate() refuses {name}={value!r}: {error}") from None
+
+
+@LAST.add(
+    "changed-parameter",
+    "another value of a parameter gives another model, also in a search, where fits share their work",
+    "Read each parameter from self where it is used, keep no result in the class or the module, "
+    "and let get_params() return every parameter.",
+    lambda component: not isinstance(component, Solver),
+)
+def _changed_parameter(subject: Subject) -> None:
+    data = subject.sample()
+    classes, labels = inputs.encode_labels(data.y)
+    searched = subject.fresh().search_space(SearchContext(data.X, getattr(subject.original, "density", False)))
+    choices = {name: list(space.values if isinstance(space, Ladder) else space) for name, space in searched.items()}
+    varied = {name: [values[0], values[-1]] for name, values in choices.items() if len(values) > 1}
+    doubled = {name: [value, 2 * value] for name, value in subject.fresh().get_params().items() if type(value) is float}
+    effective = []
+    for name, values in (doubled | varied).items():
+        models = [subject.model(subject.fresh().set_params(**{name: value})) for value in values]
+        try:
+            first, second = (model.fit(data.X, data.y).decision_function(data.X_new) for model in models)
+        except InputError:  # The doubled value may be out of range.
+            continue
+        if np.allclose(first, second, rtol=1e-9, atol=0):
+            continue
+        effective.append(name)
+        training = inputs.training_set(data.X, classes, labels, None, None, cache_bytes(None))
+        for model in models:
+            model._fit_shared(training, Parts.of(model))
+        first, second = (model.decision_function(data.X_new) for model in models)
+        require(not np.array_equal(first, second), f"in a search, {name}={values[1]!r} gave the model of {values[0]!r}")
+    # A strategy's parameter may act only on rare rows, such as ties.
+    if varied and subject.kind != "strategy":
+        require(effective, f"the same model for every searched value of {', '.join(varied)}")
 
 
 @LAST.add(

@@ -19,9 +19,9 @@ _FEW_CLASSES, _MOST_EXHAUSTIVE = 6, 12
 class ECOC(Tempered):
     """Error-correcting output codes: the class whose code word the machines contradict least.
 
-    ``code`` is "exhaustive" (every split of the classes), "dense" or "sparse" (random, from ``seed``),
-    or "auto": exhaustive up to 6 classes and then dense. A random code has ``columns`` machines, by
-    default 10 log₂ N if dense and 15 log₂ N if sparse. Once fitted, it is in ``code_``.
+    ``code`` is "exhaustive" (every split of the classes), "dense" or "sparse" (random), or "auto": exhaustive
+    up to 6 classes and then dense. A random code is drawn from ``seed`` together with the seed of the run. It has
+    ``columns`` machines, by default 10 log₂ N if dense and 15 log₂ N if sparse. Once fitted, it is in ``code_``.
     """
 
     def __init__(
@@ -49,7 +49,8 @@ class ECOC(Tempered):
         else:
             sparse = self.code == "sparse"
             columns = int(self.columns or math.ceil((15 if sparse else 10) * math.log2(n)))
-            self.code_ = _random(n, columns, sparse, np.random.default_rng(int(self.seed)))
+            seeds = [int(self.seed), workspace.seed] if workspace.seed else int(self.seed)
+            self.code_ = _random(n, columns, sparse, np.random.default_rng(seeds))
         self.machines_ = workspace.train(
             [(np.flatnonzero(column > 0).tolist(), np.flatnonzero(column < 0).tolist()) for column in self.code_.T]
         )

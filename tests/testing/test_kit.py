@@ -41,6 +41,12 @@ def test_the_sound_components_that_they_derive_from_pass(sound):
     check_component(sound)
 
 
+def test_a_search_that_reused_stale_machines_would_be_caught(monkeypatch):
+    monkeypatch.setattr("mcframe.engine.training.identity", type)
+    with pytest.raises(AssertionError, match=r"in a search, gamma=1\.0 gave the model of 0\.5"):
+        check_named(broken.Bell, "changed-parameter")()
+
+
 class Intersection(mcframe.Kernel):
     positive_definite = True
 
