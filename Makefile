@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs clean bench
+.PHONY: demo test lint docs bench
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -23,9 +23,6 @@ lint: $(VENV)/installed
 
 docs: $(VENV)/installed
 	MCFRAME_UPDATE=1 $(BIN)/pytest -q tests/surface/test_surface.py
-
-clean:
-	find mcframe plugins tests -name '*.nb[ic]' -delete
 
 # A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed

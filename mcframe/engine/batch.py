@@ -6,13 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.guard import PrecisionGuard
 from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
 from mcframe.engine.matches import LiveMatches, Matches
 from mcframe.engine.values import overflow_error
 from mcframe.errors import InputError
 
-#: Single precision is not worth trying when a decision value may be off by more than this.
-_USEFUL_ROUNDING = 0.02
+#: Beyond this magnitude, the rounding of a logarithm shows in the ratios.
+_ROUGH_LOGARITHM = 1e5
 #: Under this total, kernel values have begun to underflow and their ratios are taken in logarithms.
 _UNDERFLOW = 1e-200
 
@@ -20,16 +21,13 @@ _UNDERFLOW = 1e-200
 class Batch:
     """Some rows to predict, few enough for their kernel values to fit in memory."""
 
-    def __init__(self, X: Rows, *, quick: bool = False, counting: bool = False) -> None:
+    def __init__(self, X: Rows, *, guard: PrecisionGuard | None = None, counting: bool = False) -> None:
         #: The rows as the user gave them.
         self.X = X
         self.n_rows: int = X.shape[0]
-        self._quick = quick
+        self._guard = guard
         self._placed: dict[Machines, tuple[Rows, Precision]] = {}
         self._decisions: dict[Machines, Array] = {}
-        #: A bound on the error of any decision value given out, and the rows that it leaves in doubt.
-        self._rounding = 0.0
-        self._doubtful = np.zeros(self.n_rows, bool)
         #: When counting: which machines were evaluated for which rows.
         self._visits: dict[Machines, Array] | None = {} if counting else None
 
@@ -63,6 +61,8 @@ class Batch:
                     f"The kernel {machines.kernel!r} is 0 between a row and every training row, so no class is "
                     "likelier than another: widen the kernel, or give it a log form."
                 )
+            if self._guard:
+                self._guard.doubtful[far] |= nearest[:, 0] < -_ROUGH_LOGARITHM
             sums[far] = np.exp(logs - nearest) @ machines.coefficients.T
         sums[~sums.any(axis=1)] = 1  # No support vector at all: the fit did not converge, and has said so.
         return sums / sums.sum(axis=1, keepdims=True)
@@ -71,10 +71,8 @@ class Batch:
         """The rows in the machines' frame, and the precision in which to evaluate them."""
         if machines not in self._placed:
             placed = machines.frame.place(self.X)
-            rounding = machines.rounding(placed) if self._quick else np.inf
-            single = rounding < _USEFUL_ROUNDING
-            self._rounding = max(self._rounding, rounding if single else 0.0)
-            self._placed[machines] = placed, np.float32 if single else np.float64
+            precision = self._guard.choose_precision(machines, placed) if self._guard else np.float64
+            self._placed[machines] = placed, precision
         return self._placed[machines]
 
     def _checked(self, machines: Machines, values: Array) -> Array:

@@ -11,21 +11,24 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
-from mcframe.engine import loops
+from mcframe.engine import distances, loops
+from mcframe.engine.distances import MOST_CANCELLATION
 from mcframe.engine.frame import squared_norms
 from mcframe.engine.jit import address_of
+from mcframe.engine.rounding import DOUBLE_TOLERANCE, product_error, sum_error, terms_of
 from mcframe.engine.threads import checkpoint
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
 
-#: The relative error of one operation in single precision.
-SINGLE_ROUNDING = 2.0**-24
 #: The most cells of sparse rows that are made dense at a time.
 _DENSE_CELLS = 2**21
 
 
 class Evaluator:
     """Evaluates a kernel that is known only through ``__call__``."""
+
+    #: Whether compiled code may take the products and apply the profile in one pass, with no call of `products`.
+    fused = False
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
@@ -45,6 +48,15 @@ class Evaluator:
     def block(self, left: Any, right: Any, out: Array) -> Array:
         """Fill a C-contiguous ``out`` with kernel values, and return it."""
         return self._by_tiles(self.kernel, left, right, out)
+
+    def block_with_errors(self, X: Rows, Y: Rows) -> tuple[Array, Array]:
+        """The kernel values between plain rows, and a bound on the error that each brings into a sum."""
+        values = self.block(self.left(X, np.float64), self.right(Y, np.float64), _empty_block(X, Y))
+        return values, sum_error(np.float64) * np.abs(values)
+
+    def exact(self) -> "Evaluator":
+        """The most exact evaluator of the same kernel."""
+        return DirectEvaluator(self.kernel) if isinstance(self.kernel, DistanceKernel) else self
 
     def log_block(self, X: Rows, Y: Rows) -> Array:
         """The logarithms of the kernel values between plain rows."""
@@ -103,6 +115,7 @@ class ProfileEvaluator(Evaluator):
         function, parameters = kernel.compiled_profile() or (None, ())
         self.function = function
         self.parameters = np.array(parameters, dtype=float)
+        self.fused = function is not None
 
     def form(self, dtype: Precision) -> loops.Form:
         if self.function is None:
@@ -171,12 +184,19 @@ class ProfileEvaluator(Evaluator):
     def diagonal(self, X: Rows) -> Array:
         return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))
 
+    def cancels(self, terms: int, reach: float, own_reach: float) -> bool:
+        """Whether the expanded square loses too much on such rows, even in double precision."""
+        if not self.distance:
+            return False
+        largest, error = self.value_error(np.float64, terms, reach, own_reach)
+        return not error <= DOUBLE_TOLERANCE * largest
+
     def require_agreement(self, reach: float) -> None:
         """Refuse a compiled profile that is not the kernel's `profile`, among rows with ‖x‖² ≤ reach."""
         if self.function is None:
             return
         address_of(self.function, np.float64)
-        grid = (_DISTANCE_GRID if self.distance else _DOT_GRID) * reach
+        grid = (_DISTANCE_GRID if self.distance else _DOT_GRID) * min(reach, 1e300)
         plain = np.asarray(self.kernel.profile(grid.copy()))
         if np.abs(self.apply_profile(grid) - plain).max() > 1e-4 * np.abs(plain).max():
             raise InputError(
@@ -184,23 +204,92 @@ class ProfileEvaluator(Evaluator):
                 "element of values, with the numbers that compiled_profile() passes."
             )
 
-    def single_precision(self, reach: float, n_features: int) -> tuple[float, float]:
-        """The largest kernel value, and its error in single precision, among rows with ‖x‖² ≤ reach.
+    def value_error(self, dtype: Precision, terms: int, reach: float, own_reach: float) -> tuple[float, float]:
+        """The largest kernel value, and a bound on the error that rounding in `products` gives one.
 
-        The error is how far the profile moves when its argument is off by the rounding of a product.
+        It holds between any row with ‖x‖² ≤ ``reach`` and any with ‖y‖² ≤ ``own_reach``, of so many ``terms`` each.
+        The bound is how far the profile moves when its argument is off by the rounding error of a product.
         """
-        grid = _DISTANCE_GRID * reach if self.distance else _DOT_GRID * reach
-        slip = SINGLE_ROUNDING * reach * (2 if self.distance else 1) * max(1.0, n_features**0.5 / 4)
+        scale: Array | float
+        if self.distance:
+            reach, own_reach = min(reach, 1e300), min(own_reach, 1e300)
+            grid = np.concatenate([_DISTANCE_GRID * own_reach, _DISTANCE_GRID * reach][: 1 + (reach > own_reach)])
+            scale = self._distance_scale(grid, reach, own_reach)
+        else:
+            scale = reach**0.5 * own_reach**0.5
+            grid = _DOT_GRID * scale
         with np.errstate(all="ignore"):
-            exact, moved = self.apply_profile(np.stack([grid, grid + slip]))
-            largest = float(np.abs(exact).max())
-            error = float(np.abs(moved - exact).max()) + 2 * SINGLE_ROUNDING * largest
-        in_range = 1e-20 < largest < 1e20 and 1e-20 < reach < 1e20
+            exact, moved = self.apply_profile(np.stack([grid, grid + product_error(dtype, terms) * scale]))
+            largest, error = float(np.abs(exact).max()), float(np.abs(moved - exact).max())
+        in_range = dtype is np.float64 or (min(largest, own_reach) > 1e-20 and max(largest, own_reach, reach) < 1e20)
         return largest, error if in_range else np.inf
 
+    def _distance_scale(self, squares: Array, reach: float, own_reach: float) -> Array:
+        """The size of the terms that cancel to give each squared distance: at most ‖x‖² + ‖y‖²."""
+        return own_reach + np.minimum(reach, (own_reach**0.5 + squares**0.5) ** 2)
 
-_DISTANCE_GRID = np.concatenate([[0], np.geomspace(1e-6, 4, 31)])
-_DOT_GRID = np.concatenate([-np.geomspace(1e-4, 1, 16), [0], np.geomspace(1e-4, 1, 16)])
+    def block_with_errors(self, X: Rows, Y: Rows) -> tuple[Array, Array]:
+        products = self.products(self.left(X, np.float64), self.right(Y, np.float64), _empty_block(X, Y))
+        slips = product_error(np.float64, terms_of(Y)) * self._scales(X, Y, products)
+        values, moved = self.apply_profile(np.stack([products, products + _MAGNIFIED * slips]))
+        return values, np.abs(moved - values) / _MAGNIFIED + sum_error(np.float64) * np.abs(values)
+
+    def _scales(self, X: Rows, Y: Rows, products: Array) -> Array:
+        """The size of the terms that were summed for each of these products."""
+        if self.distance:
+            return squared_norms(X)[:, None] + squared_norms(Y)
+        scales = abs(X) @ abs(Y).T
+        return scales.toarray() if sparse.issparse(scales) else scales
+
+
+class DirectEvaluator(ProfileEvaluator):
+    """Evaluates a distance kernel, in double precision only, on rows that lie far from their centre.
+
+    The expanded square ‖x‖² + ‖y‖² − 2 x·y cancels where two rows are close and their norms are large.
+    Each such distance is computed again from the differences, so every distance has a small relative error.
+    """
+
+    def __init__(self, kernel: DistanceKernel) -> None:
+        super().__init__(kernel)
+        self.fused = False
+
+    def products(self, left: Any, right: Any, out: Array) -> Array:
+        with np.errstate(all="ignore"):
+            super().products(left, right, out)
+        if isinstance(left, np.ndarray):
+            distances.redo_dense(left, np.ascontiguousarray(right.T), out)
+        else:
+            distances.redo_sparse(*_without_norms(left), *_without_norms(right.T.tocsr()), out)
+        return out
+
+    def value_error(self, dtype: Precision, terms: int, reach: float, own_reach: float) -> tuple[float, float]:
+        largest, error = super().value_error(np.float64, terms, reach, own_reach)
+        return largest, error if dtype is np.float64 else np.inf
+
+    def _distance_scale(self, squares: Array, reach: float, own_reach: float) -> Array:
+        return MOST_CANCELLATION * squares
+
+    def _scales(self, X: Rows, Y: Rows, products: Array) -> Array:
+        norms = super()._scales(X, Y, products)
+        return np.where(MOST_CANCELLATION * products > norms, norms, products)
+
+
+#: Arguments of a profile, as multiples of the largest. They reach down to the rounding error of double precision.
+_DISTANCE_GRID = np.concatenate([[0], np.geomspace(1e-17, 4, 62)])
+_DOT_GRID = np.concatenate([-np.geomspace(1e-8, 1, 31), [0], np.geomspace(1e-8, 1, 31)])
+#: A rounding error is magnified by this factor to measure how far it moves the profile.
+_MAGNIFIED = 64
+
+
+def _empty_block(X: Rows, Y: Rows) -> Array:
+    return np.empty((X.shape[0], Y.shape[0]))
+
+
+def _without_norms(operand: Any) -> tuple[tuple[Array, Array, Array], Array]:
+    """A sparse operand's features, with sorted indices, and the squared norm of each row."""
+    features = operand[:, :-2]
+    features.sort_indices()
+    return _csr_parts(features), operand[:, -2:].toarray().prod(axis=1)
 
 
 def _csr_parts(matrix: Any) -> tuple[Array, Array, Array]:

@@ -11,6 +11,10 @@ from mcframe.arrays import Array, Rows
 _ALWAYS_DENSE = 256
 #: Above this share of filled cells a dense product is faster, and at most seven times the memory.
 _DENSE_FILL = 0.1
+#: The mean is too far from the median at this many times the distance of a typical row.
+_FAR = 100
+#: The rows from which the median is taken.
+_SAMPLE = 101
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,8 @@ class Frame:
     sparse: bool
 
     @classmethod
-    def of(cls, X: Rows, weights: Array, centred: bool) -> "Frame":
-        """The frame for these training rows."""
+    def of(cls, X: Rows, weights: Array, centred: bool, robust: bool = False) -> "Frame":
+        """The frame for these training rows. If ``robust``, a few wild cells cannot drag the centre far away."""
         n_rows, n_features = X.shape
         wide = n_features > _ALWAYS_DENSE
         centre = np.zeros(n_features)
@@ -34,6 +38,8 @@ class Frame:
                 # A mostly empty column has no offset to speak of, and centring it would fill it.
                 filled = (X != 0).T @ share if sparse.issparse(X) else np.einsum("i,ij->j", share, X != 0)
                 centre[filled <= 0.5 + 1e-9] = 0
+            if robust:
+                centre = _median_if_far(X, centre)
         return cls(centre, bool(wide and sparse.issparse(X) and X.nnz < _DENSE_FILL * n_rows * n_features))
 
     def place(self, X: Rows) -> Rows:
@@ -46,6 +52,23 @@ class Frame:
             ones = sparse.csr_array(np.ones((X.shape[0], 1)))
             rows = rows - ones @ sparse.csr_array(self.centre[None])
         return rows
+
+
+def _median_if_far(X: Rows, mean: Array) -> Array:
+    """The mean; or the median of a sample, if the mean lies far outside the bulk of the rows.
+
+    Rows that are measured from such a mean have huge products, in which their own differences are lost.
+    """
+    columns = np.flatnonzero(mean)
+    sample = X[:: -(-X.shape[0] // _SAMPLE)][:, columns]
+    sample = np.asarray(sample.toarray() if sparse.issparse(sample) else sample, dtype=float)
+    median = mean.copy()
+    median[columns] = np.sort(sample, axis=0)[len(sample) // 2]
+    with np.errstate(over="ignore"):
+        spreads = np.sort(squared_norms(sample - median[columns]))
+        spreads = spreads[spreads > 0]
+        far = spreads.size and np.sum((mean - median) ** 2) > _FAR**2 * spreads[spreads.size // 2]
+    return median if far else mean
 
 
 def squared_norms(X: Rows) -> Array:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mcframe.arrays import Array, Precision, Rows
-from mcframe.engine.frame import Frame
 from mcframe.engine.loops import RowSource
 from mcframe.engine.memory import cache_bytes
+from mcframe.engine.placement import Placements
 from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.engine.values import KernelValues
 from mcframe.interfaces.kernel import Kernel
@@ -30,8 +30,8 @@ class Gram:
     def of(cls, kernel: Kernel, X: Rows, cache_mb: float | None = None) -> Gram:
         """The Gram matrix of some rows, to build a `DualProblem` outside an estimator."""
         weights = np.ones(X.shape[0])
-        placed = Frame.of(X, weights, kernel.centre_rows).place(X)
-        values = KernelValues(kernel.resolve(X, weights), placed, cache_bytes(cache_mb))
+        placements = Placements(X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb))
+        _, values = placements.values_for(kernel.resolve(X, weights))
         values.store()
         return cls(values)
 
@@ -86,6 +86,19 @@ class Gram:
             return np.zeros(shape)
         product = self._values.multiply(left, right, coefficients.reshape(right.size, -1), dtype)
         return np.ascontiguousarray(product).reshape(shape)
+
+    def checked_multiply(self, columns: Array, coefficients: Array, allowed: float = 0.0) -> tuple[Array, Array]:
+        """`multiply` at all rows in double precision, and a bound on the rounding error of each entry.
+
+        If the bound of the usual route is over ``allowed``, it takes a slower and more exact one.
+        """
+        usual = self._values.double_rounding * np.abs(coefficients).sum(axis=0)
+        if np.max(usual) <= allowed:
+            product = self.multiply(columns, coefficients)
+            return product, np.broadcast_to(usual, product.shape)
+        shape, matrix = (len(self), *coefficients.shape[1:]), coefficients.reshape(len(columns), -1)
+        product, errors = self._values.checked_multiply(self._members, self._members[columns], matrix)
+        return product.reshape(shape), errors.reshape(shape)
 
     def row_source(self, dtype: Precision = np.float64) -> RowSource:
         """The rows, for compiled code to read with `mcframe.fill_row`.

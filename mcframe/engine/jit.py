@@ -1,5 +1,6 @@
 """Compiling with numba: one decorator for the engine and for plugins, and a vectorisable exp."""
 
+import contextlib
 import functools
 import logging
 import math
@@ -11,11 +12,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, compiler, compiler_machinery, event, lowering, typed_passes
+from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic, is_jitted
 
 from mcframe.arrays import Precision
+from mcframe.engine.code_cache import CodeCache
 from mcframe.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -50,10 +52,9 @@ class _Compiler(compiler.CompilerBase):
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "pipeline_class": _Compiler}
-    try:
-        dispatcher = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No cache folder is writable, or the function has no file.
-        dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable, or the function has no file.
+        dispatcher._cache = CodeCache(function, (_FAST_MATH, _Compiler))
     _notice.ours.add(dispatcher)
     return dispatcher
 
@@ -101,13 +102,6 @@ def compiler_activity() -> int:
     return _activity.count
 
 
-def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """Emit a · b + c for numbers or vectors, as one instruction where the processor has it."""
-    count, element = (f"v{a.type.count}", a.type.element) if isinstance(a.type, ir.VectorType) else ("", a.type)
-    kind, name = ir.FunctionType(a.type, [a.type] * 3), f"llvm.fmuladd.{count}{element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
-
-
 @intrinsic
 def exp(_context: Any, x: Any) -> Any:
     """e to the power x, for `compiled` loops; exact to about one unit in the last place.
@@ -126,11 +120,15 @@ def exp(_context: Any, x: Any) -> Any:
         (value,) = arguments
         real, whole = value.type, ir.IntType(x.bitwidth)
 
-        fused = functools.partial(multiply_add, builder)
+        def fused(a: Any, b: Any, c: Any) -> Any:
+            # numba lets LLVM reassociate any operation that has no flag of its own. On a processor without FMA,
+            # that would cancel the rounding constant and join the two parts of ln 2.
+            return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
         # Adding 1.5 · 2^mantissa rounds x / ln 2 to a whole n and leaves it in the lowest bits.
         magic = 1.5 * 2.0**mantissa + bias
         shifted = fused(value, real(1 / math.log(2)), real(magic))
-        n = fused(shifted, real(1.0), real(-magic))
+        n = builder.fsub(shifted, real(magic), flags=("nsz",))
         rest = fused(n, real(-ln2_low), fused(n, real(-ln2_high), value))
         series = real(1 / math.factorial(terms))
         for power in reversed(range(terms)):

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +11,11 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import panels
-from mcframe.engine.evaluator import SINGLE_ROUNDING, Evaluator, ProfileEvaluator, evaluator_for
+from mcframe.engine.checked import checked_sums
+from mcframe.engine.evaluator import Evaluator, ProfileEvaluator, evaluator_for
 from mcframe.engine.frame import Frame, squared_norms
 from mcframe.engine.memory import scratch
+from mcframe.engine.rounding import sum_error, terms_of
 from mcframe.engine.strips import add_all_strips, add_strip, cut_strips
 from mcframe.engine.threads import checkpoint
 from mcframe.interfaces.classifier import Machine
@@ -64,25 +66,49 @@ class KernelMachines:
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        """What computes the kernel values."""
-        return evaluator_for(self.kernel)
+        """What computes the kernel values: by the expanded square only if that is exact enough at any row."""
+        evaluator = evaluator_for(self.kernel)
+        reach = self._magnitudes[0]
+        cancels = isinstance(evaluator, ProfileEvaluator) and evaluator.cancels(
+            terms_of(self.vectors), 4 * reach, reach
+        )
+        return evaluator.exact() if cancels else evaluator
 
     @cached_property
-    def _magnitudes(self) -> tuple[float, float, float]:
-        """The largest ‖vector‖², and the largest sum and Euclidean norm of a machine's coefficients."""
-        sums = abs(self.coefficients).sum(axis=1)
-        reach = squared_norms(self.vectors).max(initial=0)
-        return float(reach), float(sums.max()), float(squared_norms(self.coefficients).max() ** 0.5)
+    def _magnitudes(self) -> tuple[float, Array, Array]:
+        """The largest ‖vector‖²; each machine's Σ |coefficient|; and the same weighted by ‖vector‖ / the largest."""
+        with np.errstate(all="ignore"):
+            norms = squared_norms(self.vectors)
+            reach, magnitudes = float(norms.max(initial=0)), abs(self.coefficients)
+            # Part of the error of a distance does not shrink with the vector's norm.
+            weights = np.fmax(np.sqrt(norms / reach), 0.1)
+        return reach, magnitudes @ np.ones(norms.size), magnitudes @ weights
 
-    def rounding(self, placed: Rows) -> float:
-        """A bound on the error of a decision value for these rows in single precision."""
-        if not isinstance(self.evaluator, ProfileEvaluator):
-            return np.inf
-        reach, total, norm = self._magnitudes
-        terms = placed.nnz // placed.shape[0] if self.frame.sparse else placed.shape[1]
-        largest, error = self.evaluator.single_precision(max(reach, squared_norms(placed).max()), terms)
-        # A running sum rounds at every term, and under a wide kernel it grows to half the total before it cancels.
-        return error * norm + 8 * SINGLE_ROUNDING * largest * total
+    def rounding(self, placed: Rows, dtype: Precision) -> Array:
+        """For each machine, a bound on the error of its decision value at any of these rows."""
+        own_reach, totals, weighted = self._magnitudes
+        if isinstance(self.evaluator, ProfileEvaluator):
+            with np.errstate(over="ignore"):  # Rounding the reach up to a power of two lets batches share a bound.
+                reach = float(np.exp2(np.ceil(np.log2(squared_norms(placed).max() + 1e-300))))
+            bound = partial(self.evaluator.value_error, dtype, terms_of(self.vectors), reach, own_reach)
+            largest, error = self._once(("error", reach), dtype, bound)
+        elif dtype is np.float32:
+            return np.full(len(self), np.inf)
+        elif self.kernel.precomputed or not self.support.size:
+            largest, error = float(np.abs(placed).max()), 0.0
+        else:
+            largest, error = (
+                self._once("largest", dtype, lambda: np.abs(self.evaluator.diagonal(self.vectors)).max()),
+                0,
+            )
+        with np.errstate(invalid="ignore"):
+            bounds = error * weighted + sum_error(dtype) * (largest * totals + np.abs(self.biases))
+        return np.nan_to_num(bounds, nan=np.inf, posinf=np.inf)
+
+    def row_rounding(self, placed: Rows) -> Array:
+        """For each row, a bound on the error of any decision value in double precision. It is tight, and slow."""
+        errors = checked_sums(self.evaluator, placed, self.vectors, self.coefficients.T.tocsr())[1]
+        return (errors + sum_error(np.float64) * np.abs(self.biases)).max(axis=1)
 
     def _once(self, what: Any, dtype: Precision, make: Callable[[], Any]) -> Any:
         if (what, dtype) not in self._prepared:
@@ -109,8 +135,7 @@ class KernelMachines:
     @cached_property
     def by_panels(self) -> bool:
         """Whether many rows are best evaluated by `panels`."""
-        compiled = isinstance(self.evaluator, ProfileEvaluator) and self.evaluator.function is not None
-        return compiled and not self.frame.sparse and self.vectors.shape[1] <= panels.NARROW
+        return self.evaluator.fused and not self.frame.sparse and self.vectors.shape[1] <= panels.NARROW
 
     def asked(self, left: Array, rows: Array, machines: Array) -> Array:
         """Where `by_panels`: the value of ``machines[k]`` at ``left[rows[k]]``, from its own vectors alone."""
@@ -132,7 +157,7 @@ class KernelMachines:
             "strips", dtype, lambda: cut_strips(self.coefficients, self.starts, self.frame.sparse, dtype)
         )
         out[:] = self.biases[:, None]
-        if form.profile and not self.frame.sparse:
+        if self.evaluator.fused and not self.frame.sparse:
             buffer = scratch("tile", (n_rows * (strips.widest + len(self)),), dtype)
             add_all_strips(left, self._right(dtype).T, strips, form, buffer, out)
             return out

@@ -132,9 +132,8 @@ class LiveMatches(Matches):
     def play_all(self) -> tuple[Array, Array, Array]:
         margins = self._batch.decisions(self._machines).T
         first, second = pairs_of(self.n_classes)
-        if rounding := self._batch._rounding:
-            close, unbeaten = _close_calls(margins, first, second, self.n_classes, rounding)
-            self._batch._doubtful |= close & ~(unbeaten & self._unbeaten_wins)
+        if self._batch._guard:
+            self._batch._guard.check_all_matches(self._machines, (first, second), margins, self._unbeaten_wins)
         seat = np.argsort(self._order)
         return seat[first], seat[second], margins
 
@@ -166,29 +165,9 @@ class LiveMatches(Matches):
                 playing = pair == number
                 margins[playing] = np.ravel(machines.machines[number].decision_function(batch.X[rows[playing]]))
             batch._checked(machines, margins)
-        if batch._rounding:
-            batch._doubtful[rows[np.abs(margins) <= batch._rounding]] = True
+        if batch._guard:
+            batch._guard.check_matches(machines, pair, rows, margins.astype(float, copy=False))
         return sign * margins
-
-
-@compiled
-def _close_calls(margins: Array, first: Array, second: Array, n_classes: int, rounding: float) -> tuple[Array, Array]:
-    """The rows with a match too close to call, and the rows where one class clearly wins all its matches."""
-    n_rows = margins.shape[1]
-    closest, worst = (
-        np.full(n_rows, np.inf, margins.dtype),
-        np.full((n_classes, n_rows), np.inf, margins.dtype),
-    )
-    for pair in range(first.size):
-        margin, a, b = margins[pair], worst[first[pair]], worst[second[pair]]
-        for row in range(n_rows):
-            closest[row] = min(closest[row], abs(margin[row]))
-            a[row], b[row] = min(a[row], margin[row]), min(b[row], -margin[row])
-    unbeaten = np.zeros(n_rows, np.bool_)
-    for c in range(n_classes):
-        for row in range(n_rows):
-            unbeaten[row] |= worst[c, row] > rounding
-    return closest <= rounding, unbeaten
 
 
 @compiled

@@ -7,8 +7,9 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.batch import Batch
+from mcframe.engine.guard import PrecisionGuard
 from mcframe.engine.machines import KernelMachines, Machines
-from mcframe.engine.threads import parallel_map
+from mcframe.engine.threads import checkpoint, parallel_map
 from mcframe.errors import InputError
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
 
@@ -63,31 +64,58 @@ def checked_scores(strategy: MulticlassStrategy, batch: Batch, n_classes: int) -
 def winners(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, size: int) -> Array:
     """The class that each strategy (a column) gives each row. Machines that they share run once.
 
-    The answer is that of double precision: rows that single precision leaves in doubt are repeated.
+    The answer is that of double precision, and the same as if the row were predicted alone.
     """
-    sensitivities = [strategy.sensitivity() for strategy in strategies]
 
-    def decide(block: Rows, quick: bool) -> Array:
-        batch = Batch(block, quick=quick)
-        out = np.empty((batch.n_rows, len(strategies) + 1), np.int32)
+    def decide(batch: Batch) -> Array:
+        out = np.empty((batch.n_rows, len(strategies)), np.int32)
         for column, strategy in enumerate(strategies):
             scores = checked_scores(strategy, batch, n_classes)
-            out[:, column] = best = scores.argmax(axis=1)
-            if batch._rounding:
-                floor = scores[np.arange(batch.n_rows), best] - 2 * sensitivities[column] * batch._rounding
-                batch._doubtful |= (scores >= floor[:, None]).sum(axis=1) > 1
-        out[:, -1] = batch._doubtful
+            out[:, column] = scores.argmax(axis=1)
+            if batch._guard:
+                batch._guard.check_scores(scores, strategy.sensitivity())
         return out
 
     if X.shape[0] > size and all(_plays_few(strategy, X) for strategy in strategies):
         size = max(size, min(_FEW_MATCHES_ROWS, 2**26 // n_classes**2, -(-X.shape[0] // 2)))
-    quick = X.shape[0] >= _QUICK_FROM_ROWS and bool(np.isfinite(sensitivities).all())
-    decided = over_blocks(lambda block: decide(block, quick), X, size)
-    doubtful = np.flatnonzero(decided[:, -1])
-    if doubtful.size:
+    single = X.shape[0] >= _QUICK_FROM_ROWS and all(np.isfinite(strategy.sensitivity()) for strategy in strategies)
+    return _settled(decide, X, size, single)
+
+
+def class_scores(method: Callable[[Batch], Array], X: Rows, size: int, sensitivity: float) -> Array:
+    """Scores or probabilities in double precision, whose highest is at the class that `winners` gives."""
+
+    def score(batch: Batch) -> Array:
+        scores = np.array(method(batch), dtype=float)
+        if batch._guard:
+            batch._guard.check_scores(scores, sensitivity)
+        return scores
+
+    return _settled(score, X, size, single=False)
+
+
+def _settled(method: Callable[[Batch], Array], X: Rows, size: int, single: bool) -> Array:
+    """Apply a function of a batch to all rows, and again, more carefully, to those that rounding leaves in doubt."""
+    if X.shape[0] == 1:
+        return method(Batch(X))
+
+    def guarded(start: int) -> tuple[Array, Array]:
+        block = X[start : start + size]
+        guard = PrecisionGuard(block.shape[0], single)
+        return method(Batch(block, guard=guard)), guard.doubtful
+
+    values, doubts = map(np.concatenate, zip(*parallel_map(guarded, range(0, X.shape[0], size)), strict=True))
+    doubtful = np.flatnonzero(doubts)
+    if single and doubtful.size:
         half = max(32, min(size, -(-doubtful.size // 2)))
-        decided[doubtful] = over_blocks(lambda rows: decide(X[rows], False), doubtful, half)
-    return decided[:, :-1]
+        for start in range(0, doubtful.size, 16 * size):  # So many at a time, to keep the copy small.
+            rows = doubtful[start : start + 16 * size]
+            values[rows] = _settled(method, X[rows], half, single=False)
+    else:
+        for row in doubtful:
+            checkpoint()
+            values[row] = method(Batch(X[row : row + 1]))[0]
+    return values
 
 
 def _plays_few(strategy: MulticlassStrategy, X: Rows) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.arrays import Array, Precision
 from mcframe.engine.gram import Gram
@@ -87,6 +88,15 @@ class DualProblem:
         support = np.flatnonzero(alpha)
         return self.multiply(support, alpha[support]) - 1
 
+    def checked_gradient(self, alpha: Array) -> tuple[Array, Array]:
+        """Qα − 1 by the most exact route, and a bound on the rounding error at each row. It is slow."""
+        support, members = np.flatnonzero(alpha), self.gram._members
+        entries = alpha[support], (np.arange(support.size), self.groups[support])
+        by_group = sparse.csr_array(entries, shape=(support.size, self.n_groups))
+        sums, errors = self.gram._values.checked_multiply(members, members[support], by_group)
+        factors = np.where(self.groups[:, None] == np.arange(self.n_groups), 1.0, self.coupling)
+        return (sums * factors).sum(axis=1) - 1, (errors * np.abs(factors)).sum(axis=1)
+
     def known_gradient(self, alpha: Array) -> Array | None:
         """Qα − 1 at no cost, if the last solve of a search ended at this α. It is as exact as that solver left it."""
         earlier = self._earlier
@@ -100,17 +110,38 @@ class DualProblem:
             return clipped
         return clipped * (sums.min() / np.maximum(sums, np.finfo(float).tiny))[self.groups]
 
-    def violation(self, alpha: Array, gradient: Array) -> float:
-        """How far a feasible α is from stationary. With two groups it is LIBSVM's stopping measure."""
-        return _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)[0]
+    def violation(self, alpha: Array, gradient: Array, error: Array | None = None) -> float:
+        """How far a feasible α is from stationary. With two groups it is LIBSVM's stopping measure.
+
+        Given the ``error`` of each gradient it is the most that the violation can be; given its negative, the least.
+        """
+        error = np.empty(0) if error is None else error
+        return _conditions(self.groups, self.n_groups, self.upper, alpha, gradient, error)[0]
 
     def solution(self, alpha: Array, iterations: int, tol: float, gradient: Array | None = None) -> Solution:
-        """The `Solution` at α. It is "not converged" unless α is feasible and stationary to within ``tol``."""
+        """The `Solution` at α. It is "not converged" unless α is feasible and stationary to within ``tol``.
+
+        Where rounding in double precision could decide that, the gradient is computed again by the most exact
+        route, and what error remains counts against the tolerance.
+        """
         gradient = self.gradient(alpha) if gradient is None else gradient
-        violation, multipliers, objective = _conditions(self.groups, self.n_groups, self.upper, alpha, gradient)
+        state = self.groups, self.n_groups, self.upper, alpha
+        violation, multipliers, objective, total = _conditions(*state, gradient, np.empty(0))
+        # Each step of a solver rounds the gradient once more.
+        doubt = 2 * self.gram._values.double_rounding * total * (1 + iterations**0.5 / 100)
+        if np.isfinite(total) and (doubt > tol / 100 or violation <= tol < violation + doubt):
+            gradient, error = self.checked_gradient(alpha)
+            violation, multipliers, objective, _ = _conditions(*state, gradient, error)
+            multipliers = self._multipliers(alpha, gradient, error <= tol) if violation > tol else multipliers
         status: Status = "optimum" if self.convex else "stationary point"
         status = status if violation <= tol else "not converged"
         return Solution(alpha, multipliers, objective, iterations, status, gradient)
+
+    def _multipliers(self, alpha: Array, gradient: Array, known: Array) -> Array:
+        """The multipliers from the rows whose gradient is ``known``, and from all rows of a group with none."""
+        rows = known | (np.bincount(self.groups, known) == 0)[self.groups]
+        groups, upper, alpha, gradient = (array[rows] for array in (self.groups, self.upper, alpha, gradient))
+        return _conditions(groups, self.n_groups, upper, alpha, gradient, np.empty(0))[1]
 
 
 @compiled
@@ -130,9 +161,12 @@ def _sizes(groups: Array, upper: Array) -> Array:
 
 @compiled
 def _conditions(
-    groups: Array, n_groups: int, upper: Array, alpha: Array, gradient: Array
-) -> tuple[float, Array, float]:
-    """The violation (infinite where α is infeasible or NaN), the multipliers and the objective."""
+    groups: Array, n_groups: int, upper: Array, alpha: Array, gradient: Array, error: Array
+) -> tuple[float, Array, float, float]:
+    """The violation (infinite where α is infeasible or NaN), the multipliers, the objective and Σα.
+
+    ``error`` is empty, or moves each row's gradient the way that violates its condition.
+    """
     # Each multiplier lies between a floor, set by the rows that can fall, and a ceiling.
     table = np.zeros((6, n_groups))
     floor, ceiling, mass, free_sum, free_count, multipliers = (
@@ -146,17 +180,17 @@ def _conditions(
     floor[:], ceiling[:] = -np.inf, np.inf
     objective, violation = 0.0, 0.0
     for i in range(groups.size):
-        g, slope = groups[i], gradient[i]
+        g, slope, slack = groups[i], gradient[i], error[i] if error.size else 0.0
         objective += alpha[i] * (slope - 1) / 2
         mass[g] += alpha[i]
         if alpha[i] > 0:
-            floor[g] = max(floor[g], slope)
+            floor[g] = max(floor[g], slope + slack)
         if alpha[i] < upper[i]:
-            ceiling[g] = min(ceiling[g], slope)
+            ceiling[g] = min(ceiling[g], slope - slack)
         if 0 < alpha[i] < upper[i]:
             free_sum[g] += slope
             free_count[g] += 1
-        if not (0 <= alpha[i] <= upper[i] and np.isfinite(slope)):
+        if not (0 <= alpha[i] <= upper[i] and np.isfinite(slope + slack)):
             violation = np.inf
     violation = max(violation, 2 * floor.sum() / n_groups, -2 * ceiling.sum() / n_groups)
     for g in range(n_groups):
@@ -172,4 +206,4 @@ def _conditions(
         room += multipliers[g]
     for g in range(n_groups):
         multipliers[g] = floor[g] + spare * (multipliers[g] / room if room > 0 else 1 / n_groups)
-    return violation, multipliers, objective
+    return violation, multipliers, objective, mass.sum()

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.frame import Frame
+from mcframe.engine.placement import Placements
 from mcframe.engine.values import KernelValues
 from mcframe.interfaces.kernel import Kernel
 
@@ -75,7 +76,7 @@ class TrainingSet:
 
     def forget(self) -> None:
         """Free all that was computed."""
-        self._placed: dict[Hashable, tuple[Frame, Rows, dict[Any, Any]]] = {}
+        self._placements = Placements(self.X, self.sample_weights, self.origin, self.budget)
         self._kernel: Hashable = None
         self._current: tuple[Frame, KernelValues] | None = None
         #: What was trained or solved with the current kernel.
@@ -86,20 +87,6 @@ class TrainingSet:
         key = identity(kernel)
         if self._current is None or key != self._kernel:
             self._current, self.remembered = None, {}
-            frame, placed, shared = self._place(kernel)
-            resolved = kernel.resolve(self.X, self.sample_weights)
-            self._kernel, self._current = key, (frame, KernelValues(resolved, placed, self.budget, shared))
+            self._current = self._placements.values_for(kernel.resolve(self.X, self.sample_weights))
+            self._kernel = key
         return self._current
-
-    def _place(self, kernel: Kernel) -> tuple[Frame, Rows, dict[Any, Any]]:
-        key = (kernel.precomputed, kernel.centre_rows)
-        if key not in self._placed:
-            if kernel.precomputed:
-                matrix = self.X[:, self.origin]
-                frame = Frame(np.zeros(self.X.shape[1]), sparse=False)
-                placed = np.ascontiguousarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=float)
-            else:
-                frame = Frame.of(self.X, self.sample_weights, kernel.centre_rows)
-                placed = frame.place(self.X)
-            self._placed = {key: (frame, placed, {})}
-        return self._placed[key]

@@ -15,16 +15,15 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine import loops, panels
-from mcframe.engine.evaluator import SINGLE_ROUNDING, ProfileEvaluator, evaluator_for
-from mcframe.engine.frame import squared_norms
+from mcframe.engine.checked import checked_sums
+from mcframe.engine.evaluator import Evaluator, ProfileEvaluator
 from mcframe.engine.memory import scratch
+from mcframe.engine.rounding import SINGLE_TOLERANCE, sum_error, terms_of, unit_roundoff
 from mcframe.engine.stores import square
 from mcframe.engine.threads import parallel_map
 from mcframe.errors import InputError
 from mcframe.interfaces.kernel import Kernel
 
-#: Single precision is offered while its error is under this share of a typical value.
-_SINGLE_TOLERANCE = 1e-4
 #: Smaller training sets gain nothing from single precision.
 _SINGLE_FROM_ROWS = 256
 #: The share of the budget for a stored matrix. The rest is for the solvers' row caches.
@@ -40,42 +39,49 @@ class KernelValues:
     For a precomputed kernel, ``X`` is the matrix itself.
     """
 
-    def __init__(self, kernel: Kernel, X: Rows, budget: int, shared: dict[Any, Any] | None = None) -> None:
-        self.kernel, self.X, self.budget = kernel, X, budget
-        self.shared = {} if shared is None else shared
-        self.evaluator = evaluator_for(kernel)
-        self.profiled = self.evaluator if isinstance(self.evaluator, ProfileEvaluator) else None
+    def __init__(self, evaluator: Evaluator, X: Rows, budget: int, shared: dict[Any, Any]) -> None:
+        self.evaluator, self.X, self.budget, self.shared = evaluator, X, budget, shared
+        self.kernel = kernel = evaluator.kernel
+        self.profiled = evaluator if isinstance(evaluator, ProfileEvaluator) else None
         self.is_sparse = sparse.issparse(X)
         self.is_narrow = not self.is_sparse and X.shape[1] <= panels.NARROW
         #: Whether compiled code computes a row straight from the features.
         self.on_demand = bool(self.is_narrow and self.profiled and self.profiled.function)
         with np.errstate(all="ignore"):
             self.diagonal = np.diagonal(X).copy() if kernel.precomputed else self.evaluator.diagonal(X)
-            self.largest, error = self._single_precision()
+            self.largest, single, double = self._errors()
         if not (np.isfinite(self.diagonal).all() and self.largest < 1e290):
             raise overflow_error(kernel)
         typical = self.largest if not kernel.positive_definite else float(np.median(self.diagonal))
-        offered = X.shape[0] >= _SINGLE_FROM_ROWS and error <= _SINGLE_TOLERANCE * typical
+        offered = X.shape[0] >= _SINGLE_FROM_ROWS and single <= SINGLE_TOLERANCE * typical
         #: The largest error of a value in single precision, or infinity where that is not offered.
-        self.rounding = error if offered else np.inf
+        self.rounding = single if offered else np.inf
+        #: The largest error of a sum of values in double precision, for coefficients whose magnitudes sum to 1.
+        self.double_rounding = double + sum_error(np.float64) * self.largest
         self.stored: Array | None = X if kernel.precomputed else None
         #: Where each row is in `stored`, if that holds only some.
         self.places: Array | None = None
 
-    def _single_precision(self) -> tuple[float, float]:
+    def _errors(self) -> tuple[float, float, float]:
+        """The largest value, and the largest error of one in single and in double precision."""
         if self.profiled:
-            if "reach" not in self.shared:
-                self.shared["reach"] = float(squared_norms(self.X).max())
-            self.profiled.require_agreement(self.shared["reach"])
-            terms = self.X.nnz // self.X.shape[0] if self.is_sparse else self.X.shape[1]
-            return self.profiled.single_precision(self.shared["reach"], terms)
+            reach, terms = self.shared["reach"], terms_of(self.X)
+            self.profiled.require_agreement(reach)
+            largest, double = self.profiled.value_error(np.float64, terms, reach, reach)
+            single = self.profiled.value_error(np.float32, terms, reach, reach)[1]
+            return largest, single + 2 * unit_roundoff(np.float32) * largest, double
         largest = float(np.abs(self.diagonal).max())
         if not self.kernel.precomputed:
             sample = self.X[:: max(1, self.X.shape[0] // 32)]
             block = self.evaluator.block(sample, sample, np.empty((sample.shape[0],) * 2))
             largest = float(np.maximum(largest, np.abs(block).max()))
         usable = 1e-20 < largest < 1e20 and not self.kernel.precomputed
-        return largest, SINGLE_ROUNDING * largest if usable else np.inf
+        return largest, unit_roundoff(np.float32) * largest if usable else np.inf, 0.0
+
+    def checked_multiply(self, rows: Array, columns: Array, weights: Any) -> tuple[Array, Array]:
+        """``K[rows, columns] @ weights`` by the most exact route, and a bound on the error of each entry."""
+        vectors = columns[:, None] if self.kernel.precomputed else self.X[columns]
+        return checked_sums(self.evaluator, self.X[rows], vectors, weights)
 
     @functools.cached_property
     def is_constant(self) -> bool:
@@ -107,7 +113,7 @@ class KernelValues:
         """Compute and keep the whole matrix, if that pays and fits. Call it before threads need values."""
         if self.stored is not None or self.on_demand or not self.has_room(self.X.shape[0] ** 2):
             return
-        owner = (self.profiled.distance, self.store_type) if self.profiled else self.evaluator
+        owner = (type(self.profiled), self.profiled.distance, self.store_type) if self.profiled else self.evaluator
         if self.shared.get("owner") != owner:
             self.shared.pop("owner", None)
             self.shared.pop("matrix", None)
@@ -160,7 +166,7 @@ class KernelValues:
     def multiply(self, rows: Array, columns: Array, weights: Array, dtype: Precision) -> Array:
         """``K[rows, columns] @ weights`` for a matrix of weights, a tile at a time."""
         out = np.zeros((weights.shape[1], rows.size))
-        if self.on_demand:
+        if self.on_demand and self.evaluator.fused:
             left, form, biases = self.left(dtype), self.evaluator.form(dtype), np.zeros(len(out))
             owners, vectors = map(np.ascontiguousarray, np.nonzero(weights.T))
             terms = panels.arrange_terms(owners, vectors, weights[vectors, owners].astype(dtype), columns.size)
@@ -194,7 +200,7 @@ class KernelValues:
         ``groups`` are those of the rows and those of the columns.
         """
         out, (own, theirs) = np.zeros(rows.size), groups
-        if self.on_demand:
+        if self.on_demand and self.evaluator.fused:
             left, form = self.left(dtype), self.evaluator.form(dtype)
             terms = panels.arrange_terms(theirs, np.arange(columns.size), weights.astype(dtype), columns.size)
             _in_shares(

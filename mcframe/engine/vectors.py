@@ -13,11 +13,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mcframe.engine.jit import multiply_add
-
 PANEL_BYTES = 128
 #: The vectors that meet a panel at once. Their twelve sums fill the registers.
 GROUP = 6
+
+
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """Emit a · b + c for vectors, as one instruction where the processor has it."""
+    kind, name = ir.FunctionType(a.type, [a.type] * 3), f"llvm.fmuladd.v{a.type.count}{a.type.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
 
 
 class _Lanes:
@@ -41,7 +45,7 @@ class _Lanes:
         builder, word = self.builder, ir.IntType(32)
         first = builder.insert_element(self.kind(None), factor, word(0))
         spread = builder.shuffle_vector(first, first, ir.VectorType(word, self.count)(None))
-        builder.store(multiply_add(builder, spread, vector, builder.load(total)), total)
+        builder.store(_multiply_add(builder, spread, vector, builder.load(total)), total)
 
 
 def _unpack(target: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections.abc import Callable
 from typing import Any, Self, cast
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.utils.validation import validate_data
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine import prediction
-from mcframe.engine.batch import Batch
 from mcframe.engine.history import Match, history
 from mcframe.engine.machines import KernelMachines
 from mcframe.engine.matches import pairs_of
@@ -201,14 +199,25 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """One score for each row and class. With two classes, one value a row, above 0 for the second."""
-        scores = self._evaluate(lambda batch: prediction.checked_scores(self.strategy_, batch, self._present.size), X)
+        X, strategy, n_classes = self._rows(X), self.strategy_, self._present.size
+        with thread_budget(self.n_jobs):
+            scores = prediction.class_scores(
+                lambda batch: prediction.checked_scores(strategy, batch, n_classes),
+                X,
+                self._block_rows,
+                strategy.sensitivity(),
+            )
         scores = self._aligned(scores, scores.min(axis=1, keepdims=True) - 1)
         return scores[:, 1] - scores[:, 0] if self.classes_.size == 2 else scores
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, for strategies that have them."""
-        return self._aligned(self._evaluate(lambda batch: self.strategy_.probabilities(batch), X), 0.0)
+        X = self._rows(X)
+        with thread_budget(self.n_jobs):
+            return self._aligned(
+                prediction.class_scores(self.strategy_.probabilities, X, self._block_rows, np.inf), 0.0
+            )
 
     def margins(self, X: Any) -> Array:
         """For a pairwise strategy, every pair machine's decision value, of shape (rows, classes, classes).
@@ -219,7 +228,8 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         strategy = self.strategy_
         if not isinstance(strategy, PairwiseStrategy):
             raise InputError(f"{name_of(strategy)} has no pair machines: use a pairwise strategy such as max-wins.")
-        values = self._evaluate(lambda batch: batch.decisions(strategy.machines_), X, checked=True)
+        with thread_budget(self.n_jobs):
+            values = prediction.evaluate(lambda batch: batch.decisions(strategy.machines_), X, self._block_rows)
         first, second = (self._present[side] for side in pairs_of(self._present.size))
         table = np.zeros((X.shape[0], self.classes_.size, self.classes_.size))
         table[:, first, second], table[:, second, first] = values, -values
@@ -241,11 +251,6 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         X = self._rows(X)
         with thread_budget(self.n_jobs):
             return prediction.count(self.strategy_, X, self._block_rows)
-
-    def _evaluate(self, method: Callable[[Batch], Array], X: Any, checked: bool = False) -> Array:
-        X = X if checked else self._rows(X)
-        with thread_budget(self.n_jobs):
-            return prediction.evaluate(method, X, self._block_rows)
 
     def _aligned(self, values: Array, filler: Array | float) -> Array:
         """Give a column to each class that had no weight in training."""

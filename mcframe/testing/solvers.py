@@ -182,9 +182,9 @@ class _Overdue(DualProblem):
         self._count("out_of_time", 20)
         return True
 
-    def violation(self, alpha: Array, gradient: Array) -> float:
+    def violation(self, alpha: Array, gradient: Array, error: Array | None = None) -> float:
         self._count("violation", 20_000)
-        return super().violation(alpha, gradient)
+        return super().violation(alpha, gradient, error)
 
 
 def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:

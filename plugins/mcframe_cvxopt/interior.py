@@ -9,6 +9,8 @@ from scipy import linalg
 import mcframe
 
 _OPTIONS = {"show_progress": False, "abstol": 1e-13, "reltol": 1e-11, "feastol": 1e-10, "maxiters": 80}
+#: A row is wild if its kernel value with itself is this many times the typical one.
+_WILD = 1e4
 
 
 class OutOfTime(Exception):
@@ -25,10 +27,15 @@ def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: 
     """The minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
     n, A = q.size, balance_rows(problem)
     # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.
-    unit = min(float(np.median(upper)), 1 / max(float(np.diagonal(P).mean()), 1e-300))
-    scaled = P * unit
+    diagonal = np.maximum(np.diagonal(P), 1e-300)
+    typical = float(np.minimum(diagonal, _WILD * np.median(diagonal)).mean())
+    common = min(float(np.median(upper)), 1 / typical)
+    # A row far longer than the rest, as a wild cell makes it, has a smaller unit of its own.
+    shrunk = np.minimum(1, np.sqrt(_WILD * typical / diagonal))
+    unit, scaled, q, A = common * shrunk, P * common * shrunk * shrunk[:, None], q * shrunk, A * shrunk
     G = cvxopt.spmatrix([-1.0] * n + [1.0] * n, range(2 * n), [*range(n), *range(n)])
-    h = cvxopt.matrix(np.concatenate([np.zeros(n), upper / unit]))
+    # In that unit its bound would be astronomical, which stalls the method. Its α is nowhere near as large.
+    h = cvxopt.matrix(np.concatenate([np.zeros(n), np.minimum(upper, 1e3 * shrunk * upper.sum()) / unit]))
 
     def factorise(W: Any) -> Any:
         """cvxopt's linear system, reduced by hand since G is diagonal. It is also where time is checked."""

@@ -26,7 +26,10 @@ def decay(_context: Any, distance: Any, halvings: Any) -> Any:
         fused = builder.module.declare_intrinsic("llvm.fmuladd", [real], ir.FunctionType(real, [real] * 3))
         factors = arguments[0], builder.fneg(arguments[1])
         shifted = builder.call(fused, [*factors, real(_ROUNDER)])
-        rest = builder.call(fused, [*factors, builder.call(fused, [shifted, real(-1.0), real(_ROUNDER)])])
+        # numba lets LLVM reassociate any operation that has no flag of its own. On a processor without FMA,
+        # that would cancel the rounding constant.
+        minus_whole = builder.fsub(real(_ROUNDER), shifted, flags=("nsz",))
+        rest = builder.call(fused, [*factors, minus_whole])
         series = real(_SERIES[-1])
         for coefficient in (*_SERIES[-2::-1], 1.0):
             series = builder.call(fused, [series, rest, real(coefficient)])

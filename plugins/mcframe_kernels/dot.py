@@ -18,6 +18,7 @@ class Linear(mcframe.DotKernel):
     """x·y, with rows measured from the training mean.
 
     Beyond 256 features, columns that are 0 in half the rows or more are not centred, so that they stay sparse.
+    Where wild cells have dragged the mean far from most rows, the median takes its place.
     """
 
     positive_definite = True

@@ -13,6 +13,7 @@ import mcframe
 from mcframe_smo.gradient import Gradient
 from mcframe_smo.lanes import MOST_ROWS, row_cache
 from mcframe_smo.many_groups import descend_many
+from mcframe_smo.newton import newton_steps
 from mcframe_smo.selection import State, both_sides, fair_shares, split, survey
 from mcframe_smo.two_groups import descend_two
 
@@ -32,10 +33,25 @@ ROUNDING_SHARE = 0.2
 REFINABLE, REFINEMENTS = 4, 4
 #: So many steps a row show a nearly singular matrix, in which rounding opens false paths that steps follow for ever.
 CRAWL = 20
+#: Newton's method takes at most this many rows.
+NEWTON_MOST = 1500
+#: Of those, at most this many are at a bound.
+NEWTON_NEW = 200
+#: How often a solve goes on after its solution has failed the check in the most exact arithmetic.
+RESTARTS = 3
+
+
+def _newton_cost(n_rows: int) -> int:
+    """The steps of SMO that take about as long as one turn of Newton's method, so that neither can waste much."""
+    return 10_000 + n_rows**2 // 8
 
 
 class _NeedsDouble(Exception):
     """Single precision can no longer be trusted on this problem."""
+
+
+class _Crawling(Exception):
+    """The steps make so little progress that Newton's method should have a turn."""
 
 
 class _Stop(Exception):
@@ -59,26 +75,71 @@ class Descent:
         single = np.isfinite(self.gram.rounding) and tol >= 1e-4 and not self.hard
         self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
         self.gradient = Gradient(problem, np.float32 if single else np.float64, None if start is None else self.alpha)
-        self.steps, self.checked_at, self.unbounded = 0, 0, False
+        self.steps, self.checked_at, self.unbounded, self.target = 0, 0, False, tol
+        #: The count of steps at which Newton's method gets its next turn.
+        self.crawls_at = np.inf if self.hard else 2 * CRAWL * self.upper.size
 
     def run(self) -> mcframe.Solution:
         """Solve the problem."""
         rows = np.arange(self.upper.size) if self.binary else np.argsort(self.groups, kind="stable")
         try:
+            self._descend(rows)
+            if rows.size <= min(TINY, self.most):
+                self._polish(rows)
+            solution = self._solution()
+            for _ in range(RESTARTS):
+                if solution.converged:
+                    break
+                # The solution's check has found that rounding misled the steps, or may have.
+                self._check_gradient()
+                self.target /= 2
+                self._descend(rows)
+                solution = self._solution()
+        except _Stop:
+            self.gradient.go_double(self.alpha)
+            solution = self._solution()
+        return dataclasses.replace(solution, status="unbounded") if self.unbounded else solution
+
+    def _solution(self) -> mcframe.Solution:
+        solution = self.problem.solution(self.alpha, self.steps, self.tol, self.gradient.values)
+        # A refined gradient is not exact enough at every row to start another solve from.
+        return dataclasses.replace(solution, gradient=None) if self.gradient.refined else solution
+
+    def _descend(self, rows: np.ndarray) -> None:
+        """Meet the optimality conditions, in the precision and with the kind of step that it takes."""
+        while True:
             try:
                 self._converge(rows, WHOLE)
                 self._refine(rows)
+                return
             except _NeedsDouble:
                 self.gradient.go_double(self.alpha)
-                self._converge(rows, WHOLE)
-            if rows.size <= min(TINY, self.most):
-                self._polish(rows)
-        except _Stop:
+            except _Crawling:
+                self._take_newton_steps(rows)
+
+    def _check_gradient(self) -> None:
+        """Compute the gradient by the most exact route, and stop if its error hides whatever violation is left."""
+        error = self.gradient.go_exact(self.alpha)
+        least, most = (self.problem.violation(self.alpha, self.gradient.values, side * error) for side in (-1, 1))
+        if least <= 0 and most - least > self.tol:
+            raise _Stop
+
+    def _take_newton_steps(self, rows: np.ndarray) -> None:
+        """Move the free rows together with the most violated of the others."""
+        self._check_gradient()
+        _, urgency, free = survey(rows, self._state, self.problem.n_groups)
+        urgency[free] = np.inf
+        size = min(int(np.count_nonzero(urgency > 0)), free.size + NEWTON_NEW, NEWTON_MOST, self.most)
+        chosen = rows[np.argsort(-urgency, kind="stable")[:size]]
+        if size > 1:
+            self.alpha[chosen] = newton_steps(self.problem, chosen, self.alpha, self.gradient.values)
             self.gradient.go_double(self.alpha)
-        solution = self.problem.solution(self.alpha, self.steps, self.tol, self.gradient.values)
-        if self.gradient.refined:  # It is not exact enough at every row to start another solve from.
-            solution = dataclasses.replace(solution, gradient=None)
-        return dataclasses.replace(solution, status="unbounded") if self.unbounded else solution
+        self.crawls_at = self.steps + _newton_cost(size)
+
+    @property
+    def _tol(self) -> float:
+        """The violation to stop at. In single precision it leaves room for the error of the gradient."""
+        return self.target * (1 - ROUNDING_SHARE if self.gradient.dtype is np.float32 else 1)
 
     @property
     def _state(self) -> State:
@@ -86,14 +147,16 @@ class Descent:
 
     def _converge(self, rows: np.ndarray, whole: int) -> None:
         """Meet the optimality conditions among ``rows``, holding all others still. Up to ``whole`` make one set."""
-        if rows.size <= min(whole, self.most) and self._solve_set(rows, self.tol, 4 * rows.size + 1000):
+        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, 4 * rows.size + 1000):
             return
         while True:
             violation, urgency, free = survey(rows, self._state, self.problem.n_groups)
-            if not violation > self.tol:
+            if not violation > self._tol:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
                 raise _Stop
+            if self.steps >= max(self.crawls_at, _newton_cost(free.size)) and free.size <= min(NEWTON_MOST, self.most):
+                raise _Crawling
             if self.steps > 1.5 * self.checked_at:  # A check may cost as much as a round.
                 self.checked_at = self.steps
                 allowed = REFINABLE if self.steps < CRAWL * self.upper.size else ROUNDING_SHARE
@@ -107,7 +170,7 @@ class Descent:
             if shrunk:
                 self._converge(inside, WHOLE_SHRUNK)
             else:
-                tol = max(self.tol / 2, EASE * violation) if others.size else self.tol
+                tol = max(self._tol / 2, EASE * violation) if others.size else self._tol
                 self._solve_set(inside, tol, 20 * inside.size + 10_000)
             change = self.alpha[inside] - before
             changed = np.flatnonzero(change)

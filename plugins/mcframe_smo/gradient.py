@@ -8,6 +8,8 @@ import mcframe
 _SAMPLE = 24
 #: After so many steps the error is measured, whatever the estimate says.
 _LONG_RUN = 100_000
+#: The bound on a kernel value's error is about this many times the typical error of the worst rows.
+_TYPICAL = 6
 
 
 class Gradient:
@@ -35,6 +37,12 @@ class Gradient:
         self.dtype, self.refined = np.float64, False
         self.values = self.from_scratch(alpha, None, self.dtype)
 
+    def go_exact(self, alpha: np.ndarray) -> np.ndarray:
+        """As `go_double`, by the most exact route. Gives a bound on the error at each row."""
+        self.dtype, self.refined = np.float64, False
+        self.values, error = self.problem.checked_gradient(alpha)
+        return error
+
     def start_again(self, alpha: np.ndarray, steps: int) -> None:
         """Count errors from here on. The caller makes good the earlier ones, at every row where they matter."""
         self.origin, self.first_step, self.refined = alpha.copy(), steps, True
@@ -49,9 +57,10 @@ class Gradient:
             return 0.0
         gram, steps = self.problem.gram, steps - self.first_step
         total, squares, steepest = _extent(alpha, self.origin, self.values)
+        typical = max(gram.rounding / _TYPICAL, 2.0**-24 * gram.largest)
         # The error of the kernel values, that of summing them, and that of each step's update.
         drift = steepest * (steps * self.problem.n_groups) ** 0.5
-        estimate = gram.rounding * squares**0.5 + 2.0**-24 * (gram.largest * total + drift)
+        estimate = typical * squares**0.5 + 2.0**-24 * (gram.largest * total + drift)
         if estimate <= allowed and steps < _LONG_RUN:
             return 0.0
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
@@ -59,7 +68,7 @@ class Gradient:
         rows = free if self.refined or free.size >= _SAMPLE else np.flatnonzero(alpha)
         rows = rows[:: max(1, rows.size // _SAMPLE)]
         measured = np.abs(self.from_scratch(alpha, rows, np.float64) - self.values[rows]).max(initial=0)
-        if gram.rounding * np.abs(alpha - self.origin).max() <= allowed and measured <= allowed / 2:
+        if typical * np.abs(alpha - self.origin).max() <= allowed and measured <= allowed / 2:
             return 0.0
         return float(max(4 * estimate, 16 * measured))
 

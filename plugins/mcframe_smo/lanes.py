@@ -19,28 +19,29 @@ SPARE_ROWS = 4
 
 @intrinsic
 def key(_context: Any, value: Any, index: Any) -> Any:
-    """A single-precision value as an integer, with its lowest 12 bits replaced by an index.
+    """A float as an integer of the same width, with its lowest 12 bits replaced by an index.
 
     ``if v > best: best, where = v, i`` stays scalar. Positive floats order as their bit patterns do,
     so the largest key, which does vectorise, gives the index of a value within 0.05% of the largest.
     """
 
     def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(32)
+        word = ir.IntType(value.bitwidth)
         high = builder.and_(builder.bitcast(arguments[0], word), word(-MOST_ROWS))
         return builder.or_(high, builder.trunc(arguments[1], word))
 
-    return types.int32(types.float32, types.int64), build
+    return types.Integer.from_bitwidth(value.bitwidth)(value, types.int64), build
 
 
 @intrinsic
 def value_of(_context: Any, packed: Any) -> Any:
     """The value in a `key`, to within 0.05%."""
+    real = types.float32 if packed.bitwidth == 32 else types.float64
 
-    def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.FloatType())
+    def build(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], target.get_value_type(real))
 
-    return types.float32(types.int32), build
+    return real(packed), build
 
 
 @mcframe.compiled

@@ -39,9 +39,8 @@ def descend_two(
         own[t] = diagonal[t]
         largest = max(largest, abs(diagonal[t]))
         _mark(t, groups, alpha, upper, rise, fall)
-    # Pairs are chosen in single precision whatever the rows are, on curvatures scaled to about 1.
-    unit, zero = real(1 / largest), np.float32(0)
-    flat = np.float32(1e-7 if cache.itemsize == 4 else 1e-15)
+    # Pairs are chosen on curvatures scaled to at most about 1.
+    unit, zero = real(1 / largest), real(0)
     steps, i, exact = 0, 0, True
     while steps < limit:
         if exact:
@@ -54,11 +53,13 @@ def descend_two(
         if slots[i] == 0:
             fetch_row(source, i, cache, slots)
         row_i, f_i, own_i = np.uint64(slots[i] - 1), f[i], own[i]
-        best = widest = np.int32(0)
+        # A curvature below this is rounding. In double precision one wild row may dwarf the rest, so it is relative.
+        flat = real(1e-7 if cache.itemsize == 4 else max(1e-15 * abs(own_i) * unit, 1e-200))
+        best = widest = key(zero, 0)
         for t in range(padded):
-            gain = np.float32(f_i - (f[t] + fall[t]))
+            gain = f_i - (f[t] + fall[t])
             gain = gain if gain > zero else zero
-            curvature = np.float32((own_i + own[t] - cache[row_i, t] - cache[row_i, t]) * unit)
+            curvature = (own_i + own[t] - cache[row_i, t] - cache[row_i, t]) * unit
             curvature = curvature if curvature > flat else flat
             best = max(best, key(gain * gain / curvature, t))
             widest = max(widest, key(gain, 0))
@@ -74,18 +75,19 @@ def descend_two(
         row_j = np.uint64(slots[j] - 1)
         room_i = alpha[i] if groups[i] else upper[i] - alpha[i]
         room_j = upper[j] - alpha[j] if groups[j] else alpha[j]
-        bend = max(np.float64(cache[row_i, i]) + np.float64(cache[row_j, j]) - 2.0 * cache[row_i, j], 1e-15 * largest)
+        k_ii, k_jj = np.float64(cache[row_i, i]), np.float64(cache[row_j, j])
+        bend = max(k_ii + k_jj - 2.0 * cache[row_i, j], 1e-15 * max(abs(k_ii), abs(k_jj)), 1e-290)
         step = min((np.float64(f_i) - f[j]) / bend, room_i, room_j)
         move(i, -step if groups[i] else step, step == room_i, alpha, upper)
         move(j, step if groups[j] else -step, step == room_j, alpha, upper)
         _mark(i, groups, alpha, upper, rise, fall)
         _mark(j, groups, alpha, upper, rise, fall)
         # The next i is found in the same pass. Measuring f from the last minimum keeps the keys sharp.
-        change, floor, best = real(step), real(f_i - gap), np.int32(0)
+        change, floor, best = real(step), real(f_i - gap), key(zero, 0)
         for t in range(padded):
             value = f[t] - change * (cache[row_i, t] - cache[row_j, t])
             f[t] = value
-            best = max(best, key(np.float32(value - floor + rise[t]), t))
+            best = max(best, key(value - floor + rise[t], t))
         i, exact = int(best) & (MOST_ROWS - 1), int(best) < MOST_ROWS
         steps += 1
     for t in range(n):

@@ -37,6 +37,9 @@ _LEAP_STEPS = 20_000
 _SHRINK, _DEPTH = 0.3, 10
 #: Problems this small go on to rounding error, so that ties and symmetries come out exact.
 _TINY = 64
+#: About the most that rounding in double precision changes a sum, as a fraction of the magnitudes of its terms.
+_WORST_ROUNDING = 1e-14
+_ROUNDS_PER_CHECK = 10
 
 
 class JointDescent:
@@ -50,7 +53,7 @@ class JointDescent:
         every_value = labels.size * self.alpha.size
         self.buffer = np.empty(max(self.alpha.shape[1], min(_MOST_VALUES, gram.cache_rows**2, every_value)))
         self.whole = every_value <= min(_WHOLE, self.buffer.size)
-        self.steps = self.leapt_at = 0
+        self.steps = self.leapt_at = self.rounds = 0
         self._refresh()
 
     def run(self) -> mcframe.Solution:
@@ -59,15 +62,19 @@ class JointDescent:
         if np.isfinite(self.gram.rounding):
             self._converge(rows, 0.9 * max(self.tol, 1e-4), np.float32)
             self._refresh()
-        self._converge(rows, 0.99 * self.tol, np.float64)
+        for fraction in 0.99, 0.5, 0.25:
+            self._converge(rows, fraction * self.tol, np.float64)
+            if self._meets_tolerance():
+                break
         if rows.size <= _TINY and self.whole and self.steps < self.limit:
-            before = self.alpha.copy(), self.gradient.copy()
+            before = self.alpha.copy()
             self._solve_set(rows, np.ones(self.alpha.shape, bool), 1e-12, np.float64)
             self._refresh()
-            if self._violations(rows).max() > self.tol:
-                self.alpha, self.gradient = before
+            if not self._meets_tolerance():
+                self.alpha = before
+                self._refresh()
         status: Any = "optimum" if self.gram.positive_definite else "stationary point"
-        status = status if self._violations(rows).max() <= self.tol else "not converged"
+        status = status if self._meets_tolerance() else "not converged"
         dual = (np.vdot(self.alpha, self.gradient) - self.alpha[self.own].sum()) / 2
         return mcframe.Solution(self.alpha, np.empty(0), float(dual), self.steps, status)
 
@@ -77,9 +84,23 @@ class JointDescent:
         return float(norms / 2 + self.upper @ (self.gradient.max(axis=1) - self.gradient[self.own]))
 
     def _refresh(self) -> None:
+        """Compute the gradient from scratch in double precision, with a bound on its error at each row."""
         support = np.flatnonzero(self.alpha[self.own])
-        self.gradient = self.gram.multiply(support, self.alpha[support])
+        self.gradient, errors = self.gram.checked_multiply(support, self.alpha[support], self.tol / 200)
         self.gradient[self.own] -= 1
+        self.error, self.refreshed_at = errors.max(axis=1), self.steps
+
+    def _update_error(self) -> None:
+        """Bound the gradient's error anew, if the kernel values are so large that it may matter."""
+        if _WORST_ROUNDING * self.gram.largest * np.abs(self.alpha).sum() > self.tol / 10:
+            support = np.flatnonzero(self.alpha[self.own])
+            self.error = self.gram.checked_multiply(support, self.alpha[support])[1].max(axis=1)
+
+    def _meets_tolerance(self) -> bool:
+        """Whether the conditions hold for the exact kernel, whichever way the gradient's errors fall."""
+        if self.refreshed_at != self.steps:
+            self._refresh()
+        return bool((self._violations(np.arange(self.labels.size)) + 2 * self.error).max() <= self.tol)
 
     def _violations(self, rows: np.ndarray) -> np.ndarray:
         return survey(rows, self.labels, self.upper, self.alpha, self.gradient)
@@ -87,7 +108,12 @@ class JointDescent:
     def _converge(self, rows: np.ndarray, tol: float, dtype: type) -> None:
         """Meet the optimality conditions among ``rows``, holding all other rows still."""
         while self.steps < self.limit:
+            self.rounds += 1
+            if self.rounds % _ROUNDS_PER_CHECK == 0:
+                self._update_error()
             urgency = self._violations(rows)
+            if self.error.max() > tol / 10:  # Steps cannot remove a violation that is within a row's rounding error.
+                urgency -= np.clip(urgency, 0, 2 * self.error[rows])
             worst, steps = urgency.max(), self.steps
             if not worst > tol:
                 return

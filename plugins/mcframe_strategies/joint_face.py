@@ -25,14 +25,20 @@ def descend_face(gram: mcframe.Gram, variables: Variables, tol: float) -> None:
         means = np.bincount(rows, free * values) / np.maximum(np.bincount(rows, free), 1)
         return free * (values - means[rows])
 
+    # Rows far longer than the rest, as a wild cell makes them, are scaled down: a diagonal preconditioner.
+    diagonal = np.abs(gram.diagonal()[variables.rows])
+    typical = 100 * np.median(diagonal) + 1e-300
+    scale = typical / np.maximum(diagonal, typical)
     direction, last_norm = np.zeros_like(alpha), np.inf
     for _ in range(_ITERATIONS):
         free = alpha < bounds
         downhill = balanced(-gradient, free)
         if not np.abs(downhill).max() > tol / 4:
             break
-        norm = downhill @ downhill
-        direction = balanced(downhill + norm / last_norm * direction, free)  # Rounding must not unbalance a row.
+        norm = downhill @ (scale * downhill)
+        direction = balanced(
+            scale * downhill + norm / last_norm * direction, free
+        )  # Rounding must not unbalance a row.
         slope = downhill @ direction
         if not slope > 0:
             break

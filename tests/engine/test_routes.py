@@ -93,7 +93,7 @@ def exponentials(values):
 
 @given(st.lists(st.floats(-800, 80), min_size=1, max_size=40), st.sampled_from([np.float32, np.float64]))
 def test_exp_is_exact_to_the_last_places(values, dtype):
-    values, limits = np.array(values, dtype), np.finfo(dtype)
+    values, limits = np.array([*values, *np.linspace(-800, 80, 5000)], dtype), np.finfo(dtype)
     np.testing.assert_allclose(exponentials(values.copy()), np.exp(values), rtol=3 * limits.eps, atol=2 * limits.tiny)
 
 
@@ -143,7 +143,7 @@ def test_the_bound_on_single_precision_holds_under_a_wide_kernel(C):
     machines = mcframe.make(C=C, gamma=1e-4).fit(X, y).strategy_.machines_
     placed = machines.frame.place(X)
     error = machines.decisions(placed, np.float32) - machines.decisions(placed, np.float64)
-    assert np.abs(error).max() <= machines.rounding(placed)
+    assert (np.abs(error).max(axis=1) <= machines.rounding(placed, np.float32)).all()
 
 
 @pytest.mark.parametrize("gamma", [1e-6, 0.7, 3e4])

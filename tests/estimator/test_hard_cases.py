@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 import mcframe
 from mcframe_kernels import RBF
-from oracles import DENSITY, MARGIN, STRATEGIES, kernel_matrix
+from oracles import DENSITY, MARGIN, STRATEGIES, kernel_matrix, quadratic_term, violation
 
 rng = np.random.default_rng(0)
 y = np.repeat([0, 1, 2], 10)
@@ -75,8 +75,8 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(strategy, solver):
 @pytest.mark.parametrize(
     ("rows", "labels", "options"),
     [
-        (X * 10, mixed, {"kernel": "poly", "gamma": 1}),
-        (np.arange(6.0)[:, None], mixed[:6], {"kernel": "linear", "C": 1e10}),
+        (X * 1000, mixed, {"kernel": "poly", "gamma": 1}),
+        (np.arange(6.0)[:, None], mixed[:6], {"kernel": "linear", "C": 1e18}),
     ],
 )
 def test_a_hopeless_problem_stops_and_says_so(strategy, solver, rows, labels, options, recwarn):
@@ -87,6 +87,20 @@ def test_a_hopeless_problem_stops_and_says_so(strategy, solver, rows, labels, op
     assert len(messages) == (model.status_ == "not converged")
     assert all("not converged after" in message and "scale the features" in message for message in messages)
     assert np.isfinite(model.decision_function(rows)).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "kernel", "options", "C"), [(X * 10, "poly", {"gamma": 1}, 1), (X[:6, :1], "linear", {}, 1e10)]
+)
+def test_a_problem_on_which_libsvm_crawls_is_solved(rows, kernel, options, C):
+    groups = mixed[: len(rows)] % 2
+    gram = mcframe.Gram.of(mcframe.make(kernel=kernel, **options).kernel, rows)
+    solution = mcframe.make().solver.solve(problem := mcframe.DualProblem(gram, groups, np.full(len(rows), C)))
+    Q = quadratic_term(kernel_matrix(kernel, rows, rows, **options), groups, -1)
+    assert (solution.status, solution.iterations < 100_000) == ("optimum", True)
+    assert violation(Q, groups, problem.upper, solution.alpha) <= 1e-3
+    with pytest.warns(ConvergenceWarning):
+        SVC(kernel=kernel, C=C, coef0=1, max_iter=1_000_000, **options).fit(rows, groups)
 
 
 @pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "parzen"])

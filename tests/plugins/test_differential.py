@@ -62,13 +62,13 @@ def test_both_solvers_meet_the_conditions_and_agree(seed):
     problem = mcframe.DualProblem(gram, groups, C * weights, coupling)
     Q = quadratic_term(matrix_of(X, name, options), groups, coupling)
     solutions = [SMO().solve(problem)] + ([CVXOPT().solve(problem)] if problem.convex or groups.size < 120 else [])
-    if not solutions[0].converged:  # Like LIBSVM, smo crawls where C dwarfs the kernel's scale. It must say so.
-        assert solutions.pop(0).iterations == 5_000_000
-        assert problem.upper.max() * np.abs(Q).max() > 1e5
+    if not solutions[0].converged:  # Where C dwarfs the kernel's scale, rounding hides the optimum. It must say so.
+        solutions.pop(0)
+        assert problem.upper.max() * np.abs(Q).max() > 1e9
     objectives = [solution.alpha @ Q @ solution.alpha / 2 - solution.alpha.sum() for solution in solutions]
     for solution, objective in zip(solutions, objectives, strict=True):
         assert solution.status == ("optimum" if problem.convex else "stationary point")
-        assert violation(Q, groups, problem.upper, solution.alpha) <= 1.25 * TOL
+        assert violation(Q, groups, problem.upper, solution.alpha) <= TOL
         assert solution.objective == pytest.approx(objective, rel=1e-4)
     if problem.convex and len(solutions) == 2:
         # Convexity bounds the gap by the violation times the distance between the two.
@@ -87,4 +87,4 @@ def test_crammer_singer_meets_its_conditions(seed):
     bounds, slope = own * (C * weights)[:, None], K @ alpha - own
     assert (alpha <= bounds).all()
     assert np.abs(alpha.sum(axis=1)).max() <= 1e-9 * bounds.max()
-    assert (slope.max(axis=1) - np.where(alpha < bounds, slope, np.inf).min(axis=1)).max() <= 1.01 * TOL
+    assert (slope.max(axis=1) - np.where(alpha < bounds, slope, np.inf).min(axis=1)).max() <= TOL
