@@ -1,17 +1,17 @@
 """The plan of a comparison: which rows train and test, for which candidates, by which rules."""
 
 import numbers
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold
 
 from mcframe.arrays import Array, Rows
 from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.partitions import partitions
 from mcframe.data.dataset import Dataset
 from mcframe.data.encoding import SCALES, Encoding
+from mcframe.data.names import counted
 from mcframe.errors import InputError, unknown
 from mcframe.estimator.inputs import encode_labels
 
@@ -72,24 +72,30 @@ class Trial:
         encoding = Encoding.fit(train, self.data.features, scale)
         return encoding.transform(train), encoding.transform(test)
 
+    @property
+    def repeats(self) -> int:
+        """How many different partitions the splits make."""
+        return len(self.splits) // (self.folds or 1)
+
+    def groups_of(self, rows: Array) -> Array | None:
+        """The group of each of these rows, if the data has groups."""
+        return None if self.data.groups is None else self.data.groups[rows]
+
+    def most_folds(self, rows: Array) -> int:
+        """The most folds that these rows can fill."""
+        most, groups = int(np.bincount(self.labels[rows]).max()), self.groups_of(rows)
+        return most if groups is None else min(most, np.unique(groups).size)
+
     def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[Split]:
         """Stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
-        labels, groups = self.labels[rows], None if self.data.groups is None else self.data.groups[rows]
-        folds = min(folds, int(np.bincount(labels).max()), folds if groups is None else np.unique(groups).size)
+        folds = min(folds, self.most_folds(rows))
         if folds < 2:
             return []
-        if groups is None:
-            splitters = [RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)]
-        else:
-            splitters = [
-                StratifiedGroupKFold(folds, shuffle=True, random_state=(seed + r) % 2**32) for r in range(repeats)
-            ]
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "The least populated class|The number of unique classes|Class .* has only"
-            )
-            cuts = [cut for splitter in splitters for cut in splitter.split(labels, labels, groups)]
-        return [Split(rows[train], rows[test]) for train, test in cuts if train.size and test.size]
+        return [
+            Split(rows[fold_of != fold], rows[fold_of == fold])
+            for fold_of in partitions(self.labels[rows], self.groups_of(rows), folds, repeats, seed)
+            for fold in range(folds)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,14 +126,21 @@ def plan_trial(data: Dataset, protocol: Protocol) -> Trial:
             )
         return Trial(data, classes, labels, (Split(rows, test),), None, tuple(notes))
     asked = protocol.folds or DEFAULT_FOLDS
-    splits = Trial(data, classes, labels, (), None, ()).folds_of(rows, asked, protocol.repeats, protocol.seed)
-    folds = len(splits) // protocol.repeats
+    unsplit = Trial(data, classes, labels, (), None, ())
+    folds = min(asked, unsplit.most_folds(rows))
     if folds < 2:
         raise InputError(
             f"{data.name} has too few rows a class, or too few groups, for two folds: add rows or give a test set."
         )
     if folds < asked:
         notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")
+    splits = unsplit.folds_of(rows, folds, protocol.repeats, protocol.seed)
+    if (repeats := len(splits) // folds) < protocol.repeats:
+        notes.append(
+            f"The {protocol.repeats} repeats gave only {counted(repeats, 'different partition')} of the "
+            f"{'rows' if data.groups is None else 'groups'} into {folds} folds. A partition that comes up again is no "
+            "new evidence, so it counts once."
+        )
     if (counts < folds).any():
         notes.append(
             f"Classes with fewer rows than the {folds} folds: {_listing(classes[counts < folds])}. They are kept, "

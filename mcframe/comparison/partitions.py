@@ -1,0 +1,115 @@
+"""Random partitions of rows into stratified folds, each different from those before it.
+
+Whole groups can only be dealt so that the folds are nearly even. With S[f, c] the share of class c that fold f holds,
+and one more column for its share of all rows, the folds are even where Σ S[f, c]² is least. The minimum would be the
+same partition in every repeat, so the groups are dealt greedily in a random order, and only clear gains are then taken.
+"""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from mcframe.arrays import Array
+
+#: A move or swap must gain as much as mending an error of this part of a fold's fair share, in every class.
+#: While a repeat draws only partitions that have come before, it settles for less even ones, step by step.
+_CLEAR_GAINS = np.linspace(0.2, 0.6, 9)
+#: Bounds on the work of evening out: the groups on each side of one search for a swap, and the passes over the folds.
+_SWAP_CANDIDATES, _PASSES = 256, 20
+
+
+def partitions(labels: Array, groups: Array | None, folds: int, repeats: int, seed: int) -> list[Array]:
+    """For each repeat, the fold of each row. A partition that comes up again is left out, since it is no new evidence.
+
+    There must be at least as many groups as folds; without groups, as many rows in the largest class.
+    """
+    if groups is None:
+        repeated = _of_rows(labels, folds, repeats, seed)
+    else:
+        repeated = _of_groups(labels, groups, folds, repeats, seed)
+    found: dict[bytes, Array] = {}
+    for draws in repeated:
+        for fold_of in draws:
+            # Each fold is named by its first row, so that the same folds in another order are the same partition.
+            key = np.unique(fold_of, return_index=True)[1][fold_of].tobytes()
+            if key not in found:
+                found[key] = fold_of
+                break
+    return list(found.values())
+
+
+def _of_rows(labels: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
+    """For each repeat, its one draw."""
+    splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes|Class .* has only")
+        tests = [test for _, test in splitter.split(labels, labels)]
+    fold_of = np.empty((repeats, labels.size), np.intp)
+    for number, test in enumerate(tests):
+        fold_of[number // folds, test] = number % folds
+    return [[draw] for draw in fold_of]
+
+
+def _of_groups(labels: Array, groups: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
+    """For each repeat, its draws, which are made only as they are asked for."""
+    group_of, class_of = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
+    shares = np.zeros((group_of.max() + 1, class_of.max() + 2))
+    np.add.at(shares, (group_of, class_of), 1)
+    shares[:, -1] = shares.sum(axis=1)
+    shares /= shares.sum(axis=0)
+    generator = np.random.default_rng(seed)
+
+    def draw(clear_gain: float) -> Array:
+        fold_of = _deal(shares, folds, generator)
+        _even_out(shares, fold_of, folds, clear_gain, generator)
+        return fold_of[group_of]
+
+    return [map(draw, _CLEAR_GAINS) for _ in range(repeats)]
+
+
+def _deal(shares: Array, folds: int, generator: np.random.Generator) -> Array:
+    """Give each group to the fold that has least of its classes. An empty fold has least, so none stays empty."""
+    # A group's chance to come next is in proportion to its size, which leaves the small ones to fill the gaps.
+    order = np.argsort(generator.standard_exponential(len(shares)) / np.linalg.norm(shares, axis=1))
+    held, fold_of = np.zeros((folds, shares.shape[1])), np.empty(len(shares), np.intp)
+    for group in order:
+        # Not a matrix product, whose rounding, and so whose ties, would depend on the processor.
+        fold_of[group] = fold = (held * shares[group]).sum(axis=1).argmin()
+        held[fold] += shares[group]
+    return fold_of
+
+
+def _even_out(shares: Array, fold_of: Array, folds: int, clear_gain: float, generator: np.random.Generator) -> None:
+    """Move or swap groups between folds, in place, as long as that is a clear gain."""
+    held = np.zeros((folds, shares.shape[1]))
+    np.add.at(held, fold_of, shares)
+    least_gain = shares.shape[1] * (clear_gain / folds) ** 2
+    for _ in range(_PASSES if len(shares) > folds else 0):
+        settled = True
+        for fold in range(folds):
+            own, others = (
+                generator.permutation(np.flatnonzero(side))[:_SWAP_CANDIDATES]
+                for side in (fold_of == fold, fold_of != fold)
+            )
+            # A move is a swap for nothing, which every fold has to offer.
+            given, taken = shares[own], np.vstack([shares[others], np.zeros_like(held)])
+            partners = np.concatenate([fold_of[others], np.arange(folds)])
+            # Handing over δ = given − taken lowers the sum of squares by 2 δ · (surplus − δ).
+            surplus = held[fold] - held[partners]
+            gains = 2 * (
+                given @ (surplus + 2 * taken).T
+                - (given**2).sum(axis=1, keepdims=True)
+                - (taken * (surplus + taken)).sum(axis=1)
+            ).round(12)
+            i, j = np.unravel_index(gains.argmax(), gains.shape)
+            if gains[i, j] > least_gain:
+                settled = False
+                held[fold] -= given[i] - taken[j]
+                held[partners[j]] += given[i] - taken[j]
+                fold_of[own[i]] = partners[j]
+                if j < others.size:
+                    fold_of[others[j]] = fold
+        if settled:
+            return
