@@ -1,5 +1,6 @@
 """The metrics. The named ones are functions of a confusion matrix, so they are cheap to resample."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -73,6 +74,11 @@ def metric_name(metric: str | Callable[..., float]) -> str:
     function = getattr(metric, "_score_func", metric)
     name = getattr(function, "__name__", type(function).__name__)
     return f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else f"{name} (scorer)" if name in METRICS else name
+
+
+def widest_gap(metric: str | Callable[..., float]) -> float:
+    """The most that two scores can differ by, as far as is known."""
+    return math.inf if callable(metric) else 2.0 if metric == "mcc" else 1.0
 
 
 def in_percent(name: str) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics
 
 from mcframe.comparison.judging import statistics
@@ -169,3 +169,92 @@ def test_equal_scores_on_every_data_set_give_no_nan():
     ranking = rank("abc", np.full((8, 3), 0.9), 0.01)
     assert ranking.friedman_p_value == 1
     assert {(pair.p_value, pair.verdict) for pair in ranking.comparisons} == {(1, "equivalent")}
+
+
+def verdict_on(first, second, y, train_rows=None, **protocol):
+    """The comparison of two classifiers that give these labels to the rows whenever they are tested."""
+    protocol = Protocol(**protocol)
+    trial = plan_trial(Dataset("d", np.zeros((y.size, 1)), y, (), train_rows=train_rows), protocol)
+    entrants = []
+    for name, labels in {"a": first, "b": second}.items():
+        scores = [score_labels(protocol.metric, y[s.test], labels[s.test], 3) for s in trial.splits]
+        entrants.append(Entrant(name, np.array(scores), [labels[s.test] for s in trial.splits]))
+    return Judge(trial, protocol, 0.01, entrants).compare_all(entrants)[0]
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced-accuracy"])
+@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {}, {"repeats": 3}], ids=["test set", "folds", "repeats"])
+def test_the_same_few_rows_right_with_other_predictions_are_not_equivalent(protocol, metric):
+    y, wrong = np.arange(30) % 3, np.arange(30) >= 26
+    pair = verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, metric=metric, **protocol)
+    assert (pair.difference, pair.verdict) == (0, "cannot tell")
+    assert pair.interval[0] < -0.1 < 0.1 < pair.interval[1]
+
+
+@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {}])
+def test_the_same_many_rows_right_are_equivalent(protocol):
+    y, wrong = np.arange(6000) % 3, np.arange(6000) >= 5994
+    assert verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, **protocol).verdict == "equivalent"
+
+
+@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {"folds": 2}])
+@pytest.mark.parametrize("right", [0, 1])
+def test_no_interval_passes_the_largest_possible_difference(protocol, right):
+    y = np.arange(30) % 3
+    poor = (y + (np.arange(30) < 30 - right)) % 3
+    for pair in (verdict_on(y, poor, y, **protocol), verdict_on(poor, y, y, **protocol)):
+        assert -1 <= pair.interval[0] <= pair.difference <= pair.interval[1] <= 1
+        assert pair.interval[1] - pair.interval[0] > 0.1
+
+
+def mcnemar_interval(won, lost, rows):
+    counts = [won, lost, rows - won - lost]
+    return statistics.mcnemar(
+        np.repeat([True, False, True], counts), np.repeat([False, True, True], counts), 0
+    ).interval
+
+
+@given(st.integers(0, 12), st.integers(0, 12), st.integers(1, 200))
+def test_mcnemars_interval_ends_where_the_score_test_rejects(won, lost, agreed):
+    rows = won + lost + agreed
+    for delta, side in zip(mcnemar_interval(won, lost, rows), (1, -1), strict=True):
+        # The likeliest shares with this difference, by brute force.
+        losing = np.linspace(max(0, -delta), (1 - delta) / 2, 200_001)
+        shares = np.array([losing + delta, losing, 1 - 2 * losing - delta]).clip(0)
+        likeliest = losing[special.xlogy([[won], [lost], [agreed]], shares).sum(axis=0).argmax()]
+        z = (won - lost - rows * delta) / np.sqrt(rows * (2 * likeliest + delta * (1 - delta)))
+        assert z == pytest.approx(side * stats.norm.ppf(0.975), abs=2e-3)
+
+
+def test_mcnemars_interval_covers_the_truth_on_twenty_rows():
+    tables = np.array([(won, lost, 20 - won - lost) for won in range(21) for lost in range(21 - won)])
+    low, high = np.array([mcnemar_interval(won, lost, 20) for won, lost, _ in tables]).T
+    coverage = [
+        stats.multinomial.pmf(tables, 20, [win, lose, 1 - win - lose])[(low <= win - lose) & (win - lose <= high)].sum()
+        for win in np.linspace(0.01, 0.81, 17)
+        for lose in (0.001, 0.02, 0.08, 0.15)
+    ]
+    assert min(coverage) > 0.92
+    assert np.mean(coverage) > 0.95
+
+
+@given(st.lists(st.integers(-4, 4), min_size=2, max_size=13))
+def test_wilcoxons_p_with_ties_is_that_over_all_choices_of_signs(points):
+    signed = np.array([point for point in points if point])
+    ranks = stats.rankdata(np.abs(signed))
+    sums = (np.arange(2**signed.size)[:, None] >> np.arange(signed.size) & 1) @ ranks
+    observed = ranks[signed > 0].sum()
+    expected = min(1, 2 * min((sums <= observed).mean(), (sums >= observed).mean()))
+    assert statistics.wilcoxon(np.array(points) / 100, 0.01).p_value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("sets", "digits"), [(13, 9), (14, 2), (50, 9), (51, 9)])
+def test_wilcoxons_p_is_scipys(sets, digits):
+    differences = np.random.default_rng(sets).normal(0.01, 0.03, sets).round(digits) + 1e-3 * (digits == 2)
+    expected = stats.wilcoxon(differences.round(12)).pvalue
+    assert statistics.wilcoxon(differences, 0.01).p_value == pytest.approx(expected)
+
+
+def test_thirteen_tied_differences_are_not_left_to_scipys_slow_permutation_test(monkeypatch):
+    monkeypatch.setattr(stats, "wilcoxon", None)
+    assert statistics.wilcoxon(np.r_[1, 1:13] / 100, 0.01).p_value == pytest.approx(2 / 2**13)

@@ -14,7 +14,7 @@ from mcframe.comparison.judging.verdicts import judge_family
 from mcframe.comparison.records import Comparison, Ranking
 
 
-def rank(names: Sequence[str], scores: Array, margin: float) -> Ranking:
+def rank(names: Sequence[str], scores: Array, margin: float, widest_gap: float = math.inf) -> Ranking:
     """Rank candidates from their scores, one row a data set and one column a candidate."""
     sets, count = scores.shape
     scores = scores.round(12)
@@ -24,7 +24,8 @@ def rank(names: Sequence[str], scores: Array, margin: float) -> Ranking:
     if count > 2:
         friedman = float(stats.friedmanchisquare(*scores.T).pvalue) if np.ptp(scores, axis=1).any() else 1.0
     tests = {
-        (names[a], names[b]): wilcoxon(scores[:, a] - scores[:, b], margin) for a, b in itertools.combinations(order, 2)
+        (names[a], names[b]): wilcoxon(scores[:, a] - scores[:, b], margin).bounded(widest_gap)
+        for a, b in itertools.combinations(order, 2)
     }
     # Winning on every one of n sets has p = 2^(1 − n), and Holm multiplies the smallest p by the number of pairs.
     needed = math.floor(math.log2(len(tests) / LEVEL)) + 2

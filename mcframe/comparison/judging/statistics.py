@@ -2,14 +2,15 @@
 
 Folds overlap in their training rows, so their scores vary less than independent ones would. The
 corrected t-test allows for that: se² = (1/J + n_test/n_train) · var(d), on J − 1 degrees of freedom.
+Repeats only deal the same groups anew, so a few groups set a `Ceiling` on both uses of J.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 from mcframe.arrays import Array
 
@@ -18,6 +19,8 @@ LEVEL = 0.05
 _Z = float(stats.norm.ppf(1 - LEVEL / 2))
 #: Scores that differ by less than this differ by rounding alone.
 _ROUNDING = 1e-12
+#: Wilcoxon's test is exact up to so many differences, with ties and without, as in SciPy.
+_EXACT_WITH_TIES, _EXACT_WITHOUT_TIES = 13, 50
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Evidence:
 
     test: str
     difference: float
-    #: Half the width of the difference's interval. None where nothing could be tested.
-    reach: float | None = None
+    #: That of the difference. None where nothing could be tested.
+    interval: tuple[float, float] | None = None
     p_value: float | None = None
     #: Whether the difference is shown to lie within the margin.
     within: bool = False
@@ -36,29 +39,74 @@ class Evidence:
     #: The rows that only the first, and only the second, got right.
     discordant: tuple[int, int] | None = None
 
+    @property
+    def reach(self) -> float | None:
+        """Half the width of the interval."""
+        return None if self.interval is None else (self.interval[1] - self.interval[0]) / 2
 
-def corrected_error(values: Array, test_ratio: float) -> float:
+    def bounded(self, widest: float) -> "Evidence":
+        """The same, for a metric whose scores cannot differ by more than ``widest``."""
+        if self.interval is None:
+            return self
+        return replace(self, interval=(max(self.interval[0], -widest), min(self.interval[1], widest)))
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The most that any number of repeats can be worth: as the J of the standard error, and as degrees of freedom."""
+
+    folds: float = math.inf
+    freedom: float = math.inf
+
+    @classmethod
+    def of_groups(cls, sizes: Array, folds: int) -> "Ceiling":
+        """The ceiling for groups of these sizes. One repeat, of so many folds, always counts in full.
+
+        With very many repeats the corrected t-test becomes a t-test on G groups, which has G − 1 degrees of freedom.
+        But a group also sways the models that test the others, which among a few groups can double the variance.
+        Counting at most G / 2 folds allows for that, and holds the error rate in simulations.
+        """
+        groups = float(sizes.sum() ** 2 / (sizes.astype(float) ** 2).sum())  # Kish's effective number.
+        return cls(max(groups / 2, folds), max(groups, folds) - 1)
+
+
+NO_CEILING = Ceiling()
+
+
+def corrected_error(values: Array, test_ratio: float, ceiling: Ceiling = NO_CEILING) -> float:
     """The standard error of a mean over folds, where ``test_ratio`` is test rows over training rows."""
-    return math.sqrt((1 / values.size + test_ratio) * float(np.var(values, ddof=1)))
+    return math.sqrt((1 / min(values.size, ceiling.folds) + test_ratio) * float(np.var(values, ddof=1)))
 
 
-def corrected_t(differences: Array, test_ratio: float, margin: float, test_rows: float = math.inf) -> Evidence:
-    """The corrected t-test of one difference a fold, where a fold tests ``test_rows`` rows."""
-    mean, error = float(differences.mean()), corrected_error(differences, test_ratio)
+def corrected_t(
+    differences: Array,
+    test_ratio: float,
+    margin: float,
+    test_rows: float = math.inf,
+    disagreement: float = 0.0,
+    ceiling: Ceiling = NO_CEILING,
+) -> Evidence:
+    """The corrected t-test of one difference a fold, where a fold tests ``test_rows`` rows.
+
+    ``disagreement`` is the share of the test rows that the two predict differently.
+    """
+    mean, error = float(differences.mean()), corrected_error(differences, test_ratio, ceiling)
     mean = 0.0 if abs(mean) < _ROUNDING else mean
     if error < _ROUNDING:
-        if mean == 0:
-            return Evidence("corrected t", 0.0, 0.0, 1.0, True, (0.0, 1.0, 0.0))
-        # The same gap in every fold is luck, not certainty: assume the least spread that such a gap has over the rows.
-        variance = max(abs(mean) * (1 - abs(mean)) / test_rows, 1 / test_rows**2, _ROUNDING**2)
-        error = math.sqrt((1 / differences.size + test_ratio) * variance)
-    freedom = differences.size - 1
+        if mean == 0 and disagreement == 0:
+            return Evidence("corrected t", 0.0, (0.0, 0.0), 1.0, True, (0.0, 1.0, 0.0))
+        # The same gap in every fold, even none, is luck and not certainty: assume the spread that the rows give it.
+        row_variance = max(abs(mean), disagreement) - mean**2
+        variance = max(row_variance / test_rows, 1 / test_rows**2, _ROUNDING**2)
+        error = math.sqrt((1 / min(differences.size, ceiling.folds) + test_ratio) * variance)
+    freedom = min(differences.size - 1, ceiling.freedom)
+    reach = error * float(stats.t.ppf(1 - LEVEL / 2, freedom))
     worse, better = (float(stats.t.sf((margin + side * mean) / error, freedom)) for side in (1, -1))
     within = max(0.0, 1 - (worse + better))
     return Evidence(
         "corrected t",
         mean,
-        error * float(stats.t.ppf(1 - LEVEL / 2, freedom)),
+        (mean - reach, mean + reach),
         2 * float(stats.t.sf(abs(mean) / error, freedom)),
         within >= 1 - LEVEL,
         (worse, within, better),
@@ -66,31 +114,57 @@ def corrected_t(differences: Array, test_ratio: float, margin: float, test_rows:
 
 
 def mcnemar(first_right: Array, second_right: Array, margin: float) -> Evidence:
-    """McNemar's exact test of two accuracies, from which test rows each got right."""
+    """McNemar's exact test of two accuracies, from which test rows each got right, with Tango's score interval."""
     rows = first_right.size
     won, lost = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
-    difference = (won - lost) / rows
     p_value = min(1.0, 2 * float(stats.binom.cdf(min(won, lost), won + lost, 0.5)))
-    # Half a row is added to each cell of the 2 × 2 table, or a handful of rows would give too narrow an interval.
-    reach = _Z * math.sqrt(won + lost + 1 - (won - lost) ** 2 / (rows + 2)) / (rows + 2) if won + lost else 0.0
-    return Evidence("McNemar", difference, reach, p_value, abs(difference) + reach <= margin, None, (won, lost))
+    low, high = -_tango_limit(lost, won, rows), _tango_limit(won, lost, rows)
+    return Evidence("McNemar", (won - lost) / rows, (low, high), p_value, max(-low, high) <= margin, None, (won, lost))
 
 
-def paired_bootstrap(difference: float, resampled: Array, differing_rows: int, margin: float) -> Evidence:
-    """The test of a difference whose values on resampled test rows are known."""
+def _tango_limit(won: int, lost: int, rows: int) -> float:
+    """The largest true difference δ that the score test of paired proportions does not reject."""
+
+    def excess(delta: float) -> float:
+        # Given δ, the likeliest share of lost rows is the root of a quadratic.
+        b, c = (2 * rows - won + lost) * delta - won - lost, -lost * delta * (1 - delta)
+        lost_share = (math.sqrt(max(b * b - 8 * rows * c, 0.0)) - b) / (4 * rows)
+        return rows * delta - (won - lost) - _Z * math.sqrt(max(rows * (2 * lost_share + delta * (1 - delta)), 0.0))
+
+    # Where all rows fall alike, the observed difference has no variance and is a root too, so start just beyond it.
+    return 1.0 if won == rows else float(optimize.brentq(excess, (won - lost + 1e-3) / rows, 1.0))
+
+
+def paired_bootstrap(difference: float, resampled: Array, rows: int, differing_rows: int, margin: float) -> Evidence:
+    """The test of a difference whose values on resamples of so many test rows are known."""
     error = float(resampled.std(ddof=1))
     p_value = 2 * float(stats.norm.sf(abs(difference) / error)) if error > _ROUNDING else float(difference == 0)
     # So many rows all favour one side by chance this often, whatever the normal curve says.
     p_value = min(1.0, max(p_value, 2.0 ** (1 - differing_rows)))
-    return Evidence("paired bootstrap", difference, _Z * error, p_value, abs(difference) + _Z * error <= margin)
+    # No resample holds a kind of row that the test set happens to lack, though it could be this common.
+    reach = max(_Z * error, wilson_interval(0.0, rows)[1])
+    interval = difference - reach, difference + reach
+    return Evidence("paired bootstrap", difference, interval, p_value, abs(difference) + reach <= margin)
 
 
 def wilcoxon(differences: Array, margin: float) -> Evidence:
     """Wilcoxon's signed-rank test of one difference a data set. The interval is that of their mean."""
     spread = corrected_t(differences, 0.0, margin)
     signed = differences.round(12)[differences.round(12) != 0]
-    p_value = float(stats.wilcoxon(signed).pvalue) if signed.size > 1 else 1.0
-    return Evidence("Wilcoxon", spread.difference, spread.reach, p_value, spread.within)
+    tied = np.unique(np.abs(signed)).size < signed.size
+    exact = signed.size <= (_EXACT_WITH_TIES if tied else _EXACT_WITHOUT_TIES)
+    p_value = _exact_signed_rank(signed) if exact else float(stats.wilcoxon(signed).pvalue)
+    return Evidence("Wilcoxon", spread.difference, spread.interval, p_value, spread.within)
+
+
+def _exact_signed_rank(signed: Array) -> float:
+    """The two-sided p-value over all 2ⁿ choices of signs. SciPy, given a tie, takes seconds to try them one by one."""
+    ranks = np.rint(2 * stats.rankdata(np.abs(signed))).astype(int)  # Doubled, since tied ranks may end in a half.
+    chance_of_sum = np.ones(1)
+    for rank in ranks:
+        chance_of_sum = (np.pad(chance_of_sum, (0, rank)) + np.pad(chance_of_sum, (rank, 0))) / 2
+    smaller = min(ranks[signed > 0].sum(), ranks[signed < 0].sum())
+    return min(1.0, 2 * float(chance_of_sum[: smaller + 1].sum()))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -101,9 +175,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.clip(max=1).tolist()
 
 
-def fold_interval(scores: Array, test_ratio: float) -> tuple[float, float]:
+def fold_interval(scores: Array, test_ratio: float, ceiling: Ceiling = NO_CEILING) -> tuple[float, float]:
     """The corrected t interval of a mean score."""
-    reach = corrected_error(scores, test_ratio) * float(stats.t.ppf(1 - LEVEL / 2, scores.size - 1))
+    freedom = min(scores.size - 1, ceiling.freedom)
+    reach = corrected_error(scores, test_ratio, ceiling) * float(stats.t.ppf(1 - LEVEL / 2, freedom))
     return float(scores.mean()) - reach, float(scores.mean()) + reach
 
 
