@@ -25,6 +25,7 @@ def compare(
     use: options.Use = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
+    duplicates: options.Duplicates = "keep",
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
     solver: options.Solver = "smo",
@@ -62,6 +63,7 @@ def compare(
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.candidates import plan_candidates
     from mcframe.comparison.compare import Interrupted
+    from mcframe.comparison.duplicates import groups_duplicates
 
     outputs = Outputs(output, report, predictions, save)
     outputs.check([*data, *filter(None, [test])])
@@ -72,6 +74,7 @@ def compare(
     wanted, listed = options.names(strategies) or None, options.parameters(params)
     # A misspelt name should not wait for a large file to be read.
     candidates = plan_candidates(wanted, options.names(kernels), classifier, solver, listed, against, cache_mb)
+    groups_duplicates(duplicates)
     outputs.check_saveable(candidates)
     datasets = [options.read_data(one, target, ignore, use, reading, groups) for one in data]
     held_out = None if test is None else mcframe.read(test, like=datasets[0], reading=options.reading(reading))
@@ -82,6 +85,7 @@ def compare(
             result = mcframe.compare(
                 datasets,
                 test=held_out,
+                duplicates=duplicates,
                 strategies=wanted,
                 kernels=options.names(kernels),
                 solver=solver,

@@ -22,6 +22,7 @@ def fit(
     use: options.Use = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
+    duplicates: options.Duplicates = "keep",
     strategy: Annotated[str, typer.Option("--strategy", "-s", metavar="NAME", help="The strategy.")] = "max-wins",
     kernel: Annotated[str, typer.Option("--kernel", "-k", metavar="NAME", help="The kernel.")] = "rbf",
     solver: options.Solver = "smo",
@@ -43,12 +44,13 @@ def fit(
     """
     from mcframe.atomic import require_other_file, require_writable
     from mcframe.comparison.candidates import plan_candidates
-    from mcframe.comparison.final import fit_final, training_rows
+    from mcframe.comparison.duplicates import groups_duplicates, with_copies_grouped
+    from mcframe.comparison.final import duplicate_notes, fit_final, training_rows
     from mcframe.comparison.metrics import metric_name, resolve_metric
     from mcframe.comparison.plan import Protocol
     from mcframe.storage.files import require_saveable, save
 
-    as_json = options.wants_json(output)
+    as_json, group_copies = options.wants_json(output), groups_duplicates(duplicates)
     if "," in strategy + kernel:
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
@@ -57,13 +59,16 @@ def fit(
     (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
     require_saveable(candidate.build(candidate.firsts))
     dataset = options.read_data(data, target, ignore, use, reading, groups)
+    if group_copies:
+        dataset = with_copies_grouped(dataset, candidate.precomputed)
     print_notes(dataset.notes)
     rows = training_rows(dataset, protocol)
     if rows < dataset.y.size:
         print_notes([f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."])
     with progress_bar() as progress:
         model, choice = fit_final(candidate, dataset, protocol, jobs, progress)
-    print_notes(choice.notes)
+    notes = [*choice.notes, *duplicate_notes(candidate, dataset, protocol, choice)]
+    print_notes(notes)
     save(model, path)
     summary = {
         "schema": 1,
@@ -74,7 +79,7 @@ def fit(
         "kernel": candidate.kernel,
         "metric": metric_name(protocol.metric),
         **_fitted(model, choice),
-        "notes": [*dataset.notes, *choice.notes],
+        "notes": [*dataset.notes, *notes],
     }
     if as_json:
         print_json(summary)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import mcframe
+from mcframe.comparison.written import Written, parse_value
 from mcframe.errors import InputError, unknown
 
 DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
@@ -27,6 +28,10 @@ Reading = Annotated[
 Groups = Annotated[
     str | None,
     typer.Option("--groups", metavar="COL", help="Keep rows with the same value here in one fold."),
+]
+Duplicates = Annotated[
+    str,
+    typer.Option("--duplicates", metavar="HOW", help="keep, or group to hold rows with equal features in one fold."),
 ]
 Strategies = Annotated[str | None, typer.Option("--strategies", "-s", metavar="NAMES", help="Strategies, with commas.")]
 Kernels = Annotated[str, typer.Option("--kernels", "-k", metavar="NAMES", help="Kernels, with commas.")]
@@ -93,17 +98,10 @@ def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:
             raise InputError(f"-p takes NAME=VALUE or NAME=V1,V2, such as C=1,10, not {text!r}.")
         if name == "class_weight" and ":" in values:
             pairs = (item.rpartition(":") for item in names(values.strip("{}")))
-            found: list[Any] = [{label.strip(" '\""): _value(weight) for label, _, weight in pairs}]
-        else:  # A class order is a list of labels, and labels stay as written.
-            found = [item if name.endswith("order") else _value(item) for item in names(values)]
+            found: list[Any] = [{label.strip(" '\""): parse_value(weight) for label, _, weight in pairs}]
+        elif name.replace("__", ".").rpartition(".")[2] == "order":
+            found = list(map(Written, names(values)))
+        else:
+            found = list(map(parse_value, names(values)))
         parsed.setdefault(name, []).extend(found)
     return parsed
-
-
-def _value(text: str) -> Any:
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)

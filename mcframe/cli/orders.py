@@ -17,6 +17,7 @@ def orders(
     use: options.Use = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
+    duplicates: options.Duplicates = "keep",
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
     solver: options.Solver = "smo",
@@ -43,6 +44,7 @@ def orders(
         study = mcframe.orders(
             dataset,
             test=test,
+            duplicates=duplicates,
             strategies=options.names(strategies) or None,
             kernels=options.names(kernels),
             solver=solver,

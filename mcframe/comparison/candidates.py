@@ -10,7 +10,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from mcframe.arrays import Array, Rows
 from mcframe.comparison.outsiders import outsider, outsider_name
+from mcframe.comparison.written import Written
 from mcframe.engine.training import identity
 from mcframe.errors import InputError, UnsupportedError, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
@@ -18,6 +20,7 @@ from mcframe.estimator.make import make
 from mcframe.estimator.options import option_names, parameter_path
 from mcframe.estimator.parts import Parts
 from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.registry.adapters import seed_unseeded
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.registry.parts import instantiate, name_of
 
@@ -63,6 +66,19 @@ class Candidate:
         }
         return MulticlassClassifier(**(own | parts)).set_params(**params)
 
+    def fit(self, params: Mapping[str, Any], X: Rows, y: Array, groups: Array | None, seed: int) -> Any:
+        """A fresh estimator with these parameters, fitted with the groups and the seed of a run."""
+        model = self.build(params)
+        if not self.outsider:
+            return model._fit(X, y, groups=groups, seed=seed)
+        seed_unseeded(model, seed)
+        return model.fit(X, y)
+
+
+def takes_kernel_values(candidates: Sequence[Candidate]) -> bool:
+    """Whether the rows given to these candidates are precomputed kernel values."""
+    return any(candidate.precomputed and not candidate.skipped for candidate in candidates)
+
 
 def as_list(given: Any) -> list[Any]:
     """One thing or several, as a list."""
@@ -101,7 +117,7 @@ def plan_candidates(
         for option in sorted(params, key=lambda name: "." in name or "__" in name):  # A qualified name wins.
             if path := parameter_path(model, option, parts.in_use):
                 used.add(option)
-                listed[path] = _values(option, params[option])
+                listed[path] = _values(option, params[option], _is_class_order(model.strategy, path))
         kernel_name = name_of(parts.kernel) if "kernel" in parts.in_use else None
         candidates.append(_checked(Candidate(name_of(parts.strategy), kernel_name, model, listed)))
     for option in params:
@@ -121,12 +137,36 @@ def _listed(against: Any) -> list[Any]:
     return [] if against is None else as_list(against)
 
 
-def _values(option: str, given: Any) -> list[Any]:
-    values = [value.item() if isinstance(value, np.generic) else value for value in as_list(given)]
+def _is_class_order(strategy: Any, path: str | None) -> bool:
+    return path == "strategy__order" and isinstance(strategy, PairwiseStrategy)
+
+
+def _values(option: str, given: Any, class_order: bool) -> list[Any]:
+    values = [_plain(value, class_order) for value in as_list(given)]
     if not values:
         raise InputError(f"The parameter {option!r} has an empty list of values.")
     # A class order is itself a list, so a flat one is a single value.
-    return [values] if option.endswith("order") and np.ndim(values[0]) == 0 and values[0] is not None else values
+    return [values] if class_order and np.ndim(values[0]) == 0 and values[0] is not None else values
+
+
+def _plain(value: Any, label: bool) -> Any:
+    if isinstance(value, Written):
+        return str(value) if label else value.value
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def as_understood(params: Mapping[str, Any], candidates: Sequence[Candidate]) -> dict[str, Any]:
+    """The parameters as they were given, but with each `Written` value as the label or number that it means."""
+    understood = dict(params)
+    for option, given in params.items():
+        if any(isinstance(value, Written) for value in as_list(given)):
+            models = [candidate.estimator for candidate in candidates if not candidate.outsider]
+            labels = any(
+                _is_class_order(model.strategy, parameter_path(model, option, Parts.of(model).in_use))
+                for model in models
+            )
+            understood[option] = [_plain(value, labels) for value in given]
+    return understood
 
 
 def _checked(candidate: Candidate) -> Candidate:
@@ -156,15 +196,3 @@ def _named_apart(candidates: list[Candidate]) -> list[Candidate]:
         number = counts[candidate.strategy, candidate.kernel]
         named.append(candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}"))
     return named
-
-
-def families(candidates: Sequence[Candidate]) -> list[tuple[int, ...]]:
-    """The runnable candidates, grouped so that those which share their training are together."""
-    groups: dict[Any, list[int]] = {}
-    for number, candidate in enumerate(candidates):
-        key: Any = number
-        if not candidate.outsider and isinstance(candidate.estimator.strategy, PairwiseStrategy):
-            key = identity(candidate.estimator.kernel) if candidate.kernel else None
-        if not candidate.skipped:
-            groups.setdefault(("pairs", key) if key is not number else key, []).append(number)
-    return [tuple(members) for members in groups.values()]

@@ -6,14 +6,16 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mcframe.comparison.candidates import DEFAULT_STRATEGIES, plan_candidates
+from mcframe.comparison.absent_classes import require_scorable
+from mcframe.comparison.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
+from mcframe.comparison.duplicates import groups_duplicates
 from mcframe.comparison.metrics import metric_name, resolve_metric
 from mcframe.comparison.plan import Plan, Protocol, plan_trial
 from mcframe.comparison.progress import reporting
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running.run import Execution, run
-from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed
+from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError
 from mcframe.plain import to_plain
@@ -40,6 +42,7 @@ def compare(
     against: Any = (),
     test: Any = None,
     groups: Any = None,
+    duplicates: str = "keep",
     folds: int | None = None,
     repeats: int = 1,
     inner_folds: int = 3,
@@ -76,6 +79,9 @@ def compare(
         A data set to score on, in place of folds.
     groups
         One value a row, or a file's column. The rows of a group stay on one side of every split.
+    duplicates
+        "keep" splits rows with equal features like any others, and notes how many test rows have a copy
+        in training. "group" keeps the copies of a row in one fold.
     folds, repeats, inner_folds
         The stratified folds (5, unless the data has a customary split), how often they are drawn
         anew, and the folds of each search.
@@ -116,15 +122,20 @@ def compare(
     protocol = Protocol(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
     if isinstance(protocol.metric, str) and margin >= 1:
         raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
+    group_copies = groups_duplicates(duplicates)
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     datasets, first_test_row = as_datasets(X if y is None else (X, y), groups, pair=y is not None), 0
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
         raise InputError("A test set goes with one data set, and in place of folds and repeats.")
     check_precomputed(candidates, datasets, test)
+    if group_copies:
+        datasets = [keeping_copies_together(data, candidates, test) for data in datasets]
     if test is not None:
         first_test_row = datasets[0].y.size
         datasets = [datasets[0].with_test(as_dataset(test, like=datasets[0]))]
     plan = Plan(tuple(plan_trial(data, protocol) for data in datasets), tuple(candidates), protocol)
+    for trial in plan.trials:
+        require_scorable(trial, protocol.metric)
     settings = Settings(
         metric_name(protocol.metric),
         float(margin),
@@ -135,8 +146,9 @@ def compare(
         int(seed),
         name_of(resolve("classifier", classifier)),
         name_of(resolve("solver", solver)),
-        to_plain(params or {}),
+        to_plain(as_understood(params or {}, candidates)),
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.outsider},
+        duplicates,
     )
     with reporting(progress) as report:
         outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.duplicates import Overlap
 from mcframe.comparison.plan import Protocol, Trial, plan_trial
 from mcframe.comparison.search import Choice, search
 from mcframe.data.dataset import Dataset
@@ -66,11 +67,28 @@ def fit_final(
         encoding = None if candidate.precomputed else Encoding.fit(data.X, data.features, protocol.scale)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            estimator = candidate.build(params).fit(encoding.transform(data.X) if encoding else data.X, data.y)
+            X = encoding.transform(data.X) if encoding else data.X
+            estimator = candidate.fit(params, X, data.y, data.groups, protocol.seed)
     report(1.0, "")
     notes = [*choice.notes, *dict.fromkeys(str(warning.message) for warning in caught)]
     model = Model(estimator, encoding, data.features, data.target, data.reading)
     return model, replace(choice, params=params, notes=notes)
+
+
+def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: Protocol, choice: Choice) -> list[str]:
+    """A note if the inner folds on which `fit_final` made this choice parted the copies of many rows."""
+    if not choice.surface:
+        return []
+    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
+    trial = Trial(data, *encode_labels(data.y), (), None, ())
+    splits = trial.folds_of(_searched_rows(data, protocol), protocol.inner_folds, 1, protocol.seed)
+    overlap = Overlap.of(data, splits, candidate.precomputed)
+    if overlap is None:
+        return []
+    return [
+        f"{overlap.share:.1%} of the rows that the search tested have a copy among its training rows, which flatters "
+        "its score and favours settings that memorise. --duplicates group keeps copies in one fold."
+    ]
 
 
 def _training_part(dataset: Dataset, n_rows: int, precomputed: bool) -> Dataset:

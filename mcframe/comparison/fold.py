@@ -1,17 +1,19 @@
 """One split, encoded, on which several candidates are fitted and scored with their work shared."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison.metrics import score_labels
+from mcframe.comparison.metrics import needs_probabilities, score_labels
 from mcframe.comparison.plan import Protocol, Split, Trial
+from mcframe.comparison.sharing import is_built_in
 from mcframe.engine import prediction
 from mcframe.engine.memory import cache_bytes
 from mcframe.engine.training import TrainingSet
-from mcframe.errors import UnsupportedError
+from mcframe.errors import InputError, UnsupportedError
 from mcframe.estimator import inputs
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.parts import Parts
@@ -24,7 +26,7 @@ class Fold:
         self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool, searched: bool = False
     ) -> None:
         self.searched = searched
-        self.trial, self.split, self.metric = trial, split, protocol.metric
+        self.trial, self.split, self.metric, self.seed = trial, split, protocol.metric, protocol.seed
         self.X_train, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
         self._training: TrainingSet | None = None
         self._weighting: Any = None
@@ -34,8 +36,9 @@ class Fold:
         if self._training is None or self._weighting != (model.class_weight, model.cache_mb):
             self._weighting = model.class_weight, model.cache_mb
             labels, budget = self.trial.labels[self.split.train], cache_bytes(model.cache_mb)
+            groups = self.trial.groups_of(self.split.train)
             self._training = inputs.training_set(
-                self.X_train, self.trial.classes, labels, None, model.class_weight, budget
+                self.X_train, self.trial.classes, labels, None, model.class_weight, budget, groups, self.seed
             )
         self._training.searched = self.searched
         return model._fit_shared(self._training, Parts.of(model))
@@ -44,8 +47,28 @@ class Fold:
         """Free what the fits computed, so that the next one starts cold."""
         self._training = None
 
-    def scores(self, models: Sequence[MulticlassClassifier]) -> list[float]:
-        """The test scores of fitted models. Machines that they share are evaluated once."""
+    def forget_solutions(self) -> None:
+        """Keep only the kernel values, so that the next fit has no warm start."""
+        if self._training is not None:
+            self._training.remembered.clear()
+
+    def scores(self, models: Sequence[MulticlassClassifier]) -> list[float | InputError]:
+        """For each of these models, fitted on the same machines, its test score or the error that it gave instead."""
+        scores: dict[int, float | InputError] = {}
+        # Rules that predict together evaluate the machines once, but are handed the very same margins.
+        together = [number for number, model in enumerate(models) if is_built_in(type(model.strategy_))]
+        if len(together) > 1 and not callable(self.metric):
+            with contextlib.suppress(InputError):  # Whose error it is shows when each predicts alone.
+                scores.update(zip(together, self._scores_together([models[n] for n in together]), strict=True))
+        for number, model in enumerate(models):
+            try:
+                if number not in scores:
+                    (scores[number],) = self._scores_together([model])
+            except InputError as error:
+                scores[number] = error
+        return [scores[number] for number in range(len(models))]
+
+    def _scores_together(self, models: Sequence[MulticlassClassifier]) -> list[float]:
         if callable(self.metric):
             return [self.score(model, np.empty(0)) for model in models]
         first = models[0]
@@ -55,7 +78,7 @@ class Fold:
     def score(self, model: Any, predicted: Array) -> float:
         """The test score of a fitted model that predicted these class numbers."""
         truth = self.trial.labels[self.split.test]
-        if getattr(self.metric, "_response_method", None) == "predict_proba" and not hasattr(model, "predict_proba"):
+        if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
             raise UnsupportedError("The metric needs probabilities: set probability=True, on a strategy that has it.")
         if callable(self.metric):
             return float(self.metric(model, self.X_test, self.trial.classes[truth]))

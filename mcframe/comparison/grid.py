@@ -41,6 +41,11 @@ class Axis:
         return -self.reach <= position < len(self.values) + self.reach
 
     @property
+    def keeps_kernel(self) -> bool:
+        """Whether it is one of the last axes, along which the kernel values stay and fits are warm-started."""
+        return self.path.startswith(("strategy", "classifier"))
+
+    @property
     def ordered(self) -> bool:
         """Whether the values are numbers in order, so that an edge means something."""
         numeric = len(self.values) > 2 and all(isinstance(value, numbers.Real) for value in self.values)
@@ -65,7 +70,7 @@ def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
                 values = tuple(space.values if isinstance(space, Ladder) else space)
                 reach = space.reach if isinstance(space, Ladder) and len(values) > 1 else 0
                 axes.append(Axis(f"{kind}__{name}", values, listed=False, reach=reach))
-    return tuple(sorted(axes, key=lambda axis: (axis.path.startswith(("strategy", "classifier")), axis.path)))
+    return tuple(sorted(axes, key=lambda axis: (axis.keeps_kernel, axis.path)))
 
 
 def first_points(axes: tuple[Axis, ...]) -> list[Point]:

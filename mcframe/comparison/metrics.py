@@ -1,7 +1,8 @@
 """The metrics. The named ones are functions of a confusion matrix, so they are cheap to resample."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,17 @@ METRICS: dict[str, Callable[[Array, Array, Array], Array]] = {
 _ALIASES = {"f1-macro": "macro-f1", "matthews-corrcoef": "mcc"}
 
 
+@dataclass(frozen=True)
+class NamedScorer:
+    """One of scikit-learn's scorers, with the name that it was asked for by. Many share one function."""
+
+    name: str
+    scorer: Callable[..., float]
+
+    def __call__(self, estimator: Any, X: Any, y: Array) -> float:
+        return self.scorer(estimator, X, y)
+
+
 def resolve_metric(metric: Any) -> str | Callable[..., float]:
     """A key of `METRICS`, or a scikit-learn scorer, which is called as ``scorer(estimator, X, y)``."""
     if callable(metric):
@@ -58,7 +70,13 @@ def resolve_metric(metric: Any) -> str | Callable[..., float]:
 
     if metric not in get_scorer_names():
         raise unknown("metric", metric, METRICS)
-    return get_scorer(metric)
+    return NamedScorer(metric, get_scorer(metric))
+
+
+def needs_probabilities(metric: str | Callable[..., float]) -> bool:
+    """Whether a metric is known to call ``predict_proba``."""
+    scorer = metric.scorer if isinstance(metric, NamedScorer) else metric
+    return getattr(scorer, "_response_method", None) == "predict_proba"
 
 
 def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) -> float:
@@ -68,11 +86,16 @@ def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) ->
 
 
 def metric_name(metric: str | Callable[..., float]) -> str:
-    """What to call a metric. A scorer goes by the name of its function."""
+    """What to call a metric. A scorer that was given as an object goes by its function and plain options."""
     if isinstance(metric, str):
         return metric
+    if isinstance(metric, NamedScorer):
+        return metric.name
     function = getattr(metric, "_score_func", metric)
     name = getattr(function, "__name__", type(function).__name__)
+    options = getattr(metric, "_kwargs", {})
+    if shown := [f"{option}={value!r}" for option, value in options.items() if isinstance(value, str | int | float)]:
+        name += f"({', '.join(shown)})"
     return f"neg_{name}" if getattr(metric, "_sign", 1) < 0 else f"{name} (scorer)" if name in METRICS else name
 
 
@@ -88,7 +111,17 @@ def in_percent(name: str) -> bool:
 
 def score_text(name: str, score: float) -> str:
     """A score, with the name of its metric."""
-    return f"{name} {score:.2%}" if in_percent(name) else f"{name} {score:.4f}"
+    return f"{name} {_figure(name, score)}"
+
+
+def scores_clause(name: str, scores: Mapping[str, float]) -> str:
+    """Several candidates' scores in the metric of this name, for a sentence. Empty if there are none."""
+    figures = ", ".join(f"{_figure(name, score)} for {candidate}" for candidate, score in scores.items())
+    return figures and f"{name} is {figures}"
+
+
+def _figure(name: str, score: float) -> str:
+    return f"{score:.2%}" if in_percent(name) else f"{score:.4f}"
 
 
 def amount(name: str, difference: float) -> str:

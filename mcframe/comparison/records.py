@@ -115,6 +115,8 @@ class DataSummary:
     #: The name of the highest score whose status is "ok".
     best: str | None
     recommendation: Recommendation | None
+    #: The repeats that count: fewer than were asked for if a partition came up again. None if it was not recorded.
+    repeats: int | None = None
 
 
 @dataclass(frozen=True)
@@ -150,3 +152,4 @@ class Settings:
     params: dict[str, Any]
     #: Each outsider's name, and how it was built.
     against: dict[str, str]
+    duplicates: str = "keep"

@@ -1,17 +1,20 @@
 """Choosing parameters by inner folds of the training rows, for candidates that share their training."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.comparison.absent_classes import scorable_inner_folds
 from mcframe.comparison.candidates import Candidate
 from mcframe.comparison.fold import Fold
 from mcframe.comparison.grid import Axis, Point, axes_of, first_points, moved, params_at, points_beyond
 from mcframe.comparison.plan import Protocol, Split, Trial
+from mcframe.comparison.sharing import families
 from mcframe.engine.memory import cache_bytes
 from mcframe.errors import InputError, UnsupportedError
 
@@ -48,34 +51,37 @@ def search(
     if candidates[0].outsider:
         return [Choice({}) for _ in candidates]
     X, _ = trial.encode(Split(rows, rows[:1]), protocol.scale, candidates[0].precomputed)
-    # Candidates search together where all that differs between their grids is fixed.
-    together: dict[str, list[int]] = {}
+    # Candidates search together where they share their training, and only fixed parameters of their rules differ.
+    together: dict[tuple[int, str], list[int]] = {}
     grids = [axes_of(candidate, X) for candidate in candidates]
-    for number, axes in enumerate(grids):
-        together.setdefault(repr([axis for axis in axes if len(axis.values) > 1]), []).append(number)
+    for family, numbers in enumerate(families(candidates)):
+        for number in numbers:
+            common = [axis for axis in grids[number] if len(axis.values) > 1 or not axis.path.startswith("strategy")]
+            together.setdefault((family, repr(common)), []).append(number)
     choices: dict[int, Choice] = {}
     for members in together.values():
-        fixed = [{axis.path: axis[0] for axis in grids[m] if len(axis.values) == 1} for m in members]
-        axes = tuple(axis for axis in grids[members[0]] if len(axis.values) > 1)
+        axes = [axis for axis in grids[members[0]] if len(axis.values) > 1]
         splits = trial.folds_of(rows, protocol.inner_folds, 1, protocol.seed) if axes else []
-        folds = [
-            Fold(trial, s, protocol, candidates[0].precomputed, searched=True)
-            for s in splits
-            if np.unique(trial.labels[s.train]).size > 1
-        ]
-        searches = [_Search(candidates[m], own, axes, folds) for m, own in zip(members, fixed, strict=True)]
+        splits = [split for split in splits if np.unique(trial.labels[split.train]).size > 1]
+        splits, notes = scorable_inner_folds(trial, splits, protocol.metric)
+        folds = [Fold(trial, split, protocol, candidates[0].precomputed, searched=True) for split in splits]
+        searches = [_Search(candidates[m], grids[m], folds) for m in members]
         _run_together(searches, folds, progress)
-        choices.update({m: one.choice() for m, one in zip(members, searches, strict=True)})
+        for member, one in zip(members, searches, strict=True):
+            choice = one.choice()
+            choices[member] = replace(choice, notes=choice.notes + notes)
     return [choices[number] for number in range(len(candidates))]
 
 
 class _Search:
     """One candidate's search. It sees only the points that it asked for, so its company never changes its choice."""
 
-    def __init__(self, candidate: Candidate, fixed: dict[str, Any], axes: tuple[Axis, ...], folds: list[Fold]) -> None:
-        self.candidate, self.fixed, self.axes, self.folds = candidate, fixed, axes, folds
+    def __init__(self, candidate: Candidate, grid: tuple[Axis, ...], folds: list[Fold]) -> None:
+        self.candidate, self.folds = candidate, folds
+        self.fixed = {axis.path: axis[0] for axis in grid if len(axis.values) == 1}
+        self.axes = tuple(axis for axis in grid if len(axis.values) > 1)
         #: The points to try on the next fold.
-        self.wanted = set(first_points(axes) if folds else ())
+        self.wanted = set(first_points(self.axes) if folds else ())
         #: For each point, its score on each fold so far.
         self.scores: dict[Point, list[float]] = {}
         #: The points that failed, or with None, did not converge.
@@ -155,15 +161,19 @@ class _Search:
 
 
 def _run_together(searches: Sequence[_Search], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
-    """Run searches over the same grid in step, so that a point is trained once for all that want it."""
+    """Run searches over the same grid in step, so that they share the training that is the same for each."""
     first_round = True
     while any(one.wanted for one in searches):
         for done, fold in enumerate(folds):
-            points = sorted({point for one in searches for point in one.wanted})
-            for k, point in enumerate(points):
-                _try(fold, point, [one for one in searches if point in one.wanted])
-                if first_round:
-                    progress(0.9 * (done + (k + 1) / len(points)) / len(folds))
+            paths = _warm_start_paths(searches)
+            total, tried = sum(map(len, paths)), 0
+            for path in paths:
+                fold.forget_solutions()
+                for point, members in path.items():
+                    _try(fold, point, members)
+                    tried += 1
+                    if first_round:
+                        progress(0.9 * (done + tried / total) / len(folds))
             if 8 * fold.split.train.size**2 * len(folds) > cache_bytes(searches[0].candidate.estimator.cache_mb):
                 fold.forget()
             for one in searches:
@@ -173,19 +183,46 @@ def _run_together(searches: Sequence[_Search], folds: Sequence[Fold], progress: 
         first_round = False
 
 
+def _warm_start_paths(searches: Sequence[_Search]) -> list[dict[Point, list[_Search]]]:
+    """The wanted points, each with the searches that want it, as runs in which a fit starts from the one before.
+
+    A solution depends on where the solver started: within its tolerance, or wholly if the kernel is not convex.
+    So searches share a run only if it takes each of them through the very points that it would try alone.
+    """
+    leading = sum(not axis.keeps_kernel for axis in searches[0].axes)
+    runs = [
+        (list(points), one)
+        for one in searches
+        for _, points in itertools.groupby(sorted(one.wanted), lambda point: point[:leading])
+    ]
+    paths: list[dict[Point, list[_Search]]] = []
+    for points, one in sorted(runs, key=lambda run: (run[0][0][:leading], -len(run[0]))):
+        path = next((path for path in paths if list(path)[: len(points)] == points), None)
+        if path is None:
+            path = {point: [] for point in points}
+            paths.append(path)
+        for point in points:
+            path[point].append(one)
+    return paths
+
+
 def _try(fold: Fold, point: Point, searches: Sequence[_Search]) -> None:
-    models = [one.candidate.build(one.fixed | params_at(one.axes, point)) for one in searches]
-    try:
-        for one, model in zip(searches, models, strict=True):
+    outcomes: dict[_Search, float | InputError] = {}
+    models = {}
+    for one in searches:
+        model = one.candidate.build(one.fixed | params_at(one.axes, point))
+        try:
             fold.fit(model)
+        except InputError as error:  # This setting overflows, say. Another may not.
+            outcomes[one] = error
+        else:
+            models[one] = model
             if model.status_ == "not converged":
                 one.problems.setdefault(point, None)
-        scores = fold.scores(models)
-    except UnsupportedError:
-        raise
-    except InputError as error:  # This setting overflows, say. Another may not.
-        scores = [-math.inf] * len(models)
-        for one in searches:
-            one.problems[point] = error
-    for one, score in zip(searches, scores, strict=True):
-        one.scores.setdefault(point, []).append(score if math.isfinite(score) else -math.inf)
+    outcomes.update(zip(models, fold.scores(list(models.values())), strict=True))
+    for one, outcome in outcomes.items():
+        if isinstance(outcome, UnsupportedError):
+            raise outcome
+        if isinstance(outcome, InputError):
+            one.problems[point], outcome = outcome, -math.inf
+        one.scores.setdefault(point, []).append(outcome if math.isfinite(outcome) else -math.inf)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.comparison.candidates import Candidate
+from mcframe.comparison.candidates import Candidate, takes_kernel_values
+from mcframe.comparison.duplicates import with_copies_grouped
 from mcframe.data.dataset import Dataset
 from mcframe.data.read import read
 from mcframe.errors import InputError
@@ -61,15 +62,30 @@ def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> D
             codes = None
         if codes is None or (given.groups != given.groups).any():
             raise InputError("groups has missing values, or mixes text with numbers: give every row a group.")
-        if given.train_rows is not None and np.isin(codes[given.train_rows :], codes[: given.train_rows]).any():
-            note = "The customary split would divide groups, so grouped folds take its place."
-            given = replace(given, train_rows=None, notes=(*given.notes, note))
+        given = _without_divided_groups(given, "groups")
     return given
+
+
+def _without_divided_groups(data: Dataset, what: str) -> Dataset:
+    groups, cut = data.groups, data.train_rows
+    if groups is None or cut is None:
+        return data
+    codes = np.unique(groups, return_inverse=True)[1]
+    if not np.isin(codes[cut:], codes[:cut]).any():
+        return data
+    note = f"The customary split would divide {what}, so grouped folds take its place."
+    return replace(data, train_rows=None, notes=(*data.notes, note))
+
+
+def keeping_copies_together(data: Dataset, candidates: Sequence[Candidate], test: Any) -> Dataset:
+    """The data set with the copies of a row on one side of every split that is ours to make."""
+    grouped = with_copies_grouped(data, takes_kernel_values(candidates))
+    return _without_divided_groups(grouped, "the copies of a row") if test is None else grouped
 
 
 def check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:
     """Refuse kernel values of the wrong shape, if the candidates take kernel values."""
-    for data in datasets if any(c.precomputed and not c.skipped for c in candidates) else ():
+    for data in datasets if takes_kernel_values(candidates) else ():
         if data.X.shape[0] != data.X.shape[1]:
             shape = " × ".join(map(str, data.X.shape))
             raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape}.")

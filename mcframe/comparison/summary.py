@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import math
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import metadata
 
@@ -13,10 +13,14 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import mcframe
+from mcframe.arrays import Array
+from mcframe.comparison.candidates import takes_kernel_values
+from mcframe.comparison.duplicates import Overlap
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
+from mcframe.comparison.judging.resampling import rescore
 from mcframe.comparison.judging.verdicts import Entrant, Judge, versus
-from mcframe.comparison.metrics import metric_name, score_labels
+from mcframe.comparison.metrics import metric_name, score_labels, scores_clause, widest_gap
 from mcframe.comparison.plan import Plan, Protocol, Trial
 from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.result import Result, Run
@@ -36,11 +40,12 @@ def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result
         comparisons += pairs
         datasets.append(summary)
         found = [*trial.notes, *_candidate_notes(outcomes, t, own, len(trial.splits))]
+        found += _duplicate_notes(plan, outcomes, t, own)
         found += _test_notes(own, pairs, summary, settings.margin)
         notes += [f"{trial.data.name}: {note}" for note in found] if len(plan.trials) > 1 else found
     ranking, recommendation = None, datasets[0].recommendation
     if len(datasets) > 1:
-        ranking = _ranking(rows, len(datasets), settings.margin)
+        ranking = _ranking(rows, len(datasets), settings.margin, plan.protocol)
         recommendation = recommend_across(rows, comparisons, ranking) if ranking else _sole_survivor(rows, datasets)
     return Result(
         rows,
@@ -98,6 +103,7 @@ def _judge_trial(
         baseline,
         best.name if best else None,
         recommend(rows, comparisons, baseline, metric_name(plan.protocol.metric), margin),
+        trial.repeats,
     )
     return rows, comparisons, summary
 
@@ -133,6 +139,31 @@ def _candidate_notes(outcomes: Outcomes, t: int, rows: Sequence[Row], splits: in
     return [f"{', '.join(names)}{folds[note]}: {note}" for note, names in concerned.items()]
 
 
+def _duplicate_notes(plan: Plan, outcomes: Outcomes, t: int, rows: Sequence[Row]) -> list[str]:
+    """How many test rows have a copy in training, and each candidate's score on the others."""
+    trial, metric = plan.trials[t], plan.protocol.metric
+    overlap = Overlap.of(trial.data, trial.splits, takes_kernel_values(plan.candidates))
+    if overlap is None:
+        return []
+    truth = overlap.among_unseen([trial.labels[split.test] for split in trial.splits])
+    predictions = {
+        row.name: overlap.among_unseen([outcomes.measurements[t, s, c].predicted for s in range(len(trial.splits))])
+        for c, row in enumerate(rows)
+        if _is_compared(row) and truth.size
+    }
+    scores = {name: _score(metric, trial, truth, predicted) for name, predicted in predictions.items()}
+    if not np.isfinite(list(scores.values())).all():  # The scorer needs more than the labels, which alone are kept.
+        metric = "accuracy"
+        scores = {name: _score(metric, trial, truth, predicted) for name, predicted in predictions.items()}
+    return [overlap.note(scores_clause(metric_name(metric), scores), trial.repeats, trial.folds is not None)]
+
+
+def _score(metric: str | Callable[..., float], trial: Trial, truth: Array, predicted: Array) -> float:
+    if callable(metric):
+        return rescore(metric, trial.classes, truth, predicted, slice(None))
+    return score_labels(metric, truth, predicted, trial.classes.size)
+
+
 def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSummary, margin: float) -> list[str]:
     """Why a verdict is missing where a reader would expect one."""
     if any(pair.p_value is None for pair in pairs):
@@ -147,12 +178,13 @@ def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSumm
     ]
 
 
-def _ranking(rows: Sequence[Row], sets: int, margin: float) -> Ranking | None:
+def _ranking(rows: Sequence[Row], sets: int, margin: float, protocol: Protocol) -> Ranking | None:
     count = len(rows) // sets
     columns = [column for c in range(count) if all(map(_is_compared, column := rows[c::count]))]
     if len(columns) < 2:
         return None
-    return rank([column[0].name for column in columns], np.array([[r.score for r in c] for c in columns]).T, margin)
+    scores = np.array([[row.score for row in column] for column in columns]).T
+    return rank([column[0].name for column in columns], scores, margin, widest_gap(protocol.metric))
 
 
 def _sole_survivor(rows: Sequence[Row], datasets: Sequence[DataSummary]) -> Recommendation | None:

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
-from mcframe.comparison.candidates import Candidate, families, plan_candidates
+from mcframe.comparison.candidates import Candidate, plan_candidates
 from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.comparison.progress import reporting
 from mcframe.comparison.search import search
+from mcframe.comparison.sharing import families
 from mcframe.comparison.sources import as_dataset
 from mcframe.data.dataset import Dataset
 from mcframe.engine.threads import thread_budget
@@ -100,24 +101,36 @@ def plot(
     data = as_dataset(X if y is None else (X, y))
     plane = plane_of(data, features, protocol)
     with thread_budget(n_jobs), reporting(progress) as report:
-        panels = _fit(candidates, plane, protocol, report)
+        panels = _fit(candidates, plane, _drawn_groups(data, protocol), protocol, report)
         report(0.9, "drawing")
         return _draw(panels, plane, data.name, given)
 
 
+def _drawn_groups(data: Dataset, protocol: Protocol) -> Array | None:
+    """The groups of the rows that `plane_of` samples."""
+    if data.groups is None:
+        return None
+    return data.groups[plan_trial(replace(data, train_rows=data.y.size), protocol).splits[0].train]
+
+
 def _fit(
-    candidates: list[Candidate], plane: Plane, protocol: Protocol, progress: Callable[[float, str], None]
+    candidates: list[Candidate],
+    plane: Plane,
+    groups: Array | None,
+    protocol: Protocol,
+    progress: Callable[[float, str], None],
 ) -> list[_Panel]:
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
     encoded = Protocol(seed=protocol.seed, scale="none")
     # Only the search uses folds, and it makes its own: the whole is both parts of a fixed split.
-    trial = plan_trial(Dataset.of(X, plane.labels).with_test(Dataset.of(X, plane.labels)), encoded)
+    trial = plan_trial(Dataset.of(X, plane.labels, groups).with_test(Dataset.of(X, plane.labels)), encoded)
     panels: dict[int, _Panel] = {}
     for family in families(candidates):
         members = [candidates[number] for number in family]
         progress(0.9 * len(panels) / len(candidates), ", ".join(member.strategy for member in members))
         for number, member, choice in zip(family, members, search(members, trial, rows, encoded), strict=True):
-            panels[number] = _Panel(member, member.build(choice.params).fit(X, plane.labels), choice.params)
+            model = member.fit(choice.params, X, plane.labels, groups, protocol.seed)
+            panels[number] = _Panel(member, model, choice.params)
     return [panels[number] for number in sorted(panels)]
 
 

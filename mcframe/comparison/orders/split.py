@@ -7,6 +7,8 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.comparison.orders.replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
+from mcframe.comparison.plan import Protocol, Split, Trial
+from mcframe.comparison.sharing import shares_training
 from mcframe.engine.memory import cache_bytes
 from mcframe.engine.training import TrainingSet
 from mcframe.errors import InputError
@@ -29,10 +31,12 @@ _MOST_ORDERS_BY_FITTING, _ORDERS_TO_TRUST = 1000, 10
 class SplitStudy:
     """The training rows of one split, whose machines all its models share, and its test rows."""
 
-    def __init__(self, X: Rows, labels: Array, X_test: Rows, truth: Array, classes: Array, orders: Array) -> None:
-        self.X, self.labels, self.X_test, self.truth, self.classes = X, labels, X_test, truth, classes
-        self.orders = orders
-        self._training: TrainingSet | None = None
+    def __init__(self, trial: Trial, split: Split, protocol: Protocol, precomputed: bool, orders: Array) -> None:
+        self.X, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
+        self.labels, self.truth, self.classes = trial.labels[split.train], trial.labels[split.test], trial.classes
+        self.groups, self.seed, self.orders = trial.groups_of(split.train), protocol.seed, orders
+        #: By the rule that trains on its own, or under None for all the others.
+        self._training: dict[int | None, TrainingSet] = {}
 
     def run(
         self, models: Sequence[MulticlassClassifier], tallies: Sequence[Tally], progress: Callable[[float], None]
@@ -67,15 +71,18 @@ class SplitStudy:
         return contested
 
     def _fit(self, model: MulticlassClassifier, order: Array | None = None) -> MulticlassClassifier:
-        if self._training is None:
+        owner = None if shares_training(model.strategy) else id(model.strategy)
+        if owner not in self._training:
             budget = cache_bytes(model.cache_mb)
-            self._training = inputs.training_set(self.X, self.classes, self.labels, None, model.class_weight, budget)
+            self._training[owner] = inputs.training_set(
+                self.X, self.classes, self.labels, None, model.class_weight, budget, self.groups, self.seed
+            )
         parts = Parts.of(model)
         if order is not None:
             assert isinstance(parts.strategy, PairwiseStrategy)
             parts.strategy.order = self.classes[order].tolist()
             model = MulticlassClassifier(**model.get_params(deep=False))
-        model._fit_shared(self._training, parts)
+        model._fit_shared(self._training[owner], parts)
         return model
 
     def _predict(self, model: MulticlassClassifier, order: Array, X: Rows) -> Array:

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison.candidates import Candidate, as_list, plan_candidates
-from mcframe.comparison.metrics import METRICS, resolve_metric
+from mcframe.comparison.candidates import Candidate, as_list, plan_candidates, takes_kernel_values
+from mcframe.comparison.duplicates import Overlap, groups_duplicates
+from mcframe.comparison.metrics import METRICS, resolve_metric, score_labels, scores_clause
 from mcframe.comparison.orders.replay import Tally, class_orders
 from mcframe.comparison.orders.result import HeadToHead, OrderStudy, Spread
 from mcframe.comparison.orders.split import SplitStudy
 from mcframe.comparison.plan import Protocol, Split, Trial, plan_trial
 from mcframe.comparison.progress import reporting
-from mcframe.comparison.rows import short_names
+from mcframe.comparison.rows import names_of, short_names
 from mcframe.comparison.search import search
-from mcframe.comparison.sources import as_dataset, check_precomputed
+from mcframe.comparison.sources import as_dataset, check_precomputed, keeping_copies_together
 from mcframe.engine.memory import require_memory
 from mcframe.engine.threads import thread_budget
 from mcframe.errors import InputError, unknown
-from mcframe.estimator import inputs
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.discovery import registry
 from mcframe.registry.parts import instantiate, name_of
@@ -42,6 +42,7 @@ def orders(
     orders: int = 50_000,
     test: Any = None,
     groups: Any = None,
+    duplicates: str = "keep",
     folds: int | None = None,
     scale: str = "standard",
     metric: str = "accuracy",
@@ -68,7 +69,7 @@ def orders(
     test, groups, folds
         A test set, as a path or ``(X, y)``; else the data's customary split; else 5 stratified folds that
         keep groups whole. The predictions of all folds under one order make one score.
-    scale, metric, seed, n_jobs, cache_mb
+    duplicates, scale, metric, seed, n_jobs, cache_mb
         As in `compare`; the metric is accuracy, balanced-accuracy, macro-f1 or mcc.
     progress
         True for a bar on stderr, or a function of the share of the work that is done and what is under way.
@@ -88,11 +89,14 @@ def orders(
     if not isinstance(named, str):
         raise unknown("metric for a study of class orders", metric, METRICS)
     protocol = Protocol(folds=folds, seed=seed, scale=scale, metric=named)
+    group_copies = groups_duplicates(duplicates)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
     if test is not None and folds is not None:
         raise InputError("A test set takes the place of folds: give only one of them.")
     data = as_dataset(X if y is None else (X, y), groups)
     check_precomputed(candidates, [data], test)
+    if group_copies:
+        data = keeping_copies_together(data, candidates, test)
     trial = plan_trial(data if test is None else data.with_test(as_dataset(test, like=data)), protocol)
     _require_memory(int(orders), trial.classes.size, len(candidates))
     permutations = class_orders(int(orders), trial.classes.size, seed)
@@ -100,12 +104,16 @@ def orders(
     families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
     results: list[Spread] = []
     comparisons: list[HeadToHead] = []
+    overlap = Overlap.of(trial.data, trial.splits, takes_kernel_values(candidates))
+    predictions: dict[Candidate, list[Array]] = {c: [] for family in families for c in family} if overlap else {}
     with thread_budget(n_jobs), reporting(progress) as report:
         for done, family in enumerate(families):
             advance = _part_of(report, done, len(families))
-            spreads = _study(family, trial, protocol, permutations, notes, advance)
+            spreads = _study(family, trial, protocol, permutations, notes, predictions, advance)
             results += spreads
             comparisons += itertools.starmap(HeadToHead.of, itertools.combinations(spreads, 2))
+    if overlap:
+        notes.append(_duplicate_note(overlap, trial, named, predictions))
     return OrderStudy(
         dataset=trial.data.name,
         metric=named,
@@ -148,6 +156,17 @@ def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
     require_memory(needed, f"Replaying {n_orders:,} orders of {n_classes:,} classes", "ask for fewer orders")
 
 
+def _duplicate_note(overlap: Overlap, trial: Trial, metric: str, predictions: dict[Candidate, list[Array]]) -> str:
+    truth = overlap.among_unseen([trial.labels[split.test] for split in trial.splits])
+    scores = {
+        name: score_labels(metric, truth, overlap.among_unseen(predicted), trial.classes.size)
+        for name, predicted in zip(names_of(list(predictions)), predictions.values(), strict=True)
+        if truth.size
+    }
+    clause = scores_clause(metric, scores)
+    return overlap.note(clause and f"with the classes in sorted order, {clause}", 1, trial.folds is not None)
+
+
 def _part_of(progress: Callable[[float, str], None], done: int, parts: int) -> Callable[[float, str], None]:
     return lambda share, what: progress((done + share) / parts, what)
 
@@ -158,9 +177,14 @@ def _study(
     protocol: Protocol,
     permutations: Array,
     notes: list[str],
+    predictions: dict[Candidate, list[Array]],
     progress: Callable[[float, str], None],
 ) -> list[Spread]:
-    """The spread of each candidate of one kernel. What a user should know is added to ``notes``."""
+    """The spread of each candidate of one kernel.
+
+    What a user should know is added to ``notes``. A candidate that is in ``predictions`` adds there the class
+    numbers that it gives each split's test rows under the sorted order.
+    """
     tallies = [Tally(*permutations.shape) for _ in family]
 
     def on(done: int, split: Split) -> tuple[list[dict[str, Any]], int]:
@@ -169,10 +193,12 @@ def _study(
         training = {path: value for path, value in choices[0].params.items() if not path.startswith("strategy__")}
         chosen = [choice.params | training for choice in choices]
         models = [candidate.build(own) for candidate, own in zip(family, chosen, strict=True)]
-        X, X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, family[0].precomputed))
-        study = SplitStudy(X, trial.labels[split.train], X_test, trial.labels[split.test], trial.classes, permutations)
+        study = SplitStudy(trial, split, protocol, family[0].precomputed, permutations)
         advance(0.5, "training")
         contested = study.run(models, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying"))
+        for candidate, model in zip(family, models, strict=True):
+            if candidate in predictions:
+                predictions[candidate].append(np.searchsorted(trial.classes, model.predict(study.X_test)))
         notes.extend([*choices[0].notes, *(message for model in models for _, message in model._warnings)])
         return list(map(short_names, chosen)), contested
 

@@ -12,14 +12,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
-from mcframe.comparison.candidates import families
 from mcframe.comparison.fold import Fold
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.caught import caught_warnings
 from mcframe.comparison.search import Choice, search
+from mcframe.comparison.sharing import families
 from mcframe.engine.jit import compiler_activity
 from mcframe.engine.threads import native_threads
 from mcframe.errors import InputError, place_of
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.registry.adapters import seed_unseeded
 
 Value = TypeVar("Value")
 #: Packages in which the line of an error tells a plugin's author nothing.
@@ -149,9 +151,7 @@ def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measure
         )
     fits: dict[int, tuple[float, list[str]]] = {}
     for members in alike.values():
-        with caught_warnings() as caught:
-            seconds = _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
-        fits |= {member: (seconds[member], _first_lines(caught)) for member in members}
+        fits |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
     fold.forget()
     return [_measure(fold, model, *fits[number]) for number, model in enumerate(models)]
 
@@ -167,9 +167,18 @@ def _score(fold: Fold, model: Any, predicted: Array) -> float:
     return score
 
 
-def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, float]:
+def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list[str]]]:
+    """The seconds and the warnings of each fit."""
     fold.forget()
-    return {number: fold.fit(model) for number, model in models.items()}
+    fits: dict[int, tuple[float, list[str]]] = {}
+    shared: list[Warning] = []
+    # The warnings of the shared machines concern all, so a rule that trains nothing else goes first.
+    for number in sorted(models, key=lambda number: type(models[number].strategy).fit is not PairwiseStrategy.fit):
+        with caught_warnings() as caught:
+            seconds = fold.fit(models[number])
+        shared = shared if fits else caught
+        fits[number] = seconds, _first_lines(shared + caught)
+    return fits
 
 
 def _without_compiling(timed: Callable[[], Value]) -> Value:
@@ -211,8 +220,7 @@ def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Me
 
 
 def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
-    unseeded = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
-    model.set_params(**dict.fromkeys(unseeded, seed))
+    seed_unseeded(model, seed)
     with caught_warnings() as caught, native_threads():
         began = time.perf_counter()
         model.fit(fold.X_train, fold.trial.data.y[fold.split.train])
