@@ -91,7 +91,10 @@ def test_a_search_is_not_warm_started_from_settings_that_only_its_company_tries(
 
 
 def test_a_bootstrap_interval_is_the_same_in_company():
-    assert_same_alone(["scatter", "parzen"], **HALVES, params={"gamma": 0.1}, metric="macro-f1")
+    # Its rare classes make the bootstrap's interval wider than Wilson's, which would otherwise hide it.
+    glass = mcframe.read("glass")
+    halves = {"X": glass.X[::2], "y": glass.y[::2], "test": (glass.X[1::2], glass.y[1::2])}
+    assert_same_alone(["adag", "parzen"], **halves, params={"gamma": 0.5}, metric="macro-f1")
 
 
 def test_a_study_of_orders_gives_a_rule_the_same_scores_in_company():
