@@ -11,7 +11,7 @@ import threadpoolctl
 
 QUICK = ("peers", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
-LONG = ("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster")
+LONG = ("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline")
 
 
 def describe_machine() -> str:

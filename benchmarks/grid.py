@@ -11,13 +11,14 @@ from benchmarks import datasets
 from benchmarks.measure import best_time, print_head, print_row
 
 GRID = {"C": [1, 4, 16, 64], "gamma": [0.5, 1, 2, 4]}
+STRATEGIES = ["max-wins", "ddag", "adag", "one-vs-rest"]
 
 
 def main() -> None:
     """Print the table."""
-    data, strategies, results = datasets.letter(), ["max-wins", "ddag", "adag", "one-vs-rest"], []
+    data, results = datasets.letter(), []
     ours = best_time(
-        lambda: results.append(mcframe.compare("letter", strategies=strategies, params=GRID, scale="minmax")), 0, 2
+        lambda: results.append(mcframe.compare("letter", strategies=STRATEGIES, params=GRID, scale="minmax")), 0, 2
     )
     folds, began = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=0), time.perf_counter()
     searches = {
@@ -32,7 +33,7 @@ def main() -> None:
     own_scores = {row["strategy"]: row["score"] for row in results[-1].to_dict()["results"]}
     print_head("search", "seconds", "accuracy %")
     for name, seconds, found in (
-        ("`mcframe.compare`", f"{ours:.1f} ({theirs / ours:.0f}× faster)", {s: own_scores[s] for s in strategies}),
+        ("`mcframe.compare`", f"{ours:.1f} ({theirs / ours:.0f}× faster)", {s: own_scores[s] for s in STRATEGIES}),
         ("`GridSearchCV(n_jobs=2)`", f"{theirs:.0f}", scores),
     ):
         print_row(name, seconds, ", ".join(f"{model} {100 * score:.2f}" for model, score in found.items()))
