@@ -5,9 +5,14 @@ import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from mcframe.printable import printable_lines
+
 
 class InputError(ValueError):
     """The data or an option is wrong. The message names the cause and the way out."""
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())  # It names the user's files and columns.
 
 
 class UnsupportedError(InputError):

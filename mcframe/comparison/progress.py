@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from mcframe.printable import printable
+
 #: Seconds of work that an estimate rests on at least.
 _SETTLING = 5.0
 #: A run with fewer seconds than this to go needs no note.
@@ -74,7 +76,7 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
         if note := forecast.note(share):
             print(note, file=sys.stderr, flush=True)
         left = forecast.left(share)
-        room = max(10, console.width - 46)
+        room, what = max(10, console.width - 46), printable(what)
         what = what if len(what) <= room else what[: room - 1] + "…"
         bar.update(task, completed=share, description=what, left=f"about {duration(left)} left" if left else "")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from mcframe.data.inspection import RARE_ROWS
 from mcframe.data.names import counted, listing
+from mcframe.printable import printable
 from mcframe.report.sheet import aligned, joined
 
 #: A longer list is cut short in the table; JSON has it all.
@@ -42,7 +43,7 @@ def _summary(facts: dict[str, Any]) -> str:
         "conflicts": conflicts and f"{counted(conflicts, 'row')} whose features also occur with another label",
         "missing": missing and f"{counted(missing, 'cell')} in {counted(len(facts['missing']), 'feature')}",
     }
-    return "\n".join(f"{name:<14}{text or 'none'}" for name, text in lines.items())
+    return "\n".join(f"{name:<14}{printable(text or 'none')}" for name, text in lines.items())
 
 
 def _classes(facts: dict[str, Any]) -> str:
@@ -55,7 +56,7 @@ def _features(facts: dict[str, Any]) -> str:
         missing = f"{facts['missing'].get(name, 0):,}"
         if name in facts["categories"]:
             return name, "category", missing, listing(facts["categories"][name], 4)
-        low, high = facts["ranges"].get(name, (None, None))
+        low, high = facts["ranges"].get(name, (None, None) if name in facts["missing"] else (0, 0))
         return (
             name,
             "number",

@@ -4,8 +4,14 @@ import functools
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 import mcframe
+from mcframe.printable import printable_lines
+
+
+def _spelt_out(value: Any) -> Any:
+    return printable_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @functools.cache
@@ -13,6 +19,7 @@ def _environment() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader("mcframe.report"),
         autoescape=True,
+        finalize=_spelt_out,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

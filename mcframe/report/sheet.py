@@ -27,7 +27,8 @@ class Sheet:
         """The table for a terminal or a pipe. No cell is ever cut."""
         depth = max(heading.count("\n") for heading in self.headings) + 1
         head = list(zip(*(([""] * depth + h.split("\n"))[-depth:] for h in self.headings), strict=True))
-        lines = aligned([*head, *self.rows], [k >= self.labels for k in range(len(self.headings))])
+        cells = [list(map(printable, line)) for line in (*head, *self.rows)]
+        lines = aligned(cells, [k >= self.labels for k in range(len(self.headings))])
         lines.insert(depth, ["-" * cell_len(cell) for cell in lines[0]])
         return "\n\n".join(filter(None, [paragraph(self.title), joined(lines), paragraph(self.remark)]))
 

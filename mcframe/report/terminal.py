@@ -10,8 +10,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from mcframe.comparison.result import Result
+from mcframe.printable import printable, printable_lines
 from mcframe.report import tables
-from mcframe.report.escaping import printable
 from mcframe.report.sheet import WIDTH
 from mcframe.report.tables import Column, Table
 
@@ -54,7 +54,7 @@ def _width(column: Column) -> int:
 
 def _blocks(table: Table, width: int) -> Iterator[RichTable]:
     """The table in as few blocks as fit, each of which begins with the names."""
-    names, *rest = (Column(c.heading, list(map(printable, c.cells)), c.numeric) for c in table.columns)
+    names, *rest = (Column(printable_lines(c.heading), list(map(printable, c.cells)), c.numeric) for c in table.columns)
     chosen = [name == table.chosen for name in table.columns[0].cells]
     names = Column(names.heading, [f"{n} {_MARK}" if c else n for n, c in zip(names.cells, chosen, strict=True)], False)
     name_width = min(_width(names), width // 2)

@@ -1,7 +1,5 @@
 """A comparison as JSON, CSV, Markdown and LaTeX."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +7,9 @@ from typing import Any
 
 from mcframe.comparison.result import Result, flat_rows
 from mcframe.report import tables
-from mcframe.report.escaping import for_latex, for_markdown, for_spreadsheet
+from mcframe.report.csv_text import csv_text
+from mcframe.report.escaping import for_markdown
+from mcframe.report.latex_text import for_latex, in_any_font, requirements, stand_ins
 from mcframe.report.sheet import aligned
 from mcframe.report.tables import Table
 
@@ -33,12 +33,7 @@ def as_csv(result: Result) -> str:
 
 def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
     """Named columns as CSV that is safe to open in a spreadsheet."""
-    lines = [list(map(for_spreadsheet, line)) for line in (columns, *zip(*columns.values(), strict=True))]
-    # The writer quotes a carriage return only if that is part of its line ending.
-    returns = any(isinstance(cell, str) and "\r" in cell for line in lines for cell in line)
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\r\n" if returns else "\n").writerows(lines)
-    return buffer.getvalue()
+    return csv_text([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _headings(table: Table) -> list[str]:
@@ -73,16 +68,18 @@ def _markdown_table(table: Table) -> Iterator[str]:
 
 
 def as_latex(result: Result) -> str:
-    """One ``table`` a data set, which needs the packages booktabs and graphicx."""
-    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    """One ``table`` a data set, below a comment that names the packages that they need."""
+    lines = []
     for section in tables.sections(result):
         verdict = f"{tables.headline(section.recommendation)}. {tables.reason(section.recommendation)}"
         caption = for_latex(" ".join([f"{section.title}.", *section.remarks, verdict]))
-        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        # A list of tables is set before the macros that such a caption needs are defined.
+        short = "" if in_any_font(caption) else "[A comparison of multiclass methods]"
+        body = [r"\centering\small", rf"\caption{short}{{{caption}}}"]
         for table in section.tables:
-            lines += [r"\par\medskip", _SHRINK_TO_FIT, *_latex_table(table), "}"]
-        lines.append(r"\end{table}")
-    return "\n".join(lines) + "\n"
+            body += [r"\par\medskip", _SHRINK_TO_FIT, *_latex_table(table), "}"]
+        lines += [r"\begin{table}", *stand_ins("".join(body)), *body, r"\end{table}"]
+    return "\n".join([*requirements("".join(lines)), *lines]) + "\n"
 
 
 def _latex_table(table: Table) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -17,7 +18,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import mcframe
 from mcframe.report import tables
-from mcframe.report.escaping import for_latex
+from mcframe.report.latex_text import for_latex
 from mcframe.report.text import columns_as_csv
 
 AWKWARD = ["<b>", "[red]", "$x^$", "=1+1", "a|b_*c*&amp;", "\\emph{%}"]
@@ -103,7 +104,8 @@ def test_any_text_survives_csv_but_for_the_apostrophe_before_a_formula(texts):
     _, *lines = csv.reader(io.StringIO(columns_as_csv({"text": texts}), newline=""))
     assert [cell.removeprefix("'") for (cell,) in lines] == texts
     for (cell,) in lines:
-        assert cell.lstrip()[:1] not in tuple("=+-@") or np.isfinite(float(cell))
+        sign_or_number = cell in ("+", "-") or re.fullmatch(r"\s*[-+][\d., ]*\d[.,]?\s*", cell)
+        assert cell.lstrip()[:1] not in tuple("=+-@") or sign_or_number
 
 
 def test_the_table_shows_markup_as_written_and_spells_out_control_characters(result):
@@ -138,3 +140,22 @@ def test_an_unknown_format_or_file_ending_is_refused(result, tmp_path):
         result.render("markdwn")
     with pytest.raises(mcframe.InputError, match="file ending"):
         result.write(tmp_path / "result.pdf")
+
+
+@pytest.mark.parametrize("cell", ["+", "-", "+1", "-1.5e-3", "-1,5", "-1.234,5", "-12%", "a=b", "O-", "'x"])
+def test_csv_leaves_signs_and_numbers_as_written(cell):
+    assert list(csv.reader(io.StringIO(columns_as_csv({cell: [cell]})))) == [[cell], [cell]]
+
+
+@pytest.mark.parametrize("cell", ["=1", "+A1", "-1-1", "@SUM(A1)", "\t=1", "\r=1", " -x", "-2+3|cmd", "＝1"])
+def test_csv_guards_a_formula_in_a_header_and_in_a_cell(cell):
+    assert list(csv.reader(io.StringIO(columns_as_csv({cell: [cell]}), newline=""))) == [[f"'{cell}"]] * 2
+
+
+@pytest.mark.parametrize("name", ["table", "json", "markdown", "latex", "html", "__repr__", "_repr_html_"])
+def test_no_rendering_for_people_holds_a_control_character(result, name):
+    text = json.dumps(result.to_dict() | {"notes": ["<b>"], "command": "<b>"})
+    hostile = mcframe.Result.from_dict(json.loads(text.replace("<b>", r"\u001b[2J\u009b\u202e\udc9b")))
+    shown = getattr(hostile, name)() if name.startswith("_") else hostile.render(name)
+    assert "1b" in shown
+    assert not re.search("[\x1b\x9b\u202e\udc9b]", shown)

@@ -1,0 +1,27 @@
+"""The one writer of CSV, which keeps every cell a cell and lets no spreadsheet run one as a formula."""
+
+import csv
+import re
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+from mcframe.data.cells import is_number
+
+#: Spreadsheets in East Asian locales take the full-width signs too.
+_FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
+
+
+def csv_text(rows: Iterable[Iterable[Any]], raw: bool = False) -> str:
+    """The rows, each ended by a line feed. Unless ``raw``, text that would be a formula gets a leading apostrophe."""
+    if not raw:
+        rows = ([_guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    # The writer quotes a lone carriage return only if that is part of its line ending. It writes a row at a time.
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
+    return "".join([line[:-2] + "\n" for line in lines])
+
+
+def _guarded(cell: str) -> str:
+    """A number, or a sign by itself, is a common label and computes nothing."""
+    return f"'{cell}" if _FORMULA_START.match(cell) and cell not in ("+", "-") and not is_number(cell) else cell
