@@ -22,6 +22,6 @@ def inspect(
     facts = describe(dataset)
     print_notes(dataset.notes)
     if as_json:
-        print_json(facts)
+        print_json(facts | {"features": list(facts["features"])})
     else:
         print_text(inspection_text(facts))

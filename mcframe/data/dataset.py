@@ -74,7 +74,7 @@ class Dataset:
 
     def rows_for(self, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
         """These rows as another data set with those features would hold them, and the notes on that."""
-        if self.features == tuple(features):
+        if self.features == features or self.features == tuple(features):
             return self.X, ()
         if are_named(features) and are_named(self.features):
             order = columns_by_name(features, [feature.name for feature in self.features], self.name)

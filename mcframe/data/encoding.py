@@ -9,6 +9,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Feature
+from mcframe.data.numbered import categorical_columns
 from mcframe.errors import unknown
 
 SCALES = ("standard", "minmax", "none")
@@ -36,8 +37,8 @@ class Encoding:
         """Learn from training rows."""
         if scale not in SCALES:
             raise unknown("scale", scale, SCALES)
-        categorical = np.array([feature.categories is not None for feature in features])
-        numeric, coded = np.flatnonzero(~categorical), np.flatnonzero(categorical)
+        coded = np.array(categorical_columns(features), dtype=np.intp)
+        numeric = np.delete(np.arange(len(features)), coded)
         codes = [np.unique(column) for column in _codes(X, coded).T]
         values = X[:, numeric] if coded.size else X
         fill, shift, spread = (_sparse_statistics if sparse.issparse(X) else _dense_statistics)(values, scale)

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
+from mcframe.data.numbered import Numbered, categorical_columns, feature_names
 
 #: A class with fewer rows cannot be in each of the default folds.
 RARE_ROWS = 5
@@ -19,8 +20,12 @@ def describe(data: Dataset) -> dict[str, Any]:
     alike = _first_alike(data.X)
     pairs = np.unique(alike * classes.size + labels)
     labels_among_alike = np.bincount(pairs // classes.size, minlength=alike.size)[alike]
-    missing, low, high = _ranges(data.X)
-    names = [feature.name for feature in data.features]
+    names = feature_names(data.features)
+    categories = {names[j]: list(data.features[j].categories or ()) for j in categorical_columns(data.features)}
+    # Of a very wide sparse file, only the columns that have an entry are described. The others are always 0.
+    columns = np.unique(data.X.indices) if isinstance(names, Numbered) else np.arange(len(names))
+    missing, low, high = _ranges(data.X[:, columns] if isinstance(names, Numbered) else data.X)
+    described = [names[j] for j in columns.tolist()]
     return {
         "schema": 1,
         "dataset": data.name,
@@ -32,13 +37,13 @@ def describe(data: Dataset) -> dict[str, Any]:
         "classes": dict(zip(map(str, classes), counts.tolist(), strict=True)),
         "rare_classes": [str(label) for label in classes[counts < RARE_ROWS]],
         "features": names,
-        "categories": {f.name: list(f.categories) for f in data.features if f.categories is not None},
+        "categories": categories,
         "ranges": {
-            feature.name: [least, most]
-            for feature, least, most in zip(data.features, low.tolist(), high.tolist(), strict=True)
-            if feature.categories is None and least <= most
+            name: [least, most]
+            for name, least, most in zip(described, low.tolist(), high.tolist(), strict=True)
+            if name not in categories and least <= most
         },
-        "missing": {names[index]: int(missing[index]) for index in np.flatnonzero(missing)},
+        "missing": {described[index]: int(missing[index]) for index in np.flatnonzero(missing)},
         "ignored": dict(data.ignored),
         "duplicate_rows": int(alike.size - pairs.size),
         "conflicting_rows": int(np.count_nonzero(labels_among_alike > 1)),

@@ -1,5 +1,6 @@
 """The largest input that is read. Beyond these, a file is almost surely not what its user thinks."""
 
+from mcframe.engine.memory import machine_bytes, size_text
 from mcframe.errors import InputError
 
 CLASSES = 2_000
@@ -11,13 +12,14 @@ SPARSE_COLUMNS = 5_000_000
 CELLS = 1_000_000_000
 CELL_CHARACTERS = 1_000_000
 LABEL_CHARACTERS = 500
-LINE_CHARACTERS = 64_000_000
+LINE_BYTES = 64_000_000
 #: A packed file may unpack to this many bytes, or to this many times its size if that is more.
 UNPACKED_BYTES = 64 * 2**20
 UNPACKED_RATIO = 500
 #: A workbook is unpacked in memory, and so has absolute limits too.
 WORKBOOK_BYTES = 2 * 2**30
-SHEET_CELLS = 200_000_000
+#: Of the rectangle round a sheet's values. This limit is calamine's own.
+SHEET_CELLS = 100_000_000
 
 
 def require_within(count: int, limit: int, what: str, advice: str) -> None:
@@ -29,6 +31,24 @@ def require_within(count: int, limit: int, what: str, advice: str) -> None:
 def require_columns(count: int, name: str) -> None:
     """Refuse a table that is too wide."""
     require_within(count, COLUMNS, f"{name} has {{}} columns", "check its line ends, or use the LIBSVM format")
+
+
+def require_line(size: int, name: str) -> None:
+    """Refuse a line of too many bytes."""
+    if size > LINE_BYTES:
+        raise InputError(
+            f"{name} has a line of over {LINE_BYTES:,} bytes, which is the limit: check that it is a table with one "
+            "row a line."
+        )
+
+
+def require_held(size: int, name: str) -> None:
+    """Refuse a stream that has to be kept in memory, and would leave no room for what is read from it."""
+    if size > machine_bytes() // 2:
+        raise InputError(
+            f"{name} has to be held in memory, and is over {size_text(machine_bytes() // 2)}, which is half of the "
+            "memory and the limit: save it as a plain file, and give its path."
+        )
 
 
 def require_unpacked(unpacked: int, packed: int, name: str) -> None:

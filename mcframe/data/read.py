@@ -63,8 +63,8 @@ def read(
     custom = BUNDLED[str(source)] if is_bundled(source) else None
     if custom:
         request = replace(request, target=target or custom.target, customary=dict(custom.ignored))
-    located, expected = locate(source).repeatable(), Expected()
-    with open_table(located, request.settings, expected) as table:
+    expected = Expected()
+    with locate(source).repeatable() as located, open_table(located, request.settings, expected) as table:
         if isinstance(table, SparseTable):
             return sparse_dataset_of(table, request)
         data = dataset_of(table, request, lambda: open_table(located, request.settings, expected))

@@ -19,12 +19,15 @@ from typing import IO, Any
 import numpy as np
 
 from mcframe.data import limits
+from mcframe.data.metering import BoundedLines, Metered, Recording, Replay
 from mcframe.errors import InputError
 
 #: So much of a file decides its format, encoding and layout.
 HEAD_BYTES = 2**18
 #: Text is handed on in pieces of about this many characters.
 PIECE_CHARACTERS = 2**20
+#: Tables seldom unpack to more than this many times their size.
+_USUAL_RATIO = 50
 
 _PACKINGS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -48,24 +51,6 @@ def _as_cp1252(error: Any) -> tuple[str, int]:
 codecs.register_error("mcframe-cp1252", _as_cp1252)
 
 
-class _Metered(io.RawIOBase):
-    """A stream whose head has been looked at, and that counts the bytes it gives."""
-
-    def __init__(self, file: Any, check: Callable[[int], None] = lambda count: None) -> None:
-        self.file, self.check, self.count = file, check, 0
-        self.head = self.unread = file.read(HEAD_BYTES)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data, self.unread = self.unread[: len(buffer)] or self.file.read(len(buffer)), self.unread[len(buffer) :]
-        buffer[: len(data)] = data
-        self.count += len(data)
-        self.check(self.count)
-        return len(data)
-
-
 @dataclass(frozen=True)
 class Content:
     """The unpacked bytes of a source."""
@@ -76,7 +61,17 @@ class Content:
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for a format that keeps its index at the end."""
-        return self.file if self.file.seekable() else io.BytesIO(self.file.read())
+        if self.file.seekable():
+            return self.file
+        held = io.BytesIO()
+        while held.write(self.file.read(HEAD_BYTES)):
+            limits.require_held(held.tell(), self.name)
+        held.seek(0)
+        return held
+
+    def lines(self) -> IO[bytes]:
+        """The bytes, for a format that is text."""
+        return io.BufferedReader(BoundedLines(self.file, self.name), HEAD_BYTES)
 
 
 @dataclass(frozen=True)
@@ -84,20 +79,26 @@ class Source:
     """A file, or standard input if the path is ``-``."""
 
     path: str
-    #: The bytes of a pipe, once they are kept.
-    kept: bytes | None = None
+    #: The bytes of a bundled set, or those of a pipe once they are kept.
+    kept: bytes | Recording | None = None
 
     @property
     def name(self) -> str:
         """What messages call it."""
         return "standard input" if self.path == "-" else Path(self.path).name
 
-    def repeatable(self) -> "Source":
+    @property
+    def _reopens(self) -> bool:
+        return self.kept is not None or (self.path != "-" and os.path.isfile(self.path))
+
+    @contextlib.contextmanager
+    def repeatable(self) -> Iterator["Source"]:
         """The same source, made fit to be opened more than once."""
-        if self.path != "-" and os.path.isfile(self.path):
-            return self
-        with self._open() as file:
-            return replace(self, kept=file.read())
+        if self._reopens:
+            yield self
+        else:
+            with self._open() as file:
+                yield replace(self, kept=Recording(file, self.name))
 
     @contextlib.contextmanager
     def unpacked(self) -> Iterator[Content]:
@@ -109,6 +110,8 @@ class Source:
                 raise InputError(f"{self.name} is damaged or cut short ({error}): fetch or save it again.") from None
 
     def _open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
+        if isinstance(self.kept, Recording):
+            return io.BufferedReader(Replay(self.kept))
         if self.kept is not None:
             return io.BytesIO(self.kept)
         if self.path == "-":
@@ -122,18 +125,32 @@ class Source:
 
     def _unpack(self, file: IO[bytes], stack: contextlib.ExitStack) -> Content:
         rewinds = file.seekable() and file.tell() == 0
-        packed = _Metered(file)
+        packed = Metered(file, HEAD_BYTES)
         for magic, unpack in _PACKINGS.items():
             if re.match(magic, packed.head):
-                inner = _Metered(
-                    stack.enter_context(unpack(io.BufferedReader(packed))),
-                    lambda count: limits.require_unpacked(count, packed.count, self.name),
-                )
+                inner = self._unpacking(packed, unpack, stack, look_ahead=self._reopens)
                 return Content(self.name, inner.head, io.BufferedReader(inner))
         if rewinds:
             file.seek(0)
         content = Content(self.name, packed.head, file if rewinds else io.BufferedReader(packed))
         return _unzip(content, stack) if content.head.startswith(b"PK\x03\x04") else content
+
+    def _unpacking(
+        self, packed: Metered, unpack: Callable[..., Any], stack: contextlib.ExitStack, look_ahead: bool
+    ) -> Metered:
+        """The unpacked bytes. If they swell unusually, the whole file is measured before more of it is parsed."""
+
+        def check(count: int) -> None:
+            nonlocal look_ahead
+            limits.require_unpacked(count, packed.count, self.name)
+            if look_ahead and count > _USUAL_RATIO * packed.count:
+                look_ahead = False
+                with self._open() as file, contextlib.ExitStack() as own:
+                    again = self._unpacking(Metered(file, HEAD_BYTES), unpack, own, look_ahead=False)
+                    while again.read(HEAD_BYTES):
+                        pass
+
+        return Metered(stack.enter_context(unpack(io.BufferedReader(packed))), HEAD_BYTES, check)
 
 
 def _unzip(content: Content, stack: contextlib.ExitStack) -> Content:
@@ -148,7 +165,7 @@ def _unzip(content: Content, stack: contextlib.ExitStack) -> Content:
     if len(members) != 1:
         raise InputError(f"{content.name} is a zip archive of {len(members)} files: unpack it, and give one of them.")
     try:
-        inner = _Metered(stack.enter_context(archive.open(members[0])))
+        inner = Metered(stack.enter_context(archive.open(members[0])), HEAD_BYTES)
     except RuntimeError as error:  # A password, or a rare method of packing.
         raise InputError(f"{content.name} cannot be unpacked here ({error}): unpack it first.") from None
     return Content(content.name, inner.head, io.BufferedReader(inner))
@@ -160,7 +177,7 @@ class Text:
     def __init__(self, content: Content, encoding: str | None, skip: int) -> None:
         self.name, self.encoding = content.name, encoding or _encoding_of(content.head)
         errors = "mcframe-cp1252" if encoding is None and content.head.isascii() else "strict"
-        self._file = io.TextIOWrapper(content.file, self.encoding, errors)
+        self._file = io.TextIOWrapper(content.lines(), self.encoding, errors)
         self._unread = ""
         #: The number of the next line.
         self.line = 1
@@ -192,23 +209,14 @@ class Text:
         self.put_back(piece)
         return piece
 
-    def release(self) -> None:
-        """Let go of the file without closing it, since it may be standard input."""
-        self._file.detach()
-
     def _read(self, size: int) -> str:
         try:
-            piece, rest = self._file.read(size), self._file.readline(limits.LINE_CHARACTERS + 1)
+            piece, rest = self._file.read(size), self._file.readline()
         except UnicodeError:
             raise InputError(
                 f"{self.name} is not all {self.encoding} text: save it as UTF-8, or name its encoding "
                 "with --reading encoding=NAME."
             ) from None
-        if len(rest) > limits.LINE_CHARACTERS:
-            raise InputError(
-                f"{self.name} has a line of over {limits.LINE_CHARACTERS:,} characters, which is the limit: "
-                "check that it is a table with one row a line."
-            )
         piece += rest
         # Fixed-width exports pad with NUL, and old DOS programs end a file with Ctrl-Z.
         piece = piece if not piece or piece.endswith("\n") else piece.removesuffix("\x1a") + "\n"

@@ -16,9 +16,11 @@ from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.choosing import locate, open_table
 from mcframe.data.formats.libsvm import SparseTable
+from mcframe.data.numbered import categorical_columns, indices_of
 from mcframe.data.settings import Settings
 from mcframe.data.table import Expected, Table
 from mcframe.errors import InputError
+from mcframe.printable import printable
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +56,11 @@ def stream(
     expected = Expected([feature.name for feature in features] if named else (), {**reading, "header": named})
     with open_table(locate(source), settings, expected) as table:
         if isinstance(table, SparseTable):
-            yield from _sparse_chunks(table, features, reading, keep, settings)
+            chunks = _sparse_chunks(table, features, reading, keep, settings)
         else:
-            yield from _chunks(table, features, target, expected.reading, keep, settings)
+            chunks = _chunks(table, features, target, expected.reading, keep, settings)
+        for chunk in chunks:  # A `Model` gives these notes as warnings.
+            yield replace(chunk, notes=tuple(map(printable, chunk.notes)))
 
 
 def rows_of(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
@@ -142,11 +146,11 @@ def _sparse_chunks(
     name, native = table.text.name, reading.get("format") == "libsvm"
     if not_label := [column for column in keep if column != libsvm.TARGET]:
         raise libsvm.no_such_option("--keep", not_label[0])
-    if any(feature.categories is not None for feature in features):
+    if categorical_columns(features):
         raise InputError(f"{name} is in LIBSVM's format, which has no categories as training had: give a table.")
     trained_base = reading.get("index_base", 1)
     base = trained_base if settings.index_base is None else settings.index_base
-    order = np.array([int(f.name) - trained_base for f in features]) if native else np.arange(len(features))
+    order = indices_of(features) - trained_base if native else np.arange(len(features))
     width = base + int(reading.get("width", len(features)))
     notes = (
         [] if native else [f"{name} is in LIBSVM's format: index {base} is taken as {features[0].name!r}, and so on."]

@@ -1,5 +1,6 @@
 """From an open table to a data set: giving each column its role."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -12,16 +13,18 @@ from mcframe.arrays import Array
 from mcframe.data import names
 from mcframe.data.cells import Notation
 from mcframe.data.columns import Column, are_copies, gather
-from mcframe.data.dataset import Dataset, Feature
+from mcframe.data.dataset import Dataset
 from mcframe.data.features import EMPTY, feature_matrix, left_out_notes, missing_notes, reason_to_leave
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.libsvm import SparseTable
 from mcframe.data.labels import infer_target, labels_of
+from mcframe.data.numbered import numbered_features
 from mcframe.data.settings import Settings
 from mcframe.data.table import Table
 from mcframe.errors import InputError
 
 _IGNORED = "by --ignore"
+_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 
 
 @dataclass(frozen=True)
@@ -213,10 +216,11 @@ def sparse_dataset_of(table: SparseTable, request: Request) -> Dataset:
     labels = libsvm.respelt([label for block in blocks for label in block.labels], ())
     y, notes = labels_of(Column.of(libsvm.TARGET, labels, Notation(".", settings.missing)), name)
     notes += unlabelled_notes(y, lambda row: f"{name}, line {lines[row]}")
-    columns = list(map(str, range(base, end)))
-    if strangers := [column for column in request.ignore if column not in columns]:
+    if strangers := [
+        column for column in request.ignore if not (_INDEX.fullmatch(column) and base <= int(column) < end)
+    ]:
         raise InputError(f"{name} has no feature {strangers[0]!r}: its indices run from {base} to {end - 1}.")
-    used = np.setdiff1d(np.arange(base, end), np.array(request.ignore, dtype=int))
+    used = np.delete(np.arange(base, end), np.array(request.ignore, dtype=int) - base)
     if not used.size:
         raise InputError(f"{name} has no feature left beside its label: ignore fewer.")
     X, y = X[y != ""][:, used], y[y != ""]
@@ -228,6 +232,6 @@ def sparse_dataset_of(table: SparseTable, request: Request) -> Dataset:
         "width": end - base,
         "labels": np.unique(y).tolist(),
     }
-    features = tuple(Feature(columns[index - base]) for index in used.tolist())
+    features = numbered_features(used)
     ignored = dict.fromkeys(request.ignore, _IGNORED)
     return Dataset(name, X, y, features, libsvm.TARGET, None, None, (*notes, *missing_notes(X.data)), reading, ignored)

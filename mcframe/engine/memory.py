@@ -3,12 +3,12 @@
 import functools
 import math
 import numbers
-import os
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from mcframe.arrays import Array, Precision
 from mcframe.errors import InputError
@@ -21,10 +21,7 @@ _CONTROL_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 @functools.cache
 def machine_bytes() -> int:
     """The memory that this process may use: the machine's, or less in a container or a batch job."""
-    try:
-        limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    except (AttributeError, ValueError, OSError):
-        limits = [4 * _LARGEST_DEFAULT]
+    limits = [psutil.virtual_memory().total]
     for path in _limit_files():
         try:
             limits.append(int(path.read_text()))

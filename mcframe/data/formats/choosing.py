@@ -56,11 +56,7 @@ def open_table(source: Source, settings: Settings, expected: Expected) -> Iterat
             yield parquet.open_parquet(content, settings)
         else:
             _require_text(content)
-            text = Text(content, settings.encoding, settings.skip)
-            try:
-                yield _open_text(text, settings, expected)
-            finally:
-                text.release()
+            yield _open_text(Text(content, settings.encoding, settings.skip), settings, expected)
 
 
 def _open_text(text: Text, settings: Settings, expected: Expected) -> Table | SparseTable:

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -31,6 +31,8 @@ def open_delimited(text: Text, settings: Settings, expected: Expected) -> Table:
         delimiter = delimiter or told[1]
         text.take(0)
     lines = text.peek(SAMPLE_ROWS).split("\n", SAMPLE_ROWS)[:-1]
+    for line in lines:
+        _require_possible_row(line, [delimiter] if delimiter else _DELIMITERS, text.name)
     delimiter = delimiter or _find_delimiter(lines, expected)
     sample = _sample(lines, text.line, delimiter)
     declared, missing, form = Declared(), settings.missing, "text"
@@ -64,6 +66,27 @@ def open_delimited(text: Text, settings: Settings, expected: Expected) -> Table:
         "header": layout.header is not None,
     }
     return Table(text.name, layout.names, blocks, reading, Notation(decimal, missing), declared, rows, layout.notes)
+
+
+def _require_possible_row(line: str, delimiters: Sequence[str], name: str) -> None:
+    """Refuse a huge line that every delimiter cuts into too many cells or too long ones, without making the cells."""
+    if len(line) <= 2 * limits.CELL_CHARACTERS:
+        return
+    parts = line.split('"', 4 * limits.COLUMNS)
+    unquoted = "x".join(parts[::2])
+    cuts = (None if delimiter in (SPACE, ALIGNED) else delimiter for delimiter in delimiters)
+    widths = [len(unquoted.split(cut, limits.COLUMNS)) for cut in cuts]
+    if any(len(line) / (2 * limits.CELL_CHARACTERS) <= width <= limits.COLUMNS for width in widths):
+        return
+    if max(widths) > limits.COLUMNS:
+        raise InputError(
+            f"{name} has a line of over {limits.COLUMNS:,} columns, which is the limit: check its line ends, or use "
+            "the LIBSVM format."
+        )
+    raise InputError(
+        f"{name} has a cell of over {limits.CELL_CHARACTERS:,} characters, which is the limit: check that it is a "
+        "table with one row a line."
+    )
 
 
 def _find_delimiter(lines: list[str], expected: Expected) -> str:
@@ -148,6 +171,7 @@ def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, num
 def _rows(piece: str, first: int, delimiter: str, text: Text) -> list[Row]:
     """The rows of a piece. A quoted cell that is open at its end draws more lines from the text."""
     lines = [_disarmed(line) + "\n" for line in piece.split("\n")[:-1]]
+    _require_possible_row(max(lines, key=len), [delimiter], text.name)
     if delimiter in (SPACE, ALIGNED):
         return [(number, _split_at_blanks(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
 

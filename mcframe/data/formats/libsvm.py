@@ -22,8 +22,8 @@ _LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w]+(?:\s+|$))+
 
 def is_libsvm(head: str) -> bool:
     """Whether most of the first lines with more than a label have its form."""
-    lines = [line.partition("#")[0] for line in head.split("\n", 200)[:-1]]
-    lines = [line for line in lines if ":" in line or len(line.split()) > 1 or re.search("[;|]|,.*,", line)]
+    lines = [line[:10_000].partition("#")[0] for line in head.split("\n", 200)[:-1]]
+    lines = [line for line in lines if ":" in line or len(line.split(None, 1)) > 1 or re.search("[;|]|,.*,", line)]
     return 2 * sum(bool(_LINE.fullmatch(" ".join(line.split(None, 20)[:20]))) for line in lines) > len(lines)
 
 

@@ -29,6 +29,12 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
             sheet, notes = _choose(book, settings.sheet, content.name)
             top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
     except (CalamineError, RuntimeError) as error:  # zipfile raises the latter for a part that it cannot unpack.
+        # A sheet is loaded as one full rectangle, so a single value in a far corner makes it too large.
+        if cells := re.search(r"Cell limit exceeded \((\d+) cells", str(error)):
+            advice = "delete the stray cells far from the table, pick another with --reading sheet=NAME, or save as CSV"
+            limits.require_within(
+                int(cells[1]), limits.SHEET_CELLS, f"{content.name} has a sheet that spans {{}} cells", advice
+            )
         raise InputError(
             f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
         ) from None
@@ -41,7 +47,9 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
         # True numbers are spelt as those that are stored as text, so that one rule reads both.
         return text_of(cell).replace(".", ",") if decimal == "," and isinstance(cell, float) else text_of(cell)
 
-    rows: list[Row] = [(line, list(map(cell_text, row))) for line, row in typed]
+    # A stray value far below the table brings up to a million empty rows, which share one list.
+    blank = [""] * sheet.width
+    rows: list[Row] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
     layout = find_layout(content.name, rows[:SAMPLE_ROWS], settings.header, expected)
     layout.notes[:0] = notes
 
@@ -78,18 +86,7 @@ def _choose(book: Any, wanted: str | None, name: str) -> tuple[Any, list[str]]:
 
 
 def _require_size(file: IO[bytes], name: str) -> None:
-    """A sheet is loaded as one full rectangle, so a single cell in a far corner would fill the memory."""
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.require_within(size, limits.WORKBOOK_BYTES, f"{name} unpacks to {{}} bytes", "save it as CSV")
-        for member in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-                with archive.open(member) as sheet:
-                    corner = re.search(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-                if corner:
-                    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
-                    advice = "delete the stray cells far from the table, or save it as CSV"
-                    limits.require_within(
-                        width * int(corner[2]), limits.SHEET_CELLS, f"{name} spans {{}} cells", advice
-                    )
     file.seek(0)
