@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcframe.atomic import require_writable, write_whole
-from mcframe.cli.console import print_notes, print_text, progress_bar
+from mcframe.cli.console import print_error, print_notes, print_text, progress_bar
 from mcframe.errors import InputError, unknown
-from mcframe.report.escaping import printable
 
 if TYPE_CHECKING:
     from mcframe.comparison.candidates import Candidate
@@ -62,7 +61,7 @@ class Outputs:
         """
         try:
             self._print(result)
-        finally:  # Stdout may be a closed pipe.
+        finally:
             writers = {"--predictions": _write_predictions, "--report": _write_report, "--save": _write_model}
             files = {} if result.interrupted else self._files
             written = [_attempt(flag, writers[flag], result, path) for flag, path in files.items()]
@@ -86,7 +85,7 @@ def _attempt(flag: str, write: Callable[[Result, str], None], result: Result, pa
         if "--debug" in sys.argv:
             sys.excepthook(type(error), error, error.__traceback__)
         cause = error if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-        print(f"Error: {flag} failed: {printable(cause)}", file=sys.stderr)
+        print_error(f"{flag} failed: {cause}")
         return False
     return True
 

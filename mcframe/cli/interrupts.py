@@ -2,16 +2,18 @@
 
 import atexit
 import contextlib
-import os
 import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
+from mcframe.atomic import exit_now, on_termination
+
 INTERRUPTED = 130
-#: Seconds that the main thread has to notice Ctrl-C. It cannot while it is inside native code.
+#: Seconds that the main thread has to notice a signal. It cannot while it is inside native code.
 _NOTICE = 0.7
 
 
@@ -25,7 +27,7 @@ def watching_for_ctrl_c() -> Iterator[threading.Event]:
 
     def handle(number: int, frame: Any) -> None:
         if pressed.is_set():
-            os._exit(INTERRUPTED)
+            exit_now(INTERRUPTED)
         pressed.set()
         raise KeyboardInterrupt
 
@@ -34,15 +36,27 @@ def watching_for_ctrl_c() -> Iterator[threading.Event]:
         with reader:
             while numbers := reader.recv(64):
                 if signal.SIGINT in numbers and not pressed.wait(_NOTICE):
-                    os._exit(INTERRUPTED)
+                    exit_now(INTERRUPTED)
+                for number in numbers:
+                    if signal.getsignal(number) is on_termination:
+                        time.sleep(_NOTICE)
+                        exit_now(128 + number)
+
+    def on_ignored(ignored: Any) -> None:
+        # Raised in a finaliser, of which every import runs some, it would be printed and the command would go on.
+        if isinstance(ignored.exc_value, KeyboardInterrupt):
+            exit_now(INTERRUPTED)
+        usual_hook(ignored)
 
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     threading.Thread(target=watch, name="ctrl-c", daemon=True).start()
     handler, wakeup = signal.signal(signal.SIGINT, handle), signal.set_wakeup_fd(writer.fileno())
+    usual_hook, sys.unraisablehook = sys.unraisablehook, on_ignored
     try:
         yield pressed
     finally:
+        sys.unraisablehook = usual_hook
         signal.set_wakeup_fd(wakeup)
         signal.signal(signal.SIGINT, handler)
         writer.close()
@@ -57,7 +71,7 @@ def leave_stragglers(status: int) -> None:
             with contextlib.suppress(OSError, ValueError):
                 sys.stdout.flush()
                 sys.stderr.flush()
-            os._exit(status)
+            exit_now(status)
 
     if threads and threads.background_is_busy():
         atexit.register(leave)

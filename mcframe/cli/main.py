@@ -1,20 +1,28 @@
 """The ``mcframe`` command, and what its exit status means."""
 
 import importlib
-import io
-import os
 import sys
 import threading
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import mcframe
 from mcframe.cli import plugins
+from mcframe.cli.console import print_error, printable_warnings
 from mcframe.cli.interrupts import INTERRUPTED, leave_stragglers, watching_for_ctrl_c
+from mcframe.cli.streams import guarded_streams, reader_has_left, stdout_failure
 from mcframe.errors import InputError
 
+
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [argument for argument in args if argument != "--debug"])  # It may be anywhere.
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Fast multiclass SVMs: compare the methods on your data, and take the best model away.",
     no_args_is_help=True,
     add_completion=False,
@@ -45,51 +53,33 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 for wrong input or usage, 1 for any other failure and 130 on Ctrl-C."""
-    _widen_output()
-    with watching_for_ctrl_c() as pressed:
+    with guarded_streams(), printable_warnings(), watching_for_ctrl_c() as pressed:
         status = _run(pressed)
+        if failure := stdout_failure():
+            status = status or 1
+            if not reader_has_left(failure):
+                print_error(f"{failure.strerror}, so the result is not all on standard output.")
     leave_stragglers(status)
     sys.exit(status)
 
 
 def _run(pressed: threading.Event) -> int:
-    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]  # It may stand anywhere.
     try:
-        try:
-            app(arguments, prog_name="mcframe")
-        except SystemExit as stopped:
-            sys.stdout.flush()  # A full disk would otherwise show only as Python exits.
-            if isinstance(stopped.code, str):
-                raise
-            return INTERRUPTED if pressed.is_set() else stopped.code or 0
+        app(prog_name="mcframe")  # Given no arguments, typer takes them itself, and on Windows expands *.csv.
+    except SystemExit as stopped:
+        if isinstance(stopped.code, str):
+            raise
+        return INTERRUPTED if pressed.is_set() else stopped.code or 0
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
-        _drop_output()
-        return 1
     except Exception as error:
         if pressed.is_set():  # Compiled code and imports turn KeyboardInterrupt into other errors.
             return INTERRUPTED
         if "--debug" in sys.argv:
             raise
-        print(f"Error: {_message(error)}", file=sys.stderr)
-        try:
-            sys.stdout.flush()
-        except OSError:
-            _drop_output()
+        print_error(_message(error))
         return 2 if isinstance(error, InputError) else 1
     return 0
-
-
-def _widen_output() -> None:
-    """Let any label be printed: as UTF-8 to a file or a pipe, and spelt out where a terminal cannot show it."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        settled = "PYTHONIOENCODING" in os.environ or (sys.stdout.isatty() and sys.stdout.encoding != "ascii")
-        sys.stdout.reconfigure(encoding=None if settled else "utf-8", errors="backslashreplace")
-
-
-def _drop_output() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _message(error: Exception) -> str:

@@ -8,6 +8,7 @@ import typer
 import mcframe
 from mcframe.cli import options
 from mcframe.cli.console import print_notes, print_text, progress_bar
+from mcframe.printable import printable
 
 
 def plot(
@@ -58,4 +59,4 @@ def plot(
         )
         save_figure(figure, output)
     print_notes(dict.fromkeys([*dataset.notes, *(str(warning.message) for warning in caught)]))
-    print_text(f"Wrote {output}.\n")
+    print_text(f"Wrote {printable(output)}.\n")

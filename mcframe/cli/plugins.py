@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.console import print_json
+from mcframe.cli.console import print_json, print_lines
+from mcframe.cli.streams import stdout_failure
 
 app = typer.Typer(help="List the installed plugins, start a new one, or check one.", rich_markup_mode=None)
 
@@ -42,7 +43,7 @@ def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
         heading = f"{component['kind'].upper()}, from {component['distribution']} {component['version']}"
         sections.setdefault(heading, []).append(_component_lines(component))
     blocks = ["\n".join([heading, *lines]) for heading, lines in sections.items()]
-    print("\n\n".join(blocks + _fault_blocks(faults)))
+    print_lines("\n\n".join(blocks + _fault_blocks(faults)))
 
 
 @app.command()
@@ -84,11 +85,13 @@ def check(name: _Name = None, output: options.Format = "table") -> None:
         results += [{"kind": entry.kind, "name": entry.name, **asdict(outcome)} for outcome in outcomes]
         if not as_json:
             counts = (f"{statuses.count(s)} {s}" for s in ("passed", "failed", "skipped") if s in statuses)
-            print(f"{entry.kind} {entry.name}: {', '.join(counts)}", *kit.explain(outcomes), sep="\n", flush=True)
+            print_lines(f"{entry.kind} {entry.name}: {', '.join(counts)}", *kit.explain(outcomes))
+        if stdout_failure():  # Nobody would read of the other checks.
+            raise typer.Exit(1)
     if as_json:
         print_json({"schema": 1, "passed": passed, "results": results, "faults": listing.describe_faults(faults)})
     elif faults:
-        print(*_fault_blocks(faults))
+        print_lines(*_fault_blocks(faults))
     if not passed:
         raise typer.Exit(1)
 

@@ -1,17 +1,15 @@
 """``mcframe predict``."""
 
 import contextlib
-import csv
-import io
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.console import print_notes
+from mcframe.cli.console import print_notes, safe_for_stdout
+from mcframe.cli.streams import stdout_failure
 from mcframe.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +34,9 @@ def predict(
     reading: options.Reading = None,
     metric: options.Metric = "accuracy",
     jobs: options.Jobs = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Put no apostrophe before text that a spreadsheet would run as a formula.")
+    ] = False,
 ) -> None:
     """Predict each row of a file, as CSV.
 
@@ -48,6 +49,7 @@ def predict(
     from mcframe.comparison.scorecard import Scorecard
     from mcframe.data.stream import stream
     from mcframe.engine.threads import thread_budget
+    from mcframe.report.csv_text import csv_text
 
     model, kept = _loaded(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
     card, labels = Scorecard(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
@@ -67,9 +69,16 @@ def predict(
         override=options.reading(reading),
     )
     # The header waits for the first rows, so that a file which is refused leaves no output.
-    pending, told = _as_csv([[*kept, *added]]), set[str]()
+    pending, told = csv_text([[*kept, *added]], raw), set[str]()
     destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
     with thread_budget(jobs), destination as file:
+
+        def write(text: str) -> None:
+            file.write((safe_for_stdout(text) if path is None else text).encode(errors="backslashreplace"))
+            file.flush()
+            if path is None and stdout_failure():  # Nobody would read the other rows.
+                raise typer.Exit(1)
+
         for chunk in chunks:
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
@@ -79,13 +88,11 @@ def predict(
             if chunk.X.shape[0]:
                 predicted, shares = _decided(model, chunk.X, probabilities)
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *shares]
-                file.write(pending + _as_csv(zip(*columns, strict=True)))
-                file.flush()
-                pending = b""
+                write(pending + csv_text(zip(*columns, strict=True), raw))
+                pending = ""
                 if chunk.labels is not None:
                     card.add(chunk.labels, predicted)
-        file.write(pending)
-        file.flush()
+        write(pending)
     print_notes(card.notes())
     if card.rows:
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
@@ -110,9 +117,3 @@ def _decided(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[
         return model.classes_.searchsorted(model._on_rows(model.estimator.predict, rows)), []
     shares = model._on_rows(model.estimator.predict_proba, rows)
     return shares.argmax(axis=1), shares.T.tolist()
-
-
-def _as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()

@@ -173,3 +173,26 @@ def test_a_changed_unit_an_empty_column_and_a_renamed_one_are_named(cli, tmp_pat
     new.write_text("share,size (cm)\n0.1,2\n")
     assert "rename 'size (cm)'" in cli("predict", model, new).stderr
     assert "plain CSV" in cli("predict", model, train, "-o", tmp_path / "out.xlsx").stderr
+
+
+def test_a_formula_is_guarded_in_labels_kept_cells_and_the_header_unless_raw(cli, tmp_path):
+    labels, kept = ['=HYPERLINK("x")', "+", "-", "-1"], ["@SUM(A1)", "-2.5", "+cmd|x", "-"]
+    mcframe.save(mcframe.make("adag").fit(pd.DataFrame({"x": range(8)}), np.repeat(labels, 2)), tmp_path / "model")
+    pd.DataFrame({"x": [0, 2, 4, 7], "=id": kept}).to_csv(tmp_path / "new.csv", index=False)
+    arguments = ("predict", tmp_path / "model", tmp_path / "new.csv", "--keep", "=id")
+    assert cells(cli(*arguments).stdout) == [
+        ["'=id", "predicted"],
+        ["'@SUM(A1)", '\'=HYPERLINK("x")'],
+        ["-2.5", "+"],
+        ["'+cmd|x", "-"],
+        ["-", "-1"],
+    ]
+    assert cells(cli(*arguments, "--raw").stdout) == [["=id", "predicted"], *map(list, zip(kept, labels, strict=True))]
+
+
+@pytest.mark.parametrize("flags", [(), ("--raw",)])
+def test_a_lone_carriage_return_splits_no_row(cli, tmp_path, flags):
+    mcframe.save(mcframe.make("adag").fit([[0], [1], [5], [6]], ["a\rb", "a\rb", "c", "c"]), tmp_path / "model")
+    (tmp_path / "new.csv").write_text("0\n6\n")
+    cli("predict", tmp_path / "model", tmp_path / "new.csv", "-o", tmp_path / "out.csv", *flags)
+    assert (tmp_path / "out.csv").read_bytes() == b'predicted\n"a\rb"\nc\n'
