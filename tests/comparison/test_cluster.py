@@ -13,6 +13,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import running_parts
+from mcframe.comparison.running import census, cluster
 from mcframe.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import Killing, Logging, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
@@ -38,8 +39,8 @@ def cluster_of(workers, threads=1, **options):
             dashboard_address=None,
             silence_logs=60,
             **options,
-        ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -145,6 +146,71 @@ def test_a_worker_killed_halfway_changes_no_score(client, tmp_path):
     assert killed
     assert not remote.failures
     assert answers(remote) == answers(ran(plan))
+
+
+@contextlib.contextmanager
+def pausing(client):
+    """Gives a function that makes workers find their memory too full, as Dask's own monitor does."""
+
+    def set_fraction(fraction, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = fraction
+
+    def pause(workers):
+        client.run(set_fraction, 1e-9, workers=workers)
+        eventually(lambda: set(workers).isdisjoint(one.address for one in list(client.cluster.scheduler.running)))
+
+    try:
+        yield pause
+    finally:
+        client.run(set_fraction, 0.8)
+        eventually(lambda: len(client.cluster.scheduler.running) == 2)
+
+
+def test_a_run_says_that_its_workers_are_paused_and_goes_on_when_they_resume(client, caplog, monkeypatch):
+    monkeypatch.setattr(census, "_BRIEF", 0)
+    with contextlib.ExitStack() as paused:
+        paused.enter_context(pausing(client))(list(client.nthreads()))
+        outcomes = ran(plan_of(["adag"]), lambda share, what: "paused" in what and paused.close(), scheduler=client)
+    assert answers(outcomes) == answers(ran(plan_of(["adag"])))
+    assert caplog.text.count("Every worker is paused") == 1
+    assert "--memory-limit" in caplog.text
+
+
+def test_with_a_time_limit_a_run_gives_up_on_paused_workers(client, monkeypatch):
+    monkeypatch.setattr(census, "_PATIENCE", 0)
+    with pausing(client) as pause:
+        pause(list(client.nthreads()))
+        outcomes = ran(plan_of(["adag"]), scheduler=client, timeout=0.5)
+    assert causes(outcomes)[0].startswith("No task could start for 0.5 s. Every worker is paused")
+
+
+@pytest.mark.parametrize("kind", ["mcframe_data", "mcframe_search"])
+def test_a_task_that_waits_on_a_paused_worker_goes_to_a_running_one(client, monkeypatch, kind):
+    """The worker pauses just as it is given a task, which the scheduler learns too late."""
+    monkeypatch.setattr(cluster, "_SILENCE", 0)
+    victim, submit, given = min(client.nthreads()), client.submit, []
+
+    def pause_at_task(dask_worker):
+        def compute(**message):
+            dask_worker.stream_handlers["compute-task"] = usual
+            dask_worker.memory_manager.memory_pause_fraction = 1e-9
+            dask_worker.status = distributed.core.Status.paused
+            usual(**message)
+
+        usual, dask_worker.stream_handlers["compute-task"] = dask_worker.stream_handlers["compute-task"], compute
+
+    def place(*arguments, key, **options):
+        if key.startswith(kind) and not given:
+            given.append(key)
+            client.run(pause_at_task, workers=[victim])
+            return submit(*arguments, key=key, workers=[victim], **options)
+        return submit(*arguments, key=key, workers=list(set(client.nthreads()) - {victim}), **options)
+
+    monkeypatch.setattr(client, "submit", place)
+    with pausing(client):
+        outcomes = ran(plan_of(["adag"]), scheduler=client)
+    assert given
+    assert answers(outcomes) == answers(ran(plan_of(["adag"])))
 
 
 def one_split(strategies):

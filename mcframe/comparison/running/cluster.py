@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.census import Census
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.job import TICK
 from mcframe.comparison.running.shipping import Shipment, pack, unpack
@@ -32,8 +33,8 @@ from mcframe.comparison.running import worker
 
 #: Seconds that a scheduler has to answer.
 _CONNECT = 4
-#: Seconds without a worker before the run says so: at its start, and once it has had one.
-_START, _RESTART = 3, 20
+#: Seconds without news of a step, after which one that a paused worker holds is taken not to have started.
+_SILENCE = 3
 _ADDRESS = re.compile(r"((tcp|tls|ucxx?|wss?)://)?[^\s/]+:\d{1,5}")
 #: One worker may die under a step by bad luck.
 _LIVES = 2
@@ -50,6 +51,7 @@ class ClusterRunner:
     ) -> None:
         self.notes: list[str] = []
         self.waiting_for = ""
+        self._census = Census(client, timeout)
         self._client, self._plan, self._estimates, self._shipment = client, plan, estimates, shipment
         self._threads, self._timeout = threads, timeout
         self._run, self._numbers = uuid.uuid4().hex[:12], itertools.count()
@@ -58,6 +60,8 @@ class ClusterRunner:
         self._resent: dict[Step, int] = {}
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._shares: dict[str, float] = {}
+        #: When each step was sent, or last reported its progress.
+        self._heard: dict[str, float] = {}
         #: Steps that died beside others, and the one that now runs alone to show whether it was the cause.
         self._suspects: deque[Step] = deque()
         self._alone: Step | None = None
@@ -65,35 +69,48 @@ class ClusterRunner:
         self._held: list[Step] = []
         self._broken: str | None = None
         self._examined, self._crowded = False, False
-        self._looked, self._lonely_at = 0.0, time.monotonic() + _START
+        self._looked = 0.0
         self._look_at_workers()
         client.subscribe_topic(worker.TOPIC, self._hear)
 
     def _hear(self, event: tuple[float, tuple[str, float]]) -> None:
         key, share = event[1]
         if key in self._sent:
-            self._shares[key] = share
+            self._shares[key], self._heard[key] = share, time.monotonic()
+            self._census.note_activity()
 
     def _look_at_workers(self) -> None:
         self._looked = time.monotonic()
         try:
-            threads = self._client.nthreads(callback_timeout=_CONNECT)
+            self._census.count(_CONNECT)
+            if self._census.paused and self._census.any_running:
+                self._rescue()
         except TimeoutError:  # The scheduler is busy or gone, and the client's status will tell which.
             return
+        threads, self.waiting_for = self._census.threads, self._census.waiting_for
+        self._broken = self._broken or self._census.cause_to_give_up()
         if not self._crowded and any(count > 1 for count in threads.values()):
             self._crowded = True
             self.notes.append(
                 "Some workers run several tasks at once, which lengthens the times shown: for fair ones, "
                 "start workers with --nthreads 1."
             )
-        if threads:
-            self._lonely_at, self.waiting_for = self._looked + _RESTART, ""
-            if not self._examined:
-                self._examine()
-        elif not self.waiting_for and self._looked > self._lonely_at:
-            self.waiting_for = "waiting for a worker"
-            address = self._client.scheduler.address
-            logging.getLogger("mcframe").warning("Waiting for a worker: start one with `dask worker %s`.", address)
+        if threads and not self._examined:
+            self._examine()
+
+    def _rescue(self) -> None:
+        """Send anew what paused workers hold and have not started. Dask moves tasks only off a worker that has many."""
+        processing = self._client.sync(self._client.scheduler.processing, callback_timeout=_CONNECT)
+        held = {key for address in self._census.paused for key in processing.get(address, ())}
+        stuck_data = [trial for trial, future in self._data.items() if future.key in held]
+        for trial in stuck_data:
+            self._data.pop(trial).release()
+        for key, (step, future) in list(self._sent.items()):
+            stuck = key in held and time.monotonic() - self._heard[key] > _SILENCE
+            if stuck or -1 in stuck_data or step.task.trial in stuck_data:
+                del self._sent[key]
+                future.release()
+                self.submit(step, first=True)
 
     def _examine(self) -> None:
         """Refuse workers that would fail, or worse, give other scores."""
@@ -133,7 +150,7 @@ class ClusterRunner:
             worker.perform, order, self._held_by_scheduler(-1), self._held_by_scheduler(task.trial),
             key=key, priority=priority, fifo_timeout=0,
         )  # fmt: skip
-        self._sent[key] = step, future
+        self._sent[key], self._heard[key] = (step, future), time.monotonic()
         future.add_done_callback(self._ended.put)
 
     def _held_by_scheduler(self, trial: int) -> Any:

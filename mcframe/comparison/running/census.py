@@ -1,0 +1,73 @@
+"""Which workers of a Dask cluster take tasks, and what to say when none does.
+
+Dask pauses a worker whose memory is nearly full. It stays connected and keeps the tasks that it was given, but starts
+none; and where that memory is not Dask's to free, it never resumes.
+"""
+
+import logging
+import math
+import time
+from typing import Any
+
+#: Seconds without a worker before the run says so: at its start, and once it has had one.
+_START, _RESTART = 3, 20
+#: Seconds that every worker must be paused before the run says so, and at least before it gives up.
+_BRIEF, _PATIENCE = 2, 20
+_PAUSED = (
+    "Every worker is paused, as Dask does to one that has filled 80% of its memory: "
+    "restart the workers, with a higher --memory-limit or under a lower --cache-mb."
+)
+
+
+class Census:
+    """The workers of a cluster, as last counted."""
+
+    def __init__(self, client: Any, timeout: float | None) -> None:
+        self._client, self._timeout = client, timeout
+        #: The threads of each worker, and the addresses of those that start no task.
+        self.threads: dict[str, int] = {}
+        self.paused: list[str] = []
+        #: What holds the work up, if anything does.
+        self.waiting_for = ""
+        self._active = time.monotonic()
+        self._lonely_at = self._active + _START
+
+    @property
+    def any_running(self) -> bool:
+        """Whether some worker takes tasks."""
+        return len(self.paused) < len(self.threads)
+
+    def count(self, seconds: float) -> None:
+        """Ask the scheduler, which has so long to answer, and log why the run waits if it has begun to."""
+        client = self._client
+        self.threads = client.nthreads(callback_timeout=seconds)
+        running = client.sync(client.scheduler.ncores_running, callback_timeout=seconds)
+        self.paused = [address for address in self.threads if address not in running]
+        now = time.monotonic()
+        if self.threads:
+            self._lonely_at = now + _RESTART
+        if self.any_running or not self.threads:
+            self.note_activity()
+        if self.any_running:
+            self.waiting_for = ""
+        elif now - self._active > _BRIEF:
+            self._wait("waiting for a worker: all are paused", f"Waiting for a worker. {_PAUSED}")
+        elif now > self._lonely_at:
+            address = client.scheduler.address
+            self._wait("waiting for a worker", f"Waiting for a worker: start one with `dask worker {address}`.")
+
+    def note_activity(self) -> None:
+        """A paused worker still finishes the tasks that it had begun, and meanwhile the run is not stalled."""
+        self._active = time.monotonic()
+
+    def _wait(self, what: str, why: str) -> None:
+        if what != self.waiting_for:
+            self.waiting_for = what
+            logging.getLogger("mcframe").warning("%s", why)
+
+    def cause_to_give_up(self) -> str | None:
+        """With a time limit, a run does not wait for ever on paused workers. It does for those yet to arrive."""
+        limit = max(self._timeout or math.inf, _PATIENCE)
+        if self.paused and not self.any_running and time.monotonic() - self._active > limit:
+            return f"No task could start for {limit:g} s. {_PAUSED}"
+        return None
