@@ -11,6 +11,14 @@ import numpy as np
 
 from mcframe.errors import InputError
 
+#: No parameter has lists within lists to this depth, and no figure is as large.
+_DEEPEST, _LARGEST = 50, 1e300
+
+
+def invalid_result(cause: str) -> InputError:
+    """The error for JSON that no comparison wrote."""
+    return InputError(f"This is not a valid result of mcframe compare: {cause}. Give the JSON as it was written.")
+
 
 def to_plain(value: Any) -> Any:
     """A value as JSON can hold it. What it cannot, such as infinity or an object, becomes its text."""
@@ -33,13 +41,17 @@ def from_plain(kind: Any, value: Any, where: str) -> Any:
     """The value of that annotated type. Keys that the type lacks are dropped, since later versions may add some."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind is Any:
+        if _is_deeper(value, _DEEPEST):
+            raise invalid_result(f"{where} is nested too deeply")
         return value
     if origin is types.UnionType:
         return None if value is None else from_plain(arguments[0], value, where)
     record = dataclasses.is_dataclass(kind)
     expected: Any = dict if record else (int, float) if kind is float else origin or kind
     if not isinstance(value, expected):
-        raise InputError(f"This is not a whole result of mcframe compare: {where} is missing or of the wrong type.")
+        raise invalid_result(f"{where} is missing or of the wrong type")
+    if kind in (int, float) and not abs(value) < _LARGEST:
+        raise invalid_result(f"{where} is not a number that a comparison gives")
     if record:
         return _record(kind, value, where)
     if origin is list:
@@ -47,6 +59,11 @@ def from_plain(kind: Any, value: Any, where: str) -> Any:
     if origin is dict:
         return {key: from_plain(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
     return value
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(_is_deeper(item, levels - 1) for item in items)
 
 
 def _record(kind: Any, value: dict[str, Any], where: str) -> Any:

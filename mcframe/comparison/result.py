@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcframe.atomic import write_whole
+from mcframe.comparison.consistency import contradictions
 from mcframe.comparison.judging.verdicts import versus
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import held_out
 from mcframe.comparison.records import COSTS, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.running.run import Outcomes
 from mcframe.errors import InputError, unknown
-from mcframe.plain import from_plain, to_plain
+from mcframe.plain import from_plain, invalid_result, to_plain
+from mcframe.printable import printable
 
 if TYPE_CHECKING:
     from mcframe.storage.model import Model
@@ -81,20 +83,30 @@ class Result:
         """The result that `to_dict` came from."""
         schema = data.get("schema") if isinstance(data, Mapping) else None
         if not isinstance(schema, int):
-            raise InputError("This is not a result of mcframe compare: it has no schema number.")
+            raise invalid_result("it has no schema number")
         if schema > SCHEMA:
             raise InputError(f"This result has schema {schema}, and this mcframe reads up to {SCHEMA}: upgrade it.")
-        return from_plain(cls, dict(data), "result")
+        result = from_plain(cls, dict(data), "result")
+        parts = result.results, result.comparisons, result.recommendation, result.datasets, result.ranking
+        if cause := next(contradictions(*parts), None):
+            raise invalid_result(cause)
+        return result
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
         """The result in a JSON file, from `write` or ``--format json``."""
         try:
-            data = json.loads(Path(path).read_bytes())
+            with open(path, "rb") as file:
+                start = file.read(4096)  # What does not open an object by then is no result, and may have no end.
+                data = json.loads(start + file.read() if b"{" in start else start)
+        except RecursionError:
+            raise invalid_result(f"{str(path)!r} is nested too deeply") from None
         except OSError as error:
             raise InputError(f"{str(path)!r} cannot be read: {error.strerror}.") from None
         except ValueError as error:
-            raise InputError(f"{str(path)!r} is not JSON ({error}): give a file from --format json.") from None
+            raise InputError(
+                f"{str(path)!r} is not JSON ({error}), so not a valid result: give a file from --format json."
+            ) from None
         return cls.from_dict(data)
 
     def render(self, format: str = "table") -> str:
@@ -155,7 +167,7 @@ class Result:
             raise InputError(candidate.skipped)
         model, choice = fit_final(candidate, run.plan.trials[t].data, run.plan.protocol, run.n_jobs, progress)
         for note in choice.notes:
-            warnings.warn(note, stacklevel=2)
+            warnings.warn(printable(note), stacklevel=2)
         return model
 
     def _live(self, what: str) -> Run:
@@ -164,7 +176,7 @@ class Result:
         return self._run
 
     def __repr__(self) -> str:
-        return "\n".join([self.render().rstrip(), *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([self.render().rstrip(), *(f"Note: {printable(note)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         return _formats().as_fragment(self)

@@ -114,6 +114,56 @@ def test_a_damaged_result_is_refused(change, message):
         mcframe.Result.from_dict(json.loads(FIXTURE.read_text()) | change)
 
 
+def test_names_that_do_not_match_make_a_result_invalid():
+    for change in (
+        lambda data: data["results"][0].update(dataset="other"),
+        lambda data: data["datasets"][0].update(name="other"),
+        lambda data: data["datasets"][0].update(best="other"),
+        lambda data: data["comparisons"][0].update(a="other"),
+        lambda data: data["recommendation"].update(name="other"),
+    ):
+        change(data := json.loads(FIXTURE.read_text()))
+        with pytest.raises(mcframe.InputError, match=r"not a valid result.*refers to the (data set|candidate)"):
+            mcframe.Result.from_dict(data)
+
+
+@pytest.mark.parametrize("depth", [400, 100_000])
+def test_deep_nesting_makes_a_result_invalid(tmp_path, depth):
+    data = json.loads(FIXTURE.read_text())
+    data["results"][0]["params"] = {"C": "nested"}
+    (tmp_path / "deep.json").write_text(json.dumps(data).replace('"nested"', "[" * depth + "]" * depth))
+    with pytest.raises(mcframe.InputError, match=r"not a valid result.*nested too deeply"):
+        mcframe.Result.load(tmp_path / "deep.json")
+
+
+@pytest.mark.skipif(not Path("/dev/zero").exists(), reason="needs an endless file")
+def test_an_endless_file_is_no_result():
+    with pytest.raises(mcframe.InputError, match="not a valid result"):
+        mcframe.Result.load("/dev/zero")
+
+
+def places(value):
+    """Each container and key within a value; of a list, only the first item."""
+    for key in list(value) if isinstance(value, dict) else [0] if isinstance(value, list) and value else []:
+        yield value, key
+        yield from places(value[key])
+
+
+def test_a_result_that_is_damaged_in_any_one_place_is_refused_or_renders():
+    data, refused = json.loads(FIXTURE.read_text()), 0
+    for container, key in places(data):
+        sound = container[key]
+        for container[key] in (None, "other", [], {}, float("nan"), 10**400):
+            try:
+                damaged = mcframe.Result.from_dict(data)
+            except mcframe.InputError:
+                refused += 1
+                continue
+            assert all(damaged.render(name) for name in ("json", "csv", "markdown"))
+        container[key] = sound
+    assert refused
+
+
 def test_the_frame_has_a_row_a_candidate(result):
     frame = result.to_frame().set_index("name")
     assert frame.index[frame.recommended].tolist() == [result.recommendation.name]

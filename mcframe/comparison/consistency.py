@@ -1,0 +1,56 @@
+"""Whether the parts of a result that was read from JSON fit together, as every rendering assumes."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
+
+
+def contradictions(
+    rows: Sequence[Row],
+    comparisons: Sequence[Comparison],
+    recommendation: Recommendation | None,
+    datasets: Sequence[DataSummary],
+    ranking: Ranking | None,
+) -> Iterator[str]:
+    """Each way in which they do not fit."""
+    by_name = {data.name: data for data in datasets}
+    if not datasets or len(by_name) < len(datasets):
+        yield "it needs at least one data set, and a name for each that no other has"
+    for name in (*(row.dataset for row in rows), *(pair.dataset for pair in comparisons)):
+        if name not in by_name:
+            yield f"it refers to the data set {name!r}, which is not among its datasets"
+    for data in datasets:
+        own = [row for row in rows if row.dataset == data.name]
+        if not own or not data.classes:
+            yield f"the data set {data.name!r} has no results or no classes"
+        pairs = [pair for pair in comparisons if pair.dataset == data.name]
+        yield from _strangers([data.best, data.recommendation and data.recommendation.name], pairs, own)
+        for row in own:
+            yield from _misshapen(row, len(data.classes))
+    across = ranking.comparisons if ranking else []
+    yield from _strangers(
+        [recommendation and recommendation.name, *(ranking.mean_ranks if ranking else ())], across, rows
+    )
+    baselines = [data.baseline for data in datasets if data.baseline]
+    intervals = [entry.interval for entries in (rows, comparisons, across, baselines) for entry in entries]
+    if any(interval is not None and len(interval) != 2 for interval in intervals):
+        yield "an interval does not have two ends"
+    if ranking and len(ranking.mean_ranks) < 2:
+        yield "its ranking has fewer than two candidates"
+    if ranking and not all(clique and set(clique) <= set(ranking.mean_ranks) for clique in ranking.cliques):
+        yield "a clique is not made of ranked candidates"
+
+
+def _strangers(names: Collection[object], pairs: Sequence[Comparison], rows: Sequence[Row]) -> Iterator[str]:
+    known = {None, *(row.name for row in rows)}
+    for name in (*names, *(name for pair in pairs for name in (pair.a, pair.b))):
+        if name not in known:
+            yield f"it refers to the candidate {name!r}, which is not among its results"
+
+
+def _misshapen(row: Row, classes: int) -> Iterator[str]:
+    sizes = {len(row.recall), len(row.confusion), *map(len, row.confusion)}
+    if row.score is not None and (sizes != {classes} or min(map(min, row.confusion)) < 0):
+        yield f"the confusion or recall of {row.name!r} does not fit its {classes} classes"
+    if row.search and not any(setting.params for setting in row.search):
+        yield f"the search of {row.name!r} has no parameters"
