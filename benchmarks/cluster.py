@@ -10,10 +10,11 @@ from typing import Any
 from distributed import Client, LocalCluster
 
 import mcframe
-from mcframe.comparison.candidates import plan_candidates
-from mcframe.comparison.plan import Plan, Protocol, plan_trial
+from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.run import Execution, run
 from mcframe.comparison.running.tasks import tasks_of
+from mcframe.selection.candidates import plan_candidates
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 
 STUDY = ("letter", "vehicle", "glass")
 
@@ -29,9 +30,9 @@ class Timing:
 
 
 def _plan(names: Sequence[str], strategies: Any = None, params: Any = None, **rules: Any) -> Plan:
-    protocol = Protocol(**rules)
+    protocol = EvaluationSettings(**rules)
     candidates = plan_candidates(strategies, "rbf", "svm", "smo", params or {}, (), None)
-    return Plan(tuple(plan_trial(mcframe.read(name), protocol) for name in names), tuple(candidates), protocol)
+    return Plan(tuple(split_dataset(mcframe.read(name), protocol) for name in names), tuple(candidates), protocol)
 
 
 def _timed(plan: Plan, **execution: Any) -> Timing:

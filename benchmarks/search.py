@@ -14,12 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.comparison.plan import Protocol, Trial, plan_trial
+from mcframe.selection.splits import EvaluationSettings, SplitDataset, split_dataset
 
 NAMES = ("iris", "wine", "glass", "vowel", "vehicle", "digits", "letter")
 
 
-def searched_svc(trial: Trial, protocol: Protocol) -> float:
+def searched_svc(trial: SplitDataset, protocol: EvaluationSettings) -> float:
     """The mean accuracy of an SVC with C from 0.1 to 1000 and gamma from 0.01 to 10 times its default."""
     X, y, scores = trial.data.X, trial.labels, []
     for split in trial.splits:
@@ -41,10 +41,10 @@ def main(names: Sequence[str] = NAMES, seed: int = 0) -> None:
     print("| data | best strategy | its accuracy % | searched SVC % | points ahead | all strategies s | SVC s |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in names:
-        data, protocol, began = mcframe.read(name), Protocol(seed=seed), time.perf_counter()
+        data, protocol, began = mcframe.read(name), EvaluationSettings(seed=seed), time.perf_counter()
         result = mcframe.compare(data, seed=seed)
         between = time.perf_counter()
-        theirs = searched_svc(plan_trial(data, protocol), protocol)
+        theirs = searched_svc(split_dataset(data, protocol), protocol)
         best = next(row for row in result.results if row.name == result.datasets[0].best)
         ours = best.score or 0.0
         print(

@@ -1,9 +1,12 @@
 """The errors that mcframe raises on purpose."""
 
+import contextlib
+import contextvars
 import difflib
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mcframe.printable import printable_lines
 
@@ -16,7 +19,37 @@ class InputError(ValueError):
 
 
 class UnsupportedError(InputError):
-    """Two parts do not fit together, such as a density strategy and a polynomial kernel."""
+    """Two components do not fit together, such as a density strategy and a polynomial kernel."""
+
+
+#: Takes the name of a Python argument and none or one value, and writes them as the user would.
+Spelling = Callable[..., str]
+
+
+def _in_python(name: str, *value: Any) -> str:
+    return name if not value else f"{name}={'' if value[0] is ... else repr(value[0])}"
+
+
+_spelling: contextvars.ContextVar[Spelling] = contextvars.ContextVar("mcframe_spelling", default=_in_python)
+
+
+def argument(name: str, *value: Any) -> str:
+    """Write an argument for a message: as in Python, or as its flag when the command line is running.
+
+    >>> argument("n_jobs"), argument("sample", ...), argument("duplicates", "group")
+    ('n_jobs', 'sample=', "duplicates='group'")
+    """
+    return _spelling.get()(name, *value)
+
+
+@contextlib.contextmanager
+def arguments_spelt_by(spelling: Spelling) -> Iterator[None]:
+    """Let `argument` write arguments in another way, in this thread and in those that it starts work on."""
+    token = _spelling.set(spelling)
+    try:
+        yield
+    finally:
+        _spelling.reset(token)
 
 
 def place_of(error: BaseException, wanted: Callable[[str], bool]) -> str | None:

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 import mcframe
-from mcframe.comparison.candidates import plan_candidates
-from mcframe.comparison.plan import Plan, Protocol, plan_trial
+from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.run import Execution, run
 from mcframe.data.dataset import Dataset
+from mcframe.selection.candidates import plan_candidates
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 from mcframe_strategies import ADAG, OneVsRest
 
 GRID = {"C": [1, 10], "gamma": [0.1, 1]}
@@ -29,8 +30,8 @@ def blobs(seed=0, rows=90, classes=3, features=4):
 def plan_of(strategies=("one-vs-rest", "adag", "ddag"), data=None, kernels="rbf", params=GRID, **options):
     solver, cache_mb = options.pop("solver", "smo"), options.pop("cache_mb", None)
     candidates = plan_candidates(strategies, kernels, "svm", solver, params, options.pop("against", ()), cache_mb)
-    protocol = Protocol(**{"folds": 2} | options)
-    return Plan(tuple(plan_trial(one, protocol) for one in data or [blobs()]), tuple(candidates), protocol)
+    protocol = EvaluationSettings(**{"folds": 2} | options)
+    return Plan(tuple(split_dataset(one, protocol) for one in data or [blobs()]), tuple(candidates), protocol)
 
 
 def ran(plan, progress=lambda share, what: None, **execution):

@@ -61,9 +61,9 @@ def compare(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
 ) -> None:
     """Compare multiclass strategies on your data, and say which to use."""
-    from mcframe.comparison.candidates import plan_candidates
     from mcframe.comparison.compare import Interrupted
-    from mcframe.comparison.duplicates import groups_duplicates
+    from mcframe.selection.candidates import plan_candidates
+    from mcframe.selection.duplicates import groups_duplicates
 
     outputs = Outputs(output, report, predictions, save)
     outputs.check([*data, *filter(None, [test])])

@@ -14,8 +14,8 @@ from mcframe.cli.console import print_error, print_notes, print_text, progress_b
 from mcframe.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from mcframe.comparison.candidates import Candidate
     from mcframe.comparison.result import Result
+    from mcframe.selection.candidates import Candidate
 
 _FORMATS = ("table", "json", "csv", "markdown", "latex")
 

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mcframe.comparison.progress import progress_bar as progress_bar
 from mcframe.printable import UNPRINTABLE, printable, printable_lines
+from mcframe.runtime.progress import progress_bar as progress_bar
 
 _STAND_INS = {"–": "-", "±": "+-", "×": "x"}
 

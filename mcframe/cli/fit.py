@@ -10,8 +10,8 @@ from mcframe.errors import InputError
 from mcframe.report.escaping import printable
 
 if TYPE_CHECKING:
-    from mcframe.comparison.search import Choice
-    from mcframe.storage.model import Model
+    from mcframe.model import Model
+    from mcframe.selection.search import Choice
 
 
 def fit(
@@ -43,11 +43,11 @@ def fit(
     Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
     """
     from mcframe.atomic import require_other_file, require_writable
-    from mcframe.comparison.candidates import plan_candidates
-    from mcframe.comparison.duplicates import groups_duplicates, with_copies_grouped
-    from mcframe.comparison.final import duplicate_notes, fit_final, training_rows
-    from mcframe.comparison.metrics import metric_name, resolve_metric
-    from mcframe.comparison.plan import Protocol
+    from mcframe.selection.candidates import plan_candidates
+    from mcframe.selection.duplicates import groups_duplicates, with_copies_grouped
+    from mcframe.selection.final import duplicate_notes, fit_final, training_rows
+    from mcframe.selection.metrics import metric_name, resolve_metric
+    from mcframe.selection.splits import EvaluationSettings
     from mcframe.storage.files import require_saveable, save
 
     as_json, group_copies = options.wants_json(output), groups_duplicates(duplicates)
@@ -55,7 +55,7 @@ def fit(
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
     require_other_file(path, data)
-    protocol = Protocol(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
+    protocol = EvaluationSettings(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
     (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
     require_saveable(candidate.build(candidate.firsts))
     dataset = options.read_data(data, target, ignore, use, reading, groups)
@@ -99,13 +99,13 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
         "params": short_names(choice.params),
         "search_score": next((entry["score"] for entry in chosen), None),
         "status": "not converged" if estimator.status_ == "not converged" else "ok",
-        "support_vectors": estimator.support_.size if hasattr(estimator, "support_") else None,
+        "support_vectors": estimator.fit_.n_vectors,
         "probabilities": hasattr(estimator, "predict_proba"),
     }
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    from mcframe.comparison.metrics import score_text
+    from mcframe.selection.metrics import score_text
 
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
     searched, vectors = summary["search_score"], summary["support_vectors"]

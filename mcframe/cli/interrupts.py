@@ -64,14 +64,14 @@ def watching_for_ctrl_c() -> Iterator[threading.Event]:
 
 def leave_stragglers(status: int) -> None:
     """If a thread is still in native code at exit, skip the teardown that would free its memory under it."""
-    threads = sys.modules.get("mcframe.engine.threads")
+    from mcframe.runtime.background import background_is_busy
 
     def leave() -> None:
-        if threads and threads.background_is_busy():
+        if background_is_busy():
             with contextlib.suppress(OSError, ValueError):
                 sys.stdout.flush()
                 sys.stderr.flush()
             exit_now(status)
 
-    if threads and threads.background_is_busy():
+    if background_is_busy():
         atexit.register(leave)

@@ -11,9 +11,10 @@ from typer.core import TyperGroup
 import mcframe
 from mcframe.cli import plugins
 from mcframe.cli.console import print_error, printable_warnings
+from mcframe.cli.flags import as_flag
 from mcframe.cli.interrupts import INTERRUPTED, leave_stragglers, watching_for_ctrl_c
 from mcframe.cli.streams import guarded_streams, reader_has_left, stdout_failure
-from mcframe.errors import InputError
+from mcframe.errors import InputError, arguments_spelt_by
 
 
 class _Commands(TyperGroup):
@@ -53,7 +54,7 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 for wrong input or usage, 1 for any other failure and 130 on Ctrl-C."""
-    with guarded_streams(), printable_warnings(), watching_for_ctrl_c() as pressed:
+    with guarded_streams(), printable_warnings(), arguments_spelt_by(as_flag), watching_for_ctrl_c() as pressed:
         status = _run(pressed)
         if failure := stdout_failure():
             status = status or 1

@@ -37,7 +37,7 @@ def plot(
 
     By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
     """
-    from mcframe.report.regions import require_figure_path, save_figure
+    from mcframe.plotting.regions import require_figure_path, save_figure
 
     require_figure_path(output)
     dataset = options.read_data(data, target, ignore, use, reading, None)

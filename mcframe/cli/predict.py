@@ -13,7 +13,7 @@ from mcframe.cli.streams import stdout_failure
 from mcframe.errors import InputError
 
 if TYPE_CHECKING:
-    from mcframe.storage.model import Model
+    from mcframe.model import Model
 
 
 def predict(
@@ -45,11 +45,11 @@ def predict(
     import numpy as np
 
     from mcframe.atomic import require_other_file, write_whole
-    from mcframe.comparison.metrics import score_text
-    from mcframe.comparison.scorecard import Scorecard
     from mcframe.data.stream import stream
-    from mcframe.engine.threads import thread_budget
     from mcframe.report.csv_text import csv_text
+    from mcframe.runtime.threads import thread_budget
+    from mcframe.selection.metrics import score_text
+    from mcframe.selection.scorecard import Scorecard
 
     model, kept = _loaded(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
     card, labels = Scorecard(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
@@ -99,8 +99,8 @@ def predict(
 
 
 def _loaded(path: str, probabilities: bool) -> "Model":
+    from mcframe.model import as_model
     from mcframe.storage.files import load
-    from mcframe.storage.model import as_model
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

@@ -1,6 +1,5 @@
 """``mcframe reproduce``."""
 
-import importlib
 import inspect
 import numbers
 import warnings
@@ -14,14 +13,8 @@ from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
 from mcframe.errors import InputError, unknown
 
-#: Each experiment is the function of that name in a module of `mcframe.papers`, and takes these with -p.
-_EXPERIMENTS = {
-    "iris": ("iris", ()),
-    "letter": ("letter", ("d", "c", "C")),
-    "vowel": ("vowel", ("d", "c", "C")),
-    "theory": ("simulation", ("p",)),
-    "margin": ("margin", ()),
-}
+#: Each experiment is an entry point of that name, and takes these with -p.
+_EXPERIMENTS = {"iris": (), "letter": ("d", "c", "C"), "vowel": ("d", "c", "C"), "theory": ("p",), "margin": ()}
 _LISTS = ("d", "c")
 
 
@@ -56,12 +49,14 @@ def reproduce(
     jobs: options.Jobs = None,
 ) -> None:
     """Repeat a published experiment, with our numbers beside theirs."""
+    from importlib import metadata
+
     if name not in _EXPERIMENTS:
         raise unknown("experiment", name, _EXPERIMENTS)
     if not 0 <= seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}.")
-    as_json, (module, known) = options.wants_json(output), _EXPERIMENTS[name]
-    experiment = getattr(importlib.import_module(f"mcframe.papers.{module}"), name)
+    as_json, known = options.wants_json(output), _EXPERIMENTS[name]
+    experiment = metadata.entry_points(group="mcframe.experiments")[name].load()
     takes = inspect.signature(experiment).parameters
     flags = {"data": data, "test": test, "orders": orders, "bandwidth": bandwidth, "splits": splits}
     given: dict[str, Any] = {flag: value for flag, value in flags.items() if value is not None}

@@ -6,20 +6,21 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mcframe.comparison.absent_classes import require_scorable
-from mcframe.comparison.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
-from mcframe.comparison.duplicates import groups_duplicates
-from mcframe.comparison.metrics import metric_name, resolve_metric
-from mcframe.comparison.plan import Plan, Protocol, plan_trial
-from mcframe.comparison.progress import reporting
+from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running.run import Execution, run
-from mcframe.comparison.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError
 from mcframe.plain import to_plain
-from mcframe.registry.parts import name_of, resolve
+from mcframe.registry.components import name_of, resolve
+from mcframe.runtime.progress import reporting
+from mcframe.selection.absent_classes import require_scorable
+from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
+from mcframe.selection.duplicates import groups_duplicates
+from mcframe.selection.metrics import metric_name, resolve_metric
+from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 
 
 class Interrupted(KeyboardInterrupt):
@@ -119,7 +120,7 @@ def compare(
     """
     if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
         raise InputError(f"margin must be a difference of scores, 0 or more, not {margin!r}.")
-    protocol = Protocol(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
+    protocol = EvaluationSettings(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
     if isinstance(protocol.metric, str) and margin >= 1:
         raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
     group_copies = groups_duplicates(duplicates)
@@ -133,7 +134,7 @@ def compare(
     if test is not None:
         first_test_row = datasets[0].y.size
         datasets = [datasets[0].with_test(as_dataset(test, like=datasets[0]))]
-    plan = Plan(tuple(plan_trial(data, protocol) for data in datasets), tuple(candidates), protocol)
+    plan = Plan(tuple(split_dataset(data, protocol) for data in datasets), tuple(candidates), protocol)
     for trial in plan.trials:
         require_scorable(trial, protocol.metric)
     settings = Settings(

@@ -21,7 +21,7 @@ from mcframe.plain import from_plain, invalid_result, to_plain
 from mcframe.printable import printable
 
 if TYPE_CHECKING:
-    from mcframe.storage.model import Model
+    from mcframe.model import Model
 
 SCHEMA = 1
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
@@ -146,7 +146,7 @@ class Result:
         ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
         ``progress`` is called with the share that is done and what is under way.
         """
-        from mcframe.comparison.final import fit_final
+        from mcframe.selection.final import fit_final
 
         run, datasets = self._live("data"), [data.name for data in self.datasets]
         if dataset is None and len(datasets) > 1:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.comparison.candidates import Candidate
-from mcframe.comparison.metrics import confusion
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
 from mcframe.comparison.running.run import Outcomes
-from mcframe.comparison.search import Choice
 from mcframe.plain import to_plain
+from mcframe.selection.candidates import Candidate
+from mcframe.selection.metrics import confusion
+from mcframe.selection.search import Choice
 
 
 def names_of(candidates: Sequence[Candidate]) -> list[str]:

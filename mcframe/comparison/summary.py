@@ -14,20 +14,21 @@ from sklearn.dummy import DummyClassifier
 
 import mcframe
 from mcframe.arrays import Array
-from mcframe.comparison.candidates import takes_kernel_values
-from mcframe.comparison.duplicates import Overlap
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
 from mcframe.comparison.judging.resampling import rescore
 from mcframe.comparison.judging.verdicts import Entrant, Judge, versus
-from mcframe.comparison.metrics import metric_name, score_labels, scores_clause, widest_gap
-from mcframe.comparison.plan import Plan, Protocol, Trial
+from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.rows import gather
 from mcframe.comparison.running.run import Outcomes
 from mcframe.data.dataset import Dataset
 from mcframe.registry.discovery import KINDS, registry
+from mcframe.selection.candidates import takes_kernel_values
+from mcframe.selection.duplicates import Overlap
+from mcframe.selection.metrics import metric_name, score_labels, scores_clause, widest_gap
+from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
 
 def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result:
@@ -108,7 +109,7 @@ def _judge_trial(
     return rows, comparisons, summary
 
 
-def _majority(trial: Trial, protocol: Protocol) -> Entrant | None:
+def _majority(trial: SplitDataset, protocol: EvaluationSettings) -> Entrant | None:
     """Always answering with the commonest training class. None if the scorer cannot score that."""
     scores, predicted = [], []
     for split in trial.splits:
@@ -158,7 +159,7 @@ def _duplicate_notes(plan: Plan, outcomes: Outcomes, t: int, rows: Sequence[Row]
     return [overlap.note(scores_clause(metric_name(metric), scores), trial.repeats, trial.folds is not None)]
 
 
-def _score(metric: str | Callable[..., float], trial: Trial, truth: Array, predicted: Array) -> float:
+def _score(metric: str | Callable[..., float], trial: SplitDataset, truth: Array, predicted: Array) -> float:
     if callable(metric):
         return rescore(metric, trial.classes, truth, predicted, slice(None))
     return score_labels(metric, truth, predicted, trial.classes.size)
@@ -178,7 +179,7 @@ def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSumm
     ]
 
 
-def _ranking(rows: Sequence[Row], sets: int, margin: float, protocol: Protocol) -> Ranking | None:
+def _ranking(rows: Sequence[Row], sets: int, margin: float, protocol: EvaluationSettings) -> Ranking | None:
     count = len(rows) // sets
     columns = [column for c in range(count) if all(map(_is_compared, column := rows[c::count]))]
     if len(columns) < 2:

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
-from mcframe.data import frames, names
-from mcframe.data.cells import Notation, text_of
-from mcframe.data.coding import Coder, are_named, columns_by_name, decoded
-from mcframe.data.columns import Column, Feature
-from mcframe.data.features import missing_notes
+from mcframe.data import dataframes
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded
+from mcframe.data.inference.exclusions import missing_notes
+from mcframe.data.table import names
+from mcframe.data.table.cells import Notation, text_of
+from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
 
 __all__ = ["Dataset", "Feature"]
@@ -50,13 +51,13 @@ class Dataset:
 
         from mcframe.estimator.inputs import as_input_errors
 
-        features, header = None, frames.column_names(X)
+        features, header = None, dataframes.column_names(X)
         ignored: dict[str, str] = {}
         if like is not None:
-            features, (X, own) = like.features, frames.coded_rows(X, like.features)
+            features, (X, own) = like.features, dataframes.coded_rows(X, like.features)
             notes = list(own)
-        elif frames.holds_text(X):
-            X, features, ignored, notes = frames.read_frame(X)
+        elif dataframes.holds_text(X):
+            X, features, ignored, notes = dataframes.read_frame(X)
         target, y = getattr(y, "name", None), _labels(y)
         with as_input_errors():
             X, y = check_X_y(X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
@@ -67,7 +68,7 @@ class Dataset:
             features = tuple(map(Feature, header or names.positions(X.shape[1])))
             notes = missing_notes(X.data if sparse.issparse(X) else X)
             for index, column in enumerate(header or ()):
-                notes += frames.suspicion(Column.of(column, X[:, index], Notation()))
+                notes += dataframes.suspicion(Column.of(column, X[:, index], Notation()))
         groups = None if groups is None else np.asarray(groups)
         target = target if isinstance(target, str) and target not in (header or ()) else ""
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
@@ -87,7 +88,7 @@ class Dataset:
         X, own = self.X[:, order], [self.features[index] for index in order]
         if all(feature.categories is None for feature in (*own, *features)):
             return X, ()
-        coder, X = Coder(features, Notation()), X.toarray() if sparse.issparse(X) else X
+        coder, X = ColumnAligner(features, Notation()), X.toarray() if sparse.issparse(X) else X
         X = coder.rows(list(map(decoded, own, X.T)), lambda row: f"{self.name}, row {row}")
         return X, tuple(coder.notes)
 

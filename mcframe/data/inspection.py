@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
-from mcframe.data.numbered import Numbered, categorical_columns, feature_names
+from mcframe.data.table.numbered import Numbered, categorical_columns, feature_names
 
 #: A class with fewer rows cannot be in each of the default folds.
 RARE_ROWS = 5

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.data import names
-from mcframe.data.bundled_sets import BUNDLED
 from mcframe.data.dataset import Dataset
-from mcframe.data.formats.choosing import is_bundled, locate, open_table
+from mcframe.data.files.bundled_sets import BUNDLED
+from mcframe.data.formats.detect import is_bundled, locate, open_table
 from mcframe.data.formats.libsvm import SparseTable
-from mcframe.data.settings import Settings, texts
+from mcframe.data.inference.roles import Request, dataset_of, sparse_dataset_of
 from mcframe.data.stream import stream
-from mcframe.data.table import Expected
-from mcframe.data.training import Request, dataset_of, sparse_dataset_of
+from mcframe.data.table import names
+from mcframe.data.table.options import Settings, texts
+from mcframe.data.table.table import Expected
 from mcframe.errors import InputError
 
 

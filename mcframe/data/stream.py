@@ -9,16 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Rows
-from mcframe.data import frames, names
-from mcframe.data.cells import clean, texts_of
-from mcframe.data.coding import Coder, are_named, columns_by_name
+from mcframe.data import dataframes
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name
 from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.formats import libsvm
-from mcframe.data.formats.choosing import locate, open_table
+from mcframe.data.formats.detect import locate, open_table
 from mcframe.data.formats.libsvm import SparseTable
-from mcframe.data.numbered import categorical_columns, indices_of
-from mcframe.data.settings import Settings
-from mcframe.data.table import Expected, Table
+from mcframe.data.table import names
+from mcframe.data.table.cells import clean, texts_of
+from mcframe.data.table.numbered import categorical_columns, indices_of
+from mcframe.data.table.options import Settings
+from mcframe.data.table.table import Expected, Table
 from mcframe.errors import InputError
 from mcframe.printable import printable
 
@@ -65,7 +66,7 @@ def stream(
 
 def rows_of(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
     """A data frame, array or `Dataset` as rows with the training set's features, and the notes on that."""
-    return X.rows_for(features) if isinstance(X, Dataset) else frames.coded_rows(X, features)
+    return X.rows_for(features) if isinstance(X, Dataset) else dataframes.coded_rows(X, features)
 
 
 def _chunks(
@@ -83,7 +84,7 @@ def _chunks(
         label = None if label in order else label
     else:
         order, label = _by_position(table, features, target, reading, list(kept.values()))
-    coder = Coder(features, table.notation, (*reading.get("numeric", ()), *settings.numeric))
+    coder = ColumnAligner(features, table.notation, (*reading.get("numeric", ()), *settings.numeric))
     as_text = {index for index, feature in zip(order, features, strict=True) if feature.categories is not None}
     told: set[str] = set()
 

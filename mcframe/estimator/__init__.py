@@ -1,1 +1,1 @@
-"""The one scikit-learn classifier that joins the parts."""
+"""scikit-learn's contract, as a thin shell round the engine's `Fit`."""

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
 from mcframe.arrays import Array, Rows
-from mcframe.engine.training import TrainingSet
+from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 
 #: So many classes, with under two rows each on average, can only be identifiers.
@@ -30,7 +30,7 @@ def as_input_errors() -> Iterator[None]:
 
 
 def require_finite(X: Rows) -> Rows:
-    """The rows, in canonical form if sparse, provided that every value is finite."""
+    """Return the rows, in canonical form if sparse, provided that every value is finite."""
     if sparse.issparse(X):
         X = sparse.csr_array(X)
         if not X.has_canonical_format:
@@ -46,8 +46,14 @@ def require_finite(X: Rows) -> Rows:
     raise InputError(f"X contains {what} at row {row}, column {column}: impute or drop such values first.")
 
 
+def require_square(shape: tuple[int, ...]) -> None:
+    """Refuse the training values of a precomputed kernel unless they are square."""
+    if shape[0] != shape[1]:
+        raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape[0]} × {shape[1]}.")
+
+
 def encode_labels(y: Array) -> tuple[Array, Array]:
-    """The sorted classes, and each row's position among them."""
+    """Return the sorted classes, and each row's position among them."""
     with as_input_errors(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         try:
@@ -72,8 +78,9 @@ def training_set(
     budget: int,
     groups: Array | None = None,
     seed: int = 0,
+    will_refit: bool = False,
 ) -> TrainingSet:
-    """Resolve the weights, once for all machines."""
+    """Build the training set, with the weights resolved once for all machines."""
     sample_weights = _sample_weights(sample_weight, labels.size)
     weights, explicit = sample_weights, np.ones(classes.size)
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -81,9 +88,9 @@ def training_set(
         weights = sample_weights * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
     elif class_weight is not None:
         explicit = _class_weights(class_weight, classes.tolist())
-    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget, groups, seed)
-    if training.present.size < 2:
-        which = "".join(f" ({label!r})" for label in classes[training.present].tolist())
+    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget, groups, seed, will_refit)
+    if training.trained_classes.size < 2:
+        which = "".join(f" ({label!r})" for label in classes[training.trained_classes].tolist())
         weighted = " of positive weight" if classes.size > 1 else ""
         raise InputError(f"The training rows{weighted} hold only one class{which}: a classifier needs at least two.")
     return training
@@ -105,11 +112,11 @@ def _sample_weights(given: Any, n_rows: int) -> Array:
 def _class_weights(given: Any, classes: list[Any]) -> Array:
     if not isinstance(given, Mapping):
         raise InputError(f"class_weight must be None, 'balanced' or a dict of labels and weights, not {given!r}.")
-    strangers = [label for label in given if label not in classes]
+    unknown = [label for label in given if label not in classes]
     # A weight for an absent class is fine when every present class has one: a fold may miss a rare class.
-    if strangers and any(label not in given for label in classes):
+    if unknown and any(label not in given for label in classes):
         known = ", ".join(map(repr, classes[:20]))
-        raise InputError(f"Unknown class_weight label {strangers[0]!r}: the labels, in their own type, are {known}.")
+        raise InputError(f"Unknown class_weight label {unknown[0]!r}: the labels, in their own type, are {known}.")
     weights = [given.get(label, 1) for label in classes]
     if not all(isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf for weight in weights):
         raise InputError(f"class_weight must hold finite numbers that are not negative, not {given!r}.")

@@ -1,12 +1,10 @@
 """`make`: an estimator from names and plain options."""
 
-import copy
 from typing import Any
 
-from sklearn.base import clone
-
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.registry.parts import instantiate
+from mcframe.interfaces.component import unfitted_copy
+from mcframe.registry.components import instantiate
 
 
 def make(
@@ -17,9 +15,9 @@ def make(
     solver: Any = "smo",
     **options: Any,
 ) -> MulticlassClassifier:
-    """A scikit-learn classifier. It does not scale the features.
+    """Build a scikit-learn classifier. It does not scale the features.
 
-    Each part is a name, a class or an instance. Every other option goes to the part that has it;
+    Each component is a name, a class or an instance. Every other option goes to the component that has it;
     where two have, say which, as in ``kernel__gamma``.
 
     >>> make("ddag", kernel="poly", degree=2, C=10)
@@ -27,8 +25,5 @@ def make(
                          solver=SMO(), strategy=DDAG())
     """
     given = {"strategy": strategy, "kernel": kernel, "classifier": classifier, "solver": solver}
-    parts = {kind: instantiate(kind, part) for kind, part in given.items()}
-    model = MulticlassClassifier(
-        **{k: clone(p) if hasattr(p, "__sklearn_tags__") else copy.copy(p) for k, p in parts.items()}
-    )
+    model = MulticlassClassifier(**{kind: unfitted_copy(instantiate(kind, one)) for kind, one in given.items()})
     return model.set_params(**options)

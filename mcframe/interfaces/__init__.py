@@ -1,1 +1,1 @@
-"""The four kinds of part that a plugin can supply."""
+"""The four kinds of component that a plugin can supply."""

@@ -10,7 +10,8 @@ from mcframe.arrays import Array, Rows
 from mcframe.interfaces.component import Component
 
 if TYPE_CHECKING:
-    from mcframe.engine.task import BinaryTask
+    from mcframe.engine.prediction.machines import Machines
+    from mcframe.engine.training.tasks import BinaryTask, TaskSet
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,11 @@ class Machine(Protocol):
     """Any trained binary machine that is not an `Expansion`."""
 
     def decision_function(self, X: Rows) -> Array:
-        """One value a row, above zero for the positive side."""
+        """Return one value a row, above zero for the positive side."""
 
 
 class BinaryClassifier(Component, ABC):
-    """Trains the machines of a strategy, one at a time."""
+    """Trains the binary machines of a strategy. Only `fit` is required."""
 
     #: False if the classifier reads only ``task.X``, so that the kernel and solver play no part.
     uses_kernel: bool = True
@@ -44,3 +45,10 @@ class BinaryClassifier(Component, ABC):
         Each call is on a fresh copy of the classifier, possibly in a thread of its own. A classifier
         with its own ``decision_function`` may therefore keep its state and return ``self``.
         """
+
+    def fit_all(self, tasks: TaskSet) -> Machines:
+        """Train all of a strategy's machines, as `KernelMachines` or `LinearMachines`. By default, call `fit` for each.
+
+        A step that runs once a fit, such as choosing vectors that all machines share, belongs here.
+        """
+        return tasks.fit_each(self)

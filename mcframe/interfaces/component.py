@@ -1,10 +1,10 @@
-"""What all four kinds of part have in common: parameters, and values worth searching."""
+"""What all four kinds of component have in common: parameters, values worth searching, copies and cache keys."""
 
 import functools
 import inspect
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,10 +24,16 @@ class Ladder:
     #: The most values that a search may add at each end.
     reach: int = 2
 
+    @classmethod
+    def around(cls, centre: float, factors: Sequence[float], reach: int = 2) -> "Ladder":
+        """Return multiples of the power of two nearest to ``centre``, so that folds agree and values read well."""
+        base = 2.0 ** round(math.log2(centre))
+        return cls([base * factor for factor in factors], reach)
+
 
 @dataclass(frozen=True)
 class SearchContext:
-    """What a part may know when it proposes values to search."""
+    """What a component may know when it proposes values to search."""
 
     #: The training rows, encoded and scaled. Never a test row.
     X: Rows
@@ -36,7 +42,7 @@ class SearchContext:
 
 
 def parameter_defaults(cls: Any) -> dict[str, Any]:
-    """The named arguments of a class's constructor, with their defaults."""
+    """Return the named arguments of a class's constructor, with their defaults."""
     return _signature_defaults(cls)
 
 
@@ -47,14 +53,14 @@ def _signature_defaults(cls: Any) -> dict[str, Any]:
 
 
 class Component:
-    """A part with parameters.
+    """A kernel, solver, classifier or strategy, with its parameters.
 
     ``__init__`` only stores each argument under its own name, and every argument has a default.
     Cloning, nested parameters and saving all follow from that.
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, as scikit-learn asks for them."""
+        """Return the constructor's arguments, as scikit-learn asks for them."""
         return {name: getattr(self, name) for name in parameter_defaults(type(self))}
 
     def set_params(self, **params: Any) -> Self:
@@ -70,7 +76,7 @@ class Component:
         """Raise `InputError` if a parameter is out of range. Called before any training."""
 
     def search_space(self, context: SearchContext) -> Mapping[str, Sequence[Any] | Ladder]:
-        """The values that `compare` tries for each parameter that the user did not name."""
+        """Return the values that `compare` tries for each parameter that the user did not name."""
         return {}
 
     def require_number(
@@ -90,7 +96,59 @@ class Component:
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
-def changed_params(part: Component) -> dict[str, Any]:
-    """The parameters that are not at their defaults."""
-    defaults = parameter_defaults(type(part))
-    return {name: value for name, value in part.get_params(deep=False).items() if repr(value) != repr(defaults[name])}
+def changed_params(component: Component) -> dict[str, Any]:
+    """Return the parameters that are not at their defaults."""
+    defaults, params = parameter_defaults(type(component)), component.get_params(deep=False)
+    return {name: value for name, value in params.items() if repr(value) != repr(defaults[name])}
+
+
+def unfitted_copy(given: Any) -> Any:
+    """Build a component or a scikit-learn estimator anew from its parameters. Anything else is returned as it is.
+
+    scikit-learn's `clone` would deep-copy a function's or an array's contents, so that the copy had another cache key.
+    """
+    if isinstance(given, Component):
+        params = given.get_params(deep=False)
+        return type(given)(**{name: unfitted_copy(v) if hasattr(v, "fit") else v for name, v in params.items()})
+    if hasattr(given, "get_params") and not isinstance(given, type):
+        from sklearn.base import clone
+
+        return clone(given)
+    return given
+
+
+class _ByIdentity:
+    """Equal only to a wrapper of the very same object, which it keeps alive."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.value is self.value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+
+def cache_key(value: Any) -> Any:
+    """Return a key that is equal for components of one class with the same parameters, and for equal parameters."""
+    if value is None or isinstance(value, str | int | float):
+        return type(value), value  # 1 equals 1.0 and True, but a parameter may give them different meanings.
+    if type(value) in (list, tuple):
+        return type(value), tuple(map(cache_key, value))
+    if type(value) is dict:
+        return dict, tuple((cache_key(name), cache_key(item)) for name, item in value.items())
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return type(value), cache_key(dict(value.get_params(deep=False)))
+    return _ByIdentity(value)
+
+
+def batch_method(component: Component, interface: type, single: str, batch: str) -> Callable[[Any], Any]:
+    """Return the component's method for a whole batch, such as ``solve_all``; or the interface's loop over ``single``.
+
+    A subclass that overrides only ``single`` expects it to be called, so it does not inherit its parent's ``batch``.
+    """
+    owner = next(cls for cls in type(component).__mro__ if single in vars(cls) or batch in vars(cls))
+    return (
+        getattr(component, batch) if batch in vars(owner) else functools.partial(getattr(interface, batch), component)
+    )

@@ -26,24 +26,32 @@ class Kernel(Component, ABC):
 
     @abstractmethod
     def __call__(self, X: Rows, Y: Rows) -> Array:
-        """The block of values k(x, y), with one row for each row of X and one column for each of Y."""
+        """Return the block of values k(x, y), with one row for each row of X and one column for each of Y."""
 
     def diagonal(self, X: Rows) -> Array:
-        """k(x, x) for each row."""
+        """Return k(x, x) for each row."""
         blocks = (X[start : start + 64] for start in range(0, X.shape[0], 64))
         return np.concatenate([np.diagonal(self(block, block)) for block in blocks])
 
     def log(self, X: Rows, Y: Rows) -> Array:
-        """log k(x, y). A density kernel overrides this to stay exact where k underflows."""
+        """Return log k(x, y). A density kernel overrides this to stay exact where k underflows."""
         with np.errstate(divide="ignore"):
             return np.log(self(X, Y))
 
     def resolve(self, X: Rows, weights: Array) -> Self:
-        """A kernel whose data-dependent defaults are fixed from these training rows.
+        """Return a kernel whose data-dependent defaults are fixed from these training rows.
 
         It is called once for a whole fit. Return a copy rather than changing ``self``.
         """
         return self
+
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        """Return the name and the numbers of a standard formula that gives this kernel, or None if there is none.
+
+        It is for code that cannot call Python, such as a solver on another device. The names are "linear", "rbf"
+        (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings.
+        """
+        return None
 
 
 class ProfileKernel(Kernel):
@@ -51,10 +59,10 @@ class ProfileKernel(Kernel):
 
     @abstractmethod
     def profile(self, values: Array) -> Array:
-        """The kernel value for each element of ``values``."""
+        """Return the kernel value for each element of ``values``."""
 
     def compiled_profile(self) -> tuple[Callable[[Array, Array], None], Sequence[float]] | None:
-        """The profile as a `mcframe.compiled` function, and the numbers to pass to it.
+        """Return the profile as a `mcframe.compiled` function, and the numbers to pass to it.
 
         ``function(values, parameters)`` overwrites a flat array of single or double precision.
         The solver then computes rows without leaving compiled code.
@@ -68,7 +76,7 @@ class DistanceKernel(ProfileKernel):
     centre_rows = True
 
     def log_profile(self, values: Array) -> Array:
-        """The logarithm of `profile`. A density kernel overrides this to stay exact far from all rows."""
+        """Return the logarithm of `profile`. A density kernel overrides this to stay exact far from all rows."""
         with np.errstate(divide="ignore"):
             return np.log(self.profile(values))
 

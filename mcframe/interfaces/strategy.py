@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from mcframe.interfaces.component import Component
 from mcframe.interfaces.kernel import Kernel
 
 if TYPE_CHECKING:
-    from mcframe.engine.batch import Batch
-    from mcframe.engine.matches import Matches
-    from mcframe.engine.workspace import Workspace
+    from mcframe.engine.prediction.batch import Batch
+    from mcframe.engine.prediction.matches import Matches
+    from mcframe.engine.training.workspace import Workspace
 
 
 class MulticlassStrategy(Component, ABC):
@@ -30,6 +31,17 @@ class MulticlassStrategy(Component, ABC):
     uses_solver: bool = True
     #: True if the strategy estimates densities, so that a search tries narrow kernels.
     narrow_kernel: bool = False
+    #: Parameters that are costly and that only the final model needs, such as one that turns calibration on.
+    #: Where the user fixes one, the search for a model to save runs with its default.
+    final_params: tuple[str, ...] = ()
+
+    def training_key(self) -> Hashable:
+        """Return a key that is equal for strategies which train the same machines, or None to share with none.
+
+        A comparison fits strategies with equal keys on one training set, so only the first of them trains.
+        They must leave the workspace's arrays and the batch's rows as they found them.
+        """
+        return None
 
     def check_kernel(self, kernel: Kernel) -> None:
         """Raise `UnsupportedError` for a kernel that this strategy cannot use."""
@@ -40,7 +52,7 @@ class MulticlassStrategy(Component, ABC):
 
     @abstractmethod
     def scores(self, batch: Batch) -> Array:
-        """One row of class scores for each row of the batch."""
+        """Return one row of class scores for each row of the batch."""
 
     @property
     def has_probabilities(self) -> bool:
@@ -48,11 +60,11 @@ class MulticlassStrategy(Component, ABC):
         return type(self).probabilities is not MulticlassStrategy.probabilities
 
     def probabilities(self, batch: Batch) -> Array:
-        """Class probabilities for each row. They sum to 1 and peak where `scores` does."""
+        """Return class probabilities for each row. They sum to 1 and peak where `scores` does."""
         raise NotImplementedError(f"{type(self).__name__} gives no probabilities.")
 
     def sensitivity(self) -> float:
-        """The most that a score moves when every decision value moves by 1.
+        """Return the most that a score moves when every decision value moves by 1.
 
         With a finite answer, `predict` runs in single precision and repeats in double only those
         rows whose two best scores are close enough for rounding to matter.
@@ -71,10 +83,18 @@ class PairwiseStrategy(MulticlassStrategy):
     order: Any = None
     #: A class that wins all its matches always wins. A study of class orders then skips such rows.
     unbeaten_wins: bool = False
+    #: Once fitted: the class numbers in the rule's order, and the machines of `Workspace.train_pairs`.
+    order_: Array
+    machines_: Any
 
     @abstractmethod
     def decide(self, matches: Matches) -> Array:
-        """Scores of shape ``(matches.n_rows, matches.n_classes)``."""
+        """Return scores of shape ``(matches.n_rows, matches.n_classes)``."""
+
+    def training_key(self) -> Hashable:
+        # A `fit` or `scores` of its own holds the training set or the rows, and could leave anything in them.
+        is_plain = type(self).fit is PairwiseStrategy.fit and type(self).scores is PairwiseStrategy.scores
+        return "pairs" if is_plain else None
 
     def fit(self, workspace: Workspace) -> None:
         self.order_ = workspace.class_order(self.order)
@@ -84,8 +104,8 @@ class PairwiseStrategy(MulticlassStrategy):
         if self.order_.size == 2:
             margins = batch.decisions(self.machines_)
             return np.hstack([margins, -margins]) / 2
-        by_seat = self.decide(batch.matches(self.machines_, self.order_, self.unbeaten_wins))
-        return np.asarray(by_seat)[:, np.argsort(self.order_)]
+        by_position = self.decide(batch.matches(self.machines_, self.order_, self.unbeaten_wins))
+        return np.asarray(by_position)[:, np.argsort(self.order_)]
 
     def sensitivity(self) -> float:
         # A score may sum a class's margins. Matches too close to call are noticed as they are played.

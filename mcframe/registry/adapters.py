@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array, Rows
-from mcframe.engine.task import BinaryTask
+from mcframe.engine.training.tasks import BinaryTask
 from mcframe.errors import InputError
 from mcframe.interfaces.classifier import BinaryClassifier, Machine
 from mcframe.interfaces.kernel import Kernel

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from mcframe.data.inspection import RARE_ROWS
-from mcframe.data.names import counted, listing
+from mcframe.data.table.names import counted, listing
 from mcframe.printable import printable
 from mcframe.report.sheet import aligned, joined
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from mcframe.comparison.orders.result import OrderStudy
+from mcframe.order_study.result import OrderStudy
 from mcframe.report.sheet import Sheet, percent
 
 

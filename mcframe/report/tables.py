@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcframe.comparison.judging.verdicts import versus
-from mcframe.comparison.metrics import amount, in_percent
 from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
 from mcframe.comparison.result import Result
+from mcframe.selection.metrics import amount, in_percent
 
 BASELINE = "(majority class)"
 
@@ -73,7 +73,8 @@ class Units:
     def difference(self, pair: Comparison | None) -> str:
         if pair is None:
             return ""
-        reach = f" ±{self.number(pair.interval[1] - pair.difference)}" if pair.interval else ""
+        # An interval need not be symmetric, and its longer side is shown.
+        reach = f" ±{self.number(max(abs(end - pair.difference) for end in pair.interval))}" if pair.interval else ""
         return self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "") + reach
 
 
@@ -114,7 +115,8 @@ def rows_of(result: Result, data: DataSummary) -> list[Row]:
 
 def describe(result: Result, data: DataSummary) -> str:
     """The data and the protocol, in a line."""
-    repeats = f"{result.settings.repeats} × " if result.settings.repeats > 1 else ""
+    counted = data.repeats or result.settings.repeats
+    repeats = f"{counted} × " if counted > 1 else ""
     split = (
         f"{repeats}{data.folds} {'grouped' if data.grouped else 'stratified'} folds"
         if data.folds

@@ -3,9 +3,9 @@
 from typing import Any
 
 from mcframe.data.dataset import Feature
-from mcframe.data.encoding import Encoding
+from mcframe.data.preprocessing import Preprocessor
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.storage.model import Model
+from mcframe.model import Model
 from mcframe.storage.values import ValueReader, ValueWriter, field, require
 
 
@@ -24,7 +24,7 @@ def write_columns(model: Model, writer: ValueWriter) -> dict[str, Any]:
     }
 
 
-def _write_encoding(encoding: Encoding, writer: ValueWriter) -> dict[str, str]:
+def _write_encoding(encoding: Preprocessor, writer: ValueWriter) -> dict[str, str]:
     return {
         "numeric": writer.array(encoding.numeric),
         "fill": writer.array(encoding.fill),
@@ -56,11 +56,11 @@ def _texts(record: Any, name: str) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _read_encoding(record: dict[str, Any], n_features: int, reader: ValueReader) -> Encoding:
+def _read_encoding(record: dict[str, Any], n_features: int, reader: ValueReader) -> Preprocessor:
     numeric = reader.positions(record, "numeric", below=n_features)
     indicators = reader.positions(record, "indicator_features", below=n_features)
     require(indicators.size or numeric.tolist() == list(range(n_features)), "'numeric' leaves out a feature")
-    return Encoding(
+    return Preprocessor(
         numeric=numeric,
         fill=reader.numbers(record, "fill", numeric.size),
         shift=reader.numbers(record, "shift", numeric.size),

@@ -6,44 +6,44 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine import prediction
-from mcframe.engine.batch import Batch
-from mcframe.engine.machines import KernelMachines, Machines, PlainMachines
-from mcframe.engine.matches import pairs_of
-from mcframe.engine.threads import thread_budget
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.matches import pairs_of
+from mcframe.engine.training.fit import Fit
 from mcframe.errors import InputError
-from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.estimator.classifier import MulticlassClassifier, set_fit
+from mcframe.interfaces.component import unfitted_copy
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.registry.components import resolve
 from mcframe.registry.discovery import KINDS
-from mcframe.registry.parts import resolve
-from mcframe.storage.parts import PartReader, PartWriter
+from mcframe.runtime.threads import thread_budget
+from mcframe.storage.components import ComponentReader, ComponentWriter
 from mcframe.storage.values import field, require
 
 _STATUSES = ("optimum", "stationary point", "not converged")
 
 
-def write_params(estimator: MulticlassClassifier, writer: PartWriter) -> dict[str, Any]:
-    """The estimator's parameters: what a refit needs. A part that was given by name stays a name."""
+def write_params(estimator: MulticlassClassifier, writer: ComponentWriter) -> dict[str, Any]:
+    """Write the estimator's parameters: what a refit needs. A component that was given by name stays a name."""
     stored = {}
     for name, given in estimator.get_params(deep=False).items():
         if name in KINDS:
-            part = resolve(name, given)
-            # Named or not, the part is written, so that its plugin is listed.
-            described = writer.value(type(part)(**part.get_params(deep=False)), name)
+            # Named or not, the component is written, so that its plugin is listed.
+            described = writer.value(unfitted_copy(resolve(name, given)), name)
             stored[name] = given if isinstance(given, str) else described
         else:
             stored[name] = writer.value(given, name)
     return stored
 
 
-def write_estimator(estimator: MulticlassClassifier, writer: PartWriter) -> dict[str, Any]:
-    """A fitted estimator as JSON, with its arrays left in the writer."""
+def write_estimator(estimator: MulticlassClassifier, writer: ComponentWriter) -> dict[str, Any]:
+    """Write a fitted estimator as JSON, with its arrays left in the writer."""
     names, support = getattr(estimator, "feature_names_in_", None), getattr(estimator, "support_", None)
     return {
         "params": write_params(estimator, writer),
         "classes": writer.value(estimator.classes_, "classes_"),
-        "trained_classes": writer.array(estimator._present),
+        "trained_classes": writer.array(estimator.fit_.trained_classes),
         "n_features": int(estimator.n_features_in_),
         "feature_names": None if names is None else names.tolist(),
         "strategy": writer.value(estimator.strategy_, "strategy"),
@@ -55,8 +55,8 @@ def write_estimator(estimator: MulticlassClassifier, writer: PartWriter) -> dict
     }
 
 
-def read_estimator(record: Any, reader: PartReader) -> MulticlassClassifier:
-    """The estimator that `write_estimator` described."""
+def read_estimator(record: Any, reader: ComponentReader) -> MulticlassClassifier:
+    """Build the estimator that `write_estimator` described."""
     classes, n_features = reader.value(field(record, "classes")), field(record, "n_features", int)
     listed = isinstance(classes, np.ndarray) and classes.ndim == 1
     require(listed and np.array_equal(classes, np.unique(classes)), "'classes' is not a sorted list of labels")
@@ -69,46 +69,41 @@ def read_estimator(record: Any, reader: PartReader) -> MulticlassClassifier:
     estimator = MulticlassClassifier(**{k: reader.value(v) for k, v in field(record, "params", dict).items()})
     for kind in KINDS:
         resolve(kind, getattr(estimator, kind))
-    estimator.strategy_, estimator.kernel_ = (reader.value(field(record, name)) for name in ("strategy", "kernel"))
-    require(isinstance(estimator.strategy_, MulticlassStrategy), "'strategy' is not a strategy")
-    require(isinstance(estimator.kernel_, Kernel | None), "'kernel' is not a kernel")
-    estimator.classes_, estimator._present, estimator.n_features_in_ = classes, present, n_features
-    estimator.status_, estimator.iterations_ = field(record, "status", str), field(record, "iterations", int)
-    require(estimator.status_ in _STATUSES, "'status' is unknown")
-    estimator._block_rows, estimator._warnings = prediction.block_rows(reader.machines, n_features), []
+    strategy, kernel = (reader.value(field(record, name)) for name in ("strategy", "kernel"))
+    require(isinstance(strategy, MulticlassStrategy), "'strategy' is not a strategy")
+    require(isinstance(kernel, Kernel | None), "'kernel' is not a kernel")
+    status, iterations = field(record, "status", str), field(record, "iterations", int)
+    require(status in _STATUSES, "'status' is unknown")
     if (names := field(record, "feature_names", list, type(None))) is not None:
         require(len(names) == n_features and all(type(n) is str for n in names), "'feature_names' is not one a feature")
         estimator.feature_names_in_ = np.array(names, dtype=object)
-    if field(record, "support") is not None:
-        estimator.support_ = reader.positions(record, "support")
-    if (
-        isinstance(estimator.strategy_, PairwiseStrategy)
-        and {"order_", "machines_"} <= vars(estimator.strategy_).keys()
-    ):
-        _require_pairs(estimator.strategy_, present.size)
-    _require_scores(estimator, reader.machines)
-    return estimator
+    support = None if field(record, "support") is None else reader.positions(record, "support")
+    if isinstance(strategy, PairwiseStrategy) and {"order_", "machines_"} <= vars(strategy).keys():
+        _require_pairs(strategy, present.size)
+    fit = Fit(strategy, kernel, classes, present, n_features, tuple(reader.machines), support, status, iterations)
+    _require_scores(fit)
+    return set_fit(estimator, fit)
 
 
 def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:
-    """Compiled code finds a match's machine and vectors from the class order, with no check of its own."""
+    """Refuse a class order or pair machines that do not fit the classes."""
     order, machines = np.asarray(strategy.order_), strategy.machines_
     permutation = order.dtype.kind == "i" and order.ndim == 1 and np.array_equal(np.sort(order), np.arange(n_classes))
     require(permutation, "'order_' does not list each class once")
-    paired = isinstance(machines, KernelMachines | PlainMachines) and 2 * len(machines) == n_classes * (n_classes - 1)
+    paired = isinstance(machines, Machines) and 2 * len(machines) == n_classes * (n_classes - 1)
     require(paired, "there is not one machine for each pair of classes")
-    if isinstance(machines, KernelMachines):
+    if isinstance(machines, KernelMachines) and machines.class_starts is not None:
         entries, (first, second) = machines.coefficients.tocoo(), pairs_of(n_classes)
-        own = np.searchsorted(machines.starts, entries.col, side="right") - 1
+        own = np.searchsorted(machines.class_starts, entries.col, side="right") - 1
         require(((own == first[entries.row]) | (own == second[entries.row])).all(), "a pair uses a third class's rows")
 
 
-def _require_scores(estimator: MulticlassClassifier, machines: list[Machines]) -> None:
+def _require_scores(fit: Fit) -> None:
     """Score one row, so that state which does not fit together fails now and not at some later prediction."""
-    wide = any(isinstance(m, KernelMachines) and m.frame.sparse for m in machines)
-    shape = (1, estimator.n_features_in_)
+    wide = any(isinstance(m, KernelMachines) and sparse.issparse(m.vectors) for m in fit.machines)
+    shape = (1, fit.n_features)
     row = sparse.csr_array(shape) if wide else np.zeros(shape)
     # A sound model may refuse this particular row, as a kernel that divides by a row's length would.
     with contextlib.suppress(InputError), np.errstate(all="ignore"), thread_budget(1):
-        scores = estimator.strategy_.scores(Batch(row))
-        require(np.shape(scores) == (1, estimator._present.size), "the strategy does not give one score a class")
+        scores = fit.strategy.scores(Batch(row))
+        require(np.shape(scores) == (1, fit.trained_classes.size), "the strategy does not give one score a class")

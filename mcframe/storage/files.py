@@ -14,16 +14,18 @@ import mcframe
 from mcframe.arrays import Array
 from mcframe.errors import InputError
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.estimator.parts import Parts
+from mcframe.estimator.components import components_of
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.model import Model
 from mcframe.registry.discovery import KINDS, Entry, normal_name, registry
 from mcframe.storage.archive import read_archive, write_archive
 from mcframe.storage.columns import read_model, write_columns
+from mcframe.storage.components import ComponentReader, ComponentWriter, UnregisteredError
 from mcframe.storage.estimator import read_estimator, write_estimator, write_params
-from mcframe.storage.model import Model
-from mcframe.storage.parts import PartReader, PartWriter, UnregisteredError
 from mcframe.storage.values import MalformedError, UnstorableError, field, require
 
-FORMAT = 1
+#: The newest format. A model is written in the oldest that holds it.
+FORMAT = 2
 _KIND = "model"
 #: The distribution of the built-in components, whose stored form the format's version covers.
 _OWN = "mcframe"
@@ -32,10 +34,10 @@ _OWN = "mcframe"
 def save(model: MulticlassClassifier | Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator, or a `Model`, to one file of arrays and JSON, whole or not at all.
 
-    Every part must be a component of an installed plugin, whose state is arrays, plain values, containers
+    Every component must be a component of an installed plugin, whose state is arrays, plain values, containers
     of them and trained machines. Anything else raises `InputError`, which names it, and ``path`` is untouched.
     """
-    write_archive(path, _KIND, FORMAT, *_described(model))
+    write_archive(path, _KIND, *_described(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -64,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 def require_saveable(estimator: Any) -> None:
     """Refuse an unfitted estimator that `save` would refuse once fitted, as far as a fit of a few rows shows."""
     _require_ours(estimator)
-    writer = PartWriter()
+    writer = ComponentWriter()
     with _refusals():
         write_params(estimator, writer)
     if any(entry.distribution != _OWN for entry in writer.plugins) and (trial := _fitted_on_a_few_rows(estimator)):
@@ -74,14 +76,14 @@ def require_saveable(estimator: Any) -> None:
 def _fitted_on_a_few_rows(estimator: MulticlassClassifier) -> MulticlassClassifier | None:
     y = np.repeat([0, 1, 2], 10)
     X = np.eye(3)[y] + np.random.default_rng(0).uniform(0, 0.5, (y.size, 3))
-    # A part may need the real data, as one with a weight for each feature does. `save` then has the last word.
+    # A component may need the real data, as one with a weight for each feature does. `save` then has the last word.
     with contextlib.suppress(Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         trial = clone(estimator).set_params(class_weight=None)
-        parts = Parts.of(trial)
-        if "order" in parts.strategy.get_params():
+        components = components_of(trial)
+        if isinstance(components.strategy, PairwiseStrategy) and components.strategy.order is not None:
             trial.set_params(strategy__order=None)
-        return trial.fit(X @ X.T if parts.kernel.precomputed else X, y)
+        return trial.fit(X @ X.T if components.kernel.precomputed else X, y)
     return None
 
 
@@ -111,13 +113,13 @@ def _refusals() -> Iterator[None]:
         raise InputError(f"This model cannot be saved, since it would not load: {error}.") from error.__cause__
 
 
-def _described(model: MulticlassClassifier | Model) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header and arrays of a model's file, once they are known to load."""
+def _described(model: MulticlassClassifier | Model) -> tuple[int, dict[str, Any], dict[str, Array]]:
+    """Return the format, header and arrays of a model's file, once they are known to load."""
     estimator = model.estimator if isinstance(model, Model) else model
     _require_ours(estimator)
-    if not hasattr(estimator, "strategy_"):
+    if not hasattr(estimator, "fit_"):
         raise InputError("This estimator is not fitted, so there is nothing to save: call fit first.")
-    writer = PartWriter()
+    writer = ComponentWriter()
     with _refusals():
         content = {
             "estimator": write_estimator(estimator, writer),
@@ -129,21 +131,23 @@ def _described(model: MulticlassClassifier | Model) -> tuple[dict[str, Any], dic
         ]
         header = json.loads(json.dumps({"mcframe": mcframe.__version__, "plugins": plugins, **content}))
         _built(header, writer.arrays, {(entry.kind, entry.name): entry for entry in writer.plugins})
-    return header, writer.arrays
+    return writer.format, header, writer.arrays
 
 
 def _installed(header: dict[str, Any], name: str) -> tuple[dict[tuple[str, str], Entry], list[str]]:
     """The installed component for each that a file lists, and the third-party plugins that have changed since."""
     found, changes = {}, {}
     for record in field(header, "plugins", list):
-        kind, part, source, version = (field(record, key, str) for key in ("kind", "name", "distribution", "version"))
-        require(kind in KINDS, f"there is no kind of part called {kind!r}")
-        entry = registry().entries[kind].get(part)
+        kind, component, source, version = (
+            field(record, key, str) for key in ("kind", "name", "distribution", "version")
+        )
+        require(kind in KINDS, f"there is no kind of component called {kind!r}")
+        entry = registry().entries[kind].get(component)
         if entry is None or normal_name(entry.distribution) != normal_name(source):
-            raise InputError(f"{name} needs the {kind} {part!r} of {source} {version}, {_absence(source, entry)}.")
+            raise InputError(f"{name} needs the {kind} {component!r} of {source} {version}, {_absence(source, entry)}.")
         if source != _OWN and entry.version != version:
             changes[source] = f"{source} {version}, and {entry.version} is installed"
-        found[kind, part] = entry
+        found[kind, component] = entry
     return found, list(changes.values())
 
 
@@ -156,7 +160,7 @@ def _absence(distribution: str, namesake: Entry | None) -> str:
 
 
 def _built(header: dict[str, Any], arrays: Mapping[str, Array], plugins: Mapping[tuple[str, str], Entry]) -> Any:
-    reader = PartReader(arrays, plugins)
+    reader = ComponentReader(arrays, plugins)
     try:
         estimator = read_estimator(field(header, "estimator"), reader)
         columns = field(header, "columns")

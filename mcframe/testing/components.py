@@ -10,16 +10,18 @@ from unittest import SkipTest
 import numpy as np
 from sklearn.base import clone
 
-from mcframe.engine.memory import cache_bytes
+from mcframe.engine.training.fit import fit
 from mcframe.errors import InputError
 from mcframe.estimator import inputs
-from mcframe.estimator.parts import Parts
+from mcframe.estimator.classifier import set_fit
+from mcframe.estimator.components import components_of
 from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
 from mcframe.interfaces.solver import Solver
 from mcframe.registry.discovery import registry
+from mcframe.runtime.memory import cache_bytes
 from mcframe.storage.files import load, save
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
-from mcframe.testing.subject import Subject
+from mcframe.testing.subject import ComponentUnderTest
 
 #: Checked before the rules of the component's own kind, and after them.
 FIRST, LAST = Rules(), Rules()
@@ -31,7 +33,7 @@ FIRST, LAST = Rules(), Rules()
     "method is there, and no optional member is misspelt",
     "Spell the interface's members as it does. Write only `self.name = name` in __init__; check values in validate().",
 )
-def _parameters(subject: Subject) -> None:
+def _parameters(subject: ComponentUnderTest) -> None:
     cls = subject.original if isinstance(subject.original, type) else type(subject.original)
     interface = {name for base in cls.__mro__ if base.__module__.startswith("mcframe.") for name in vars(base)}
     for name in (name for name in vars(cls) if name not in interface and not name.startswith("_")):
@@ -57,7 +59,7 @@ def _parameters(subject: Subject) -> None:
     "search_space() gives valid values for the component's own parameters",
     "Return {parameter: values}, where the values are a list, or a Ladder of positive numbers.",
 )
-def _search_space(subject: Subject) -> None:
+def _search_space(subject: ComponentUnderTest) -> None:
     known = subject.fresh().get_params()
     for narrow in (False, True):
         for name, space in subject.fresh().search_space(SearchContext(subject.sample().X, narrow)).items():
@@ -79,7 +81,7 @@ def _search_space(subject: Subject) -> None:
     "and let get_params() return every parameter.",
     lambda component: not isinstance(component, Solver),
 )
-def _changed_parameter(subject: Subject) -> None:
+def _changed_parameter(subject: ComponentUnderTest) -> None:
     data = subject.sample()
     classes, labels = inputs.encode_labels(data.y)
     searched = subject.fresh().search_space(SearchContext(data.X, getattr(subject.original, "density", False)))
@@ -98,7 +100,7 @@ def _changed_parameter(subject: Subject) -> None:
         effective.append(name)
         training = inputs.training_set(data.X, classes, labels, None, None, cache_bytes(None))
         for model in models:
-            model._fit_shared(training, Parts.of(model))
+            set_fit(model, fit(training, components_of(model)))
         first, second = (model.decision_function(data.X_new) for model in models)
         require(not np.array_equal(first, second), f"in a search, {name}={values[1]!r} gave the model of {values[0]!r}")
     # A strategy's parameter may act only on rare rows, such as ties.
@@ -112,8 +114,8 @@ def _changed_parameter(subject: Subject) -> None:
     "Keep every setting in a parameter of __init__, define the class at the top level of a module, "
     "and keep no lambda or open file in an attribute.",
 )
-def _cloning(subject: Subject) -> None:
-    data, part = subject.sample(), subject.fresh()
+def _cloning(subject: ComponentUnderTest) -> None:
+    data, part = subject.sample(), subject.original
     for name, value in vars(part).items():
         require(hasattr(clone(part), name), f"a clone lacks {name}")
         if isinstance(value, str | int | float):
@@ -130,7 +132,7 @@ def _cloning(subject: Subject) -> None:
     "Keep fitted state in attributes that end in an underscore, as arrays, numbers, text, or machines "
     "from the workspace. A model file holds no code.",
 )
-def _model_file(subject: Subject) -> None:
+def _model_file(subject: ComponentUnderTest) -> None:
     if registry().entry_of(type(subject.original)) is None:
         raise SkipTest("a model file names its parts, and no installed plugin announces this class")
     model, rows = subject.fitted()

@@ -10,14 +10,15 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 from mcframe.arrays import Array
-from mcframe.engine.batch import Batch
-from mcframe.engine.machines import Machines, PlainMachines
-from mcframe.engine.matches import Matches
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.prediction.evaluation import Evaluation
+from mcframe.engine.prediction.machines import Machines, OpaqueMachines
+from mcframe.engine.prediction.matches import Matches
 from mcframe.errors import UnsupportedError
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
-from mcframe.testing.subject import Subject, blobs
+from mcframe.testing.subject import ComponentUnderTest, blobs
 
 #: The rules of strategies and classifiers alike, and those of strategies alone.
 RULES, STRATEGY_RULES = Rules(), Rules()
@@ -28,7 +29,7 @@ def _require_learnt(predicted: Array, truth: Array, setting: str) -> None:
     require(right >= 0.9 * truth.size, f"{right} of {truth.size} rows right {setting}")
 
 
-def _learns(subject: Subject, n_classes: int) -> None:
+def _learns(subject: ComponentUnderTest, n_classes: int) -> None:
     data = blobs(n_classes, spread=0.2)
     predicted = subject.model().fit(data.X, data.y).predict(data.X_new)
     _require_learnt(predicted, data.y_new, f"with {n_classes} classes")
@@ -40,7 +41,7 @@ def _learns(subject: Subject, n_classes: int) -> None:
     "The highest score wins, and a decision value above 0 means the side whose sign is +1. "
     "Allow for an odd number of classes.",
 )
-def _many_classes(subject: Subject) -> None:
+def _many_classes(subject: ComponentUnderTest) -> None:
     for n_classes in (3, 4, 5, 7):
         _learns(subject, n_classes)
 
@@ -50,7 +51,7 @@ def _many_classes(subject: Subject) -> None:
     "two classes that lie far apart are told apart",
     "A strategy gives two columns of scores for two classes. A classifier is above 0 where task.signs is +1.",
 )
-def _two_classes(subject: Subject) -> None:
+def _two_classes(subject: ComponentUnderTest) -> None:
     _learns(subject, 2)
 
 
@@ -59,7 +60,7 @@ def _two_classes(subject: Subject) -> None:
     "the same classes are found under any labels",
     "Classes are numbered in the order of their labels: let no number or position stand for more than that.",
 )
-def _labels(subject: Subject) -> None:
+def _labels(subject: ComponentUnderTest) -> None:
     data = blobs(4, spread=0.2)
     kept = np.concatenate([np.flatnonzero(data.y == c)[: 12 - c] for c in range(4)])
     for names in (np.array(["pear", "fig", "lime", "date"]), np.array([7, -2, 100, 3])):
@@ -72,7 +73,7 @@ def _labels(subject: Subject) -> None:
     "where equal rows have different labels, the label with far more weight wins",
     "Use task.weights or workspace.weights, or raise mcframe.UnsupportedError when they are not all equal.",
 )
-def _weights(subject: Subject) -> None:
+def _weights(subject: ComponentUnderTest) -> None:
     data = blobs(3, spread=0.2)
     X, y = np.vstack([data.X, data.X]), np.concatenate([data.y, (data.y + 1) % 3])
     for shift, pair in enumerate(([1, 0.02], [0.02, 1])):
@@ -89,7 +90,7 @@ def _weights(subject: Subject) -> None:
     "Draw random numbers from np.random.default_rng(self.seed), with seed as a parameter, "
     "and keep no state in the class or the module.",
 )
-def _determinism(subject: Subject) -> None:
+def _determinism(subject: ComponentUnderTest) -> None:
     (model, rows), data, other = subject.fitted(), subject.sample(), blobs(4, spread=1)
     scores = model.decision_function(rows)
     model.fit(other.X, other.y).set_params(n_jobs=2).fit(data.X, data.y)
@@ -101,7 +102,7 @@ def _determinism(subject: Subject) -> None:
     "a row has the same scores alone as among others",
     "Compute each row's scores from that row alone: reduce over axis 1, never over the rows.",
 )
-def _batches(subject: Subject) -> None:
+def _batches(subject: ComponentUnderTest) -> None:
     model, rows = subject.fitted()
     together = model.decision_function(rows)
     alone = np.vstack([model.decision_function(row[None]) for row in rows[:12]])
@@ -113,7 +114,7 @@ def _batches(subject: Subject) -> None:
     "predicting changes nothing in the model",
     "Set attributes only in fit(). Several threads predict with one model at once.",
 )
-def _read_only(subject: Subject) -> None:
+def _read_only(subject: ComponentUnderTest) -> None:
     model, rows = subject.fitted()
     before = _state(model.strategy_)
     model.predict(rows)
@@ -123,7 +124,7 @@ def _read_only(subject: Subject) -> None:
 
 def _state(strategy: Any) -> dict[str, str | None]:
     """A digest of each array and plain value in a strategy and its machines. Other objects may hold caches."""
-    held = [value for value in vars(strategy).values() if isinstance(value, PlainMachines)]
+    held = [value for value in vars(strategy).values() if isinstance(value, OpaqueMachines)]
     owners = [strategy, *(machine for machines in held for machine in machines.machines)]
     return {
         f"{type(owner).__name__}.{name}{f' in machine {number}' if number else ''}": joblib.hash(value)
@@ -139,7 +140,7 @@ def _state(strategy: Any) -> dict[str, str | None]:
     "task.X, workspace.X and batch.X are CSR arrays when the user's rows are sparse: handle them, "
     "call .toarray(), or raise mcframe.UnsupportedError.",
 )
-def _sparse_input(subject: Subject) -> None:
+def _sparse_input(subject: ComponentUnderTest) -> None:
     (model, rows), data = subject.fitted(), subject.sample()
     try:
         scores = subject.model().fit(sparse.csr_array(data.X), data.y).decision_function(sparse.csr_array(rows))
@@ -150,7 +151,7 @@ def _sparse_input(subject: Subject) -> None:
     require_close(scores, model.decision_function(rows), "from sparse rows", "from dense rows", 1e-2)
 
 
-class _Modest(MulticlassClassifier):
+class _PoorScoreClassifier(MulticlassClassifier):
     """Spared scikit-learn's demands on accuracy, which a sound but weak method would fail."""
 
     def __sklearn_tags__(self) -> Any:
@@ -165,8 +166,10 @@ class _Modest(MulticlassClassifier):
     "Run sklearn.utils.estimator_checks.check_estimator on mcframe.make(...) with this part to see the traceback. "
     "It tries tiny classes, one feature, single precision and read-only rows.",
 )
-def _scikit_learn(subject: Subject) -> None:
-    for result in check_estimator(_Modest(**subject.model().get_params(deep=False)), on_fail=None, on_skip=None):
+def _scikit_learn(subject: ComponentUnderTest) -> None:
+    for result in check_estimator(
+        _PoorScoreClassifier(**subject.model().get_params(deep=False)), on_fail=None, on_skip=None
+    ):
         name, error = result["check_name"], result["exception"]
         # Weights and sparse rows have checks of their own. scikit-learn's want a weight of 2 to equal
         # a repeated row to seven digits, which its own SVC does not manage.
@@ -182,7 +185,7 @@ def _scikit_learn(subject: Subject) -> None:
     "one finite score for each row and class",
     "Return an array of shape (n_rows, n_classes). Give a class that is out of the running a low score, not -inf.",
 )
-def _scores(subject: Subject) -> None:
+def _scores(subject: ComponentUnderTest) -> None:
     model, rows = subject.fitted()
     scores = np.asarray(model.strategy_.scores(Batch(rows)))
     require(scores.shape == (len(rows), 3), f"shape {scores.shape} for {len(rows)} rows and 3 classes")
@@ -195,7 +198,7 @@ def _scores(subject: Subject) -> None:
     "Divide by each row's sum, and derive scores() and probabilities() from the same numbers.",
     lambda strategy: strategy.has_probabilities,
 )
-def _probabilities(subject: Subject) -> None:
+def _probabilities(subject: ComponentUnderTest) -> None:
     model, rows = subject.fitted()
     rows = np.vstack([rows, 1000 * rows[:4]])
     shares = model.predict_proba(rows)
@@ -206,20 +209,25 @@ def _probabilities(subject: Subject) -> None:
     require_close(predicted, shares.max(axis=1), "for the predicted class", "for another")
 
 
-class _Nudged(Batch):
-    """A batch whose decision values are each off by ±`STEP`."""
+class _PerturbedEvaluation(Evaluation):
+    """Gives the decision values of another evaluation, each off by ±`STEP`."""
 
     STEP = 1e-7
 
-    def decisions(self, machines: Machines) -> Array:
-        if machines not in self._decisions:
-            exact = super().decisions(machines).T
-            self._decisions[machines] = exact + np.random.default_rng(0).choice([-self.STEP, self.STEP], exact.shape)
-        return super().decisions(machines)
+    def __init__(self, exact: Evaluation) -> None:
+        super().__init__(exact.machines, exact.X, None, None)
+        self._values = exact.all() + np.random.default_rng(0).choice([-self.STEP, self.STEP], exact.all().shape)
 
-    def matches(self, pairs: Machines, order: Array, unbeaten_wins: bool = False) -> Matches:
-        self.decisions(pairs)
-        return super().matches(pairs, order, unbeaten_wins)
+    def _compute_all(self) -> Array:
+        return self._values
+
+    def _compute_at(self, rows: Array, which: Array) -> Array:
+        return self._values[which, rows]
+
+
+class _PerturbedBatch(Batch):
+    def _evaluation(self, machines: Machines) -> Evaluation:
+        return _PerturbedEvaluation(super()._evaluation(machines))
 
 
 @STRATEGY_RULES.add(
@@ -227,12 +235,14 @@ class _Nudged(Batch):
     "no score moves by more than sensitivity() times the change in the decision values",
     "Let sensitivity() return a larger number, or math.inf to predict in double precision throughout.",
 )
-def _sensitivity(subject: Subject) -> None:
+def _sensitivity(subject: ComponentUnderTest) -> None:
     data = blobs(5, spread=1)
     strategy = subject.model().fit(data.X, data.y).strategy_
-    moves = np.abs(np.subtract(strategy.scores(_Nudged(data.X_new)), strategy.scores(Batch(data.X_new)), dtype=float))
+    moves = np.abs(
+        np.subtract(strategy.scores(_PerturbedBatch(data.X_new)), strategy.scores(Batch(data.X_new)), dtype=float)
+    )
     # A vote may flip on a row or two, and the engine notices such close calls by other means.
-    ratio = np.quantile(moves.max(axis=1), 0.95) / _Nudged.STEP
+    ratio = np.quantile(moves.max(axis=1), 0.95) / _PerturbedEvaluation.STEP
     require(ratio <= 1.01 * strategy.sensitivity(), f"{ratio:.3g} times, against {strategy.sensitivity():.3g} declared")
 
 
@@ -242,7 +252,7 @@ def _sensitivity(subject: Subject) -> None:
     "Set unbeaten_wins = False. A study of class orders then replays every row.",
     lambda strategy: isinstance(strategy, PairwiseStrategy) and strategy.unbeaten_wins,
 )
-def _unbeaten_wins(subject: Subject) -> None:
+def _unbeaten_wins(subject: ComponentUnderTest) -> None:
     random, rows = np.random.default_rng(0), np.arange(400)
     for n_classes in (3, 4, 5, 6, 9, 13):
         data, champion = blobs(n_classes, spread=0.2, rows_each=3), rows % n_classes

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array
-from mcframe.engine.evaluator import evaluator_for
-from mcframe.engine.jit import address_of
+from mcframe.engine.kernels.profiles import evaluator_for
 from mcframe.interfaces.component import Ladder, SearchContext
 from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.runtime.jit import address_of
 from mcframe.testing.rules import Rules, require, require_close
-from mcframe.testing.subject import Subject
+from mcframe.testing.subject import ComponentUnderTest
 
 RULES = Rules()
 
@@ -20,7 +20,9 @@ def _has_formula(kernel: Kernel) -> bool:
     return not kernel.precomputed
 
 
-def _prepared(subject: Subject, n_rows: int = 24, n_features: int = 5, scale: float = 1.0) -> tuple[Any, Array]:
+def _prepared(
+    subject: ComponentUnderTest, n_rows: int = 24, n_features: int = 5, scale: float = 1.0
+) -> tuple[Any, Array]:
     """The kernel with its defaults fixed, and rows of the given scale. Some cells are 0, and one row is repeated."""
     random = np.random.default_rng(n_features)
     X = random.normal(size=(n_rows, n_features))
@@ -35,7 +37,7 @@ def _prepared(subject: Subject, n_rows: int = 24, n_features: int = 5, scale: fl
     "resolve() returns a kernel and leaves self as it was",
     "Return `copy.copy(self).set_params(...)`: one kernel serves many training sets.",
 )
-def _resolve(subject: Subject) -> None:
+def _resolve(subject: ComponentUnderTest) -> None:
     kernel, X = subject.fresh(), subject.sample().X
     resolved = kernel.resolve(X, np.ones(len(X)))
     require(isinstance(resolved, Kernel), f"resolve() returned {resolved!r}")
@@ -50,7 +52,7 @@ def _resolve(subject: Subject) -> None:
     "If the kernel is only for non-negative rows, raise mcframe.InputError for others.",
     _has_formula,
 )
-def _shape(subject: Subject) -> None:
+def _shape(subject: ComponentUnderTest) -> None:
     for n_features in (5, 1):
         kernel, X = _prepared(subject, n_features=n_features)
         for shape in ((7, 3), (1, 4), (4, 1), (1, 1), (len(X), len(X))):
@@ -65,7 +67,7 @@ def _shape(subject: Subject) -> None:
     "Write `X = X * 2`, not `X *= 2`: these are the training rows themselves.",
     _has_formula,
 )
-def _rows_untouched(subject: Subject) -> None:
+def _rows_untouched(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     left, right = X.copy(), X.copy()
     kernel(left, right)
@@ -78,7 +80,7 @@ def _rows_untouched(subject: Subject) -> None:
     "Treat X and Y alike, or return the mean of both directions.",
     _has_formula,
 )
-def _symmetry(subject: Subject) -> None:
+def _symmetry(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     first, second = X[:9], X[9:]
     require_close(kernel(first.copy(), second.copy()), kernel(second, first).T, "for k(x, y)", "for k(y, x)")
@@ -90,7 +92,7 @@ def _symmetry(subject: Subject) -> None:
     "Take no statistic from X or Y in __call__. Fix a default that depends on the data in resolve().",
     _has_formula,
 )
-def _blocking(subject: Subject) -> None:
+def _blocking(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     whole = kernel(X, X)
     for height, width in ((len(X), len(X)), (7, 5), (1, len(X)), (len(X), 1)):
@@ -107,7 +109,7 @@ def _blocking(subject: Subject) -> None:
     "Correct diagonal(), or delete it: the default is always right.",
     lambda kernel: _has_formula(kernel) and type(kernel).diagonal is not Kernel.diagonal,
 )
-def _diagonal(subject: Subject) -> None:
+def _diagonal(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     require_close(kernel.diagonal(X), np.diagonal(kernel(X, X)), "from diagonal()", "from kernel(X, X)")
 
@@ -118,7 +120,7 @@ def _diagonal(subject: Subject) -> None:
     "Set positive_definite = False. Solvers still work, and report a stationary point instead of an optimum.",
     lambda kernel: _has_formula(kernel) and kernel.positive_definite,
 )
-def _positive_definite(subject: Subject) -> None:
+def _positive_definite(subject: ComponentUnderTest) -> None:
     for n_features in (1, 3, 10):
         for scale in (0.1, 1, 3):
             kernel, X = _prepared(subject, 60, n_features, scale)
@@ -135,7 +137,7 @@ def _positive_definite(subject: Subject) -> None:
     "Set density = False. The density strategies then refuse the kernel, and all others take it.",
     lambda kernel: _has_formula(kernel) and kernel.density,
 )
-def _density(subject: Subject) -> None:
+def _density(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     steps = np.concatenate([[0], np.geomspace(0.01, 30, 60)])
     for origin, direction in zip(X[:8], X[8:16], strict=True):
@@ -153,7 +155,7 @@ def _density(subject: Subject) -> None:
     "Correct log(), or log_profile() in a DistanceKernel.",
     lambda kernel: _has_formula(kernel) and kernel.density,
 )
-def _log_form(subject: Subject) -> None:
+def _log_form(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     require_close(np.exp(kernel.log(X, X)), kernel(X, X), "from exp(log(X, Y))", "from kernel(X, Y)")
 
@@ -164,7 +166,7 @@ def _log_form(subject: Subject) -> None:
     "Set takes_sparse = False. Sparse rows then arrive in small dense blocks.",
     lambda kernel: _has_formula(kernel) and kernel.takes_sparse,
 )
-def _sparse_rows(subject: Subject) -> None:
+def _sparse_rows(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     values = kernel(sparse.csr_array(X[:9]), sparse.csr_array(X))
     values = values.toarray() if sparse.issparse(values) else values
@@ -178,15 +180,15 @@ def _sparse_rows(subject: Subject) -> None:
     "each element of `values` with what profile() gives for it.",
     lambda kernel: isinstance(kernel, ProfileKernel),
 )
-def _fast_path(subject: Subject) -> None:
+def _fast_path(subject: ComponentUnderTest) -> None:
     _fast_path_as_set(subject)
     # A compiled profile that ignores a parameter is right at that parameter's default.
     for name, space in subject.fresh().search_space(SearchContext(subject.sample().X)).items():
         first = (space.values if isinstance(space, Ladder) else space)[0]
-        _fast_path_as_set(Subject("kernel", subject.fresh().set_params(**{name: first})))
+        _fast_path_as_set(ComponentUnderTest("kernel", subject.fresh().set_params(**{name: first})))
 
 
-def _fast_path_as_set(subject: Subject) -> None:
+def _fast_path_as_set(subject: ComponentUnderTest) -> None:
     for scale in (0.1, 1, 3):
         kernel, X = _prepared(subject, scale=scale)
         if compiled := kernel.compiled_profile():

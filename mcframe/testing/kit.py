@@ -11,7 +11,7 @@ from mcframe.errors import InputError, place_of, unknown
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.testing import components, estimators, kernels, solvers
 from mcframe.testing.rules import Mismatch, Rule
-from mcframe.testing.subject import Subject
+from mcframe.testing.subject import ComponentUnderTest
 
 RULES: dict[str, list[Rule]] = {
     kind: [*components.FIRST, *own, *components.LAST]
@@ -52,14 +52,14 @@ class Check:
     A check that cannot be made raises ``unittest.SkipTest``, which pytest counts as a skip.
     """
 
-    def __init__(self, rule: Rule, subject: Subject) -> None:
+    def __init__(self, rule: Rule, subject: ComponentUnderTest) -> None:
         self._rule, self._subject = rule, subject
         #: Such as "symmetry" or "warm-start".
         self.name = rule.name
 
     def __call__(self) -> None:
         __tracebackhide__ = True
-        outcome, error = _run(self)
+        outcome, error = _run(self._rule, self._subject)
         if outcome.status == "skipped":
             raise SkipTest(str(outcome.came))
         if outcome.status == "failed":
@@ -69,9 +69,8 @@ class Check:
         return self.name
 
 
-def _run(check: Check) -> tuple[Outcome, Exception | None]:
-    """The outcome, and the error if the probe did not expect it."""
-    rule, subject = check._rule, check._subject
+def _run(rule: Rule, subject: ComponentUnderTest) -> tuple[Outcome, Exception | None]:
+    """Run one rule. Return the outcome, and the error if the probe did not expect it."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -98,6 +97,10 @@ def checks_for(component: Any) -> list[Check]:
     ``component`` is an installed name, a class or an instance of a kernel, solver, classifier or strategy.
     Pass an instance to check other parameters than the defaults. Anything else raises `InputError`.
     """
+    return [Check(*pair) for pair in _applicable(component)]
+
+
+def _applicable(component: Any) -> list[tuple[Rule, ComponentUnderTest]]:
     given = _named(component) if isinstance(component, str) else component
     cls = given if isinstance(given, type) else type(given)
     kind = next((kind for kind, (base, _) in KINDS.items() if issubclass(cls, base)), None)
@@ -105,13 +108,13 @@ def checks_for(component: Any) -> list[Check]:
         bases = ", ".join(f"mcframe.{base.__name__}" for base, _ in KINDS.values())
         raise InputError(f"{component!r} is not a component: subclass one of {bases}.")
     try:
-        subject = Subject(kind, given() if inspect.isclass(given) else given)
+        subject = ComponentUnderTest(kind, given() if inspect.isclass(given) else given)
     except Exception:  # The first rule says why, and no other can be tried.
-        return [Check(components.FIRST[0], Subject(kind, cls))]
-    return [Check(rule, subject) for rule in RULES[kind] if _applies(rule, subject)]
+        return [(components.FIRST[0], ComponentUnderTest(kind, cls))]
+    return [(rule, subject) for rule in RULES[kind] if _applies(rule, subject)]
 
 
-def _applies(rule: Rule, subject: Subject) -> bool:
+def _applies(rule: Rule, subject: ComponentUnderTest) -> bool:
     try:
         return bool(rule.applies(subject.original))
     except Exception:  # A declaration that raises: the probe meets it too, and reports it.
@@ -130,7 +133,7 @@ def _named(name: str) -> type:
 
 def outcomes(component: Any) -> list[Outcome]:
     """Run every check that applies."""
-    return [_run(check)[0] for check in checks_for(component)]
+    return [_run(*pair)[0] for pair in _applicable(component)]
 
 
 def explain(results: list[Outcome]) -> list[str]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.testing.subject import Subject
+from mcframe.testing.subject import ComponentUnderTest
 
-Probe = Callable[[Subject], None]
+Probe = Callable[[ComponentUnderTest], None]
 
 
 class Mismatch(Exception):

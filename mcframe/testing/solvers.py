@@ -13,13 +13,13 @@ from scipy import optimize
 from scipy.spatial.distance import cdist
 
 from mcframe.arrays import Array, Rows
-from mcframe.engine.gram import Gram
-from mcframe.engine.problem import DualProblem
+from mcframe.engine.kernels.gram import Gram
+from mcframe.engine.problems.dual import DualProblem
+from mcframe.engine.problems.solution import Solution
 from mcframe.errors import UnsupportedError
 from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.solver import Solution
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
-from mcframe.testing.subject import Subject, blobs
+from mcframe.testing.subject import ComponentUnderTest, blobs
 
 RULES = Rules()
 #: Each problem takes milliseconds. The deadline only ends a solver that would never stop, and leaves time to compile.
@@ -74,7 +74,7 @@ def _minimum(name: str) -> float:
     ).fun
 
 
-def _solve(subject: Subject, problem: DualProblem, start: Array | None = None) -> Solution:
+def _solve(subject: ComponentUnderTest, problem: DualProblem, start: Array | None = None) -> Solution:
     own = replace(
         problem, groups=problem.groups.copy(), upper=problem.upper.copy(), deadline=time.monotonic() + _PATIENCE_SECONDS
     )
@@ -84,18 +84,18 @@ def _solve(subject: Subject, problem: DualProblem, start: Array | None = None) -
     return solution
 
 
-def _solved(subject: Subject) -> Iterator[tuple[str, DualProblem, Solution]]:
+def _solved(subject: ComponentUnderTest) -> Iterator[tuple[str, DualProblem, Solution]]:
     """Each problem that the solver takes on, with its answer. It may decline any but the plainest."""
     for name, problem in _problems().items():
-        if name not in subject.remembered:
+        if name not in subject.shared:
             try:
-                subject.remembered[name] = _solve(subject, problem)
+                subject.shared[name] = _solve(subject, problem)
             except UnsupportedError:
                 if name == _PLAIN:
                     raise
-                subject.remembered[name] = None
-        if subject.remembered[name]:
-            yield name, problem, subject.remembered[name]
+                subject.shared[name] = None
+        if subject.shared[name]:
+            yield name, problem, subject.shared[name]
 
 
 def _violation(problem: DualProblem, solution: Solution) -> float:
@@ -103,7 +103,7 @@ def _violation(problem: DualProblem, solution: Solution) -> float:
     return problem.violation(alpha, problem.matrix() @ alpha - 1)
 
 
-def _tolerance(subject: Subject) -> float:
+def _tolerance(subject: ComponentUnderTest) -> float:
     return 1.01 * subject.original.tol + 1e-9
 
 
@@ -113,7 +113,7 @@ def _tolerance(subject: Subject) -> float:
     "Keep both constraints at every step, or end with problem.feasible(alpha). "
     "Raise mcframe.UnsupportedError for a kind of problem that the solver cannot take.",
 )
-def _feasibility(subject: Subject) -> None:
+def _feasibility(subject: ComponentUnderTest) -> None:
     for name, problem, solution in _solved(subject):
         alpha = solution.alpha
         row = np.argmin((alpha >= 0) & (alpha <= problem.upper))
@@ -131,7 +131,7 @@ def _feasibility(subject: Subject) -> None:
     "Stop only when problem.violation(alpha, gradient) <= self.tol. A row at a bound must be exactly on it: "
     "1e-12 counts as free.",
 )
-def _optimality(subject: Subject) -> None:
+def _optimality(subject: ComponentUnderTest) -> None:
     for name, problem, solution in _solved(subject):
         violation = _violation(problem, solution)
         require(violation <= _tolerance(subject), f"a violation of {violation:.3g} on the problem with {name}")
@@ -142,7 +142,7 @@ def _optimality(subject: Subject) -> None:
     "the objective is ½ αᵀQα − Σ α, and on a convex problem it is the known minimum",
     "Minimise with Q = problem.matrix(), and build the answer with problem.solution(alpha, iterations, self.tol).",
 )
-def _objective(subject: Subject) -> None:
+def _objective(subject: ComponentUnderTest) -> None:
     for name, problem, solution in _solved(subject):
         alpha = solution.alpha
         actual = alpha @ problem.matrix() @ alpha / 2 - alpha.sum()
@@ -157,7 +157,7 @@ def _objective(subject: Subject) -> None:
     "one multiplier a group, summing to 0, equal to the gradient at that group's free rows",
     "Build the answer with problem.solution(alpha, iterations, self.tol). The multipliers become the bias.",
 )
-def _multipliers(subject: Subject) -> None:
+def _multipliers(subject: ComponentUnderTest) -> None:
     for name, problem, solution in _solved(subject):
         alpha, multipliers = solution.alpha, np.asarray(solution.multipliers)
         came = f"{multipliers.round(5).tolist()} on the problem with {name}"
@@ -187,7 +187,7 @@ class _Overdue(DualProblem):
         return super().violation(alpha, gradient, error)
 
 
-def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:
+def _overdue(subject: ComponentUnderTest) -> Iterator[tuple[str, _Overdue, Solution]]:
     """The answers to problems that take long or have no minimum, given no time."""
     plain, overlapping = _problems()[_PLAIN], _problems()["equal rows in both groups"]
     for name, base, bound in (
@@ -207,7 +207,7 @@ def _overdue(subject: Subject) -> Iterator[tuple[str, _Overdue, Solution]]:
     'the status is true: "optimum" only at the minimum of a convex problem, "not converged" after giving up',
     "Build the answer with problem.solution(alpha, iterations, self.tol), which works out the status.",
 )
-def _status(subject: Subject) -> None:
+def _status(subject: ComponentUnderTest) -> None:
     answers = list(_solved(subject))
     with contextlib.suppress(Mismatch):  # A solver that does not stop fails the check of the deadline.
         answers.extend(_overdue(subject))
@@ -225,7 +225,7 @@ def _status(subject: Subject) -> None:
     "a solver that is getting nowhere asks problem.out_of_time(), and stops when it is true",
     "Add `if problem.out_of_time(): break` to the main loop. Time limits and Ctrl-C depend on it.",
 )
-def _deadline(subject: Subject) -> None:
+def _deadline(subject: ComponentUnderTest) -> None:
     for name, problem, solution in _overdue(subject):
         gave_up = solution.status == "not converged"
         require(problem.calls["out_of_time"] or not gave_up, f"no call on the problem with {name}")
@@ -236,7 +236,7 @@ def _deadline(subject: Subject) -> None:
     "a feasible start leads to as good an answer as no start",
     "Compute the gradient at the start with problem.gradient(start), or ignore the start.",
 )
-def _warm_start(subject: Subject) -> None:
+def _warm_start(subject: ComponentUnderTest) -> None:
     for name, problem, cold in _solved(subject):
         if _violation(problem, cold) > _tolerance(subject):
             raise SkipTest("the solver does not converge from a cold start")

@@ -1,6 +1,5 @@
 """The component under test, with small data and an estimator in which to try it."""
 
-import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.errors import UnsupportedError
 from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.interfaces.component import unfitted_copy
 from mcframe.registry.discovery import registry
 
 
@@ -36,17 +36,17 @@ def blobs(n_classes: int, spread: float, rows_each: int = 12) -> Sample:
 
 
 @dataclass(eq=False)
-class Subject:
+class ComponentUnderTest:
     """A component. Each probe takes copies of it, so that none can spoil the next."""
 
     kind: str
     original: Any
     #: Work that several probes share.
-    remembered: dict[Any, Any] = field(default_factory=dict)
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     def fresh(self) -> Any:
         """A copy of the component."""
-        return copy.copy(self.original)
+        return unfitted_copy(self.original)
 
     def model(self, part: Any = None, **options: Any) -> MulticlassClassifier:
         """An unfitted estimator of the component, or of a variant of it, with default parts around it."""

@@ -6,7 +6,6 @@ import numpy as np
 
 import mcframe
 from mcframe import exp
-from mcframe_kernels.gamma import GammaKernel, ladder, scale_gamma
 
 
 @mcframe.compiled
@@ -30,6 +29,10 @@ class Linear(mcframe.DotKernel):
     def compiled_profile(self) -> tuple[Any, list[float]]:
         return _identity, []
 
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        # A subclass may compute anything.
+        return ("linear", {}) if type(self) is Linear else None
+
 
 @mcframe.compiled
 def _power(values: np.ndarray, parameters: np.ndarray) -> None:
@@ -48,7 +51,7 @@ def _power(values: np.ndarray, parameters: np.ndarray) -> None:
         values[i] = low * (x4 if degree & 4 else one) * (x4 * x4 if degree & 8 else one)
 
 
-class Polynomial(GammaKernel, mcframe.DotKernel):
+class Polynomial(mcframe.GammaKernel, mcframe.DotKernel):
     """(gamma x·y + coef0) to the power of degree."""
 
     def __init__(self, degree: int = 3, gamma: float | str = "scale", coef0: float = 1.0) -> None:
@@ -71,8 +74,13 @@ class Polynomial(GammaKernel, mcframe.DotKernel):
     def compiled_profile(self) -> tuple[Any, list[float]]:
         return _power, [self.rate, self.coef0, self.degree]
 
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        numbers = {"gamma": self.rate, "coef0": float(self.coef0), "degree": int(self.degree)}
+        # A subclass may compute anything.
+        return ("poly", numbers) if type(self) is Polynomial else None
+
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
-        return {"gamma": ladder(scale_gamma(context.X), [1 / 16, 1 / 4, 1])}
+        return {"gamma": mcframe.Ladder.around(mcframe.scale_gamma(context.X), [1 / 16, 1 / 4, 1])}
 
 
 @mcframe.compiled
@@ -87,7 +95,7 @@ def _tanh(values: np.ndarray, parameters: np.ndarray) -> None:
         values[i] = series if abs(x) < limit else one - two / (exp(two * x) + one)
 
 
-class Tanh(GammaKernel, mcframe.DotKernel):
+class Tanh(mcframe.GammaKernel, mcframe.DotKernel):
     """tanh(gamma x·y + coef0), which is not positive definite."""
 
     def __init__(self, gamma: float | str = "scale", coef0: float = 0.0) -> None:
@@ -104,5 +112,12 @@ class Tanh(GammaKernel, mcframe.DotKernel):
     def compiled_profile(self) -> tuple[Any, list[float]]:
         return _tanh, [self.rate, self.coef0]
 
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        # A subclass may compute anything.
+        return ("tanh", {"gamma": self.rate, "coef0": float(self.coef0)}) if type(self) is Tanh else None
+
     def search_space(self, context: mcframe.SearchContext) -> dict[str, Any]:
-        return {"gamma": ladder(scale_gamma(context.X), [1 / 16, 1 / 4, 1]), "coef0": [0.0, -1.0]}
+        return {
+            "gamma": mcframe.Ladder.around(mcframe.scale_gamma(context.X), [1 / 16, 1 / 4, 1]),
+            "coef0": [0.0, -1.0],
+        }

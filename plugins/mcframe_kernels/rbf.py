@@ -4,11 +4,11 @@ import math
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 import mcframe
 from mcframe import exp
 from mcframe_kernels.decay import decay
-from mcframe_kernels.gamma import GammaKernel, ladder, neighbour_gamma, scale_gamma
 
 
 @mcframe.compiled
@@ -21,7 +21,21 @@ def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
             values[i] = exp(max(-rate * values[i], -709.0))
 
 
-class RBF(GammaKernel, mcframe.DistanceKernel):
+def _neighbour_gamma(X: Any) -> float:
+    """Return 1 / the median squared distance from a row to its nearest different row, from a sample of rows."""
+    from sklearn.metrics.pairwise import euclidean_distances
+
+    rows = X if sparse.issparse(X) else X - X.mean(axis=0)
+    sample = rows[:: max(1, X.shape[0] // 200)]
+    nearest = []
+    for i in range(0, sample.shape[0], 32):
+        distances = euclidean_distances(sample[i : i + 32], rows, squared=True)
+        nearest.append(np.where(distances > 1e-10 * distances.max(), distances, np.inf).min(axis=1))
+    typical = float(np.median(np.concatenate(nearest)))
+    return 1 / typical if 1e-300 < typical < np.inf else mcframe.scale_gamma(X)
+
+
+class RBF(mcframe.GammaKernel, mcframe.DistanceKernel):
     """exp(−gamma ‖x − y‖²), or exp(−‖x − y‖² / 2 sigma²)."""
 
     positive_definite = True
@@ -54,9 +68,13 @@ class RBF(GammaKernel, mcframe.DistanceKernel):
     def compiled_profile(self) -> tuple[Any, list[float]]:
         return _gaussian, [self.rate]
 
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        # A subclass may compute anything.
+        return ("rbf", {"gamma": self.rate}) if type(self) is RBF else None
+
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
         if self.sigma is not None:
             return {}
         if context.narrow:
-            return {"gamma": ladder(neighbour_gamma(context.X), [1, 2, 4], reach=4)}
-        return {"gamma": ladder(scale_gamma(context.X), [1 / 16, 1 / 4, 1, 4])}
+            return {"gamma": mcframe.Ladder.around(_neighbour_gamma(context.X), [1, 2, 4], reach=4)}
+        return {"gamma": mcframe.Ladder.around(mcframe.scale_gamma(context.X), [1 / 16, 1 / 4, 1, 4])}

@@ -1,9 +1,12 @@
 """The default solver: sequential minimal optimisation on working sets."""
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
 from mcframe_smo.descent import Descent
+from mcframe_smo.many_problems import solve_many
 
 __all__ = ["SMO"]
 
@@ -26,8 +29,13 @@ class SMO(mcframe.Solver):
             self.require_number("max_iter", above=0, whole=True)
 
     def solve(self, problem: mcframe.DualProblem, start: np.ndarray | None = None) -> mcframe.Solution:
-        limit = max(5_000_000, 200 * len(problem.gram)) if self.max_iter is None else int(self.max_iter)
-        return Descent(problem, start, float(self.tol), limit).run()
+        return Descent(problem, start, float(self.tol), int(self._limit(len(problem.gram)))).run()
+
+    def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
+        return solve_many(problems, float(self.tol), self._limit)
+
+    def _limit(self, n_rows: Any) -> Any:
+        return np.maximum(5_000_000, 200 * n_rows) if self.max_iter is None else min(int(self.max_iter), 2**62)
 
 
 @mcframe.hookimpl

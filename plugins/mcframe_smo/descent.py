@@ -1,38 +1,46 @@
-"""The outer loop of `smo`: working sets, shrinking, and the choice of precision.
+"""The outer loop of `smo` for one problem: working sets, shrinking, and the choice of precision.
 
-A working set is solved by compiled code from a row cache that it alone fills, so memory is bounded by
-its size. The gradient of the other rows then moves by one matrix product. Rows that are content at
-their bounds are set aside, and caught up once the rest have converged.
+This is decomposition with large working sets. Compiled code solves a working set by SMO, from a row cache that it alone
+fills, so memory is bounded by the set's size. The gradient of the other rows then moves by one matrix product.
+Shrinking drops the rows whose α is at a bound and satisfies the KKT conditions by a margin, and their gradient is
+caught up once the rest have converged.
 """
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
 import mcframe
-from mcframe_smo.gradient import Gradient
-from mcframe_smo.lanes import MOST_ROWS, row_cache
+from mcframe_smo.gradient import ROUNDING_FRACTION, Gradient, precision_for
 from mcframe_smo.many_groups import descend_many
 from mcframe_smo.newton import newton_steps
-from mcframe_smo.selection import State, both_sides, fair_shares, split, survey
+from mcframe_smo.selection import State, best_of_each_end, best_of_each_group, kkt_violations, split
+from mcframe_smo.simd import MOST_ROWS, cache_buffer, row_cache
 from mcframe_smo.two_groups import descend_two
 
-#: Up to this many rows, the first working set is the whole problem; or all that is left of a shrunk one.
-WHOLE, WHOLE_SHRUNK = 2400, 1200
-#: A working set takes at least this many new rows, and keeps the free ones if they fit. If not, at least CROWDED.
-FRESH, CROWDED = 1024, 1600
-#: A working set is solved until this share of the violation is left; the rows outside would undo more.
-EASE = 0.3
-#: A row is set aside when it is content at its bound by this share of the violation.
-SHRINK = 0.4
+#: Up to this many rows, the first working set is the whole problem.
+WHOLE_ROWS = 2400
+#: Up to this many rows, a shrunk problem is one working set.
+WHOLE_SHRUNK_ROWS = 1200
+#: A working set takes at least this many new rows, and also keeps the free rows if they fit.
+MIN_NEW_ROWS = 1024
+#: With more than two groups, a working set keeps the free rows only up to this many.
+MAX_FREE_ROWS = 1600
+#: A working set is solved until this fraction of the violation is left, since the rows outside it would undo more.
+INNER_TOL_FACTOR = 0.3
+#: Shrinking drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
+SHRINK_MARGIN = 0.4
 #: Problems this small are solved to rounding error, which takes microseconds.
-TINY = 64
-#: The share of the tolerance that the error of single precision may take.
-ROUNDING_SHARE = 0.2
-#: An error of up to so many times the tolerance is mended at the end, in at most so many rounds. More needs double.
-REFINABLE, REFINEMENTS = 4, 4
+TINY_ROWS = 64
+#: An error of single precision up to this many times the tolerance is corrected at the end. More needs double.
+REFINABLE = 4
+#: The most rounds of that correction.
+REFINEMENTS = 4
 #: So many steps a row show a nearly singular matrix, in which rounding opens false paths that steps follow for ever.
-CRAWL = 20
+STALL_STEPS_PER_ROW = 20
+#: Steps go on to this fraction of the tolerance, so that the conditions still hold when computed from scratch.
+SLACK = 0.99
 #: Newton's method takes at most this many rows.
 NEWTON_MOST = 1500
 #: Of those, at most this many are at a bound.
@@ -41,8 +49,13 @@ NEWTON_NEW = 200
 RESTARTS = 3
 
 
+def first_steps(n_rows: Any) -> Any:
+    """Return the steps that a whole problem gets before shrinking is tried. It takes an array too."""
+    return 4 * n_rows + 1000
+
+
 def _newton_cost(n_rows: int) -> int:
-    """The steps of SMO that take about as long as one turn of Newton's method, so that neither can waste much."""
+    """Return the steps of SMO that take about as long as a turn of Newton's method, so that neither wastes much."""
     return 10_000 + n_rows**2 // 8
 
 
@@ -50,7 +63,7 @@ class _NeedsDouble(Exception):
     """Single precision can no longer be trusted on this problem."""
 
 
-class _Crawling(Exception):
+class _Stalled(Exception):
     """The steps make so little progress that Newton's method should have a turn."""
 
 
@@ -59,9 +72,11 @@ class _Stop(Exception):
 
 
 class Descent:
-    """The state of one solve."""
+    """The state of one solve. ``steps`` have been taken already, and count towards the ``limit``."""
 
-    def __init__(self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int) -> None:
+    def __init__(
+        self, problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, limit: int, steps: int = 0
+    ) -> None:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
@@ -72,19 +87,19 @@ class Descent:
                 f"smo solves a joint problem of at most {MOST_ROWS // 4:,} classes, not {problem.n_groups:,}: "
                 "use one-vs-rest."
             )
-        single = np.isfinite(self.gram.rounding) and tol >= 1e-4 and not self.hard
+        dtype = np.float64 if self.hard else precision_for(self.gram, tol)
         self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
-        self.gradient = Gradient(problem, np.float32 if single else np.float64, None if start is None else self.alpha)
-        self.steps, self.checked_at, self.unbounded, self.target = 0, 0, False, tol
+        self.gradient = Gradient(problem, dtype, None if start is None else self.alpha)
+        self.steps, self.checked_at, self.unbounded, self.target = steps, 0, False, tol
         #: The count of steps at which Newton's method gets its next turn.
-        self.crawls_at = np.inf if self.hard else 2 * CRAWL * self.upper.size
+        self.stalls_at = np.inf if self.hard else 2 * STALL_STEPS_PER_ROW * self.upper.size
 
     def run(self) -> mcframe.Solution:
         """Solve the problem."""
         rows = np.arange(self.upper.size) if self.binary else np.argsort(self.groups, kind="stable")
         try:
             self._descend(rows)
-            if rows.size <= min(TINY, self.most):
+            if rows.size <= min(TINY_ROWS, self.most):
                 self._polish(rows)
             solution = self._solution()
             for _ in range(RESTARTS):
@@ -106,15 +121,15 @@ class Descent:
         return dataclasses.replace(solution, gradient=None) if self.gradient.refined else solution
 
     def _descend(self, rows: np.ndarray) -> None:
-        """Meet the optimality conditions, in the precision and with the kind of step that it takes."""
+        """Meet the KKT conditions, in the precision and with the kind of step that it takes."""
         while True:
             try:
-                self._converge(rows, WHOLE)
+                self._converge(rows, WHOLE_ROWS)
                 self._refine(rows)
                 return
             except _NeedsDouble:
                 self.gradient.go_double(self.alpha)
-            except _Crawling:
+            except _Stalled:
                 self._take_newton_steps(rows)
 
     def _check_gradient(self) -> None:
@@ -127,50 +142,50 @@ class Descent:
     def _take_newton_steps(self, rows: np.ndarray) -> None:
         """Move the free rows together with the most violated of the others."""
         self._check_gradient()
-        _, urgency, free = survey(rows, self._state, self.problem.n_groups)
-        urgency[free] = np.inf
-        size = min(int(np.count_nonzero(urgency > 0)), free.size + NEWTON_NEW, NEWTON_MOST, self.most)
-        chosen = rows[np.argsort(-urgency, kind="stable")[:size]]
+        _, violations, free = kkt_violations(rows, self._state, self.problem.n_groups)
+        violations[free] = np.inf
+        size = min(int(np.count_nonzero(violations > 0)), free.size + NEWTON_NEW, NEWTON_MOST, self.most)
+        chosen = rows[np.argsort(-violations, kind="stable")[:size]]
         if size > 1:
             self.alpha[chosen] = newton_steps(self.problem, chosen, self.alpha, self.gradient.values)
             self.gradient.go_double(self.alpha)
-        self.crawls_at = self.steps + _newton_cost(size)
+        self.stalls_at = self.steps + _newton_cost(size)
 
     @property
     def _tol(self) -> float:
         """The violation to stop at. In single precision it leaves room for the error of the gradient."""
-        return self.target * (1 - ROUNDING_SHARE if self.gradient.dtype is np.float32 else 1)
+        return self.target * (1 - ROUNDING_FRACTION if self.gradient.dtype is np.float32 else 1)
 
     @property
     def _state(self) -> State:
         return State(self.groups, self.upper, self.alpha, self.gradient.values)
 
     def _converge(self, rows: np.ndarray, whole: int) -> None:
-        """Meet the optimality conditions among ``rows``, holding all others still. Up to ``whole`` make one set."""
-        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, 4 * rows.size + 1000):
+        """Meet the KKT conditions among ``rows``, with all others fixed. Up to ``whole`` rows make one working set."""
+        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, first_steps(rows.size)):
             return
         while True:
-            violation, urgency, free = survey(rows, self._state, self.problem.n_groups)
+            violation, violations, free = kkt_violations(rows, self._state, self.problem.n_groups)
             if not violation > self._tol:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
                 raise _Stop
-            if self.steps >= max(self.crawls_at, _newton_cost(free.size)) and free.size <= min(NEWTON_MOST, self.most):
-                raise _Crawling
+            if self.steps >= max(self.stalls_at, _newton_cost(free.size)) and free.size <= min(NEWTON_MOST, self.most):
+                raise _Stalled
             if self.steps > 1.5 * self.checked_at:  # A check may cost as much as a round.
                 self.checked_at = self.steps
-                allowed = REFINABLE if self.steps < CRAWL * self.upper.size else ROUNDING_SHARE
+                allowed = REFINABLE if self.steps < STALL_STEPS_PER_ROW * self.upper.size else ROUNDING_FRACTION
                 if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
-            inside, others = split(rows, urgency, -SHRINK * violation, 0)
-            shrunk = inside.size < rows.size // 2 and rows.size > 2 * TINY and not self.hard
+            inside, others = split(rows, violations, -SHRINK_MARGIN * violation, 0)
+            shrunk = inside.size < rows.size // 2 and rows.size > 2 * TINY_ROWS and not self.hard
             if not shrunk:
-                inside, others = self._working_set(rows, urgency, free)
+                inside, others = self._working_set(rows, violations, free)
             before = self.alpha[inside]
             if shrunk:
-                self._converge(inside, WHOLE_SHRUNK)
+                self._converge(inside, WHOLE_SHRUNK_ROWS)
             else:
-                tol = max(self._tol / 2, EASE * violation) if others.size else self._tol
+                tol = max(self._tol / 2, INNER_TOL_FACTOR * violation) if others.size else self._tol
                 self._solve_set(inside, tol, 20 * inside.size + 10_000)
             change = self.alpha[inside] - before
             changed = np.flatnonzero(change)
@@ -178,21 +193,21 @@ class Descent:
                 raise _NeedsDouble if self.gradient.dtype is np.float32 else _Stop
             self.gradient.move(others, inside[changed], change[changed])
             if self.hard:
-                self._stretch()
+                self._rescale()
 
     def _refine(self, rows: np.ndarray) -> None:
-        """Where single precision has left a noticeable error, mend it at the rows that it could mislead, and go on.
+        """Where single precision has left a noticeable error, correct it at the rows that it could mislead.
 
         Only the rows near the margin are computed in double. The steps that follow are short, so single serves them.
         """
         rough, margin = np.zeros(rows.size, bool), self.tol
         for _ in range(REFINEMENTS):
-            if error := self.gradient.excess_error(self.alpha, self.steps, ROUNDING_SHARE * self.tol):
+            if error := self.gradient.excess_error(self.alpha, self.steps, ROUNDING_FRACTION * self.tol):
                 rough[:], margin = True, margin + 2 * error
                 self.gradient.start_again(self.alpha, self.steps)
             if not self.gradient.refined:
                 return
-            near = rough & (survey(rows, self._state, self.problem.n_groups)[1] > -margin)
+            near = rough & (kkt_violations(rows, self._state, self.problem.n_groups)[1] > -margin)
             if not near.any():
                 return
             rough[near] = False
@@ -200,37 +215,36 @@ class Descent:
             self._converge(rows, 0)
         raise _NeedsDouble
 
-    def _working_set(self, rows: np.ndarray, urgency: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The free rows, if they fit, with the most urgent of the others; and the rest."""
+    def _working_set(self, rows: np.ndarray, violations: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a working set, of the free rows if they fit and the worst violators; and the rows outside it."""
         n_groups = self.problem.n_groups
-        fresh = min(max(FRESH, 4 * n_groups), self.most)
+        new = min(max(MIN_NEW_ROWS, 4 * n_groups), self.most)
         # With many groups each step touches many rows, and large sets cost more than they save.
-        keeps_free = free.size + fresh <= self.most and (self.binary or free.size <= CROWDED)
+        keeps_free = free.size + new <= self.most and (self.binary or free.size <= MAX_FREE_ROWS)
         if keeps_free:
-            size = min(free.size + max(fresh, free.size // 2), self.most)
-            urgency[free] = np.inf
+            size = min(free.size + max(new, free.size // 2), self.most)
+            violations[free] = np.inf
         else:
-            size = self.most if self.binary else min(max(CROWDED, rows.size // 8, 4 * n_groups), self.most)
+            size = self.most if self.binary else min(max(MAX_FREE_ROWS, rows.size // 8, 4 * n_groups), self.most)
         if size >= rows.size:
             return rows, rows[:0]
-        # Rows of infinite urgency must all fit: if the most violated were left out, the descent would stall.
-        room = size - int(np.count_nonzero(urgency == np.inf))
-        if not (free.size or self.alpha.any()):  # The start: give every group its share, however small the group.
-            highest = urgency.max(where=np.isfinite(urgency), initial=-np.inf)
-            urgency = (urgency - highest) * self.problem.sizes[self.groups[rows]]
+        # The rows that are marked with infinity must all fit: without the worst violators, the descent would stall.
+        room = size - int(np.count_nonzero(violations == np.inf))
+        if not (free.size or self.alpha.any()):  # The start: give every group its part, however small the group.
+            highest = violations.max(where=np.isfinite(violations), initial=-np.inf)
+            violations = (violations - highest) * self.problem.sizes[self.groups[rows]]
         elif not self.binary:
-            urgency[fair_shares(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
+            violations[best_of_each_group(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
         elif not keeps_free:
-            urgency[both_sides(rows, self._state, room // 2)] = np.inf
-        return split(rows, urgency, np.partition(urgency, -size)[-size], size)
+            violations[best_of_each_end(rows, self._state, room // 2)] = np.inf
+        return split(rows, violations, np.partition(violations, -size)[-size], size)
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
-        """Take at most so many steps on one working set. True if it has converged."""
+        """Take at most so many steps on one working set, and say whether it has converged."""
         n, dtype = rows.size, self.gradient.dtype
         gram = self.gram if self.binary and n == self.upper.size else self.gram.subset(rows)
-        arrays = (gram.row_source(dtype), row_cache(n, dtype), np.zeros(n + 1, np.int32))
-        # A little under the tolerance, so that the conditions still hold when recomputed from scratch.
-        tol, steps = tol * 0.99, min(steps, self.limit - self.steps)
+        arrays = (gram.row_source(dtype), row_cache(cache_buffer(n, dtype), n), np.zeros(n + 1, np.int32))
+        tol, steps = tol * SLACK, min(steps, self.limit - self.steps)
         if self.binary:
             taken = descend_two(*arrays, gram.diagonal(), rows, self._state, tol, steps)
         else:
@@ -246,7 +260,7 @@ class Descent:
         if self.problem.violation(self.alpha, self.gradient.values) > self.tol:
             self.alpha, self.gradient.values = alpha, gradient
 
-    def _stretch(self) -> None:
+    def _rescale(self) -> None:
         """With no upper bounds: jump to the best multiple of α, or find that there is no minimum.
 
         Where classes overlap, steps alone let α grow only linearly, and the proof would take hours.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.lanes import SPARE_ROWS, fetch_row
 from mcframe_smo.selection import State
+from mcframe_smo.simd import SPARE_ROWS, fetch_row
 from mcframe_smo.two_groups import move
 
 
@@ -26,7 +26,10 @@ def descend_many(
     tol: float,
     limit: int,
 ) -> int:
-    """As `descend_two`, for ``members`` sorted by group; group g begins at ``starts[g]``."""
+    """Improve α and the gradient at ``members`` until their KKT violation is within tol, and return the steps taken.
+
+    The members are sorted by group, and group g begins at ``starts[g]``.
+    """
     n, n_groups, real = members.size, starts.size - 1, cache.dtype.type
     upper, alpha = np.empty(n), np.empty(n)
     work = cache[-SPARE_ROWS:]
@@ -54,7 +57,7 @@ def descend_many(
                 rows[k], owners[k], signs[k] = (high[worst], worst, -1) if k else (low[worst], worst, 1)
             else:
                 rows[k], owners[k], signs[k] = (low[k], k, 1) if all_up > all_down else (high[k], k, -1)
-        descent, bend, scale, step = 0.0, 0.0, 1e-290, np.inf
+        descent, curvature, scale, step = 0.0, 0.0, 1e-290, np.inf
         for k in range(size):
             t = rows[k]
             if slots[t] == 0:
@@ -63,8 +66,8 @@ def descend_many(
             descent, scale = descent - signs[k] * slope[t], max(scale, abs(row[t]))
             step = min(step, upper[t] - alpha[t] if signs[k] > 0 else alpha[t])
             for m in range(size):
-                bend += signs[k] * signs[m] * row[rows[m]] * (1.0 if owners[k] == owners[m] else coupling)
-        step = min(step, descent / max(bend, 1e-15 * scale))
+                curvature += signs[k] * signs[m] * row[rows[m]] * (1.0 if owners[k] == owners[m] else coupling)
+        step = min(step, descent / max(curvature, 1e-15 * scale))
         for k in range(size):
             t, g = rows[k], owners[k]
             move(t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper)

@@ -1,4 +1,4 @@
-"""Newton's method on a set of rows, for problems on which SMO crawls.
+"""Newton's method on a set of rows, for problems on which SMO stalls.
 
 A step of SMO moves two rows, so its progress falls with the condition number of the kernel matrix. That is huge for
 a polynomial kernel on uncentred features, or a large C with a linear or wide kernel. This is the inner loop of an
@@ -45,7 +45,7 @@ def newton_steps(problem: mcframe.DualProblem, rows: np.ndarray, alpha: np.ndarr
 
 
 def _inverse_factor(Q: np.ndarray) -> np.ndarray | None:
-    """A matrix W for which WᵀW is the inverse of Q with a slight ridge, or None if Q is indefinite."""
+    """Return a matrix W for which WᵀW is the inverse of Q with a slight ridge, or None if Q is indefinite."""
     diagonal = np.diagonal(Q)
     if not (diagonal > 0).any():
         return None

@@ -1,4 +1,4 @@
-"""Which rows deserve work: how strongly each violates the optimality conditions."""
+"""Working set selection: how strongly each row violates the KKT conditions, and which rows to take."""
 
 import itertools
 from typing import NamedTuple
@@ -18,25 +18,25 @@ class State(NamedTuple):
 
 
 @mcframe.compiled
-def survey(rows: np.ndarray, state: State, n_groups: int) -> tuple[float, np.ndarray, np.ndarray]:
-    """Among ``rows``: the violation, the urgency of each row, and the places of the free rows.
+def kkt_violations(rows: np.ndarray, state: State, n_groups: int) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return, among ``rows``: the KKT violation, each row's own violation, and the positions of the free rows.
 
-    Urgency is how far a row's gradient lies on the wrong side of its group's multiplier, and negative
-    for a row that is content at its bound. The rows of the most violated moves get infinity.
+    A row's own violation is how far its gradient lies on the wrong side of its group's multiplier. It is negative for
+    a row at a bound that satisfies its condition by a margin, and infinite for the rows of the most violating moves.
     """
     groups, upper, alpha, gradient = state
     edges, free, n_free = np.empty((3, n_groups)), np.empty(rows.size, np.int64), 0
     ceiling, floor, level = edges[0], edges[1], edges[2]
     ceiling[:], floor[:] = np.inf, -np.inf
-    leaders = np.full((2, n_groups), -1)
+    extremes = np.full((2, n_groups), -1)
     free_sum, free_count = np.zeros(n_groups), np.zeros(n_groups)
     for k in range(rows.size):
         t = np.uint64(rows[k])
         own, can_rise, can_fall = np.uint64(groups[t]), alpha[t] < upper[t], alpha[t] > 0
         if can_rise and gradient[t] < ceiling[own]:
-            ceiling[own], leaders[0, own] = gradient[t], k
+            ceiling[own], extremes[0, own] = gradient[t], k
         if can_fall and gradient[t] > floor[own]:
-            floor[own], leaders[1, own] = gradient[t], k
+            floor[own], extremes[1, own] = gradient[t], k
         if can_rise and can_fall:
             free_sum[own] += gradient[t]
             free_count[own] += 1
@@ -47,38 +47,38 @@ def survey(rows: np.ndarray, state: State, n_groups: int) -> tuple[float, np.nda
         violation = max(violation, floor[g] - ceiling[g])
         level[g] = free_sum[g] / free_count[g] if free_count[g] else floor[g] if floor[g] > -np.inf else ceiling[g]
     excess = level.sum() / n_groups
-    urgency = np.empty(rows.size)
+    violations = np.empty(rows.size)
     for k in range(rows.size):
         t = np.uint64(rows[k])
         above = gradient[t] - level[np.uint64(groups[t])] + excess
-        urgency[k] = -above if alpha[t] == 0 else above if alpha[t] == upper[t] else abs(above)
+        violations[k] = -above if alpha[t] == 0 else above if alpha[t] == upper[t] else abs(above)
         # At the start all rows tie. A fixed scramble then picks from all over the data, not from its top.
-        urgency[k] += 1e-15 * (rows[k] * 2654435761 & 1048575) * violation
-    for k in leaders.ravel():
+        violations[k] += 1e-15 * (rows[k] * 2654435761 & 1048575) * violation
+    for k in extremes.ravel():
         if k >= 0:
-            urgency[k] = np.inf
-    return violation, urgency, free[:n_free]
+            violations[k] = np.inf
+    return violation, violations, free[:n_free]
 
 
 @mcframe.compiled
-def split(rows: np.ndarray, urgency: np.ndarray, least: float, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows above the ``least`` urgency, with those at it while they number under ``most``; and the others."""
+def split(rows: np.ndarray, violations: np.ndarray, least: float, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows whose violation is above ``least``, with those at it while under ``most``; and the others."""
     ties = most
     for k in range(rows.size):
-        ties -= urgency[k] > least
+        ties -= violations[k] > least
     inside, others, taken = np.empty(rows.size + 1, np.int64), np.empty(rows.size + 1, np.int64), np.uint64(0)
     for k in range(rows.size):  # Writing to both lists spares a branch that could not be predicted.
-        tied = (urgency[k] == least) & (ties > 0)
+        tied = (violations[k] == least) & (ties > 0)
         inside[taken] = others[np.uint64(k) - taken] = rows[k]
-        taken += np.uint64((urgency[k] > least) | tied)
+        taken += np.uint64((violations[k] > least) | tied)
         ties -= tied
     return inside[:taken], others[: np.uint64(rows.size) - taken]
 
 
-def both_sides(rows: np.ndarray, state: State, share: int) -> np.ndarray:
-    """For two groups: the places of ``share`` of the best rows for each end of a step.
+def best_of_each_end(rows: np.ndarray, state: State, count: int) -> np.ndarray:
+    """For two groups, return the positions of ``count`` of the best rows for each end of a step.
 
-    The most urgent rows may all want the same move. Without free rows to make the opposite one, they would stall.
+    The worst violators may all want the same move. Without free rows to make the opposite one, they would stall.
     """
     groups, upper, alpha, gradient = (array[rows] for array in state)
     second, below, above = groups == 1, alpha < upper, alpha > 0
@@ -87,11 +87,11 @@ def both_sides(rows: np.ndarray, state: State, share: int) -> np.ndarray:
         np.where(np.where(second, above, below), -signed, np.inf),
         np.where(np.where(second, below, above), signed, np.inf),
     )
-    return np.concatenate([np.argpartition(costs, share)[:share] for costs in ends])
+    return np.concatenate([np.argpartition(costs, count)[:count] for costs in ends])
 
 
-def fair_shares(rows: np.ndarray, state: State, share: int) -> np.ndarray:
-    """For rows sorted by group: the places of ``share`` of each group's best for a move of all groups together.
+def best_of_each_group(rows: np.ndarray, state: State, count: int) -> np.ndarray:
+    """For rows sorted by group, return the positions of ``count`` of each group's best for a move of all groups.
 
     Such a move needs a row of every group, so a working set that is short of one group soon stalls.
     """
@@ -99,5 +99,5 @@ def fair_shares(rows: np.ndarray, state: State, share: int) -> np.ndarray:
     starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
     rising, falling = np.where(alpha < upper, gradient, np.inf), np.where(alpha > 0, -gradient, np.inf)
     costs = min(rising, falling, key=lambda cost: np.minimum.reduceat(cost, starts[:-1]).sum())
-    picks = [a + np.argpartition(costs[a:b], min(share, b - a - 1))[:share] for a, b in itertools.pairwise(starts)]
+    picks = [a + np.argpartition(costs[a:b], min(count, b - a - 1))[:count] for a, b in itertools.pairwise(starts)]
     return np.concatenate(picks)

@@ -1,7 +1,8 @@
-"""SMO for the binary SVM on one working set, with second-order choice of the pair.
+"""SMO for the binary SVM on one working set: Platt's method, with Fan, Chen and Lin's second-order choice of the pair.
 
 With signs y, let f = −y · gradient. A step raises y·α at a row i and lowers it at a row j. Row i has
 the highest f among those that can rise; row j promises the largest decrease, (fᵢ − fⱼ)² / curvature.
+The KKT violation is the gap from that highest f to the lowest among the rows that can fall.
 """
 
 from typing import Any
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.lanes import MOST_ROWS, SPARE_ROWS, fetch_row, key, value_of
 from mcframe_smo.selection import State
+from mcframe_smo.simd import MOST_ROWS, SPARE_ROWS, fetch_row, key, value_of
 
 
 @mcframe.compiled
@@ -24,13 +25,14 @@ def descend_two(
     tol: float,
     limit: int,
 ) -> int:
-    """Improve α and the gradient at ``rows`` until their violation is within tol. Gives the steps taken."""
+    """Improve α and the gradient at ``rows`` until their KKT violation is within tol, and return the steps taken."""
     n, padded, real = rows.size, cache.shape[1], cache.dtype.type
     groups, upper, alpha = np.empty(n, np.int64), np.empty(n), np.empty(n)
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
     work = cache[-SPARE_ROWS:]
     f, rise, fall, own = work[0], work[1], work[2], work[3]
-    f[n:], rise[n:], fall[n:], own[n:] = 0, -np.inf, np.inf, 0
+    for t in range(n, padded):
+        f[t], rise[t], fall[t], own[t] = 0, -np.inf, np.inf, 0
     largest = 1e-290
     for t in range(n):
         row = np.uint64(rows[t])
@@ -76,8 +78,8 @@ def descend_two(
         room_i = alpha[i] if groups[i] else upper[i] - alpha[i]
         room_j = upper[j] - alpha[j] if groups[j] else alpha[j]
         k_ii, k_jj = np.float64(cache[row_i, i]), np.float64(cache[row_j, j])
-        bend = max(k_ii + k_jj - 2.0 * cache[row_i, j], 1e-15 * max(abs(k_ii), abs(k_jj)), 1e-290)
-        step = min((np.float64(f_i) - f[j]) / bend, room_i, room_j)
+        curvature_ij = max(k_ii + k_jj - 2.0 * cache[row_i, j], 1e-15 * max(abs(k_ii), abs(k_jj)), 1e-290)
+        step = min((np.float64(f_i) - f[j]) / curvature_ij, room_i, room_j)
         move(i, -step if groups[i] else step, step == room_i, alpha, upper)
         move(j, step if groups[j] else -step, step == room_j, alpha, upper)
         _mark(i, groups, alpha, upper, rise, fall)

@@ -1,13 +1,13 @@
 """The multiclass strategies of the maximum-margin family."""
 
 import mcframe
-from mcframe_strategies.adag import ADAG
 from mcframe_strategies.crammer_singer import CrammerSinger
-from mcframe_strategies.ddag import DDAG
 from mcframe_strategies.ecoc import ECOC
-from mcframe_strategies.lazy_wins import LazyWins
-from mcframe_strategies.max_wins import MaxWins
 from mcframe_strategies.one_vs_rest import OneVsRest
+from mcframe_strategies.pairwise.adag import ADAG
+from mcframe_strategies.pairwise.ddag import DDAG
+from mcframe_strategies.pairwise.lazy_wins import LazyWins
+from mcframe_strategies.pairwise.max_wins import MaxWins
 
 __all__ = ["ADAG", "DDAG", "ECOC", "CrammerSinger", "LazyWins", "MaxWins", "OneVsRest"]
 

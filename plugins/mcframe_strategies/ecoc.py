@@ -9,14 +9,16 @@ import math
 import numpy as np
 
 import mcframe
-from mcframe_strategies.calibration import Tempered
+from mcframe.calibration import TemperatureScaled
 
 _CODES = ("auto", "exhaustive", "dense", "sparse")
-#: "auto" is exhaustive up to the first count of classes (31 machines), and nothing is beyond the second (2,047).
-_FEW_CLASSES, _MOST_EXHAUSTIVE = 6, 12
+#: Up to this many classes, "auto" is an exhaustive code, which then has 31 machines.
+_FEW_CLASSES = 6
+#: The most classes of any exhaustive code, which then has 2,047 machines.
+_MOST_EXHAUSTIVE = 12
 
 
-class ECOC(Tempered):
+class ECOC(TemperatureScaled):
     """Error-correcting output codes: the class whose code word the machines contradict least.
 
     ``code`` is "exhaustive" (every split of the classes), "dense" or "sparse" (random), or "auto": exhaustive

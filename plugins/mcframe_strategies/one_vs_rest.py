@@ -3,10 +3,10 @@
 import numpy as np
 
 import mcframe
-from mcframe_strategies.calibration import Tempered
+from mcframe.calibration import TemperatureScaled
 
 
-class OneVsRest(Tempered):
+class OneVsRest(TemperatureScaled):
     """One machine for each class against all others; the highest output wins."""
 
     def __init__(self, probability: bool = False) -> None:

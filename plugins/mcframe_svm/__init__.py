@@ -1,6 +1,7 @@
 """The binary support vector machine (Cortes and Vapnik, 1995, as Kijsirikul's slides present it)."""
 
 import math
+from typing import Any
 
 import mcframe
 
@@ -27,6 +28,12 @@ class SVM(mcframe.BinaryClassifier):
                 f"The classes {cause} under this kernel, so no hard margin separates them: give C a finite value."
             )
         return mcframe.Expansion(solution.alpha * task.signs, -float(solution.multipliers[0]))
+
+    def fit_all(self, tasks: mcframe.TaskSet) -> Any:
+        if math.isinf(self.C):  # One by one, the first pair of classes that overlap ends the fit.
+            return tasks.fit_each(self)
+        solutions = tasks.solve(tasks.dual_problems(self.C * tasks.weights))
+        return tasks.expand(solutions.alpha * tasks.signs, -solutions.multipliers[:, 0])
 
 
 @mcframe.hookimpl

@@ -9,8 +9,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 import mcframe
-from mcframe.comparison import progress
 from mcframe.comparison.running.run import run
+from mcframe.runtime import progress
 
 QUICK = ("-s", "max-wins,adag", "-p", "C=10", "-p", "gamma=0.25")
 X, y = load_iris(return_X_y=True)

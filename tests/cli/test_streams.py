@@ -14,7 +14,7 @@ import pytest
 import typer
 
 import mcframe
-from mcframe.engine import memory
+from mcframe.runtime import memory
 
 FIXED = ("-p", "C=1", "-p", "gamma=1")
 ESCAPE = "\x1b[2J\x9b\x7f\u202e"

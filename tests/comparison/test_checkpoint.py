@@ -22,8 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 from mcframe.comparison.running.checkpoint import read_entry, write_entry
 from mcframe.comparison.running.fingerprint import Fingerprints
 from mcframe.comparison.running.tasks import Report
-from mcframe.comparison.search import Choice
 from mcframe.errors import InputError
+from mcframe.selection.search import Choice
 from mcframe_strategies import ADAG
 from running_parts import GRID, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
 

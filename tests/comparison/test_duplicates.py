@@ -13,8 +13,8 @@ from sklearn.metrics import f1_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 import mcframe
-from mcframe.comparison.duplicates import distinct_rows
 from mcframe.data.dataset import Dataset
+from mcframe.selection.duplicates import distinct_rows
 
 #: 60 rows of noise, each four times.
 SOURCE = np.tile(np.arange(60), 4)

@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.comparison.candidates import plan_candidates
-from mcframe.comparison.final import fit_final
-from mcframe.comparison.plan import Protocol
 from mcframe.data.dataset import Dataset
+from mcframe.selection.candidates import plan_candidates
+from mcframe.selection.final import fit_final
+from mcframe.selection.splits import EvaluationSettings
 
 X, y = load_wine(return_X_y=True)
 _shuffled = np.random.default_rng(0).permutation(y.size)
@@ -25,7 +25,9 @@ def candidate(strategy="max-wins", kernel="rbf", **params):
 
 def test_it_searches_and_refits_as_scikit_learn_does():
     grid, shares = {"C": [0.01, 3], "gamma": [0.05, 5]}, []
-    model, choice = fit_final(candidate(**grid), Dataset.of(X, y), Protocol(), 1, lambda share, _: shares.append(share))
+    model, choice = fit_final(
+        candidate(**grid), Dataset.of(X, y), EvaluationSettings(), 1, lambda share, _: shares.append(share)
+    )
     peer = GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {f"svc__{name}": values for name, values in grid.items()},
@@ -41,43 +43,45 @@ def test_it_searches_and_refits_as_scikit_learn_does():
 
 def test_test_rows_never_train_unless_folds_were_asked_for():
     data = replace(Dataset.of(X, np.where(np.arange(y.size) < 170, y, 7)), train_rows=100)
-    model, _ = fit_final(candidate("parzen"), data, Protocol())
+    model, _ = fit_final(candidate("parzen"), data, EvaluationSettings())
     assert (model.estimator.support_.size, model.classes_.tolist()) == (100, [0, 1, 2])
     np.testing.assert_allclose(model.encoding.shift, X[:100].mean(axis=0))
-    assert fit_final(candidate("parzen"), data, Protocol(folds=3))[0].estimator.support_.size == y.size
+    assert fit_final(candidate("parzen"), data, EvaluationSettings(folds=3))[0].estimator.support_.size == y.size
 
 
 def test_a_sample_limits_the_search_and_not_the_fit():
-    model, choice = fit_final(candidate("parzen", gamma=[0.1, 1]), Dataset.of(X, y), Protocol(sample=30))
+    model, choice = fit_final(candidate("parzen", gamma=[0.1, 1]), Dataset.of(X, y), EvaluationSettings(sample=30))
     assert model.estimator.support_.size == y.size
     assert all(30 * entry["score"] == pytest.approx(round(30 * entry["score"])) for entry in choice.surface)
 
 
 def test_probabilities_do_not_change_the_search():
-    _, plain = fit_final(candidate(gamma=0.1), Dataset.of(X, y), Protocol())
-    model, choice = fit_final(candidate(gamma=0.1, probability=True), Dataset.of(X, y), Protocol())
+    _, plain = fit_final(candidate(gamma=0.1), Dataset.of(X, y), EvaluationSettings())
+    model, choice = fit_final(candidate(gamma=0.1, probability=True), Dataset.of(X, y), EvaluationSettings())
     assert (choice.surface, choice.params) == (plain.surface, plain.params | {"strategy__probability": True})
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
 def test_a_precomputed_kernel_is_not_scaled():
     Z = StandardScaler().fit_transform(X)
-    model, _ = fit_final(candidate(kernel="precomputed", C=1), Dataset.of(Z[:99] @ Z[:99].T, y[:99]), Protocol())
+    model, _ = fit_final(
+        candidate(kernel="precomputed", C=1), Dataset.of(Z[:99] @ Z[:99].T, y[:99]), EvaluationSettings()
+    )
     assert (
         model.predict(Z[99:] @ Z[:99].T).tolist() == SVC(kernel="linear").fit(Z[:99], y[:99]).predict(Z[99:]).tolist()
     )
     with pytest.raises(mcframe.InputError, match="training rows × training rows"):
-        fit_final(candidate(kernel="precomputed"), Dataset.of(X, y), Protocol())
+        fit_final(candidate(kernel="precomputed"), Dataset.of(X, y), EvaluationSettings())
 
 
 def test_one_row_a_class_fits_and_one_class_does_not():
-    model, choice = fit_final(candidate(), Dataset.of(np.eye(3), list("abc")), Protocol())
+    model, choice = fit_final(candidate(), Dataset.of(np.eye(3), list("abc")), EvaluationSettings())
     assert model.predict(np.eye(3)).tolist() == list("abc")
     assert "too few rows to search" in choice.notes[0]
     with pytest.raises(mcframe.InputError, match="only one class"):
-        fit_final(candidate(), Dataset.of(np.eye(3), list("aaa")), Protocol())
+        fit_final(candidate(), Dataset.of(np.eye(3), list("aaa")), EvaluationSettings())
 
 
 def test_a_fit_that_did_not_converge_is_a_note():
-    _, choice = fit_final(candidate(C=100, gamma=0.1, max_iter=2), Dataset.of(X, y), Protocol())
+    _, choice = fit_final(candidate(C=100, gamma=0.1, max_iter=2), Dataset.of(X, y), EvaluationSettings())
     assert any("not converged" in note for note in choice.notes)

@@ -11,8 +11,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import mcframe
 from mcframe.comparison.judging.verdicts import Entrant, Judge
-from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.data.dataset import Dataset
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 
 #: The sizes of the groups, and whether a group holds one class only.
 STRUCTURES = {
@@ -33,7 +33,7 @@ def draw(structure, rng, classes=2):
 
 
 def trial_of(y, groups, **protocol):
-    return plan_trial(Dataset("d", np.zeros((y.size, 1)), y, (), groups=groups), Protocol(**protocol))
+    return split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), groups=groups), EvaluationSettings(**protocol))
 
 
 def partitions_of(trial):
@@ -68,7 +68,7 @@ def simulate(structure, runs, learners, classes):
             given = learner(rng, y, groups, trial.splits)
             scores = [np.mean(y[s.test] == own) for s, own in zip(trial.splits, given, strict=True)]
             entrants.append(Entrant(name, np.array(scores), given))
-        verdicts.append(Judge(trial, Protocol(), 0.01, entrants).compare_all(entrants)[0].verdict)
+        verdicts.append(Judge(trial, EvaluationSettings(), 0.01, entrants).compare_all(entrants)[0].verdict)
     return np.array(verdicts)
 
 

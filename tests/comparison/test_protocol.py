@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.data.dataset import Dataset
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 
 X, y = load_iris(return_X_y=True)
 FIXED = {"strategies": "max-wins", "params": {"C": 10, "gamma": 0.1}}
@@ -78,7 +78,7 @@ def test_each_repeat_tests_each_row_once_and_groups_stay_whole_in_inner_folds_to
     rng = np.random.default_rng(seed)
     groups = rng.integers(9, size=60) if grouped else np.arange(60)
     data = Dataset.of(np.zeros((60, 1)), rng.integers(3, size=60), groups if grouped else None)
-    trial = plan_trial(data, Protocol(folds=folds, repeats=2, seed=seed))
+    trial = split_dataset(data, EvaluationSettings(folds=folds, repeats=2, seed=seed))
     for repeat in (trial.splits[: trial.folds], trial.splits[trial.folds :]):
         assert sorted(np.concatenate([split.test for split in repeat])) == list(range(60))
     inner = trial.folds_of(trial.splits[0].train, 3, 1, seed)

@@ -11,8 +11,8 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.progress import Forecast
 from mcframe.comparison.running.run import run
+from mcframe.runtime.progress import Forecast
 
 X, y = load_iris(return_X_y=True)
 FIXTURE = Path(__file__).parent / "fixtures" / "result-1.json"

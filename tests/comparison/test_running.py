@@ -12,9 +12,9 @@ from mcframe.comparison.running import estimates, job, local, tasks
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.pace import Pace
 from mcframe.comparison.running.tasks import Step, tasks_of
-from mcframe.engine import memory
-from mcframe.engine.threads import background_is_busy
 from mcframe.errors import InputError
+from mcframe.runtime import memory
+from mcframe.runtime.background import background_is_busy
 from mcframe_strategies import ADAG
 from running_parts import (
     Logging,

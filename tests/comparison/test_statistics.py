@@ -11,9 +11,9 @@ from mcframe.comparison.judging import statistics
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.resampling import resample_named
 from mcframe.comparison.judging.verdicts import Entrant, Judge, judge_family, versus
-from mcframe.comparison.metrics import score_labels
-from mcframe.comparison.plan import Protocol, plan_trial
 from mcframe.data.dataset import Dataset
+from mcframe.selection.metrics import score_labels
+from mcframe.selection.splits import EvaluationSettings, split_dataset
 
 ORACLES = {
     "accuracy": metrics.accuracy_score,
@@ -80,8 +80,8 @@ def test_a_comparison_reads_the_same_from_either_side():
 
 def simulate(runs, accuracies, rows, train_rows=None, **protocol):
     """The verdicts on two classifiers of these true accuracies, over so many data sets."""
-    y, protocol = np.arange(rows) % 2, Protocol(**protocol)
-    trial = plan_trial(Dataset("d", np.zeros((rows, 1)), y, (), train_rows=train_rows), protocol)
+    y, protocol = np.arange(rows) % 2, EvaluationSettings(**protocol)
+    trial = split_dataset(Dataset("d", np.zeros((rows, 1)), y, (), train_rows=train_rows), protocol)
     verdicts, rng = [], np.random.default_rng(0)
     for _ in range(runs):
         entrants = []
@@ -120,9 +120,9 @@ def test_a_gap_of_ten_points_is_found(protocol):
 def test_identical_predictions_are_equivalent_and_a_perfect_score_is_not_certain(protocol):
     options, y = dict(protocol), np.arange(300) % 3
     data = Dataset("d", np.zeros((300, 1)), y, (), train_rows=options.pop("train_rows", None))
-    trial = plan_trial(data, Protocol(**options))
+    trial = split_dataset(data, EvaluationSettings(**options))
     twins = [Entrant(name, np.ones(len(trial.splits)), [y[s.test] for s in trial.splits]) for name in "ab"]
-    judge = Judge(trial, Protocol(**options), 0.01, twins)
+    judge = Judge(trial, EvaluationSettings(**options), 0.01, twins)
     (pair,) = judge.compare_all(twins)
     assert (pair.verdict, pair.p_value, pair.difference, pair.interval) == ("equivalent", 1, 0, [0, 0])
     low, high = judge.interval(twins[0])
@@ -173,8 +173,8 @@ def test_equal_scores_on_every_data_set_give_no_nan():
 
 def verdict_on(first, second, y, train_rows=None, **protocol):
     """The comparison of two classifiers that give these labels to the rows whenever they are tested."""
-    protocol = Protocol(**protocol)
-    trial = plan_trial(Dataset("d", np.zeros((y.size, 1)), y, (), train_rows=train_rows), protocol)
+    protocol = EvaluationSettings(**protocol)
+    trial = split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), train_rows=train_rows), protocol)
     entrants = []
     for name, labels in {"a": first, "b": second}.items():
         scores = [score_labels(protocol.metric, y[s.test], labels[s.test], 3) for s in trial.splits]

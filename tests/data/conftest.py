@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcframe.data import source
+from mcframe.data.files import source
 
 
 @pytest.fixture
@@ -45,4 +45,4 @@ def small_pieces(monkeypatch):
     """Make a few thousand characters go the way of a large file: in many blocks, through the compiled reader."""
     monkeypatch.setattr(source, "HEAD_BYTES", 600)
     monkeypatch.setattr(source, "PIECE_CHARACTERS", 300)
-    monkeypatch.setattr("mcframe.data.formats.delimited.PIECE_CHARACTERS", 300)
+    monkeypatch.setattr("mcframe.data.formats.delimited.dialect.PIECE_CHARACTERS", 300)

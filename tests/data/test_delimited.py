@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from mcframe import InputError, read
-from mcframe.data import limits
+from mcframe.data.files import limits
 
 
 def text(rows, delimiter=",", **options):

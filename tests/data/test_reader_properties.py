@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
-from mcframe.data.cells import clean, number
-from mcframe.data.formats.scanner import plain_columns
+from mcframe.data.formats.delimited.scanner import plain_columns
 from mcframe.data.stream import stream
+from mcframe.data.table.cells import clean, number
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 ROWS = st.lists(st.tuples(FLOATS, FLOATS), min_size=6, max_size=15)

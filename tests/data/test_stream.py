@@ -11,7 +11,7 @@ from scipy import sparse
 import mcframe
 from mcframe import InputError, read
 from mcframe.data.dataset import Dataset, Feature
-from mcframe.data.encoding import Encoding
+from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import rows_of, stream
 
 
@@ -65,7 +65,7 @@ def test_a_missing_column_is_an_error_by_name(data, file, trees):
 def test_an_unseen_category_is_a_note_and_matches_none(data, file):
     chunk = only_chunk(data, file("height,mass,soil\n1,2,rock\n1,2,clay\n"))
     assert "'soil' has the category 'rock'" in chunk.notes[0]
-    assert Encoding.fit(data.X, data.features, "none").transform(chunk.X).tolist() == [[1, 2, 0, 0], [1, 2, 1, 0]]
+    assert Preprocessor.fit(data.X, data.features, "none").transform(chunk.X).tolist() == [[1, 2, 0, 0], [1, 2, 1, 0]]
 
 
 def test_a_row_of_missing_cells_keeps_its_place(data, file):

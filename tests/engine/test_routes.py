@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mcframe
-from mcframe.engine.values import KernelValues
+from mcframe.engine.kernels.matrix import KernelMatrix
+from mcframe.engine.prediction.routes import routes_of
 from oracles import MARGIN, STRATEGIES, blobs, kernel_matrix, letter
 
 
@@ -130,9 +131,9 @@ def test_kernel_values_are_freed_when_the_fit_ends(strategy):
     gc.collect()
     gc.disable()
     try:
-        before = sum(type(thing) is KernelValues for thing in gc.get_objects())
+        before = sum(type(thing) is KernelMatrix for thing in gc.get_objects())
         model = mcframe.make(strategy, kernel=NumPyRBF).fit(X, y)
-        assert sum(type(thing) is KernelValues for thing in gc.get_objects()) == before, model
+        assert sum(type(thing) is KernelMatrix for thing in gc.get_objects()) == before, model
     finally:
         gc.enable()
 
@@ -140,10 +141,10 @@ def test_kernel_values_are_freed_when_the_fit_ends(strategy):
 @pytest.mark.parametrize("C", [10, 1000])
 def test_the_bound_on_single_precision_holds_under_a_wide_kernel(C):
     X, y = blobs(rows=170, features=18, spread=6)
-    machines = mcframe.make(C=C, gamma=1e-4).fit(X, y).strategy_.machines_
-    placed = machines.frame.place(X)
-    error = machines.decisions(placed, np.float32) - machines.decisions(placed, np.float64)
-    assert (np.abs(error).max(axis=1) <= machines.rounding(placed, np.float32)).all()
+    routes = routes_of(mcframe.make(C=C, gamma=1e-4).fit(X, y).strategy_.machines_)
+    rows = routes.transform.apply(X)
+    error = routes[np.float32].decisions(rows) - routes[np.float64].decisions(rows)
+    assert (np.abs(error).max(axis=1) <= routes.rounding(rows, np.float32)).all()
 
 
 @pytest.mark.parametrize("gamma", [1e-6, 0.7, 3e4])

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import threadpoolctl
 
-from mcframe.engine import memory
-from mcframe.engine.threads import checkpoint, in_background, native_threads, parallel_map, thread_budget, time_limit
+from mcframe.runtime import memory
+from mcframe.runtime.background import in_background
+from mcframe.runtime.cancellation import Cancelled, CancelScope, raise_if_cancelled
+from mcframe.runtime.threads import acquire_slot, native_threads, parallel_map, thread_budget
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
@@ -29,7 +31,7 @@ def test_nested_work_keeps_its_order_and_fills_but_never_exceeds_the_budget(thre
 def test_an_error_unwinds_the_other_threads():
     def work(item):
         while item:
-            checkpoint()
+            raise_if_cancelled()
         raise KeyError("first")
 
     with thread_budget(2), pytest.raises(KeyError, match="first"):
@@ -51,13 +53,17 @@ def test_ctrl_c_does_not_wait_for_a_stuck_thread():
     free.set()
 
 
-def test_a_time_limit_reaches_helpers():
-    def spin(item):
-        while True:
-            checkpoint()
+def test_cancelling_a_job_reaches_its_helpers():
+    scope, spinning = CancelScope(), threading.Barrier(2, action=lambda: scope.errors.append(Cancelled()))
 
-    with thread_budget(2), time_limit(0.01), pytest.raises(TimeoutError):
+    def spin(item):
+        spinning.wait()
+        while True:
+            raise_if_cancelled()
+
+    with thread_budget(2), pytest.raises(Cancelled), acquire_slot(threading.Semaphore(2), scope):
         parallel_map(spin, [0, 1])
+    assert not scope.threads
 
 
 def test_blas_is_limited_and_restored_from_any_thread():

@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
-from mcframe.engine.held_out import assign_folds
-from mcframe.engine.training import identity
+from mcframe.engine.training.calibration_folds import assign_folds
+from mcframe.interfaces.component import cache_key
 from mcframe_svm import SVM
 from oracles import STRATEGIES, blobs
 
@@ -51,8 +51,8 @@ def test_a_component_with_slots_is_searched_like_any_other(slotted, params):
 
 def test_equal_numbers_of_different_types_are_different_parameters():
     one_feature, all_features = (DecisionTreeClassifier(max_features=value) for value in (1, 1.0))
-    assert identity(one_feature) != identity(all_features)
-    assert identity(one_feature) == identity(DecisionTreeClassifier(max_features=1))
+    assert cache_key(one_feature) != cache_key(all_features)
+    assert cache_key(one_feature) == cache_key(DecisionTreeClassifier(max_features=1))
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

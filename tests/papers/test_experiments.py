@@ -4,12 +4,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.papers import iris_figures
-from mcframe.papers.iris import iris
-from mcframe.papers.iris_splits import iris_splits
-from mcframe.papers.letter import letter
-from mcframe.papers.margin import margin
-from mcframe.papers.vowel import vowel
+from mcframe_papers import iris_figures
+from mcframe_papers.iris import iris
+from mcframe_papers.iris_splits import iris_splits
+from mcframe_papers.letter import letter
+from mcframe_papers.margin import margin
+from mcframe_papers.vowel import vowel
 
 
 def test_two_rows_of_the_letter_tables():

@@ -4,6 +4,7 @@ MCFRAME_TEST_CASES=5000 runs the long version.
 """
 
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from sklearn.datasets import load_iris
 from sklearn.svm import SVC
 
 import mcframe
+from mcframe.engine.prediction.routes import routes_of
 from mcframe_cvxopt import CVXOPT
 from mcframe_smo import SMO
 from oracles import DENSITY, MARGIN, STRATEGIES, kernel_matrix, quadratic_term, violation
@@ -71,12 +73,20 @@ class Recording(SMO):
         Recording.solved.append((problem, problem.gram._members, solution))
         return solution
 
+    def solve_all(self, problems):
+        solutions = super().solve_all(problems)
+        for number, span in enumerate(map(slice, problems.starts[:-1], problems.starts[1:])):
+            problem = SimpleNamespace(groups=problems.groups[span], upper=problems.upper[span], coupling=-1)
+            solution = SimpleNamespace(alpha=solutions.alpha[span], converged=solutions.converged[number])
+            Recording.solved.append((problem, problems.rows[span], solution))
+        return solutions
+
 
 def exact_matrix(model, kernel, options, X):
     """In long double where there is one. The linear kernel is that of the rows less the model's centre."""
     if kernel == "rbf":
         return kernel_matrix("rbf", X, X, **options).astype(np.longdouble)
-    rows = (X - model.strategy_.machines_.frame.centre)[:, X.any(axis=0)].astype(np.longdouble)
+    rows = (X - model.strategy_.machines_.centre)[:, X.any(axis=0)].astype(np.longdouble)
     return kernel_matrix(kernel, rows, rows, **options)
 
 
@@ -119,14 +129,15 @@ def test_decision_values_lie_within_their_bounds_of_the_exact_ones(seed):
     form = sparse.csr_array if thin else np.asarray
     model = mcframe.make("one-vs-rest", kernel=kernel, max_iter=5000, **options).fit(form(X), y)
     machines = model.strategy_.machines_
+    routes = routes_of(machines)
     K = exact_matrix(model, kernel, options, np.vstack([new, X[machines.support]]))[len(new) :, : len(new)]
-    exact, placed = machines.coefficients.toarray() @ K + machines.biases[:, None], machines.frame.place(form(new))
+    exact, rows = machines.coefficients.toarray() @ K + machines.biases[:, None], routes.transform.apply(form(new))
     for dtype in np.float32, np.float64:
-        bounds = machines.rounding(placed, dtype)
+        bounds = routes.rounding(rows, dtype)
         if np.isfinite(bounds).all():
-            assert (np.abs(machines.decisions(placed, dtype) - exact).max(axis=1) <= bounds).all()
+            assert (np.abs(routes[dtype].decisions(rows) - exact).max(axis=1) <= bounds).all()
     if kernel == "rbf":
-        np.testing.assert_allclose(machines.decisions(placed, np.float64), exact.astype(float), rtol=0, atol=1e-6)
+        np.testing.assert_allclose(routes[np.float64].decisions(rows), exact.astype(float), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe_strategies.coupling import couple
+from mcframe.calibration.coupling import couple
 from oracles import blobs, kernel_matrix
 
 CALIBRATED = pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest", "ecoc", "crammer-singer"])

@@ -1,5 +1,6 @@
 """Both solvers, against LIBSVM and the papers' values."""
 
+import dataclasses
 import time
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.engine.task import Memory
+from mcframe.engine.problems.warm_start import WarmStart
 from mcframe_cvxopt import CVXOPT
 from mcframe_kernels import RBF
 from mcframe_smo import SMO
@@ -117,16 +118,22 @@ def test_an_error_of_single_precision_is_mended_without_leaving_single(monkeypat
 @pytest.mark.parametrize("n_groups", [2, 3])
 def test_a_search_along_the_bounds_reuses_the_gradient_and_stays_exact(n_groups):
     X, y = blobs(n_groups, rows=2700 // n_groups, spread=2)
-    coupling, gram, memory = -1 / (n_groups - 1), mcframe.Gram.of(RBF(0.5), X), Memory()
+    coupling, gram, warm_start = -1 / (n_groups - 1), mcframe.Gram.of(RBF(0.5), X), WarmStart()
     Q, reused = quadratic_term(kernel_matrix("rbf", X, X, 0.5), y, coupling), []
+
+    class Watching(SMO):
+        def solve(self, problem, start=None):
+            if start is not None and (known := problem.known_gradient(start)) is not None:
+                np.testing.assert_allclose(known, Q @ start - 1, atol=2e-4)
+                assert dataclasses.replace(problem, coupling=0).known_gradient(start) is None
+                reused.append(problem.upper[0])
+            solution = super().solve(problem, start)
+            assert problem.known_gradient(solution.alpha) is None
+            return solution
+
     for bound in (0.1, 0.4, 1.6, 0.2, 30):
-        problem, last = mcframe.DualProblem(gram, y, np.full(y.size, bound), coupling), memory.solution
-        solution = memory.solve(SMO(), problem)
-        assert violation(Q, y, problem.upper, solution.alpha) < 1.25e-3
-        assert problem.known_gradient(solution.alpha) is None
-        if last and (known := problem.known_gradient(last.alpha)) is not None:
-            np.testing.assert_allclose(known, Q @ last.alpha - 1, atol=2e-4)
-            reused.append(bound)
+        problem = mcframe.DualProblem(gram, y, np.full(y.size, bound), coupling)
+        assert violation(Q, y, problem.upper, warm_start.solve(Watching(), problem).alpha) <= 1e-3
     assert {0.4, 1.6} <= set(reused)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 import mcframe
-from mcframe.comparison.candidates import plan_candidates
-from mcframe.comparison.final import fit_final
-from mcframe.comparison.plan import Protocol
 from mcframe.registry.discovery import registry
+from mcframe.selection.candidates import plan_candidates
+from mcframe.selection.final import fit_final
+from mcframe.selection.splits import EvaluationSettings
 from mcframe.storage.files import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -72,7 +72,7 @@ def table(rows, labels):
 
 def model_of(path, strategy="max-wins", **params):
     (candidate,) = plan_candidates(strategy, "rbf", "svm", "smo", {"C": 10, "gamma": 0.5} | params, (), None)
-    return fit_final(candidate, mcframe.read(path, target="kind", ignore=["id"]), Protocol())[0]
+    return fit_final(candidate, mcframe.read(path, target="kind", ignore=["id"]), EvaluationSettings())[0]
 
 
 def _add(stored, model, rows, written):

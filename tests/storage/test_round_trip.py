@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 import mcframe
 from mcframe.storage.archive import read_archive, write_archive
-from mcframe.storage.parts import PartReader, PartWriter
+from mcframe.storage.components import ComponentReader, ComponentWriter
 from mcframe_kernels import RBF
 from storage import samples
 from storage.outside_parts import Projected
@@ -121,10 +121,10 @@ def test_shared_machines_stay_shared(path, outside):
 
 
 def through_a_file(value, path):
-    writer = PartWriter()
+    writer = ComponentWriter()
     write_archive(path, "value", 1, {"value": writer.value(value, "value")}, writer.arrays)
     _, header, arrays = read_archive(path, "value", 1)
-    return PartReader(arrays, {}).value(header["value"])
+    return ComponentReader(arrays, {}).value(header["value"])
 
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.floats(allow_nan=False)

@@ -64,7 +64,7 @@ def python_names():
         entry.cls.__module__.partition(".")[0] for kind in registry().entries.values() for entry in kind.values()
     }
     packages = {name for name in built_in if (Path(mcframe.__file__).parents[1] / "plugins" / name).is_dir()}
-    for package in "mcframe", "mcframe.testing", *packages:
+    for package in *CORE, *packages:
         module = importlib.import_module(package)
         for short in module.__all__:
             name, thing = f"{package}.{short}", getattr(module, short)
@@ -72,11 +72,13 @@ def python_names():
             made_by_users = inspect.isclass(thing) and not issubclass(thing, Exception) and short not in ENGINE_MADE
             if inspect.isfunction(thing) or made_by_users:
                 yield from parameters(name, thing)
-            if inspect.isclass(thing) and package in ("mcframe", "mcframe.testing"):
+            if inspect.isclass(thing) and package in CORE:
                 yield from members(name, thing)
 
 
-ENGINE_MADE = ("Batch", "BinaryTask", "Check", "Gram", "Matches", "Model", "Result", "Workspace")
+CORE = ("mcframe", "mcframe.calibration", "mcframe.testing")
+ENGINE_MADE = {"Batch", "BinaryTask", "Check", "Gram", "Matches", "Model", "Result", "Workspace"}
+ENGINE_MADE |= {"ProblemSet", "SolutionSet", "TaskSet"}
 
 
 def members(name, cls):
@@ -97,6 +99,10 @@ def live_objects():
         def fit(self, task):
             seen.update({"mcframe.BinaryTask": task, "mcframe.Gram": task.gram})
             return super().fit(task)
+
+        def fit_all(self, tasks):
+            seen["mcframe.TaskSet"] = tasks
+            return tasks.fit_each(self)
 
     class Rule(mcframe.PairwiseStrategy):
         def fit(self, workspace):

@@ -42,7 +42,7 @@ def test_the_sound_components_that_they_derive_from_pass(sound):
 
 
 def test_a_search_that_reused_stale_machines_would_be_caught(monkeypatch):
-    monkeypatch.setattr("mcframe.engine.training.identity", type)
+    monkeypatch.setattr("mcframe.engine.training.training_set.cache_key", type)
     with pytest.raises(AssertionError, match=r"in a search, gamma=1\.0 gave the model of 0\.5"):
         check_named(broken.Bell, "changed-parameter")()
 

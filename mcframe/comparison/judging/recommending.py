@@ -7,8 +7,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from mcframe.comparison.judging.verdicts import versus
-from mcframe.comparison.metrics import amount
 from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row
+from mcframe.selection.metrics import amount
 
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
 

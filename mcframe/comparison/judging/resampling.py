@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from mcframe.arrays import Array
-from mcframe.comparison.metrics import METRICS
+from mcframe.selection.metrics import METRICS
 
 _RESAMPLES = 2000
 #: A scorer takes milliseconds a call, where a named metric takes microseconds.

@@ -10,9 +10,9 @@ from mcframe.arrays import Array
 from mcframe.comparison.judging import statistics
 from mcframe.comparison.judging.resampling import resample_named, resample_scorer
 from mcframe.comparison.judging.statistics import LEVEL, NO_CEILING, Ceiling, Evidence
-from mcframe.comparison.metrics import widest_gap
-from mcframe.comparison.plan import Protocol, Trial
 from mcframe.comparison.records import Comparison
+from mcframe.selection.metrics import widest_gap
+from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
 _OPPOSITE = {"better": "worse", "worse": "better"}
 
@@ -30,7 +30,9 @@ class Entrant:
 class Judge:
     """The tests that suit how one data set was split and scored."""
 
-    def __init__(self, trial: Trial, protocol: Protocol, margin: float, entrants: Sequence[Entrant]) -> None:
+    def __init__(
+        self, trial: SplitDataset, protocol: EvaluationSettings, margin: float, entrants: Sequence[Entrant]
+    ) -> None:
         self.trial, self.metric, self.margin, self.seed = trial, protocol.metric, margin, protocol.seed
         self.ceiling = _ceiling(trial)
         self.test_rows = float(np.mean([split.test.size for split in trial.splits]))
@@ -95,7 +97,7 @@ class Judge:
         return self.compare(list(itertools.combinations(entrants, 2)))
 
 
-def _ceiling(trial: Trial) -> Ceiling:
+def _ceiling(trial: SplitDataset) -> Ceiling:
     if trial.data.groups is None or trial.folds is None:
         return NO_CEILING
     rows = np.concatenate([trial.splits[0].train, trial.splits[0].test])

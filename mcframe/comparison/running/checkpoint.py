@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison.candidates import Candidate
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
 from mcframe.comparison.running.tasks import Measurement, Report, Step
-from mcframe.comparison.search import Choice
 from mcframe.errors import InputError
+from mcframe.selection.candidates import Candidate
+from mcframe.selection.search import Choice
 from mcframe.storage.archive import PLAIN_KINDS, read_archive, write_archive
 
 KIND, VERSION = "checkpoint", 1

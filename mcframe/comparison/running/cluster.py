@@ -20,9 +20,9 @@ from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.job import TICK
 from mcframe.comparison.running.shipping import Shipment, pack, unpack
 from mcframe.comparison.running.tasks import Failure, Report, Step
-from mcframe.engine.memory import size_text
-from mcframe.engine.threads import thread_count
 from mcframe.errors import InputError
+from mcframe.runtime.memory import size_text
+from mcframe.runtime.threads import thread_count
 
 try:
     import distributed

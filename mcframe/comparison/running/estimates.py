@@ -8,14 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mcframe.comparison.candidates import Candidate
-from mcframe.comparison.grid import axes_of
-from mcframe.comparison.plan import Plan, Split, Trial
+from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.tasks import Task, tasks_of
-from mcframe.engine.memory import cache_bytes, machine_bytes, require_memory
-from mcframe.engine.panels import NARROW
-from mcframe.estimator.parts import Parts
+from mcframe.data.table.numbered import categorical_columns
+from mcframe.engine.kernels.routes import choose_route
+from mcframe.engine.training.workspace import training_bytes
+from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
+from mcframe.selection.candidates import Candidate
+from mcframe.selection.grid import axes_of
+from mcframe.selection.splits import Split, SplitDataset
 
 #: Seconds for a fit however small, for each machine in it, and for a machine's rows to the power 1.5.
 _EACH_FIT, _EACH_MACHINE, _EACH_ROW = 4e-3, 1.5e-4, 4e-8
@@ -84,16 +87,17 @@ class Estimates:
         require_memory(need.least, what, ways_out[max(ways_out)], has, holder)
 
 
-def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
+def _estimate(plan: Plan, trial: SplitDataset, candidate: Candidate) -> Estimate:
     split, classes, X = trial.splits[0], trial.classes.size, trial.data.X
     n = split.train.size
-    numeric = sum(feature.categories is None for feature in trial.data.features)
-    indicators = sum(min(n, len(feature.categories or ())) for feature in trial.data.features)
+    features, categorical = trial.data.features, categorical_columns(trial.data.features)
+    numeric = len(features) - len(categorical)
+    indicators = sum(min(n, len(features[column].categories or ())) for column in categorical)
     width = (1.5 * X.nnz / X.shape[0] if sparse.issparse(X) else numeric) + indicators
     if candidate.outsider:
         seconds = _EACH_FIT + _EACH_ROW * n**1.5 * classes * (1 + width / 100)
         return Estimate(16 * width * (n + split.test.size), 0, 0, 0, cache_bytes(None), _EACH_FIT, seconds)
-    parts, budget = Parts.of(candidate.estimator), cache_bytes(candidate.estimator.cache_mb)
+    parts, budget = components_of(candidate.estimator), cache_bytes(candidate.estimator.cache_mb)
     if isinstance(parts.strategy, PairwiseStrategy):
         count, rows_each = classes * (classes - 1) / 2, 2 * n / classes
     else:
@@ -101,8 +105,8 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
     settings, folds = _settings(plan, trial, candidate), plan.protocol.inner_folds
     # A search holds each inner fold's rows at once. A fit adds a sorted copy and one in the kernel's frame.
     copies = 3 + (folds if settings > 1 else 0)
-    on_demand = width <= NARROW and not sparse.issparse(X)
-    stores = "kernel" in parts.in_use and not (on_demand or parts.kernel.precomputed) and 4 * n * n <= 0.75 * budget
+    route = choose_route((n, width), sparse.issparse(X), compiled=True, itemsize=4, budget=budget)
+    stores = "kernel" in parts.in_use and not parts.kernel.precomputed and route == "stored"
 
     def fit(share: float) -> float:
         solving = (share * rows_each) ** 1.5 * (1 if parts.strategy.uses_classifier else math.sqrt(share * n) / 4)
@@ -110,7 +114,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
 
     return Estimate(
         rows=8 * width * (copies * n + split.test.size),
-        machines=count * (56 * rows_each + 2000),
+        machines=training_bytes(count, rows_each),
         matrix=4 * n * n if stores else 0,
         cache=min(budget, 8 * n * n * (folds if settings > 1 else 1)),
         budget=budget,
@@ -121,7 +125,7 @@ def _estimate(plan: Plan, trial: Trial, candidate: Candidate) -> Estimate:
     )
 
 
-def _settings(plan: Plan, trial: Trial, candidate: Candidate) -> int:
+def _settings(plan: Plan, trial: SplitDataset, candidate: Candidate) -> int:
     """The size of the grid, as a few rows show it."""
     train = trial.splits[0].train
     rows = train[:: max(1, train.size // 50)]

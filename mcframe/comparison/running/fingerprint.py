@@ -17,7 +17,7 @@ from mcframe.interfaces.component import Component
 from mcframe.registry.discovery import registry
 
 #: The folders of the core that cannot change a score.
-_PRESENTATION = ("cli", "papers", "report", "storage", "testing")
+_PRESENTATION = ("cli", "plotting", "report", "storage", "testing")
 #: The libraries that draw the folds and do the arithmetic.
 LIBRARIES = ("numpy", "scipy", "sklearn")
 #: Each package's source as this process first saw it, which is what it still runs after an edit.

@@ -14,7 +14,9 @@ from numba.core import event
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.tasks import Failure, Report, Step
-from mcframe.engine.threads import PATIENCE, Abandoned, Crew, budget_size, in_background, place_in
+from mcframe.runtime.background import in_background
+from mcframe.runtime.cancellation import UNWIND_SECONDS, Cancelled, CancelScope
+from mcframe.runtime.threads import acquire_slot, budget_size
 
 #: Seconds between two looks at a job.
 TICK = 0.05
@@ -46,34 +48,34 @@ class Job:
         self.step, self.share, self.seconds = step, 0.0, 0.0
         #: Whether it was stopped by force, so that it may never give back its places in the budget.
         self.forced = False
-        self._timeout, self._threads, self._crew = timeout, budget_size(), Crew()
+        self._timeout, self._threads, self._scope = timeout, budget_size(), CancelScope()
         self._checked, self._stopped = time.monotonic(), 0.0
         self.future = in_background(self._work, plan, idle)
 
     def _work(self, plan: Plan, idle: threading.Semaphore) -> list[Any]:
-        with place_in(idle, self._crew):
+        with acquire_slot(idle, self._scope):
             return self.step.perform(plan, lambda share: setattr(self, "share", share))
 
     def check(self) -> Report | None:
         """Enforce the time limit. Gives the report once there is one."""
         now, done = time.monotonic(), self.future.done()
-        if (done or self._crew.threads) and not _compiling.entered:
+        if (done or self._scope.threads) and not _compiling.entered:
             self.seconds += now - self._checked
         self._checked = now
         if done:
             error = self.future.exception()
             if error is None:
                 return Report(self.future.result(), None, self.seconds, self._threads)
-            return Report((), self._late() if self._crew.reasons else Failure.of(error), self.seconds)
+            return Report((), self._late() if self._scope.errors else Failure.of(error), self.seconds)
         if self._timeout is not None and self.seconds > self._timeout:
             self.stop()
-        if self._crew.reasons and self.seconds - self._stopped > _GIVE_UP:
+        if self._scope.errors and self.seconds - self._stopped > _GIVE_UP:
             note = (
                 "Native code that passed the time limit could not be stopped and was left running, "
                 "so times measured after it may be too long."
             )
             return Report((), self._late(), self.seconds, notes=(note,))
-        if self._crew.reasons and self.seconds - self._stopped > _GIVE_UP / 4:
+        if self._scope.errors and self.seconds - self._stopped > _GIVE_UP / 4:
             self.force()
         return None
 
@@ -84,25 +86,25 @@ class Job:
 
     def stop(self) -> None:
         """Ask its threads to unwind."""
-        if not self._crew.reasons:
+        if not self._scope.errors:
             self._stopped = self.seconds
-            self._crew.reasons.append(Abandoned())
+            self._scope.errors.append(Cancelled())
 
     def force(self) -> None:
-        """Raise `Abandoned` in each of its threads, as Ctrl-C would in the main one."""
+        """Raise `Cancelled` in each of its threads, as Ctrl-C would in the main one."""
         if self.forced or _compiling.entered:  # The compiler's state is shared, and would be left half made.
             return
         self.forced = True
-        with self._crew.lock:
-            for thread in self._crew.threads:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Abandoned))
+        with self._scope.lock:
+            for thread in self._scope.threads:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Cancelled))
 
 
 def end_all(jobs: list[Job]) -> None:
     """Stop these jobs, and return within a fraction of a second whether or not they have ended."""
     for job in jobs:
         job.stop()
-    wait([job.future for job in jobs], PATIENCE)
+    wait([job.future for job in jobs], UNWIND_SECONDS)
     for job in jobs:
         job.force()
     wait([job.future for job in jobs], TICK)

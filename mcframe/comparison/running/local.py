@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.caught import routed_warnings
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.job import TICK, Job, end_all
 from mcframe.comparison.running.tasks import Report, Step
-from mcframe.engine.threads import budget_size, thread_budget
+from mcframe.runtime.caught_warnings import routed_warnings
+from mcframe.runtime.threads import budget_size, thread_budget
 
 #: Seconds of searching between two rounds of refits. Each round idles threads, but gives Ctrl-C rows to print.
 _ROUND = 3.0

@@ -15,9 +15,9 @@ from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.local import local_runner
 from mcframe.comparison.running.pace import Pace
 from mcframe.comparison.running.tasks import Cell, Failure, Measurement, Report, Step, tasks_of
-from mcframe.comparison.search import Choice
-from mcframe.engine.threads import thread_count
 from mcframe.errors import InputError
+from mcframe.runtime.threads import thread_count
+from mcframe.selection.search import Choice
 
 
 @dataclass(frozen=True)

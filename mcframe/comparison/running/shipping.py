@@ -12,9 +12,9 @@ from typing import Any
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints, is_importable
-from mcframe.engine.memory import cache_bytes
 from mcframe.errors import InputError
 from mcframe.registry.discovery import registry
+from mcframe.runtime.memory import cache_bytes
 
 
 class _Packer(pickle.Pickler):

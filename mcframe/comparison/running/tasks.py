@@ -12,16 +12,16 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
-from mcframe.comparison.fold import Fold
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.caught import caught_warnings
-from mcframe.comparison.search import Choice, search
-from mcframe.comparison.sharing import families
-from mcframe.engine.jit import compiler_activity
-from mcframe.engine.threads import native_threads
 from mcframe.errors import InputError, place_of
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.adapters import seed_unseeded
+from mcframe.runtime.caught_warnings import caught_warnings
+from mcframe.runtime.jit import compiler_activity
+from mcframe.runtime.threads import native_threads
+from mcframe.selection.fold import Fold
+from mcframe.selection.search import Choice, search
+from mcframe.selection.sharing import families
 
 Value = TypeVar("Value")
 #: Packages in which the line of an error tells a plugin's author nothing.
@@ -205,7 +205,7 @@ def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
 
 def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Measurement:
     predicted, predict_seconds = _timed_predict(fold, model)
-    cost, has_kernel = model.cost(fold.X_test), hasattr(model, "support_")
+    cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
     return Measurement(
         _score(fold, model, predicted),
         predicted,
@@ -214,8 +214,8 @@ def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Me
         model.status_ != "not converged",
         cost.machines_per_row,
         cost.kernel_values_per_row if has_kernel else None,
-        model.support_.size if has_kernel else None,
-        [message for _, message in model._warnings] + notes,
+        model.fit_.n_vectors,
+        [message for _, message in model.fit_.warnings] + notes,
     )
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import distributed
 
-from mcframe.comparison.running.caught import routed_warnings
 from mcframe.comparison.running.job import TICK, Job, end_all
 from mcframe.comparison.running.shipping import pack, unpack
 from mcframe.comparison.running.tasks import Failure, Report
-from mcframe.engine.memory import machine_bytes
-from mcframe.engine.threads import budget_size, thread_budget
+from mcframe.runtime.caught_warnings import routed_warnings
+from mcframe.runtime.memory import machine_bytes
+from mcframe.runtime.threads import budget_size, thread_budget
 
 #: The topic of progress events, and the name under which the scheduler counts starts.
 TOPIC = "mcframe"

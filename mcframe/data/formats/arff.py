@@ -6,11 +6,12 @@ SciPy's reader refuses sparse rows, KEEL's ranges and words outside ASCII, and c
 import re
 from collections.abc import Iterator
 
-from mcframe.data import limits, names
-from mcframe.data.cells import Notation
-from mcframe.data.settings import Settings
-from mcframe.data.source import Text
-from mcframe.data.table import Declared, Row, Table, in_blocks
+from mcframe.data.files import limits
+from mcframe.data.files.source import Text
+from mcframe.data.table import names
+from mcframe.data.table.cells import Notation
+from mcframe.data.table.options import Settings
+from mcframe.data.table.table import Declared, Row, Table, in_blocks
 from mcframe.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
-from mcframe.data import limits, names
-from mcframe.data.cells import number
-from mcframe.data.source import Text
+from mcframe.data.files import limits
+from mcframe.data.files.source import Text
+from mcframe.data.table import names
+from mcframe.data.table.cells import number
 from mcframe.errors import InputError
 
 #: The format does not name its labels.

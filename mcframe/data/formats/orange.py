@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mcframe.data.table import Declared, Row
+from mcframe.data.table.table import Declared, Row
 
 MISSING = ("?", "~")
 _TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.data import limits, names
-from mcframe.data.cells import Cells, Notation, text_of
-from mcframe.data.settings import Settings
-from mcframe.data.source import Content
-from mcframe.data.table import BLOCK_CELLS, Block, Declared, Table
+from mcframe.data.files import limits
+from mcframe.data.files.source import Content
+from mcframe.data.table import names
+from mcframe.data.table.cells import Cells, Notation, text_of
+from mcframe.data.table.options import Settings
+from mcframe.data.table.table import BLOCK_CELLS, Block, Declared, Table
 from mcframe.errors import InputError
 
 MAGIC = b"PAR1"

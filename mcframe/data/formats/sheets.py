@@ -6,12 +6,13 @@ import zipfile
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
-from mcframe.data import limits, names
-from mcframe.data.cells import Notation, decimal_mark, text_of, unclear_points
-from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
-from mcframe.data.settings import Settings
-from mcframe.data.source import Content
-from mcframe.data.table import Block, Expected, Row, Table, in_blocks
+from mcframe.data.files import limits
+from mcframe.data.files.source import Content
+from mcframe.data.formats.delimited.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.table import names
+from mcframe.data.table.cells import Notation, decimal_mark, text_of, unclear_points
+from mcframe.data.table.options import Settings
+from mcframe.data.table.table import Block, Expected, Row, Table, in_blocks
 from mcframe.errors import InputError, unknown
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -1,0 +1,69 @@
+"""Base classes for strategies that give probabilities when their parameter ``probability`` is true."""
+
+import copy
+from abc import abstractmethod
+
+import numpy as np
+from scipy import optimize, special
+
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.training.workspace import Workspace
+from mcframe.errors import InputError
+from mcframe.interfaces.strategy import MulticlassStrategy
+
+
+class OptionalProbabilities(MulticlassStrategy):
+    """A strategy that gives probabilities when its parameter ``probability`` is true."""
+
+    probability: bool
+    # Calibration multiplies the cost of every fit.
+    final_params = ("probability",)
+
+    def validate(self) -> None:
+        if not isinstance(self.probability, bool | np.bool_):
+            raise InputError(f"probability must be True or False, not {self.probability!r}.")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(self.probability)
+
+
+class TemperatureScaled(OptionalProbabilities):
+    """A strategy whose probabilities are the softmax of its scores, at a temperature fitted on held-out rows.
+
+    One positive factor cannot reorder the classes, so no prediction changes.
+    """
+
+    @abstractmethod
+    def train(self, workspace: Workspace) -> None:
+        """Train the machines that `scores` reads."""
+
+    def fit(self, workspace: Workspace) -> None:
+        def trained(part: Workspace) -> TemperatureScaled:
+            twin = copy.copy(self)
+            twin.train(part)
+            return twin
+
+        self.train(workspace)
+        if self.probability:
+            rows, scores = workspace.held_out(trained, lambda twin, batch, labels: twin.scores(batch))
+            self.temperature_ = _temperature(scores, workspace.labels[rows], workspace.weights[rows])
+
+    def probabilities(self, batch: Batch) -> np.ndarray:
+        return special.softmax(self.scores(batch) / self.temperature_, axis=1)
+
+
+def _temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """Return the divisor of the scores with the least log loss."""
+    spread = float(scores.std(axis=1).mean()) if labels.size else 0.0
+    if not spread > 0:
+        return 1.0
+    # One row's worth of doubt is spread over all classes, or faultless held-out rows would give certainty.
+    doubt = 1 / (labels.size + 1)
+    target = (1 - doubt) * scores[np.arange(labels.size), labels] + doubt * scores.mean(axis=1)
+
+    def loss(logarithm: float) -> float:
+        factor = np.exp(-logarithm) / spread
+        return float(weights @ (special.logsumexp(factor * scores, axis=1) - factor * target))
+
+    return spread * float(np.exp(optimize.minimize_scalar(loss, bounds=(-8, 4), method="bounded").x))

@@ -1,0 +1,119 @@
+"""The cells of later rows, coded as the training rows were."""
+
+import difflib
+import math
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.inference.exclusions import not_a_number
+from mcframe.data.table import names
+from mcframe.data.table.cells import MISSING, Cells, Notation, likeness, text_of
+from mcframe.data.table.columns import Column, Feature
+from mcframe.errors import InputError
+
+#: So many unseen categories of one column get a note each.
+_NOTED = 5
+
+
+class ColumnAligner:
+    """Turns columns into rows of a `Dataset`. A category that training never saw gets the code after the last."""
+
+    def __init__(self, features: Sequence[Feature], notation: Notation, lenient: Collection[str] = ()) -> None:
+        #: The features in which a word is a missing number, and no error.
+        self.lenient = set(lenient)
+        self.features, self.notation = features, notation
+        #: Grows as rows are coded.
+        self.notes: list[str] = []
+        self._holed: set[int] = set()
+        self._unseen: dict[str, set[str]] = {}
+
+    def rows(self, columns: Sequence[Cells], place: Callable[[int], str]) -> Array:
+        """One column of cells for each feature. ``place`` says where a row is."""
+        coded = [
+            self._numbers(feature, cells, place) if feature.categories is None else self._codes(feature, cells)
+            for feature, cells in zip(self.features, columns, strict=True)
+        ]
+        X = np.ascontiguousarray(np.array(coded, dtype=float).T)
+        missing = np.isnan(X).sum(axis=0)
+        for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
+            if new := [self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._holed]:
+                what = what if len(X) > 1 else "Some"
+                self.notes.append(
+                    f"{what} cells of {names.listing(new)} are missing, and imputed from the training rows."
+                )
+        self._holed.update(np.flatnonzero(missing))
+        return X
+
+    def _numbers(self, feature: Feature, cells: Cells, place: Callable[[int], str]) -> Array:
+        values = self.notation.numbers(cells)
+        if values is None or np.isinf(values).any():
+            column = Column.of(feature.name, cells, self.notation)
+            values = np.where(np.isinf(column.numbers), np.nan, column.numbers)
+            strays = np.union1d(column.words, np.flatnonzero(np.isinf(column.numbers)))
+            if strays.size and feature.name not in self.lenient:
+                raise not_a_number(place(strays[0]), feature.name, column.text_at(strays[0]))
+        return values
+
+    def _codes(self, feature: Feature, cells: Cells) -> Array:
+        column, categories = Column.of(feature.name, cells, self.notation).as_text(), feature.categories or ()
+        code_of = {text: code for code, text in enumerate(categories)}
+        texts = column.texts or ()
+        strangers = [text for text in texts if text not in code_of]
+        by_value = _codes_by_value(categories) if strangers else {}
+        codes: dict[str, float] = dict(code_of)
+        for text in strangers:
+            if text.lower() in MISSING or text in self.notation.missing:
+                codes[text] = math.nan
+            elif (value := likeness(text)) in by_value:
+                codes[text] = by_value[value]
+            else:
+                codes[text] = len(categories)
+                self._note_unseen(feature.name, text)
+        return np.array([codes[text] for text in texts], dtype=float)[column.cells]
+
+    def _note_unseen(self, name: str, text: str) -> None:
+        unseen = self._unseen.setdefault(name, set())
+        if text not in unseen and len(unseen) <= _NOTED:
+            unseen.add(text)
+            what = f"the category {names.quoted(text)}" if len(unseen) <= _NOTED else "yet more categories"
+            self.notes.append(
+                f"Column {names.quoted(name)} has {what} that training never saw: it counts as none of the known ones."
+            )
+
+
+def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
+    """Tools respell numbers and truth values as they pass through: 2 as 2.0, and TRUE as True."""
+    keys = [likeness(text) for text in categories]
+    unique = {key for key in keys if isinstance(key, float) or key in ("true", "false")}
+    if len(set(keys)) < len(keys):
+        unique = {key for key in unique if keys.count(key) == 1}
+    return {key: code for code, key in enumerate(keys) if key in unique}
+
+
+def decoded(feature: Feature, values: Array) -> Cells:
+    """A column of `Dataset.X` as cells again."""
+    if feature.categories is None:
+        return values.astype(float)
+    texts = (*feature.categories, "(unseen)")
+    return [text_of(code) if math.isnan(code) else texts[int(code)] for code in values.tolist()]
+
+
+def columns_by_name(features: Sequence[Feature], present: Sequence[str], source: str) -> list[int]:
+    """Where each feature is among the columns of later rows."""
+    found = names.match([feature.name for feature in features], present)
+    if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
+        spare = sorted(set(present) - {present[index] for index in found if index is not None})
+        near = difflib.get_close_matches(absent[0], spare[:10_000], n=1)
+        advice = f"rename {names.quoted(near[0])} if that is the same" if near else "add or rename what is missing"
+        raise InputError(
+            f"{source} lacks the column{'s' * (len(absent) > 1)} {names.listing(absent)}, which training used. "
+            f"It has {names.listing(present, 12)}: {advice}."
+        )
+    return [index for index in found if index is not None]
+
+
+def are_named(features: Sequence[Feature]) -> bool:
+    """Whether features have names of their own, rather than positions."""
+    return any(feature.name != str(position) for position, feature in enumerate(features, 1))

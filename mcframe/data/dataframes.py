@@ -1,0 +1,126 @@
+"""Data frames and arrays that hold text, without importing any library of frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name
+from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, feature_matrix, left_out_notes, reason_to_leave
+from mcframe.data.table import names
+from mcframe.data.table.cells import Cells, Notation, is_number, text_of
+from mcframe.data.table.columns import Column, Feature
+from mcframe.errors import InputError
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """The names of a frame's columns. None for an array, or a frame whose columns are only numbered."""
+    given = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    return None if given == list(range(len(given))) else names.unique_names(list(map(str, given)))
+
+
+def holds_text(X: Any) -> bool:
+    """Whether rows need more than a conversion to floats."""
+    if hasattr(X, "columns"):
+        return not all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in getattr(X, "dtypes", [None]))
+    return not sparse.issparse(X) and _matrix(X).dtype.kind in "OUS"
+
+
+def _matrix(X: Any) -> Array:
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise InputError("The rows differ in length: give every row one value for each feature.") from None
+    # NumPy would turn the numbers and None in a list into text, along with its words.
+    return np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _series(X: Any) -> list[Any]:
+    if hasattr(X, "iloc") and X.ndim == 2:
+        return [X.iloc[:, index] for index in range(X.shape[1])]
+    if hasattr(X, "columns"):
+        return [X[name] for name in getattr(X, "column_names", X.columns)]
+    return list(_two_dimensional(_matrix(X)).T)
+
+
+def _two_dimensional(X: Rows) -> Rows:
+    if X.ndim != 2:
+        raise InputError(f"Rows must come as a table of two dimensions, not of shape {X.shape}: one row is [[...]].")
+    return X
+
+
+def _cells(series: Any) -> Cells:
+    values = np.asarray(series)
+    return values.astype(float) if values.dtype.kind in "fiu" else list(map(text_of, values))
+
+
+def _place(row: int) -> str:
+    return f"X, row {row}"
+
+
+def read_frame(X: Any) -> tuple[Array, tuple[Feature, ...], dict[str, str], list[str]]:
+    """The coded rows, the features, the columns left out and the notes. Every column of numbers is used."""
+    every = _series(X)
+    kept, ignored, notes = [], {}, []
+    for name, series in zip(column_names(X) or names.positions(len(every)), every, strict=True):
+        declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
+        column = Column.of(name, _cells(series), Notation(), declared)
+        reason = "dates" if np.asarray(series).dtype.kind in "mM" else reason_to_leave(column)
+        given_as_text = column.texts is not None and all(isinstance(cell, str) for cell in np.asarray(series)[:20])
+        if reason and (given_as_text or not column.is_numeric) and (not declared or reason == "dates"):
+            ignored[name] = reason
+        else:
+            kept.append(column)
+            notes += suspicion(column)
+    if not kept:
+        raise InputError(f"X has no column that could be a feature. {' '.join(left_out_notes(ignored, ''))}".strip())
+    rows, features, own = feature_matrix(kept, _place)
+    return rows, features, ignored, [*left_out_notes(ignored, " A column of dtype category is kept."), *notes, *own]
+
+
+def suspicion(column: Column) -> list[str]:
+    """A note on a column that the caller chose as a feature, and that a file's reader would leave out."""
+    reason = reason_to_leave(column) if column.is_numeric else None
+    if reason not in (ROW_NUMBERS, IDENTIFIERS):
+        return []
+    return [f"Column {names.quoted(column.name)} looks like {reason}, which can leak the label: if so, drop it from X."]
+
+
+def coded_rows(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
+    """A frame by the names of its columns, or an array by their order, as rows of a `Dataset`."""
+    if not hasattr(X, "columns") and not holds_text(X):
+        rows = sparse.csr_array(_two_dimensional(X)) if sparse.issparse(X) else _two_dimensional(np.asarray(X))
+        _require_width(rows.shape[1], features)
+        _require_codes(rows, features)
+        return rows if rows.dtype.kind == "f" else rows.astype(float), ()
+    series, present = _series(X), column_names(X)
+    if present and (are_named(features) or {feature.name for feature in features} <= set(present)):
+        series = [series[index] for index in columns_by_name(features, present, "The data frame")]
+    _require_width(len(series), features)
+    coder = ColumnAligner(features, Notation())
+    return coder.rows(list(map(_cells, series)), _place), tuple(coder.notes)
+
+
+def _require_width(width: int, features: Sequence[Feature]) -> None:
+    if width != len(features):
+        raise InputError(
+            f"The rows have {names.counted(width, 'column')}, and training used {len(features):,}: give "
+            f"{names.listing(feature.name for feature in features)}, in that order."
+        )
+
+
+def _require_codes(rows: Rows, features: Sequence[Feature]) -> None:
+    """In an array of numbers, a category is its code. That must not be mistaken for a category that is a number."""
+    coded = {index: feature.categories for index, feature in enumerate(features) if feature.categories is not None}
+    could_be_values = all(is_number(text) for categories in coded.values() for text in categories)
+    for index, categories in coded.items():
+        values = rows[:, [index]].toarray() if sparse.issparse(rows) else rows[:, index]
+        unclear = could_be_values and categories != tuple(map(str, range(len(categories))))
+        if unclear or not np.isin(values[~np.isnan(values)], range(len(categories) + 1)).all():
+            raise InputError(
+                f"Feature {names.quoted(features[index].name)} holds the categories {names.listing(categories)}, "
+                "which an array of numbers does not name clearly: pass a data frame, an array of dtype object, "
+                "a path, or what mcframe.read returns."
+            )

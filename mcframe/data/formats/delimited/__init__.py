@@ -1,0 +1,1 @@
+"""Text with delimiters: CSV and its relatives."""

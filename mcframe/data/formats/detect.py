@@ -1,0 +1,81 @@
+"""Choosing a reader by a file's content."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+
+from mcframe.data.files.bundled_sets import BUNDLED, bundled_source
+from mcframe.data.files.source import Content, Source, Text
+from mcframe.data.formats import arff, libsvm, parquet, sheets
+from mcframe.data.formats.delimited import dialect as delimited
+from mcframe.data.formats.libsvm import SparseTable
+from mcframe.data.table.options import Settings
+from mcframe.data.table.table import Expected, Table
+from mcframe.errors import InputError
+
+_OTHER_FORMATS = {
+    rb"%PDF-": "a PDF document",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"\x89HDF": "an HDF5 file",
+    rb"MATLAB \d": "a MATLAB file",
+    rb"SQLite format": "an SQLite database",
+    rb"ARROW1": "an Arrow file",
+    rb"RD[AX]\d\n|X\n\0": "an R data file",
+    rb"(?s).{257}ustar": "a tar archive",
+    rb"version https://git-lfs": "a Git LFS pointer to data that was not fetched",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
+    rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[': "JSON",
+}
+
+
+def is_bundled(source: str | os.PathLike[str]) -> bool:
+    """Whether this is the name of a bundled set. A file of that name comes first."""
+    return isinstance(source, str) and source in BUNDLED and not os.path.isfile(source)
+
+
+def locate(source: str | os.PathLike[str]) -> Source:
+    """The source that a path, ``-`` or a bundled name stands for."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Give a path or the name of a bundled set, not a {type(source).__name__}.")
+    path = os.fspath(source)
+    if is_bundled(source):
+        return bundled_source(path)
+    if path != "-" and not os.path.exists(path):
+        raise InputError(f"There is no file {path!r}: give a path, or one of {', '.join(BUNDLED)}.")
+    return Source(path)
+
+
+@contextlib.contextmanager
+def open_table(source: Source, settings: Settings, expected: Expected) -> Iterator[Table | SparseTable]:
+    """Open a source with the reader for its format."""
+    with source.unpacked() as content:
+        if content.head.startswith(sheets.MAGIC):
+            yield sheets.open_sheet(content, settings, expected)
+        elif content.head.startswith(parquet.MAGIC) and b"\x15" in content.head[:8]:
+            yield parquet.open_parquet(content, settings)
+        else:
+            _require_text(content)
+            yield _open_text(Text(content, settings.encoding, settings.skip), settings, expected)
+
+
+def _open_text(text: Text, settings: Settings, expected: Expected) -> Table | SparseTable:
+    head = text.peek()
+    if arff.is_arff(head):
+        return arff.open_arff(text, settings)
+    # Rows that are all 0 have only a label, so a few of them alone do not show the format.
+    bare = expected.reading.get("format") == "libsvm" and re.fullmatch(r"([-+\d.]*[ \t]*\n)+", head)
+    if settings.delimiter is None and (bare or libsvm.is_libsvm(head)):
+        return SparseTable(text)
+    return delimited.open_delimited(text, settings, expected)
+
+
+def _require_text(content: Content) -> None:
+    what = next((name for magic, name in _OTHER_FORMATS.items() if re.match(magic, content.head)), None)
+    start = content.head[:4096]
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19]", start))
+    if what is None and controls > 2 + len(start) / 50 and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        what = "not text"
+    if what:
+        raise InputError(f"{content.name} is {what}: give delimited text, xlsx, ARFF, LIBSVM or Parquet.")

@@ -1,0 +1,1 @@
+"""Deciding which column is the label, and which columns are features."""

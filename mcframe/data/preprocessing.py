@@ -1,0 +1,108 @@
+"""Imputation, categories and scaling, learnt from training rows and kept as arrays."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.dataset import Feature
+from mcframe.data.table.numbered import categorical_columns
+from mcframe.errors import unknown
+
+SCALES = ("standard", "minmax", "none")
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
+    """Turns the rows of a `Dataset` into the matrix that an estimator takes.
+
+    Numeric columns come first, imputed and scaled. Each category then has a 0/1 column, which is not
+    scaled: standardising a rare category would give its few rows a huge value.
+    """
+
+    #: The numeric columns; for each, what fills a missing cell, and then (x − shift) · factor.
+    numeric: Array
+    fill: Array
+    shift: Array
+    factor: Array
+    #: For each 0/1 column, its source column and the code that it marks; −1 marks a missing cell.
+    indicator_columns: Array
+    indicator_codes: Array
+
+    @classmethod
+    def fit(cls, X: Rows, features: Sequence[Feature], scale: str) -> "Preprocessor":
+        """Learn from training rows."""
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        coded = np.array(categorical_columns(features), dtype=np.intp)
+        numeric = np.delete(np.arange(len(features)), coded)
+        codes = [np.unique(column) for column in _codes(X, coded).T]
+        values = X[:, numeric] if coded.size else X
+        fill, shift, spread = (_sparse_statistics if sparse.issparse(X) else _dense_statistics)(values, scale)
+        # A constant column is left at 0, give or take rounding, and not blown up to noise.
+        factor = 1 / np.where(spread > 1e-14 * np.abs(shift), spread, 1)
+        columns = np.repeat(coded, [part.size for part in codes])
+        return cls(numeric, fill, shift, factor, columns, np.concatenate([np.empty(0), *codes]))
+
+    def transform(self, X: Rows) -> Rows:
+        """Encode any rows. A category that training never saw gets 0 in all its feature's columns."""
+        indicators = _codes(X, self.indicator_columns) == self.indicator_codes
+        values = X[:, self.numeric] if self.indicator_columns.size else X
+        if sparse.issparse(values) and not self.shift.any():
+            values = sparse.csr_array(values, dtype=float, copy=True)
+            values.data = (
+                np.where(np.isnan(values.data), self.fill[values.indices], values.data) * self.factor[values.indices]
+            )
+            return sparse.hstack([values, sparse.csr_array(indicators)], "csr") if indicators.size else values
+        values = values.toarray() if sparse.issparse(values) else values
+        values = np.where(np.isnan(values), self.fill, values)
+        values -= self.shift
+        values *= self.factor
+        return np.hstack([values, indicators]) if indicators.size else values
+
+    def strays(self, X: Rows) -> Array:
+        """The scaled columns in which most of these rows lie far from all that training saw, as in another unit."""
+        scaled = (self.shift != 0) | (self.factor != 1)
+        if sparse.issparse(X) or len(X) < _TELLING_ROWS:
+            return self.numeric[:0]
+        far = np.abs((X[:1000, self.numeric] - self.shift) * self.factor) > _FAR
+        return self.numeric[scaled & (far.mean(axis=0) > 0.5)]
+
+
+#: A scaled value beyond the first is far out. Fewer rows than the second may just be outliers.
+_FAR, _TELLING_ROWS = 10, 5
+#: Sparse rows with at most this many columns are scaled as dense ones are.
+_NARROW = 256
+
+
+def _codes(X: Rows, columns: Array) -> Array:
+    codes = X[:, columns]
+    return np.nan_to_num(codes.toarray() if sparse.issparse(codes) else codes, nan=-1)
+
+
+def _dense_statistics(X: Array, scale: str) -> tuple[Array, Array, Array]:
+    """The fill, shift and spread of each column."""
+    missing = np.isnan(X)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # A column may have no value in this fold.
+        fill = np.nan_to_num(np.nanmean(X, axis=0, dtype=float) if missing.any() else X.mean(axis=0, dtype=float))
+    if scale == "none":
+        return fill, np.zeros_like(fill), np.ones_like(fill)
+    X = np.where(missing, fill, X) if missing.any() else X
+    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+    if scale == "standard":
+        return fill, fill, np.where(high > low, X.std(axis=0, dtype=float), 0)
+    return fill, (low + high) / 2, (high - low) / 2
+
+
+def _sparse_statistics(X: Rows, scale: str) -> tuple[Array, Array, Array]:
+    """As for dense rows; but wide ones are never shifted, which would fill them, and so scale by magnitude."""
+    if X.shape[1] <= _NARROW:
+        return _dense_statistics(X.toarray(), scale)
+    known, zeros = X.copy(), np.zeros(X.shape[1])
+    known.data = np.nan_to_num(known.data)
+    spread = zeros + 1 if scale == "none" else abs(known).max(axis=0).toarray().ravel()
+    return np.asarray(known.mean(axis=0), dtype=float).ravel(), zeros, spread

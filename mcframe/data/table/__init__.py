@@ -1,0 +1,1 @@
+"""The table that every format is read into: its cells, columns and names."""

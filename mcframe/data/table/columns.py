@@ -1,0 +1,203 @@
+"""Whole columns: gathering them from a table's blocks, and what each one holds."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.files import limits
+from mcframe.data.table import names
+from mcframe.data.table.cells import MISSING, Cells, Notation, clean, is_number, likeness, text_of, texts_of
+from mcframe.data.table.table import Table
+from mcframe.errors import InputError
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A source column that is used as a feature."""
+
+    name: str
+    #: For a column of categories, the text that each code 0, 1, … stands for.
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """All the cells of a column."""
+
+    name: str
+    #: Floats; or, with `texts`, each row's position in that.
+    cells: Array
+    #: The different texts.
+    texts: Sequence[str] | None
+    notation: Notation
+    #: True or False where the format or the user says whether it holds categories.
+    categorical: bool | None = None
+
+    @classmethod
+    def of(cls, name: str, cells: Cells, notation: Notation, categorical: bool | None = None) -> "Column":
+        """From floats or text."""
+        if isinstance(cells, np.ndarray):
+            return cls(name, notation.without_missing(cells), None, notation, categorical)
+        codes = _Codes()
+        return codes.column(name, codes.add(cells), notation, categorical)
+
+    def take(self, rows: Array) -> "Column":
+        """These rows only."""
+        if self.texts is None:
+            return Column(self.name, self.cells[rows], None, self.notation, self.categorical)
+        present, cells = np.unique(self.cells[rows], return_inverse=True)
+        return Column(self.name, cells, [self.texts[code] for code in present], self.notation, self.categorical)
+
+    def as_text(self) -> "Column":
+        """With its numbers spelt out."""
+        if self.texts is not None:
+            return self
+        values, cells = np.unique(self.cells, return_inverse=True)
+        return Column(self.name, cells, list(map(text_of, values)), self.notation, self.categorical)
+
+    @cached_property
+    def _parsed(self) -> tuple[Array, Array]:
+        """For each text, its number, and whether it has none."""
+        values = [self.notation.number(text) for text in self.texts or ()]
+        return np.array(values, dtype=float), np.array([value is None for value in values], dtype=bool)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each row's number; NaN for a missing cell or a word."""
+        return self.cells if self.texts is None else self._parsed[0][self.cells]
+
+    @cached_property
+    def words(self) -> Array:
+        """The rows that hold neither a number nor a sign for "missing"."""
+        return np.empty(0, int) if self.texts is None else np.flatnonzero(self._parsed[1][self.cells])
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it holds numbers, perhaps with a few stray words, rather than categories or text."""
+        if self.categorical is not None:
+            return not self.categorical
+        if self.texts is None or not self.words.size:
+            return True
+        numeric = ~np.isnan(self._parsed[0])
+        for code in np.flatnonzero(self._parsed[1])[:2000]:  # With the other decimal mark, it is a number still.
+            numeric[code] = is_number(self.texts[code])
+        counts, wordy = np.bincount(self.cells, minlength=numeric.size), self._parsed[1] & ~numeric
+        number_rows, word_rows = counts[numeric].sum(), counts[wordy].sum()
+        if numeric.sum() > 10:
+            return bool(10 * word_rows <= number_rows or wordy.sum() <= max(3, numeric.sum() / 10))
+        # Among few different numbers, a word that recurs is one more category, as in 2, 3, 4, "more".
+        return bool(100 * word_rows <= number_rows or (counts[wordy].max() == 1 and 2 * word_rows < number_rows))
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds whole numbers."""
+        parts = (self.numbers[start : start + 2**14] for start in range(0, self.cells.size, 2**14))
+        return self.is_numeric and not any((np.floor(part) < part).any() for part in parts)
+
+    @cached_property
+    def categories(self) -> tuple[tuple[str, ...], Array]:
+        """The sorted categories, and each row's position among them, NaN if it is missing."""
+        column = self.as_text()
+        texts = column.texts or ()
+        # Where categories are declared, one may well be called "NA" or "?".
+        absent = {""} if self.categorical else MISSING
+        present = sorted(text for text in texts if text.lower() not in absent and text not in self.notation.missing)
+        code_of = {text: code for code, text in enumerate(present)}
+        return tuple(present), np.array([code_of.get(text, np.nan) for text in texts], dtype=float)[column.cells]
+
+    @property
+    def values(self) -> Array:
+        """As a column of `Dataset.X`."""
+        return self.numbers if self.is_numeric else self.categories[1]
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many different values it has."""
+        return np.unique(self.numbers[~np.isnan(self.numbers)]).size if self.is_numeric else len(self.categories[0])
+
+    def has_at_most(self, count: int) -> bool:
+        """Whether it has so few different values. The first rows mostly settle that, without sorting the rest."""
+        return np.unique(self.values[: 20 * count + 100]).size <= count + 1 and self.distinct <= count
+
+    def text_at(self, row: int) -> str:
+        """One cell."""
+        return text_of(self.cells[row]) if self.texts is None else self.texts[self.cells[row]]
+
+
+class _Codes(dict[str, int]):
+    """Numbers texts in the order in which they are met."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
+
+    def add(self, cells: Sequence[str]) -> Array:
+        return np.fromiter(map(self.__getitem__, cells), np.int32, len(cells))
+
+    def column(self, name: str, cells: Array, notation: Notation, categorical: bool | None) -> Column:
+        cleaned = _Codes()
+        merged = cleaned.add(list(map(clean, self)))
+        return Column(name, merged[cells], list(cleaned), notation, categorical)
+
+
+def gather(table: Table, as_text: Collection[int], kinds: dict[int, bool]) -> tuple[list[Column | None], Array]:
+    """Every column, and each row's line.
+
+    Numbers are not kept as text, which would take ten times the memory. So a column whose first word
+    comes after a block of numbers is None, and has to be gathered again as text.
+    """
+    codes = {index: _Codes() for index in as_text}
+    parts: dict[int, list[Array]] = {index: [] for index in range(len(table.names))}
+    lines: list[Array] = []
+    count = 0
+    for block in table.blocks(as_text):
+        count += block.lines.size * len(table.names)
+        limits.require_within(count, limits.CELLS, f"{table.name} has over {{}} cells", "train on a sample of it")
+        for index in list(parts):
+            cells = block.columns[index]
+            if index not in codes and (numbers := table.notation.numbers(cells)) is not None:
+                parts[index].append(numbers)
+            elif index in codes or not lines:
+                parts[index].append(codes.setdefault(index, _Codes()).add(texts_of(cells)))
+            else:
+                del parts[index]
+        lines.append(block.lines)
+    if not lines:
+        raise InputError(f"{table.name} has a header but no rows of data: save or export it again.")
+    columns: list[Column | None] = []
+    for index, name in enumerate(table.names):
+        if index not in parts:
+            columns.append(None)
+        elif index in codes:
+            longest, what = max(map(len, codes[index])), f"{table.name} has a cell of {{}} characters"
+            limits.require_within(longest, limits.CELL_CHARACTERS, what, f"shorten it, in {names.quoted(name)}")
+            columns.append(
+                codes[index].column(name, np.concatenate(parts.pop(index)), table.notation, kinds.get(index))
+            )
+        else:
+            columns.append(Column(name, np.concatenate(parts.pop(index)), None, table.notation, kinds.get(index)))
+    return columns, np.concatenate(lines)
+
+
+def are_copies(first: Column, second: Column) -> bool:
+    """Whether two columns sort the rows into the same groups, under whatever names."""
+    if not second.has_at_most(first.distinct) or first.distinct != second.distinct:
+        return False
+    known = np.isfinite(first.values) & np.isfinite(second.values)
+    pairs = first.values[known] + 1j * second.values[known]
+    if 2 * pairs.size < first.cells.size or pairs.size < 2 * first.distinct:
+        return False
+    pairs = np.unique(pairs)
+    return bool(pairs.size == np.unique(pairs.real).size == np.unique(pairs.imag).size)
+
+
+def lookalikes(texts: Sequence[str]) -> str:
+    """For a note, the texts that differ only as a typing slip would make them; empty if there are none."""
+    alike: dict[str | float, list[str]] = {}
+    for text in texts:
+        alike.setdefault(likeness(text), []).append(text)
+    groups = [" and ".join(map(names.quoted, group[:4])) for group in alike.values() if len(group) > 1]
+    return "; ".join(groups[:5]) + (f"; and {len(groups) - 5} more" if len(groups) > 5 else "")

@@ -1,0 +1,120 @@
+"""The names of columns: making them unique, finding one, and what one says about its column."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from mcframe.data.table.cells import clean
+from mcframe.errors import InputError, unknown
+
+_LABEL = frozenset({"class", "classes", "classe", "clase", "klasse", "label", "labels", "target", "outcome", "y"})
+_LABEL |= {"species", "variety", "cultivar", "diagnosis", "survived", "churn"}
+_FILLER = frozenset({"name", "names", "id", "code", "value", "true", "num", "number", "type"})
+_PERHAPS_LABEL = _LABEL | {"type", "kind", "category", "quality", "grade", "result", "status", "genre", "activity"}
+_NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
+_ID = frozenset({"id", "uuid", "guid"})
+_ROW_NUMBER = re.compile(r"#|no|nr|idx|index|row ?(names?|number|num|no)?|(serial|s|sl|sr) no|unnamed \d+")
+
+
+def unique_names(header: Sequence[str]) -> tuple[str, ...]:
+    """A column without a name gets its position, from 1. A repeated name gets .1, .2, …"""
+    given = [" ".join(clean(cell).split()) for cell in header]
+    taken, seen, names = set(given), set(), []
+    for position, name in enumerate(given, 1):
+        if not name or name in seen:
+            stem, repeat = name or str(position), 0
+            name = stem
+            while name in taken:
+                repeat += 1
+                name = f"{stem}.{repeat}"
+        seen.add(name)
+        taken.add(name)
+        names.append(name)
+    return tuple(names)
+
+
+def positions(count: int) -> tuple[str, ...]:
+    """The names of columns without a header."""
+    return tuple(map(str, range(1, count + 1)))
+
+
+def loose(name: str) -> str:
+    """A name without its case, blanks, dots and underscores, which tools change freely."""
+    return re.sub(r"[\s_]+|(?<!\d)\.|\.(?!\d)", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def match(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """The position of each wanted name: as written, or else loosely if just one unclaimed column fits."""
+    exact, claimed = {name: index for index, name in enumerate(names)}, set(wanted)
+    near: dict[str, list[int]] = {}
+    if not claimed <= exact.keys():
+        for index, name in enumerate(names):
+            if name not in claimed:
+                near.setdefault(loose(name), []).append(index)
+    found: list[int | None] = []
+    for name in wanted:
+        fitting = [exact[name]] if name in exact else near.pop(loose(name), [])
+        found.append(fitting[0] if len(fitting) == 1 else None)
+    return found
+
+
+def find(name: str, names: Sequence[str]) -> int:
+    """The column that a user means, by its name or its position from 1."""
+    (index,) = match([name], names)
+    if index is not None:
+        return index
+    if name.isdecimal() and 1 <= int(name) <= len(names):
+        return int(name) - 1
+    if len(names) <= 40:
+        raise unknown("column", name, names)
+    nearest = difflib.get_close_matches(name, names[:10_000], n=1)
+    hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
+    raise InputError(f"Unknown column {name!r}{hint}: choose from {listing(names)}.")
+
+
+def listing(items: Iterable[str], most: int = 8) -> str:
+    """Quoted items for a message, the first few of many."""
+    every = list(items)
+    return ", ".join(map(quoted, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def quoted(text: str) -> str:
+    """A cell or name for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def says_label(name: str) -> bool:
+    """Whether labels, and little else, go by this name: "class", "species_name"."""
+    words = set(_words(name))
+    return bool(words & _LABEL) and words <= _LABEL | _FILLER
+
+
+def hints_label(name: str) -> bool:
+    """Whether labels often go by this name, and features too: "type", "travel_class"."""
+    return bool(set(_words(name)) & (_PERHAPS_LABEL - {"y"}))
+
+
+def denies_label(name: str) -> bool:
+    """Whether this is a common name of a column that has few values and is seldom the label."""
+    return bool(set(_words(name)) & _NOT_LABEL) and not hints_label(name)
+
+
+def says_id(name: str) -> bool:
+    """Whether this names an identifier: "id", "PatientID"."""
+    words = _words(name)
+    return bool(words) and (words[0] in _ID or words[-1] in _ID)
+
+
+def says_row_number(name: str) -> bool:
+    """Whether row numbers go by this name."""
+    return bool(_ROW_NUMBER.fullmatch(" ".join(_words(name))))

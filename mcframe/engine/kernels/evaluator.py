@@ -1,0 +1,122 @@
+"""Computing a block of kernel values between two sets of rows, for a kernel that is known only by its ``__call__``.
+
+Rows are first turned into a left or a right operand, once, and then meet in many blocks. Here an operand is just the
+rows; the subclasses for other kernels prepare more. The kernel is called on tiles, which bounds its temporary arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.kernels.compiled.loops import NOT_COMPILED, CompiledKernel
+from mcframe.engine.kernels.precision import sum_error
+from mcframe.errors import InputError
+from mcframe.interfaces.kernel import Kernel
+from mcframe.runtime.cancellation import raise_if_cancelled
+
+#: The most cells of sparse rows that are made dense at a time.
+_DENSE_CELLS = 2**21
+
+
+class Evaluator:
+    """Evaluates any kernel, by calling it."""
+
+    #: Whether compiled code may take the products and apply the kernel's profile in one pass.
+    fused = False
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+
+    def compiled(self, dtype: Precision) -> CompiledKernel:
+        """Return the kernel as compiled code sees it."""
+        return NOT_COMPILED
+
+    def left(self, X: Rows, dtype: Precision) -> Any:
+        """Turn rows into a left operand, from which rows can be taken by index."""
+        return X
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        """Turn rows into a right operand."""
+        return X
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        """Fill a C-contiguous ``out`` with the kernel values between two operands, and return it."""
+        return self._by_tiles(self.kernel, left, right, out)
+
+    def block_with_errors(self, X: Rows, Y: Rows) -> tuple[Array, Array]:
+        """Return the kernel values between two sets of rows, and a bound on the error that each brings into a sum."""
+        values = self.block(self.left(X, np.float64), self.right(Y, np.float64), empty_block(X, Y))
+        return values, sum_error(np.float64) * np.abs(values)
+
+    def most_exact(self) -> "Evaluator":
+        """Return the most exact evaluator of the same kernel."""
+        return self
+
+    def log_block(self, X: Rows, Y: Rows) -> Array:
+        """Return the logarithms of the kernel values between two sets of rows."""
+        return self._by_tiles(self.kernel.log, X, Y, empty_block(X, Y))
+
+    def diagonal(self, X: Rows) -> Array:
+        """Return k(x, x) for each row."""
+        step = self._tile_side(X) * 16 if not sparse.issparse(X) else self._tile_side(X)
+        parts = [self.kernel.diagonal(self._as_taken(X[i : i + step])) for i in range(0, X.shape[0], step)]
+        return np.concatenate(parts, dtype=float)
+
+    def _tile_side(self, X: Rows) -> int:
+        if not sparse.issparse(X):
+            # Large tiles spare the GIL, but a kernel that broadcasts over the features should stay under 128 MB.
+            return int(np.clip((2**23 / X.shape[1]) ** 0.5, 32, 256))
+        return 1024 if self.kernel.takes_sparse else int(np.clip(_DENSE_CELLS // X.shape[1], 1, 256))
+
+    def _as_taken(self, X: Rows) -> Rows:
+        return X.toarray() if sparse.issparse(X) and not self.kernel.takes_sparse else X
+
+    def _by_tiles(self, function: Any, left: Rows, right: Rows, out: Array) -> Array:
+        height = self._tile_side(left)
+        width = height if sparse.issparse(left) else 2 * height
+        height, width = _even_side(height, left.shape[0]), _even_side(width, right.shape[0])
+        for j in range(0, right.shape[0], width):
+            raise_if_cancelled()
+            columns = self._as_taken(right[j : j + width])
+            for i in range(0, left.shape[0], height):
+                target = out[i : i + height, j : j + width]
+                values = function(self._as_taken(left[i : i + height]), columns)
+                if np.shape(values) != target.shape:
+                    raise InputError(
+                        f"The kernel {self.kernel!r} returned shape {np.shape(values)} where {target.shape} "
+                        "was expected: return one row for each row of X and one column for each row of Y."
+                    )
+                target[...] = values.toarray() if sparse.issparse(values) else values
+        return out
+
+
+class LookupEvaluator(Evaluator):
+    """Evaluates a precomputed kernel: a left row holds the values, and a right row holds one column number."""
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        return X[:, 0].astype(np.intp)
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        values = left[:, right]
+        out[...] = values.toarray() if sparse.issparse(values) else values
+        return out
+
+
+def empty_block(X: Rows, Y: Rows) -> Array:
+    """Allocate one number in double precision for each pair of rows."""
+    return np.empty((X.shape[0], Y.shape[0]))
+
+
+def overflow_error(kernel: Kernel) -> InputError:
+    """Return the error for kernel values that are not finite."""
+    return InputError(
+        f"The values of the kernel {kernel!r} overflow or are NaN on these rows: "
+        "scale the features, lower gamma or the degree, or see that the kernel never divides 0 by 0."
+    )
+
+
+def _even_side(side: int, length: int) -> int:
+    """Return a side near this one that cuts the length into equal parts, and leaves no sliver."""
+    return max(1, -(-length // max(1, round(length / side))))

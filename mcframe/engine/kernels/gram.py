@@ -1,0 +1,151 @@
+"""The Gram matrix as a solver sees it: the kernel values among some training rows, by rows, blocks or products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.kernels.checked import checked_sums
+from mcframe.engine.kernels.compiled.loops import RowSource
+from mcframe.engine.kernels.routes import RowCache, values_of
+from mcframe.engine.kernels.values import TiledValues
+from mcframe.interfaces.kernel import Kernel
+from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.memory import cache_bytes
+from mcframe.runtime.threads import parallel_map
+
+#: The kernel values that one thread takes at a time from a large block: about a millisecond of work.
+_CHUNK = 2**20
+
+
+class Gram:
+    """The kernel values among a set of training rows. The whole matrix need never exist.
+
+    Methods that take ``dtype`` compute in that precision; see `rounding` before asking for single.
+    Two are equal if they are of the same kernel in the same fit, and of the same rows.
+    """
+
+    def __init__(self, values: TiledValues, members: Array | None = None) -> None:
+        self._values, self._matrix = values, values.matrix
+        self._members = np.arange(self._matrix.diagonal.size) if members is None else members
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Rows, cache_mb: float | None = None) -> Gram:
+        """Build the Gram matrix of some rows, to pose a `DualProblem` outside an estimator."""
+        weights = np.ones(X.shape[0])
+        rows = RowCache(X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb))
+        return cls(values_of(rows.matrix_of(kernel.resolve(X, weights))))
+
+    def __len__(self) -> int:
+        return self._members.size
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Gram) and other._matrix is self._matrix and np.array_equal(other._members, self._members)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._matrix, len(self)))
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel, with its data-dependent defaults fixed."""
+        return self._matrix.evaluator.kernel
+
+    @property
+    def X(self) -> Rows:
+        """A copy of the rows as the kernel gets them, less any centre. For a precomputed kernel, the matrix itself."""
+        return self.block() if self.kernel.precomputed else self._matrix.rows.X[self._members]
+
+    @property
+    def positive_definite(self) -> bool:
+        """Whether the matrix is known to be positive semi-definite."""
+        return self.kernel.positive_definite
+
+    @property
+    def largest(self) -> float:
+        """About the largest magnitude of any value."""
+        return self._matrix.largest
+
+    @property
+    def rounding(self) -> float:
+        """The largest error of a value in single precision; infinite where single must not be used."""
+        return self._matrix.single_rounding
+
+    @property
+    def double_rounding(self) -> float:
+        """The largest error of `multiply` in double precision, for coefficients whose magnitudes sum to 1."""
+        return self._matrix.double_rounding
+
+    @property
+    def cache_rows(self) -> int:
+        """The size of the largest square block that one solver may hold within the memory budget."""
+        return self._matrix.cache_rows
+
+    def subset(self, rows: Array) -> Gram:
+        """Return the matrix among these rows only. It shares whatever has been computed."""
+        return Gram(self._values, self._members[rows])
+
+    def diagonal(self) -> Array:
+        """Return k(x, x) for each row."""
+        return self._matrix.diagonal[self._members]
+
+    def block(self, rows: Array | None = None, columns: Array | None = None, dtype: Precision = np.float64) -> Array:
+        """Return the values at these rows and columns; None means all."""
+        left, right = self._select(rows), self._select(columns)
+        out = np.empty((left.size, right.size), dtype)
+        if out.size:
+            prepared, step = self._values.columns(right, dtype), max(64, _CHUNK // right.size)
+            tile = self._values.tile
+            parallel_map(lambda i: tile(left[i : i + step], prepared, out[i : i + step]), range(0, left.size, step))
+        return out
+
+    def multiply(
+        self, columns: Array, coefficients: Array, rows: Array | None = None, dtype: Precision = np.float64
+    ) -> Array:
+        """Return ``block(rows, columns) @ coefficients``, for a vector or a matrix, in bounded memory."""
+        left, right = self._select(rows), self._members[columns]
+        shape = (left.size, *coefficients.shape[1:])
+        if not (left.size and right.size):
+            return np.zeros(shape)
+        product = self._values.multiply(left, right, coefficients.reshape(right.size, -1), dtype)
+        return np.ascontiguousarray(product).reshape(shape)
+
+    def multiply_coupled(
+        self, groups: Array, coupling: float, columns: Array, coefficients: Array, rows: Array, dtype: Precision
+    ) -> Array:
+        """`multiply` by a vector, where each value between rows of different ``groups`` is scaled by ``coupling``."""
+        if not (rows.size and columns.size):
+            return np.zeros(rows.size)
+        members, sides = self._members, (groups[rows], groups[columns])
+        return self._values.multiply_coupled(members[rows], members[columns], coefficients, sides, coupling, dtype)
+
+    def checked_multiply(self, columns: Array, coefficients: Any, allowed: float = 0.0) -> tuple[Array, Array]:
+        """`multiply` at all rows in double precision, and also return a bound on the rounding error of each entry.
+
+        If the bound of the usual route is over ``allowed``, it takes a slower and more exact one.
+        """
+        shape = (len(self), *coefficients.shape[1:])
+        if not sparse.issparse(coefficients):
+            usual = self.double_rounding * np.abs(coefficients).sum(axis=0)
+            if np.max(usual) <= allowed:
+                return self.multiply(columns, coefficients), np.broadcast_to(usual, shape)
+            coefficients = coefficients.reshape(len(columns), -1)
+        X, members = self._matrix.rows.X, self._members[columns]
+        vectors = members[:, None] if self.kernel.precomputed else X[members]
+        product, errors = checked_sums(self._matrix.evaluator, X[self._members], vectors, coefficients)
+        return product.reshape(shape), errors.reshape(shape)
+
+    def row_source(self, dtype: Precision = np.float64) -> RowSource:
+        """Return the rows, for compiled code to read with `mcframe.fill_row`.
+
+        Ask only of a matrix of at most `cache_rows` rows. It is valid until this thread asks again.
+        """
+        raise_if_cancelled()
+        return self._values.row_source(self._members, dtype)
+
+    def _select(self, rows: Array | None) -> Array:
+        return self._members if rows is None else self._members[rows]

@@ -1,0 +1,1 @@
+"""From trained machines and new rows to decision values, scores and classes."""

@@ -1,0 +1,183 @@
+"""One set of machines on the rows of one batch: their decision values, computed when they are asked for."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.kernels.evaluator import overflow_error
+from mcframe.engine.kernels.precision import product_error, terms_of
+from mcframe.engine.prediction.cost import CostCounter
+from mcframe.engine.prediction.guard import ErrorBounds, PrecisionGuard
+from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines, OpaqueMachines
+from mcframe.engine.prediction.routes import routes_of
+from mcframe.errors import InputError
+from mcframe.runtime.memory import scratch
+
+#: Single precision is not worth trying when a typical machine's value may be off by more than this.
+_USEFUL_SINGLE = 0.05
+#: Above this bound in double precision, each row gets a bound of its own, or most rows would be in doubt.
+_USEFUL_DOUBLE = 1e-5
+#: With fewer rows, too few of them ask for the same machine to fill a panel.
+_SHARED_PANELS_FROM_ROWS = 48
+
+
+class Evaluation(ABC):
+    """Gives decision values that are finite, charges them to the counter, and tells the guard of their errors."""
+
+    def __init__(self, machines: Machines, X: Rows, guard: PrecisionGuard | None, counter: CostCounter | None) -> None:
+        self.machines, self.X, self.guard, self._counter = machines, X, guard, counter
+        self._all: Array | None = None
+        #: None if there is no guard, or nothing is known of the errors.
+        self.bounds: ErrorBounds | None = None
+
+    def all(self) -> Array:
+        """Return the value of every machine at every row, as machines × rows."""
+        if self._counter:
+            self._counter.charge(self.machines, slice(None), slice(None))
+        if self._all is None:
+            self._all = self._finite(self._compute_all())
+        return self._all
+
+    def at(self, rows: Array, which: Array) -> Array:
+        """Return the value of machine ``which[k]`` at row ``rows[k]``. Both must be in range."""
+        if self._counter:
+            self._counter.charge(self.machines, rows, which)
+        if self._all is None:
+            values = self._finite(self._compute_at(rows, which))
+        else:
+            values = self._all[which, rows].astype(float, copy=False)
+        if self.guard and self.bounds:  # Whoever chooses machines row by row branches on their signs.
+            self.guard.check_signs(self.bounds, rows, which, values)
+        return values
+
+    def _set_bounds(self, guard: PrecisionGuard, by_machine: Array | None = None, by_row: Array | None = None) -> None:
+        self.bounds = ErrorBounds(
+            np.zeros(len(self.machines)) if by_machine is None else by_machine,
+            np.zeros(self.X.shape[0]) if by_row is None else by_row,
+        )
+        guard.add_bounds(self.bounds)
+
+    def _finite(self, values: Array) -> Array:
+        if np.isfinite(values.sum()) or np.isfinite(values).all():
+            return values
+        raise self._not_finite()
+
+    @abstractmethod
+    def _compute_all(self) -> Array: ...
+
+    @abstractmethod
+    def _compute_at(self, rows: Array, which: Array) -> Array: ...
+
+    def _not_finite(self) -> InputError:
+        return InputError("A machine gave a decision value that is not finite: scale the features.")
+
+
+class KernelEvaluation(Evaluation):
+    """Evaluates kernel machines, in single precision if the guard allows it and the error is small."""
+
+    machines: KernelMachines
+
+    def __init__(
+        self,
+        machines: KernelMachines,
+        X: Rows,
+        guard: PrecisionGuard | None,
+        counter: CostCounter | None,
+        is_first: bool,
+    ) -> None:
+        super().__init__(machines, X, guard, counter)
+        if not machines.kernel.precomputed and X.shape[1] != machines.vectors.shape[1]:
+            raise InputError(
+                f"The machines' vectors have {machines.vectors.shape[1]} features, and X has {X.shape[1]}."
+            )
+        self._routes, self._is_first = routes_of(machines), is_first
+        self._rows = self._routes.transform.apply(X)
+        self._route = self._routes[self._choose_precision(guard) if guard else np.float64]
+        #: The rows as a left operand if they go by panels, and else their kernel values against every vector.
+        self._prepared: Array | None = None
+
+    def _choose_precision(self, guard: PrecisionGuard) -> Precision:
+        if guard.allow_single and (single := self._routes.rounding(self._rows, np.float32)).mean() < _USEFUL_SINGLE:
+            self._set_bounds(guard, by_machine=single)
+            return np.float32
+        if (double := self._routes.rounding(self._rows, np.float64)).max() < _USEFUL_DOUBLE:
+            self._set_bounds(guard, by_machine=double)
+        else:
+            self._set_bounds(guard, by_row=self._routes.row_rounding(self._rows))
+        return np.float64
+
+    def log_kernel_values(self, rows: Array) -> Array:
+        """Return the logarithms of the kernel values between these rows and every vector."""
+        return self._routes.evaluator.log_block(self._rows[rows], self.machines.vectors.copy())
+
+    def _compute_all(self) -> Array:
+        return self._route.decisions(self._rows)
+
+    def _compute_at(self, rows: Array, which: Array) -> Array:
+        route, n_rows = self._route, self.X.shape[0]
+        if self._routes.by_panels and n_rows >= _SHARED_PANELS_FROM_ROWS:
+            if self._prepared is None:
+                self._prepared = route.evaluator.left(self._rows, route.dtype)
+            return route.decisions_by_panels(self._prepared, rows, which)
+        if self._prepared is None:
+            # The batch's first machines borrow the thread's buffer. Others may be asked in turn, and need their own.
+            shape = n_rows, self.machines.vectors.shape[0]
+            out = scratch("kernel values", shape, route.dtype) if self._is_first else np.empty(shape, route.dtype)
+            self._prepared = route.kernel_values(self._rows, out)
+        return route.decisions_from(self._prepared, rows, which)
+
+    def _not_finite(self) -> InputError:
+        return overflow_error(self.machines.kernel)
+
+
+class LinearEvaluation(Evaluation):
+    """Evaluates linear machines, in double precision."""
+
+    machines: LinearMachines
+
+    def __init__(
+        self, machines: LinearMachines, X: Rows, guard: PrecisionGuard | None, counter: CostCounter | None
+    ) -> None:
+        super().__init__(machines, X.astype(float, copy=False), guard, counter)
+        if X.shape[1] != machines.weights.shape[1]:
+            raise InputError(
+                f"The machines have {machines.weights.shape[1]} weights each, and X has {X.shape[1]} features."
+            )
+        if guard:
+            terms = abs(self.X) @ _dense(abs(machines.weights).max(axis=0)).ravel() + np.abs(machines.biases).max()
+            self._set_bounds(guard, by_row=product_error(np.float64, terms_of(X)) * terms)
+
+    def _compute_all(self) -> Array:
+        return _dense(self.machines.weights @ self.X.T) + self.machines.biases[:, None]
+
+    def _compute_at(self, rows: Array, which: Array) -> Array:
+        return np.ravel((self.X[rows] * self.machines.weights[which]).sum(axis=1)) + self.machines.biases[which]
+
+
+class OpaqueEvaluation(Evaluation):
+    """Evaluates machines by their own ``decision_function``."""
+
+    machines: OpaqueMachines
+
+    def _compute_all(self) -> Array:
+        return np.array(
+            [np.ravel(machine.decision_function(self.X)) for machine in self.machines.machines], dtype=float
+        )
+
+    def _compute_at(self, rows: Array, which: Array) -> Array:
+        values = np.empty(rows.size)
+        for number in np.unique(which):
+            chosen = which == number
+            values[chosen] = np.ravel(self.machines.machines[number].decision_function(self.X[rows[chosen]]))
+        return values
+
+    def _not_finite(self) -> InputError:
+        return InputError(
+            f"The binary classifier {self.machines.machines[0]!r} gave a decision value that is not finite."
+        )
+
+
+def _dense(matrix: Rows) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

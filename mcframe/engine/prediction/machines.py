@@ -1,0 +1,114 @@
+"""Trained binary machines, as read-only data. A `Batch` evaluates them."""
+
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.errors import InputError
+from mcframe.interfaces.classifier import Machine
+from mcframe.interfaces.kernel import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMachines:
+    """Machines f(x) = Σⱼ coefficients[m, j] · kernel(x − centre, vectors[j]) + biases[m], which share their vectors.
+
+    The vectors may be any rows. Only machines that were expanded from training rows have `support` and `class_starts`.
+    """
+
+    #: A kernel whose data-dependent defaults are fixed.
+    kernel: Kernel
+    #: One row a vector, dense or CSR, measured from the centre. For a precomputed kernel, each holds a column number.
+    vectors: Rows
+    #: One row a machine and one column a vector. It is held as a CSR matrix.
+    coefficients: Any
+    biases: Array
+    #: What is subtracted from each row first; None for nothing.
+    centre: Array | None = None
+    #: Where each vector is among the rows that the user trained on.
+    support: Array | None = None
+    #: The vectors are sorted by class, and class c has those from ``class_starts[c]`` up to ``class_starts[c + 1]``.
+    class_starts: Array | None = None
+
+    def __post_init__(self) -> None:
+        coefficients = self.coefficients
+        _freeze(self, "coefficients", coefficients if sparse.issparse(coefficients) else sparse.csr_array(coefficients))
+        for name, dtype in (
+            ("vectors", float),
+            ("biases", float),
+            ("centre", float),
+            ("support", int),
+            ("class_starts", int),
+        ):
+            _freeze(self, name, getattr(self, name), dtype)
+        # Compiled code indexes by these shapes without checking them.
+        n_vectors, starts = self.vectors.shape[0], self.class_starts
+        centred = self.centre is None or self.kernel.precomputed or self.centre.shape == self.vectors.shape[1:]
+        if not (self.vectors.ndim == 2 and self.coefficients.shape == (*self.biases.shape, n_vectors) and centred):
+            raise InputError(
+                "KernelMachines need a matrix of vectors, a row of coefficients for each bias, a column for each "
+                "vector, and a centre as wide as the vectors."
+            )
+        if starts is not None and not (starts[0] == 0 and starts[-1] == n_vectors and (np.diff(starts) >= 0).all()):
+            raise InputError("class_starts must rise from 0 to the number of vectors.")
+
+    def __len__(self) -> int:
+        return self.biases.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt(self)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMachines:
+    """Machines f(x) = weights[m] · x + biases[m]."""
+
+    #: One row a machine and one column a feature, dense or CSR.
+    weights: Rows
+    biases: Array
+
+    def __post_init__(self) -> None:
+        _freeze(self, "weights", self.weights)
+        _freeze(self, "biases", self.biases)
+        if self.weights.ndim != 2 or self.weights.shape[:1] != self.biases.shape:
+            raise InputError("LinearMachines need one row of weights for each bias.")
+
+    def __len__(self) -> int:
+        return self.biases.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt(self)
+
+
+@dataclass(frozen=True, eq=False)
+class OpaqueMachines:
+    """Machines that are known only through their ``decision_function``."""
+
+    machines: list[Machine]
+
+    def __len__(self) -> int:
+        return len(self.machines)
+
+
+Machines: TypeAlias = KernelMachines | LinearMachines | OpaqueMachines
+
+
+def _freeze(machines: Any, name: str, value: Any, dtype: type = float) -> None:
+    """Set a field to a read-only form of an array or a sparse matrix. The caller's own array stays writable."""
+    if sparse.issparse(value):
+        value = sparse.csr_array(value, dtype=float, copy=True)
+        value.sum_duplicates()  # Or SciPy would sort it in place later, while threads read it.
+        for array in (value.data, value.indices, value.indptr):
+            array.flags.writeable = False
+    elif value is not None:
+        value = np.asarray(value, dtype=dtype).view()
+        value.flags.writeable = False
+    object.__setattr__(machines, name, value)
+
+
+def _rebuilt(machines: Any) -> tuple[Any, ...]:
+    """Pickle through the constructor, so that the copy is read-only too."""
+    return type(machines), tuple(getattr(machines, field.name) for field in fields(machines))

@@ -1,0 +1,125 @@
+"""Running a fitted strategy over many rows, ``size`` at a time. Classes are numbered as the strategy knows them.
+
+A row's class is that of double precision, and is the same alone as in any batch: a `PrecisionGuard` finds the rows
+that rounding could decide, and they are predicted again more carefully.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.prediction.blocks import over_blocks
+from mcframe.engine.prediction.cost import Cost, CostCounter
+from mcframe.engine.prediction.guard import PrecisionGuard
+from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.routes import routes_of
+from mcframe.errors import InputError
+from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.threads import parallel_map
+
+#: Under this many rows, preparing for single precision costs more than it saves.
+_SINGLE_FROM_ROWS = 64
+#: Takes some rows, and a guard to tell of their errors unless there is only one. It gives one row of values for each.
+_Method = Callable[[Rows, PrecisionGuard | None], Array]
+
+
+def best_classes(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, size: int) -> Array:
+    """Return the class that each strategy (a column) gives each row. Machines that they share are evaluated once."""
+
+    def decide(block: Rows, guard: PrecisionGuard | None) -> Array:
+        batch = Batch(block, guard, shared=len(strategies) > 1)
+        out = np.empty((batch.n_rows, len(strategies)), np.int32)
+        for column, strategy in enumerate(strategies):
+            values = _checked_scores(strategy, batch, n_classes)
+            out[:, column] = best = values.argmax(axis=1)
+            if guard:
+                guard.check_scores(values, best, strategy.sensitivity())
+        return out
+
+    single = X.shape[0] >= _SINGLE_FROM_ROWS and all(np.isfinite(strategy.sensitivity()) for strategy in strategies)
+    return _until_sure(decide, X, size, single)
+
+
+def scores(strategy: MulticlassStrategy, X: Rows, n_classes: int, size: int) -> Array:
+    """Return the strategy's scores in double precision. The highest is at the class that `best_classes` gives."""
+    return _class_values(lambda batch: _checked_scores(strategy, batch, n_classes), X, size, strategy.sensitivity())
+
+
+def probabilities(strategy: MulticlassStrategy, X: Rows, size: int) -> Array:
+    """Return the strategy's probabilities in double precision."""
+    return _class_values(strategy.probabilities, X, size, np.inf)
+
+
+def decisions(machines: Machines, X: Rows, size: int) -> Array:
+    """Return the decision values of all the machines in double precision, as rows × machines."""
+    return over_blocks(lambda block: Batch(block).decisions(machines), X, size)
+
+
+def cost(strategy: MulticlassStrategy, X: Rows, size: int) -> Cost:
+    """Predict the rows, and count the machines and kernel values that it takes."""
+
+    def totals(block: Rows) -> Array:
+        counter = CostCounter(block.shape[0])
+        strategy.scores(Batch(block, counter=counter))
+        return np.array([counter.totals()])
+
+    machines, kernel_values = over_blocks(totals, X, size).sum(axis=0) / X.shape[0]
+    return Cost(float(machines), float(kernel_values))
+
+
+def evaluates_lazily(rule: PairwiseStrategy) -> bool:
+    """Say whether a rule plays under half the matches, by a route that computes only those matches' kernel values."""
+    machines = getattr(rule, "machines_", None)
+    if not (isinstance(machines, KernelMachines) and type(rule).scores is PairwiseStrategy.scores):
+        return False
+    if not (routes_of(machines).by_panels and machines.vectors.shape[0]):
+        return False
+    row = machines.vectors[:1] + routes_of(machines).transform.centre
+    return cost(rule, row, 1).machines_per_row < len(machines) / 2
+
+
+def _checked_scores(strategy: MulticlassStrategy, batch: Batch, n_classes: int) -> Array:
+    """Return a strategy's scores, and refuse them unless they are one number for each row and class."""
+    values = np.asarray(strategy.scores(batch))
+    if values.shape != (batch.n_rows, n_classes) or np.isnan(values).any():
+        raise InputError(
+            f"The strategy {strategy!r} must give {batch.n_rows} × {n_classes} scores with no NaN, "
+            f"and gave shape {values.shape}{' with NaN' if np.isnan(values).any() else ''}."
+        )
+    return values
+
+
+def _class_values(method: Callable[[Batch], Array], X: Rows, size: int, sensitivity: float) -> Array:
+    def evaluate(block: Rows, guard: PrecisionGuard | None) -> Array:
+        values = np.array(method(Batch(block, guard)), dtype=float)
+        if guard:
+            guard.check_scores(values, values.argmax(axis=1), sensitivity)
+        return values
+
+    return _until_sure(evaluate, X, size, single=False)
+
+
+def _until_sure(method: _Method, X: Rows, size: int, single: bool) -> Array:
+    """Apply a method to all the rows, and again to those in doubt: after single precision in double, and then alone."""
+    if X.shape[0] == 1:
+        return method(X, None)
+
+    def guarded(start: int) -> tuple[Array, Array]:
+        block = X[start : start + size] if X.shape[0] > size else X
+        guard = PrecisionGuard(block.shape[0], single)
+        return method(block, guard), start + np.flatnonzero(guard.doubtful)
+
+    values, doubtful = map(np.concatenate, zip(*parallel_map(guarded, range(0, X.shape[0], size)), strict=True))
+    if single:
+        half = max(32, min(size, -(-doubtful.size // 2)))
+        for start in range(0, doubtful.size, 16 * size):  # So many at a time, to keep the copy small.
+            rows = doubtful[start : start + 16 * size]
+            values[rows] = _until_sure(method, X[rows], half, single=False)
+        return values
+    for row in doubtful:
+        raise_if_cancelled()
+        values[row] = method(X[row : row + 1], None)[0]
+    return values

@@ -1,0 +1,188 @@
+"""The routes from kernel machines and new rows to decision values, and the bounds on their rounding errors.
+
+With few features and a compiled kernel, rows go by `panels`. Otherwise all machines are evaluated by `strips`, and
+chosen machines by summing over one block of all the kernel values, since a matrix product beats picking values out.
+"""
+
+import itertools
+import weakref
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Precision, Rows
+from mcframe.engine.kernels.checked import checked_sums
+from mcframe.engine.kernels.compiled import panels
+from mcframe.engine.kernels.evaluator import Evaluator
+from mcframe.engine.kernels.precision import sum_error, terms_of
+from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
+from mcframe.engine.kernels.transform import RowTransform, squared_norms
+from mcframe.engine.prediction import strips, sums
+from mcframe.engine.prediction.machines import KernelMachines
+from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.memory import scratch
+
+#: With fewer rows, most lanes of a panel would be empty.
+_PANELS_FROM_ROWS = 3
+
+_prepared: "weakref.WeakKeyDictionary[KernelMachines, KernelRoutes]" = weakref.WeakKeyDictionary()
+
+
+def routes_of(machines: KernelMachines) -> "KernelRoutes":
+    """Return the routes of some machines. They are kept for as long as the machines live, and outside them."""
+    routes = _prepared.get(machines)
+    if routes is None:
+        routes = _prepared[machines] = KernelRoutes(machines)
+    return routes
+
+
+class KernelRoutes:
+    """What evaluating one set of kernel machines needs, in either precision."""
+
+    def __init__(self, machines: KernelMachines) -> None:
+        self._vectors, self._coefficients, self._biases = machines.vectors, machines.coefficients, machines.biases
+        centre = np.zeros(1) if machines.centre is None else machines.centre
+        self.transform = RowTransform(centre, sparse.issparse(machines.vectors))
+        with np.errstate(over="ignore"):
+            self._norms = squared_norms(machines.vectors)
+        self._max_norm, self._terms = float(self._norms.max(initial=0)), terms_of(machines.vectors)
+        evaluator = evaluator_for(machines.kernel)
+        # A row beyond twice the vectors' norm is far from all of them, so its distances do not cancel.
+        cancels = isinstance(evaluator, ProfileEvaluator) and evaluator.cancels(
+            self._terms, 4 * self._max_norm, self._max_norm
+        )
+        self.evaluator = evaluator.most_exact() if cancels else evaluator
+        #: Whether many rows are best evaluated by panels.
+        self.by_panels = self.evaluator.fused and not self.transform.sparse and self._terms <= panels.NARROW
+        self._routes = {
+            dtype: Route(machines, self.evaluator, self.by_panels, dtype) for dtype in (np.float32, np.float64)
+        }
+        #: The largest kernel value and its error, by the precision and the largest squared norm of a batch.
+        self._value_errors: dict[tuple[Precision, float], tuple[float, float]] = {}
+
+    def __getitem__(self, dtype: Precision) -> "Route":
+        return self._routes[dtype]
+
+    def rounding(self, X: Rows, dtype: Precision) -> Array:
+        """Return, for each machine, a bound on the error of its decision value at any of these transformed rows."""
+        largest, error = self._value_error(X, dtype)
+        if not (np.isfinite(error) and np.isfinite(largest)):
+            return np.full(self._biases.size, np.inf)
+        totals, weighted = self._coefficient_sums
+        return error * weighted + sum_error(dtype) * (largest * totals + np.abs(self._biases))
+
+    def row_rounding(self, X: Rows) -> Array:
+        """Return, for each row, a bound on the error of any decision value in double precision. It is slow."""
+        errors = checked_sums(self.evaluator, X, self._vectors, self._coefficients.T.tocsr())[1]
+        return (errors + sum_error(np.float64) * np.abs(self._biases)).max(axis=1)
+
+    def _value_error(self, X: Rows, dtype: Precision) -> tuple[float, float]:
+        """Return the largest kernel value between these rows and the vectors, and the largest error of one."""
+        if isinstance(self.evaluator, ProfileEvaluator):
+            with np.errstate(over="ignore"):  # Rounding the norm up to a power of two lets batches share a bound.
+                norm = float(np.exp2(np.ceil(np.log2(squared_norms(X).max() + 1e-300))))
+            if (dtype, norm) not in self._value_errors:
+                self._value_errors[dtype, norm] = self.evaluator.value_error(dtype, self._terms, norm, self._max_norm)
+            return self._value_errors[dtype, norm]
+        largest = float(abs(X).max()) if self.evaluator.kernel.precomputed else self._largest_diagonal
+        return largest, 0.0 if dtype is np.float64 else np.inf
+
+    @cached_property
+    def _largest_diagonal(self) -> float:
+        return float(np.abs(self.evaluator.diagonal(self._vectors.copy())).max()) if self._norms.size else 0.0
+
+    @cached_property
+    def _coefficient_sums(self) -> tuple[Array, Array]:
+        """Each machine's Σ |coefficient|; and the same with each weighted by its vector's norm over the largest."""
+        magnitudes = abs(self._coefficients)
+        with np.errstate(all="ignore"):  # Part of the error of a distance does not shrink with the vector's norm.
+            weights = np.fmax(np.sqrt(self._norms / self._max_norm), 0.1)
+        return magnitudes @ np.ones(weights.size), magnitudes @ weights
+
+
+class Route:
+    """Evaluates some kernel machines in one precision. Each form of their arrays is prepared on first use."""
+
+    def __init__(self, machines: KernelMachines, evaluator: Evaluator, by_panels: bool, dtype: Precision) -> None:
+        self.evaluator, self.dtype, self._by_panels = evaluator, dtype, by_panels
+        # Compiled code would be compiled again for read-only arrays, so it is given copies.
+        self._vectors, self._coefficients, self._biases = (
+            machines.vectors,
+            machines.coefficients,
+            machines.biases.copy(),
+        )
+        self._n_vectors = machines.vectors.shape[0]
+        starts = machines.class_starts
+        self._class_starts = np.array([0, self._n_vectors] if starts is None else starts, np.int64)
+
+    def decisions(self, X: Rows) -> Array:
+        """Return the value of every machine at every transformed row, as machines × rows."""
+        dtype, n_rows, n_machines = self.dtype, X.shape[0], self._biases.size
+        left, kernel = self.evaluator.left(X, dtype), self.evaluator.compiled(dtype)
+        out = np.empty((n_machines, n_rows), dtype)
+        if self._by_panels and n_rows >= _PANELS_FROM_ROWS:
+            every = np.arange(self._n_vectors)
+            panels.all_sums(left, np.arange(n_rows), self._left, every, self._terms, self._biases, kernel, out)
+            return out
+        out[:] = self._biases[:, None]
+        if self.evaluator.fused and not sparse.issparse(X):
+            buffer = scratch("strip", (n_rows * (self._strips.widest + n_machines),), dtype)
+            strips.add_all_strips(left, self._right.T, self._strips, kernel, buffer, out)
+            return out
+        for number, (right, width) in enumerate(self._strip_operands):
+            raise_if_cancelled()
+            tile = self.evaluator.block(left, right, scratch("strip", (n_rows, width), dtype))
+            strips.add_strip(tile, self._strips, number, scratch("strip sums", (n_machines * n_rows,), dtype), out)
+        return out
+
+    def decisions_by_panels(self, left: Array, rows: Array, machines: Array) -> Array:
+        """Return the value of ``machines[k]`` at ``left[rows[k]]``, from that machine's own vectors alone."""
+        kernel = self.evaluator.compiled(self.dtype)
+        return panels.chosen_sums(left, rows, machines, self._left, self._csr, kernel) + self._biases[machines]
+
+    def kernel_values(self, X: Rows, out: Array) -> Array:
+        """Fill ``out`` with the kernel values of transformed rows against every vector."""
+        left, step = self.evaluator.left(X, self.dtype), 32 if X.shape[1] <= 64 else 512
+        for i in range(0, X.shape[0] if out.size else 0, step):
+            self.evaluator.block(left[i : i + step], self._right, out[i : i + step])
+        return out
+
+    def decisions_from(self, values: Array, rows: Array, machines: Array) -> Array:
+        """Return the value of ``machines[k]`` at row ``rows[k]`` of the `kernel_values`."""
+        if self._pair_table is None:
+            return sums.machine_sums(values, self._csr, machines, rows) + self._biases[machines]
+        return sums.pair_sums(values, self._pair_table, machines, rows) + self._biases[machines]
+
+    @cached_property
+    def _left(self) -> Array:
+        return np.array(self.evaluator.left(self._vectors, self.dtype), order="C")
+
+    @cached_property
+    def _right(self) -> Any:
+        return self.evaluator.right(self._vectors.copy(), self.dtype)
+
+    @cached_property
+    def _csr(self) -> tuple[Array, Array, Array]:
+        own = self._coefficients
+        return own.indptr.astype(np.int64), own.indices.astype(np.int64), own.data.astype(self.dtype)
+
+    @cached_property
+    def _terms(self) -> panels.Terms:
+        starts, vectors, weights = self._csr
+        owners = np.repeat(np.arange(self._biases.size), np.diff(starts))
+        return panels.arrange_terms(owners, vectors, weights, self._n_vectors)
+
+    @cached_property
+    def _strips(self) -> strips.Strips:
+        return strips.cut_strips(self._coefficients, self._class_starts, sparse.issparse(self._vectors), self.dtype)
+
+    @cached_property
+    def _strip_operands(self) -> list[tuple[Any, int]]:
+        spans = itertools.pairwise(self._strips.edges)
+        return [(self.evaluator.right(self._vectors[a:b].copy(), self.dtype), b - a) for a, b in spans]
+
+    @cached_property
+    def _pair_table(self) -> sums.PairTable | None:
+        return sums.pair_table(self._csr, self._class_starts)

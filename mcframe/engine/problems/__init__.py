@@ -1,0 +1,1 @@
+"""What a solver is given and what it returns: kinds of problem, sets of them, solutions and warm starts."""

@@ -1,0 +1,1 @@
+"""From a training set and four components to a `Fit`."""

@@ -1,0 +1,34 @@
+"""The four components of a classifier, resolved and checked against each other."""
+
+from dataclasses import dataclass
+
+from mcframe.interfaces.classifier import BinaryClassifier
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.solver import Solver
+from mcframe.interfaces.strategy import MulticlassStrategy
+
+
+@dataclass(frozen=True)
+class Components:
+    """A strategy, a kernel, a binary classifier and a solver."""
+
+    strategy: MulticlassStrategy
+    kernel: Kernel
+    classifier: BinaryClassifier
+    solver: Solver
+
+    @property
+    def in_use(self) -> tuple[str, ...]:
+        """The kinds of component that affect the model."""
+        if not self.strategy.uses_classifier:
+            return ("strategy", "kernel", "solver") if self.strategy.uses_solver else ("strategy", "kernel")
+        if not self.classifier.uses_kernel:
+            return ("strategy", "classifier")
+        return ("strategy", "kernel", "classifier", "solver")
+
+    def validate(self) -> None:
+        """Refuse a parameter out of range, or a kernel that the strategy cannot use."""
+        for component in (self.strategy, self.kernel, self.classifier, self.solver):
+            component.validate()
+        if "kernel" in self.in_use:
+            self.strategy.check_kernel(self.kernel)

@@ -1,0 +1,168 @@
+"""`fit`, which trains a strategy, and `Fit`, the record that it returns and that everything else predicts from."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.kernels.routes import is_constant
+from mcframe.engine.prediction import predict
+from mcframe.engine.prediction.blocks import block_rows, lazy_block_rows
+from mcframe.engine.prediction.cost import Cost
+from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.matches import pairs_of
+from mcframe.engine.problems.solution import Convergence, Status
+from mcframe.engine.training.components import Components
+from mcframe.engine.training.trainer import FitLog
+from mcframe.engine.training.training_set import TrainingSet
+from mcframe.engine.training.workspace import Workspace
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+
+
+class FitWarning(NamedTuple):
+    """Something that the user should know about a fit."""
+
+    cause: Literal["not converged", "constant kernel"]
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A trained strategy, and all that is known about its training.
+
+    Its methods take finite rows of `n_features` columns, and number the classes by their positions in `classes`.
+    """
+
+    strategy: MulticlassStrategy
+    #: The kernel with its data-dependent defaults fixed, or None if no kernel was used.
+    kernel: Kernel | None
+    #: The sorted labels.
+    classes: Array
+    #: The positions in `classes` of those that had weight. The strategy knows only these, numbered from 0.
+    trained_classes: Array
+    n_features: int
+    machines: tuple[Machines, ...]
+    #: The positions of the support vectors among the input rows, or None if the vectors are not training rows.
+    support: Array | None
+    status: Status
+    iterations: int
+    warnings: tuple[FitWarning, ...] = ()
+    #: The time that training took, with machines from the cache charged in full.
+    seconds: float = 0.0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def n_vectors(self) -> int | None:
+        """The number of vectors that the kernel machines keep, or None if there are no such machines."""
+        if self.support is not None:
+            return int(self.support.size)
+        counts = [machines.vectors.shape[0] for machines in self.machines if isinstance(machines, KernelMachines)]
+        return sum(counts) if counts else None
+
+    @cached_property
+    def block_rows(self) -> int:
+        """How many rows to predict at a time."""
+        return block_rows(self.machines, self.n_features)
+
+    @cached_property
+    def evaluates_lazily(self) -> bool:
+        """Whether the strategy is a pairwise rule that computes the kernel values of only a few machines a row."""
+        return isinstance(self.strategy, PairwiseStrategy) and predict.evaluates_lazily(self.strategy)
+
+    def predict(self, X: Rows) -> Array:
+        """Return the class of each row."""
+        return predict_together([self], X)[:, 0]
+
+    def scores(self, X: Rows) -> Array:
+        """Return one score for each row and class. A class that had no weight scores below all others."""
+        scores = predict.scores(self.strategy, X, self.trained_classes.size, self.block_rows)
+        return self._with_all_classes(scores, scores.min(axis=1, keepdims=True) - 1)
+
+    def probabilities(self, X: Rows) -> Array:
+        """Return one probability for each row and class."""
+        return self._with_all_classes(predict.probabilities(self.strategy, X, self.block_rows), 0.0)
+
+    def margins(self, X: Rows) -> Array:
+        """Return the decision value of every pair machine of a pairwise strategy, of shape (rows, classes, classes)."""
+        assert isinstance(self.strategy, PairwiseStrategy)
+        values = predict.decisions(self.strategy.machines_, X, self.block_rows)
+        first, second = (self.trained_classes[side] for side in pairs_of(self.trained_classes.size))
+        table = np.zeros((X.shape[0], self.classes.size, self.classes.size))
+        table[:, first, second], table[:, second, first] = values, -values
+        return table
+
+    def cost(self, X: Rows) -> Cost:
+        """Count the machines and kernel values that predicting these rows takes."""
+        return predict.cost(self.strategy, X, self.block_rows)
+
+    def _with_all_classes(self, values: Array, filler: Array | float) -> Array:
+        if self.trained_classes.size == self.classes.size:
+            return values
+        aligned = np.zeros((len(values), self.classes.size)) + filler
+        aligned[:, self.trained_classes] = values
+        return aligned
+
+
+def predict_together(fits: Sequence[Fit], X: Rows) -> Array:
+    """Return the class that each fit (a column) gives each row. They are of one training set, and share machines."""
+    trained, size = fits[0].trained_classes, fits[0].block_rows
+    if X.shape[0] > size and all(one.evaluates_lazily for one in fits):
+        size = max(size, lazy_block_rows(X.shape[0], trained.size))
+    return trained[predict.best_classes([one.strategy for one in fits], X, trained.size, size)]
+
+
+def fit(training: TrainingSet, components: Components) -> Fit:
+    """Train the strategy of some unfitted components, and reuse whatever earlier fits left in the training set."""
+    began, log, strategy = time.perf_counter(), FitLog(), components.strategy
+    strategy.fit(Workspace(training, components, log))
+    matrix = training.kernel_matrix(components.kernel) if "kernel" in components.in_use else None
+    # A strategy may also build machines of its own, which the workspace never sees.
+    own = (value for value in vars(strategy).values() if isinstance(value, Machines))
+    machines = tuple(dict.fromkeys([*log.machines, *own]))
+    convergence = sum(log.solves, Convergence())
+    warnings = [_not_converged(convergence)] if convergence.not_converged else []
+    if matrix and is_constant(matrix):
+        warnings.append(_constant_kernel(matrix.evaluator.kernel))
+    return Fit(
+        strategy,
+        matrix.evaluator.kernel if matrix else None,
+        training.classes,
+        training.trained_classes,
+        training.X.shape[1],
+        machines,
+        _support(machines),
+        convergence.status,
+        convergence.iterations,
+        tuple(warnings),
+        time.perf_counter() - began + log.cached_seconds,
+    )
+
+
+def _support(machines: Sequence[Machines]) -> Array | None:
+    supports = [one.support for one in machines if isinstance(one, KernelMachines)]
+    known = [support for support in supports if support is not None]
+    return np.unique(np.concatenate(known)) if known and len(known) == len(supports) else None
+
+
+def _not_converged(convergence: Convergence) -> FitWarning:
+    return FitWarning(
+        "not converged",
+        f"{convergence.not_converged} of {convergence.problems} problems had not converged after "
+        f"{convergence.most_iterations:,} iterations, so the model may be poor: "
+        "scale the features, lower C, or raise max_iter.",
+    )
+
+
+def _constant_kernel(kernel: Kernel) -> FitWarning:
+    return FitWarning(
+        "constant kernel",
+        f"All values of the kernel {kernel!r} are equal on these rows, so it cannot tell them apart: "
+        "centre and scale the features, or change gamma.",
+    )

@@ -1,0 +1,170 @@
+"""The training of binary machines, as a classifier receives it: all of a strategy's tasks at once, or one by one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.kernels.gram import Gram
+from mcframe.engine.kernels.task_grams import TaskGrams, map_machines
+from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
+from mcframe.engine.problems.problem import Problem
+from mcframe.engine.problems.problem_set import ProblemSet
+from mcframe.engine.problems.solution import Convergence, Solution, SolutionSet
+from mcframe.engine.training.cache import TaskWarmStarts
+from mcframe.engine.training.expansion import expand
+from mcframe.engine.training.splits import TaskRows
+from mcframe.engine.training.training_set import TrainingSet
+from mcframe.errors import InputError, UnsupportedError
+from mcframe.interfaces.classifier import BinaryClassifier, Expansion
+from mcframe.interfaces.component import unfitted_copy
+from mcframe.interfaces.kernel import Kernel
+from mcframe.interfaces.solver import Solver
+
+
+@dataclass(eq=False)
+class BinaryTask:
+    """The rows of one binary machine."""
+
+    #: +1 or −1 for each row.
+    signs: Array
+    #: The weight of each row, its class's weight included. All are positive.
+    weights: Array
+    #: The kernel values among the rows; None for a classifier that declares ``uses_kernel = False``.
+    gram: Gram
+    #: The seed for any random choice: that of the run, or else 0.
+    seed: int
+    _all_rows: Rows
+    _members: Array
+    _solve: Callable[[Problem], Solution]
+
+    @cached_property
+    def X(self) -> Rows:
+        """The rows themselves, as the user gave them."""
+        return self._all_rows[self._members]
+
+    def solve(self, problem: Problem) -> Solution:
+        """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
+        return self._solve(problem)
+
+
+class TaskSet:
+    """The rows of all the binary machines of a strategy, as flat arrays. Do not change them.
+
+    Task k has the entries from ``starts[k]`` up to ``starts[k + 1]`` of `rows`, `signs` and `weights`.
+    """
+
+    def __init__(
+        self,
+        training: TrainingSet,
+        rows: TaskRows,
+        grams: TaskGrams | None,
+        solver: Solver,
+        warm_starts: TaskWarmStarts,
+        log: list[Convergence],
+    ) -> None:
+        self._training, self._groups, self._task_grams = training, rows.groups, grams
+        self._solver, self._warm_starts, self._log = solver, warm_starts, log
+        #: All the training rows, as the user gave them.
+        self.X: Rows = training.X
+        self.starts: Array = rows.starts
+        #: Each entry's row of `X`.
+        self.rows: Array = rows.rows
+        #: The seed for any random choice: that of the run, or else 0.
+        self.seed: int = training.seed
+
+    def __len__(self) -> int:
+        return self.starts.size - 1
+
+    @property
+    def signs(self) -> Array:
+        """+1 or −1 for each entry."""
+        return np.array([1.0, -1.0])[self._groups]
+
+    @property
+    def weights(self) -> Array:
+        """The weight of each entry, its class's weight included. All are positive."""
+        return self._training.weights[self.rows]
+
+    @property
+    def kernel(self) -> Kernel:
+        """The kernel, with its data-dependent defaults fixed."""
+        return self._grams.matrix.evaluator.kernel
+
+    @property
+    def gram(self) -> Gram:
+        """The kernel values among all the training rows."""
+        return self._grams.whole()
+
+    @property
+    def _grams(self) -> TaskGrams:
+        if self._task_grams is None:
+            raise UnsupportedError("This classifier asks for kernel values: let it set uses_kernel = True.")
+        return self._task_grams
+
+    def dual_problems(self, upper: Array) -> ProblemSet:
+        """Pose the SVM's dual problem for every task, with one positive bound for each entry."""
+        upper = np.ascontiguousarray(upper, dtype=float)
+        if upper.shape != self.rows.shape or not upper.min() > 0:
+            raise InputError("Dual problems need one positive bound for each entry of the tasks.")
+        return ProblemSet(self.starts, self.rows, self._groups, upper, self._grams, np.arange(len(self)))
+
+    def solve(self, problems: ProblemSet) -> SolutionSet:
+        """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
+        solutions = self._warm_starts.together.solve(self._solver, problems)
+        self._log.append(Convergence.of(solutions))
+        return solutions
+
+    def report(self, solution: Solution) -> Solution:
+        """Record the outcome of a classifier's own optimiser, so that a failure reaches the user."""
+        self._log.append(Convergence.of(solution))
+        return solution
+
+    def expand(self, coefficients: Array, biases: Array | None = None) -> KernelMachines:
+        """Build kernel machines from one coefficient for each entry, and one bias for each task."""
+        coefficients = np.asarray(coefficients, dtype=float)
+        if coefficients.shape != self.rows.shape:
+            raise InputError(f"expand takes one coefficient for each of the tasks' {self.rows.size:,} entries.")
+        return expand(self._training, self._grams.matrix, (coefficients, self.rows, self.starts), biases)
+
+    def fit_each(self, classifier: BinaryClassifier) -> Machines:
+        """Call ``fit`` on a fresh copy of the classifier for each task, on the idle threads, and join the machines."""
+        rows, signs = np.split(self.rows, self.starts[1:-1]), np.split(self.signs, self.starts[1:-1])
+
+        def fit_one(number: int, gram: Any = None) -> Any:
+            members, warm_start = rows[number], self._warm_starts.single[number]
+            weights = self._training.weights[members]
+
+            def solve(problem: Problem) -> Solution:
+                return self.report(warm_start.solve(self._solver, problem))
+
+            task = BinaryTask(signs[number], weights, gram, self.seed, self.X, members, solve)
+            return _checked_machine(classifier, unfitted_copy(classifier).fit(task), members.size)
+
+        if self._task_grams is None:
+            fitted = map_machines(fit_one, [members.size for members in rows])
+        else:
+            fitted = self._task_grams.map(fit_one, np.arange(len(self)), rows)
+        expansions = [machine for machine in fitted if isinstance(machine, Expansion)]
+        if not expansions:
+            return OpaqueMachines(fitted)
+        if len(expansions) < len(fitted):
+            raise InputError(
+                f"{classifier!r}.fit gave an Expansion for some tasks and a machine of its own for others: "
+                "return the same kind for all. A constant machine is an Expansion with zeros for coefficients."
+            )
+        return self.expand(np.concatenate([one.coefficients for one in fitted]), np.array([one.bias for one in fitted]))
+
+
+def _checked_machine(classifier: BinaryClassifier, machine: Any, n_rows: int) -> Any:
+    if not (isinstance(machine, Expansion) or hasattr(machine, "decision_function")):
+        raise InputError(f"{classifier!r}.fit gave {machine!r}: return an Expansion, or self with a decision_function.")
+    if isinstance(machine, Expansion) and np.shape(machine.coefficients) != (n_rows,):
+        raise InputError(
+            f"{classifier!r}.fit gave coefficients of shape {np.shape(machine.coefficients)}: "
+            f"return one for each of the task's {n_rows} rows."
+        )
+    return machine

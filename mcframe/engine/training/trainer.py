@@ -1,0 +1,51 @@
+"""Training the binary machines that a strategy asks for, or taking them from the cache."""
+
+import time
+from dataclasses import dataclass, field
+
+from mcframe.engine.kernels.matrix import KernelMatrix
+from mcframe.engine.kernels.task_grams import TaskGrams
+from mcframe.engine.prediction.machines import Machines
+from mcframe.engine.problems.solution import Convergence
+from mcframe.engine.training.cache import TrainedMachines
+from mcframe.engine.training.components import Components
+from mcframe.engine.training.splits import Splits
+from mcframe.engine.training.tasks import TaskSet
+from mcframe.engine.training.training_set import TrainingSet
+from mcframe.errors import InputError
+from mcframe.interfaces.classifier import BinaryClassifier
+from mcframe.interfaces.component import batch_method, cache_key, unfitted_copy
+
+
+@dataclass(eq=False)
+class FitLog:
+    """What has happened so far in one fit."""
+
+    machines: list[Machines] = field(default_factory=list)
+    solves: list[Convergence] = field(default_factory=list)
+    #: The seconds that earlier fits spent on the machines which this one took from the cache.
+    cached_seconds: float = 0.0
+
+
+def train_machines(
+    training: TrainingSet, matrix: KernelMatrix | None, components: Components, splits: Splits, log: FitLog
+) -> Machines:
+    """Return one machine for each split, and log how they were trained. ``matrix`` is None if no kernel is used."""
+    classifier, solver = components.classifier, components.solver
+    key, trained = (cache_key(classifier), cache_key(solver)), training.cache.machines.get(splits)
+    if trained is not None and trained.trained_by == key:
+        log.cached_seconds += trained.seconds
+    else:
+        began, solves = time.perf_counter(), list[Convergence]()
+        pairs = None if training.will_refit else splits.as_pairs()
+        grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
+        warm_starts = training.cache.task_starts[splits, cache_key(solver)]
+        tasks = TaskSet(training, training.task_rows(splits), grams, solver, warm_starts, solves)
+        machines = batch_method(unfitted_copy(classifier), BinaryClassifier, "fit", "fit_all")(tasks)
+        if not isinstance(machines, Machines) or len(machines) != len(tasks):
+            raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
+        trained = TrainedMachines(key, machines, sum(solves, Convergence()), time.perf_counter() - began)
+        training.cache.machines[splits] = trained
+    log.machines.append(trained.machines)
+    log.solves.append(trained.convergence)
+    return trained.machines

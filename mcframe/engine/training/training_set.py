@@ -1,0 +1,84 @@
+"""A training set in the engine's form, with everything that several fits on it can share."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.engine.kernels.matrix import KernelMatrix
+from mcframe.engine.kernels.routes import RowCache
+from mcframe.engine.training.cache import FitCache
+from mcframe.engine.training.splits import Splits, TaskRows
+from mcframe.interfaces.component import cache_key
+from mcframe.interfaces.kernel import Kernel
+
+
+class TrainingSet:
+    """The rows of positive weight, sorted by class, and a cache of what the last kernel computed on them.
+
+    ``labels`` are positions in ``classes``; a class that is left with no row is dropped from the numbering.
+    ``weights`` include "balanced" class weights, and ``class_weights`` are the explicit ones.
+    Rows with the same value in ``groups`` stay in one calibration fold, and ``seed`` seeds every random choice.
+    ``will_refit`` says that more fits will follow, as in a search, so that kernel values are worth keeping.
+    """
+
+    def __init__(
+        self,
+        X: Rows,
+        labels: Array,
+        classes: Array,
+        sample_weights: Array,
+        weights: Array,
+        class_weights: Array,
+        budget: int,
+        groups: Array | None = None,
+        seed: int = 0,
+        will_refit: bool = False,
+    ) -> None:
+        weights = weights * class_weights[labels]
+        kept = np.flatnonzero(weights > 0)
+        #: Where each row is among the caller's rows.
+        self.input_rows = kept[np.argsort(labels[kept].astype(np.min_scalar_type(classes.size)), kind="stable")]
+        counts = np.bincount(labels[kept])
+        #: Where each class is among the caller's classes.
+        self.trained_classes = np.flatnonzero(counts)
+        self.labels = np.repeat(np.arange(self.trained_classes.size), counts[self.trained_classes])
+        #: Class c has the rows from ``class_starts[c]`` up to ``class_starts[c + 1]``.
+        self.class_starts = np.searchsorted(self.labels, np.arange(self.trained_classes.size + 1))
+        self.X = X[self.input_rows] if sparse.issparse(X) else X.take(self.input_rows, axis=0)
+        self.sample_weights, self.weights = sample_weights[self.input_rows], weights[self.input_rows]
+        self.class_weights = class_weights[self.trained_classes]
+        self.groups = None if groups is None else groups[self.input_rows]
+        self.classes, self.n_input_rows = classes, labels.size
+        self.budget, self.seed, self.will_refit = budget, seed, will_refit
+        self.cache = FitCache()
+        self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
+        self._kernel: tuple[Hashable, KernelMatrix] | None = None
+        self._task_rows: tuple[Splits, TaskRows] | None = None
+
+    def clear_cache(self) -> None:
+        """Drop the trained machines and the warm starts, and keep the kernel values."""
+        self.cache = FitCache()
+
+    def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:
+        """Return the kernel's matrix, with its defaults fixed from the rows. Another kernel clears the cache."""
+        key = cache_key(kernel)
+        if self._kernel is None or self._kernel[0] != key:
+            self._kernel = None  # Its memory is freed first.
+            self.clear_cache()
+            self._kernel = key, self._rows.matrix_of(kernel.resolve(self.X, self.sample_weights))
+        return self._kernel[1]
+
+    def task_rows(self, splits: Splits) -> TaskRows:
+        """Return the rows of each machine."""
+        if self._task_rows is None or self._task_rows[0] != splits:
+            self._task_rows = splits, TaskRows.of(splits, self.class_starts)
+        return self._task_rows[1]
+
+    def subset(self, rows: Array, X: Rows) -> "TrainingSet":
+        """Return a training set of these rows, which must hold every class. ``X`` has their features."""
+        labels, groups = self.labels[rows], None if self.groups is None else self.groups[rows]
+        classes, weights = self.classes[self.trained_classes], self.weights[rows] / self.class_weights[labels]
+        weighting = self.sample_weights[rows], weights, self.class_weights
+        return TrainingSet(X, labels, classes, *weighting, self.budget, groups, self.seed)

@@ -1,0 +1,100 @@
+"""A fitted estimator with all that it needs to take rows as the user has them."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.dataset import Feature
+from mcframe.data.preprocessing import Preprocessor
+from mcframe.data.stream import rows_of, stream
+from mcframe.estimator.classifier import MulticlassClassifier
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted estimator with its encoding. ``mcframe fit`` and ``mcframe compare --save`` write one.
+
+    Its methods take rows as they were in the training file, neither scaled nor encoded: a path or a data
+    frame, whose columns are matched by name, or an array with one column for each of `features`.
+    A category that training never saw gives a warning.
+    """
+
+    estimator: MulticlassClassifier
+    #: Imputation, categories and scaling. None where the estimator takes the rows as they are.
+    encoding: Preprocessor | None
+    #: The source columns, each with its ``name`` and its ``categories``.
+    features: tuple[Feature, ...]
+    #: The name of the label's column; empty if it had none.
+    target: str = ""
+    #: What a later file needs to be read as the training file was.
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of the columns of `decision_function` and `predict_proba`."""
+        return self.estimator.classes_
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row."""
+        return self._apply(self.estimator.predict, X)
+
+    def decision_function(self, X: Any) -> Array:
+        """One score for each row and class. With two classes, one value a row, above 0 for the second."""
+        return self._apply(self.estimator.decision_function, X)
+
+    @available_if(lambda model: model.estimator.predict_proba)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, for an estimator that has them."""
+        return self._apply(self.estimator.predict_proba, X)
+
+    def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
+        values, notes = [], dict[str, None]()
+        for rows, own_notes in self._chunks(X):
+            notes |= dict.fromkeys((*own_notes, *self._stray_notes(rows)))
+            if rows.shape[0]:
+                values.append(self._on_rows(method, rows))
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return np.concatenate(values) if values else self._on_rows(method, np.zeros((1, len(self.features))))[:0]
+
+    def _stray_notes(self, rows: Rows) -> list[str]:
+        return [
+            f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
+            for column in (self.encoding.strays(rows) if self.encoding else ())
+        ]
+
+    def _chunks(self, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
+        if isinstance(X, str | os.PathLike):
+            for chunk in stream(X, features=self.features, target=self.target, reading=self.reading):
+                yield chunk.X, chunk.notes
+        else:
+            yield rows_of(X, self.features)
+
+    def _on_rows(self, method: Callable[[Rows], Array], rows: Rows) -> Array:
+        """A method of the estimator, on rows in the form of a `Dataset`."""
+        encoded = rows if self.encoding is None else self.encoding.transform(rows)
+        if not hasattr(self.estimator, "feature_names_in_"):
+            return method(encoded)
+        with warnings.catch_warnings():  # The columns were matched by name as they were read.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return method(encoded)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model of {len(self.features):,} features and {self.classes_.size:,} classes: "
+            f"{self.estimator.strategy_!r}, {self.estimator.kernel_!r}>"
+        )
+
+
+def as_model(loaded: Model | MulticlassClassifier) -> Model:
+    """A model that reads files for an estimator that was saved alone: by its feature names, or else by position."""
+    if isinstance(loaded, Model):
+        return loaded
+    names = getattr(loaded, "feature_names_in_", range(1, loaded.n_features_in_ + 1))
+    return Model(loaded, None, tuple(Feature(str(name)) for name in names))

@@ -1,0 +1,220 @@
+"""`orders`: the experiment of Kijsirikul's slides on any data. How much does the order of the classes matter?"""
+
+import itertools
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.comparison.rows import names_of, short_names
+from mcframe.errors import InputError, unknown
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.order_study.replay import Tally, class_orders
+from mcframe.order_study.result import HeadToHead, OrderStudy, Spread
+from mcframe.order_study.split import SplitStudy
+from mcframe.registry.components import instantiate, name_of
+from mcframe.registry.discovery import registry
+from mcframe.runtime.memory import require_memory
+from mcframe.runtime.progress import reporting
+from mcframe.runtime.threads import thread_budget
+from mcframe.selection.candidates import Candidate, as_list, plan_candidates, takes_kernel_values
+from mcframe.selection.duplicates import Overlap, groups_duplicates
+from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
+from mcframe.selection.search import search
+from mcframe.selection.sources import as_dataset, check_precomputed, keeping_copies_together
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
+
+DEFAULT_STRATEGIES = ("max-wins", "adag", "ddag")
+
+
+def orders(
+    X: Any,
+    y: Any = None,
+    *,
+    strategies: Any = None,
+    kernels: Any = "rbf",
+    classifier: Any = "svm",
+    solver: Any = "smo",
+    params: Mapping[str, Any] | None = None,
+    orders: int = 50_000,
+    test: Any = None,
+    groups: Any = None,
+    duplicates: str = "keep",
+    folds: int | None = None,
+    scale: str = "standard",
+    metric: str = "accuracy",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    cache_mb: float | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
+) -> OrderStudy:
+    """Train the pair machines once, and score each pairwise strategy under many random class orders.
+
+    The spread is that over orders on these test rows. For what to expect on new data, use `compare`.
+
+    Parameters
+    ----------
+    X, y
+        Rows and labels; or, with no ``y``, a path, a bundled name or what `read` returns.
+    strategies
+        Pairwise strategies, as names, classes or instances. By default max-wins, adag and ddag.
+    kernels, classifier, solver, params
+        As in `compare`. A parameter that is not fixed is searched on the training rows, and all
+        strategies get the machines that the first one chose.
+    orders
+        How many random orders. Where the classes have no more orders than this, each is used once.
+    test, groups, folds
+        A test set, as a path or ``(X, y)``; else the data's customary split; else 5 stratified folds that
+        keep groups whole. The predictions of all folds under one order make one score.
+    duplicates, scale, metric, seed, n_jobs, cache_mb
+        As in `compare`; the metric is accuracy, balanced-accuracy, macro-f1 or mcc.
+    progress
+        True for a bar on stderr, or a function of the share of the work that is done and what is under way.
+
+    Returns
+    -------
+    ``results``, with each strategy's ``mean``, ``sd``, ``min``, ``max`` and ``scores``; ``comparisons``,
+    with each pair's ``difference``, ``sd``, ``wins``, ``ties`` and ``losses``; ``notes``; and ``to_dict()``.
+
+    >>> study = orders("iris", params={"C": 1, "gamma": 0.25})
+    >>> study.orders, [row.strategy for row in study.results]
+    (6, ['max-wins', 'adag', 'ddag'])
+    """
+    if not isinstance(orders, numbers.Integral) or orders < 1:
+        raise InputError(f"orders must be a whole number, at least 1, not {orders!r}.")
+    named = resolve_metric(metric)
+    if not isinstance(named, str):
+        raise unknown("metric for a study of class orders", metric, METRICS)
+    protocol = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named)
+    group_copies = groups_duplicates(duplicates)
+    candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
+    if test is not None and folds is not None:
+        raise InputError("A test set takes the place of folds: give only one of them.")
+    data = as_dataset(X if y is None else (X, y), groups)
+    check_precomputed(candidates, [data], test)
+    if group_copies:
+        data = keeping_copies_together(data, candidates, test)
+    trial = split_dataset(data if test is None else data.with_test(as_dataset(test, like=data)), protocol)
+    _require_memory(int(orders), trial.classes.size, len(candidates))
+    permutations = class_orders(int(orders), trial.classes.size, seed)
+    notes = [*trial.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
+    families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
+    results: list[Spread] = []
+    comparisons: list[HeadToHead] = []
+    overlap = Overlap.of(trial.data, trial.splits, takes_kernel_values(candidates))
+    predictions: dict[Candidate, list[Array]] = {c: [] for family in families for c in family} if overlap else {}
+    with thread_budget(n_jobs), reporting(progress) as report:
+        for done, family in enumerate(families):
+            advance = _part_of(report, done, len(families))
+            spreads = _study(family, trial, protocol, permutations, notes, predictions, advance)
+            results += spreads
+            comparisons += itertools.starmap(HeadToHead.of, itertools.combinations(spreads, 2))
+    if overlap:
+        notes.append(_duplicate_note(overlap, trial, named, predictions))
+    return OrderStudy(
+        dataset=trial.data.name,
+        metric=named,
+        orders=len(permutations),
+        exhaustive=math.factorial(min(trial.classes.size, 20)) <= orders,
+        seed=int(seed),
+        test_rows=sum(split.test.size for split in trial.splits),
+        folds=trial.folds,
+        results=results,
+        comparisons=comparisons,
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _pairwise_candidates(
+    strategies: Any, kernels: Any, classifier: Any, solver: Any, params: Mapping[str, Any], cache_mb: float | None
+) -> list[Candidate]:
+    rules = [instantiate("strategy", one) for one in as_list(DEFAULT_STRATEGIES if strategies is None else strategies)]
+    for rule in rules:
+        if not isinstance(rule, PairwiseStrategy):
+            entries = registry().entries["strategy"].items()
+            known = sorted(name for name, entry in entries if issubclass(entry.cls, PairwiseStrategy))
+            raise InputError(f"{name_of(rule)} plays no matches, so it has no class order: use {', '.join(known)}.")
+    candidates = plan_candidates(rules, kernels, classifier, solver, params, (), cache_mb)
+    if any(c.estimator.strategy.order is not None or "strategy__order" in c.listed for c in candidates):
+        raise InputError("This study chooses the class orders itself: leave the parameter order out.")
+    return candidates
+
+
+def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
+    """The candidates that meet on the same machines."""
+    families: dict[str | None, list[Candidate]] = {}
+    for candidate in candidates:
+        families.setdefault(candidate.kernel and repr(candidate.estimator.kernel), []).append(candidate)
+    return list(families.values())
+
+
+def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
+    needed = min(n_orders, math.factorial(min(n_classes, 20))) * n_classes * (8 * n_tallies + 32)
+    require_memory(needed, f"Replaying {n_orders:,} orders of {n_classes:,} classes", "ask for fewer orders")
+
+
+def _duplicate_note(
+    overlap: Overlap, trial: SplitDataset, metric: str, predictions: dict[Candidate, list[Array]]
+) -> str:
+    truth = overlap.among_unseen([trial.labels[split.test] for split in trial.splits])
+    scores = {
+        name: score_labels(metric, truth, overlap.among_unseen(predicted), trial.classes.size)
+        for name, predicted in zip(names_of(list(predictions)), predictions.values(), strict=True)
+        if truth.size
+    }
+    clause = scores_clause(metric, scores)
+    return overlap.note(clause and f"with the classes in sorted order, {clause}", 1, trial.folds is not None)
+
+
+def _part_of(progress: Callable[[float, str], None], done: int, parts: int) -> Callable[[float, str], None]:
+    return lambda share, what: progress((done + share) / parts, what)
+
+
+def _study(
+    family: list[Candidate],
+    trial: SplitDataset,
+    protocol: EvaluationSettings,
+    permutations: Array,
+    notes: list[str],
+    predictions: dict[Candidate, list[Array]],
+    progress: Callable[[float, str], None],
+) -> list[Spread]:
+    """The spread of each candidate of one kernel.
+
+    What a user should know is added to ``notes``. A candidate that is in ``predictions`` adds there the class
+    numbers that it gives each split's test rows under the sorted order.
+    """
+    tallies = [Tally(*permutations.shape) for _ in family]
+
+    def on(done: int, split: Split) -> tuple[list[dict[str, Any]], int]:
+        advance = _part_of(progress, done, len(trial.splits))
+        choices = search(family, trial, split.train, protocol, lambda share: advance(share / 2, "searching"))
+        training = {path: value for path, value in choices[0].params.items() if not path.startswith("strategy__")}
+        chosen = [choice.params | training for choice in choices]
+        models = [candidate.build(own) for candidate, own in zip(family, chosen, strict=True)]
+        study = SplitStudy(trial, split, protocol, family[0].precomputed, permutations)
+        advance(0.5, "training")
+        contested = study.run(models, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying"))
+        for candidate, model in zip(family, models, strict=True):
+            if candidate in predictions:
+                predictions[candidate].append(np.searchsorted(trial.classes, model.predict(study.X_test)))
+        notes.extend([*choices[0].notes, *(message for model in models for _, message in model.fit_.warnings)])
+        return list(map(short_names, chosen)), contested
+
+    params, contested = zip(*itertools.starmap(on, enumerate(trial.splits)), strict=True)
+    tested = np.concatenate([trial.labels[split.test] for split in trial.splits])
+    true = np.bincount(tested, minlength=trial.classes.size)
+    score = METRICS[str(protocol.metric)]
+    return [
+        Spread.of(
+            candidate.strategy,
+            candidate.kernel,
+            score(tally.correct.astype(np.int64), true, tally.predicted.astype(np.int64)),
+            [own[number] for own in params],
+            sum(contested),
+        )
+        for number, (candidate, tally) in enumerate(zip(family, tallies, strict=True))
+    ]

@@ -1,0 +1,73 @@
+"""The two dimensions in which a data set is drawn."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+
+from mcframe.arrays import Array
+from mcframe.data.dataset import Dataset
+from mcframe.data.preprocessing import Preprocessor
+from mcframe.errors import InputError, unknown
+from mcframe.estimator.inputs import require_finite
+from mcframe.selection.splits import EvaluationSettings, split_dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Labelled points, in the units of the axes."""
+
+    points: Array
+    labels: Array
+    #: From the units of the axes to those that a model is trained in.
+    encode: Callable[[Array], Array]
+    names: tuple[str, str]
+    #: Which dimensions and rows these are, to follow "drawn on".
+    description: str
+
+
+def plane_of(data: Dataset, features: Sequence[str | int] | None, protocol: EvaluationSettings) -> Plane:
+    """Two named features; else the only two; else the first two principal components of the encoded rows."""
+    # With every row as a training row, the plan's one split holds the stratified sample.
+    rows = split_dataset(replace(data, train_rows=data.y.size), protocol).splits[0].train
+    which = f" ({rows.size:,} of {data.y.size:,} rows)" if rows.size < data.y.size else ""
+    X, labels = data.X[rows], data.y[rows]
+    if features is None and len(data.features) == 2 and all(one.categories is None for one in data.features):
+        features = (0, 1)
+    if features is not None:
+        columns = _columns(data, features)
+        X, (first, second) = X[:, columns], (data.features[column] for column in columns)
+        X = X.toarray() if sparse.issparse(X) else X
+        points = require_finite(Preprocessor.fit(X, (first, second), "none").transform(X))
+        encode = Preprocessor.fit(points, (first, second), protocol.scale).transform
+        count = "its two features" if len(data.features) == 2 else f"two of its {len(data.features):,} features"
+        return Plane(points, labels, encode, (first.name, second.name), count + which)
+    X = require_finite(Preprocessor.fit(X, data.features, protocol.scale).transform(X))
+    if min(X.shape) < 2 or not abs(X[1:] - X[:-1]).max():
+        raise InputError(f"{data.name} does not span a plane: a picture needs two features, and rows that differ.")
+    X = X.toarray() if sparse.issparse(X) and min(X.shape) == 2 else X
+    components = PCA(2, random_state=protocol.seed).fit(X)
+    shares = components.explained_variance_ratio_
+    names = [f"principal component {k + 1} ({shares[k]:.0%} of variance)" for k in (0, 1)]
+    description = f"two principal components of its {len(data.features):,} features{which}"
+    return Plane(components.transform(X), labels, np.asarray, (names[0], names[1]), description)
+
+
+def _columns(data: Dataset, features: Sequence[str | int]) -> list[int]:
+    names = [feature.name for feature in data.features]
+    columns = []
+    for given in [features] if isinstance(features, str | numbers.Integral) else features:
+        if isinstance(given, numbers.Integral) and 0 <= int(given) < len(names):
+            columns.append(int(given))
+        elif given in names:
+            columns.append(names.index(str(given)))
+        else:
+            raise unknown("feature", given, names[:50])
+        if data.features[columns[-1]].categories is not None:
+            raise InputError(f"The feature {given!r} holds categories, which make no axis: choose a numeric one.")
+    if len(columns) != 2 or columns[0] == columns[1]:
+        raise InputError(f"A picture needs two different features, not {features!r}.")
+    return columns

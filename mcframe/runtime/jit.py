@@ -1,0 +1,169 @@
+"""Compiling with numba: one decorator for the engine and for plugins, and a vectorisable exp."""
+
+import contextlib
+import functools
+import logging
+import math
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
+from numba.core.types.function_type import CompileResultWAP
+from numba.extending import intrinsic, is_jitted
+
+from mcframe.arrays import Precision
+from mcframe.errors import InputError
+from mcframe.runtime.code_cache import CodeCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full `fastmath` would also assume that there is no infinity or NaN, and the solver relies on both.
+_FAST_MATH = {"contract", "reassoc", "nsz"}
+
+
+class _WideLowering(lowering.Lower):
+    """Lets loops use the widest vectors. Left alone, LLVM uses only half of AVX-512 on Intel's processors."""
+
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        if isinstance(self.function.attributes, set):  # llvmlite's own `add` knows no attribute with a value.
+            set.add(self.function.attributes, '"prefer-vector-width"="512"')
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _WidePass(typed_passes.NativeLowering):
+    _name = "mcframe_wide_lowering"
+    lowering_class = _WideLowering
+
+
+class _Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [(_WidePass if p is typed_passes.NativeLowering else p, name) for p, name in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "pipeline_class": _Compiler}
+    dispatcher = numba.njit(**options)(function)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable, or the function has no file.
+        vars(dispatcher).update(_cache=CodeCache(function, (_FAST_MATH, _Compiler)))  # numba has no hook for a cache.
+    _notice.ours.add(dispatcher)
+    return dispatcher
+
+
+class _Notice(event.Listener):
+    """Says, once a process, why the first call is slow."""
+
+    def __init__(self) -> None:
+        self.ours: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.given = False
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if not self.given and dispatcher in self.ours:
+            self.given = True
+            kept = dispatcher.stats.cache_path is not None
+            when = (
+                "once per install for each part" if kept else "in every run until NUMBA_CACHE_DIR is a writable folder"
+            )
+            logging.getLogger("mcframe").warning("mcframe is compiling code for this machine, which happens %s.", when)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+class _Activity(event.Listener):
+    """Counts the times that numba compiles a function or loads one from its cache."""
+
+    count = 0
+
+    def on_start(self, started: Any) -> None:
+        self.count += 1
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_notice, _activity = _Notice(), _Activity()
+event.register("numba:compile", _notice)
+event.register("numba:compiler_lock", _activity)
+
+
+def compiler_activity() -> int:
+    """Return a number that grows whenever code is compiled or loaded, which would spoil a timing."""
+    return _activity.count
+
+
+@intrinsic
+def exp(_context: Any, x: Any) -> Any:
+    """e to the power x, for `compiled` loops; exact to about one unit in the last place.
+
+    numba's own exp is a library call, which keeps a loop scalar and five times slower. This one
+    is 2ⁿ times a Taylor polynomial of the remainder. Results too small to be normal become 0.
+    """
+    if not isinstance(x, types.Float):
+        return None
+    single = x.bitwidth == 32
+    mantissa, bias, terms, limit = (23, 127, 7, 87.0) if single else (52, 1023, 13, 708.0)
+    # ln 2 in two parts, the first so short that its product with n is exact.
+    ln2_high, ln2_low = (0.693359375, -2.12194440e-4) if single else (0.693145751953125, 1.42860682030941723e-6)
+
+    def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        (value,) = arguments
+        real, whole = value.type, ir.IntType(x.bitwidth)
+
+        def fused(a: Any, b: Any, c: Any) -> Any:
+            # numba lets LLVM reassociate any operation that has no flag of its own. On a processor without FMA,
+            # that would cancel the rounding constant and join the two parts of ln 2.
+            return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
+        # Adding 1.5 · 2^mantissa rounds x / ln 2 to a whole n and leaves it in the lowest bits.
+        magic = 1.5 * 2.0**mantissa + bias
+        shifted = fused(value, real(1 / math.log(2)), real(magic))
+        n = builder.fsub(shifted, real(magic), flags=("nsz",))
+        rest = fused(n, real(-ln2_low), fused(n, real(-ln2_high), value))
+        series = real(1 / math.factorial(terms))
+        for power in reversed(range(terms)):
+            series = fused(series, rest, real(1 / math.factorial(power)))
+        two_to_n = builder.bitcast(builder.shl(builder.bitcast(shifted, whole), whole(mantissa)), real)
+        result = builder.fmul(series, two_to_n)
+        result = builder.select(builder.fcmp_ordered("<", value, real(-limit)), real(0.0), result)
+        return builder.select(builder.fcmp_ordered(">", value, real(limit + 1)), real(math.inf), result)
+
+    return x(x), build
+
+
+@functools.cache
+def address_of(profile: Any, dtype: Precision) -> int:
+    """Return where the machine code of a compiled profile lies, for `call_profile`.
+
+    Passing the function itself would compile the whole solver anew for each kernel, in each process.
+    """
+    if not is_jitted(profile):
+        raise InputError(f"The profile {profile!r} is not compiled: mark it with @mcframe.compiled.")
+    arguments = (numba.from_dtype(np.dtype(dtype))[::1], types.float64[::1])
+    profile.compile(arguments)
+    if profile.overloads[arguments].signature.return_type != types.none:  # `call_profile` leaves no room for a result.
+        raise InputError(
+            f"The compiled profile {profile.__name__} returns a value: overwrite values, and return nothing."
+        )
+    return CompileResultWAP(profile.overloads[arguments]).__wrapper_address__()
+
+
+@intrinsic
+def call_profile(_context: Any, address: Any, values: Any, parameters: Any) -> Any:
+    """Call the profile at an address from `address_of`."""
+
+    def build(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(target.get_value_type(types.none), [a.type for a in arguments[1:]])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return types.none(address, values, parameters), build

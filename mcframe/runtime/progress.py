@@ -1,0 +1,89 @@
+"""Showing how far a long run is, and how long it still has to go."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mcframe.printable import printable
+
+#: Seconds of work that an estimate rests on at least.
+_SETTLING = 5.0
+#: A run with fewer seconds than this to go needs no note.
+_LONG = 20.0
+
+
+def duration(seconds: float) -> str:
+    """A time, no more exact than an estimate deserves."""
+    if seconds < 87.5:
+        return f"{max(5, 5 * round(seconds / 5))} s"
+    return f"{max(2, round(seconds / 60))} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class Forecast:
+    """The time left, from the pace so far."""
+
+    def __init__(self, advice: str = "", clock: Callable[[], float] = time.monotonic) -> None:
+        self.advice, self.clock = advice, clock
+        self.first: tuple[float, float] | None = None
+        self.next_note = _SETTLING
+
+    def left(self, share: float) -> float | None:
+        """Seconds to go when this share is done, or None while it is too early to say."""
+        # The pace counts from the first step, which may hold compiling or the leap of a resumed run.
+        if self.first is None:
+            self.first = (self.clock(), share) if share > 0 else None
+            return None
+        elapsed, gained = self.clock() - self.first[0], share - self.first[1]
+        return elapsed * (1 - share) / gained if elapsed >= _SETTLING and gained > 0 else None
+
+    def note(self, share: float) -> str | None:
+        """A line for a log: early in a long run, and again each time that the time spent has tripled."""
+        left = self.left(share)
+        if left is None or self.first is None or left < _LONG or self.clock() - self.first[0] < self.next_note:
+            return None
+        self.next_note = 3 * (self.clock() - self.first[0])
+        note = f"Note: {share:.0%} done, with about {duration(left)} to go."
+        if self.advice and left > 120:
+            note, self.advice = f"{note} {self.advice}", ""
+        return note
+
+
+@contextlib.contextmanager
+def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
+    """A function that takes the share of the work that is done, and what is under way.
+
+    A terminal gets a bar, and any other stderr a few lines. ``advice`` is added once if the wait is long.
+    """
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    from mcframe.runtime.jit import compiler_activity
+
+    console, forecast = Console(stderr=True, force_jupyter=False), Forecast(advice)
+    texts = (TextColumn(text, markup=False) for text in ("{task.fields[left]}", "{task.description}"))
+    columns = (BarColumn(12), TaskProgressColumn(), TimeElapsedColumn(), *texts)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task("", total=1, left="")
+
+    compiled = compiler_activity()
+
+    def update(share: float, what: str) -> None:
+        nonlocal compiled
+        if compiled != (compiled := compiler_activity()):  # Compiling happens once, and says nothing of the pace.
+            forecast.first = None
+        if note := forecast.note(share):
+            print(note, file=sys.stderr, flush=True)
+        left = forecast.left(share)
+        room, what = max(10, console.width - 46), printable(what)
+        what = what if len(what) <= room else what[: room - 1] + "…"
+        bar.update(task, completed=share, description=what, left=f"about {duration(left)} left" if left else "")
+
+    with bar if console.is_interactive else contextlib.nullcontext():
+        yield update
+
+
+def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:
+    """The function to report to, for a user's ``progress``: True, a function, or nothing."""
+    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda share, what: None))

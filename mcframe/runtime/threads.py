@@ -1,0 +1,144 @@
+"""One budget of threads for everything, however deeply the work is nested.
+
+The budget is a number of slots. A caller of `parallel_map` works through its own items, and starts a helper thread
+for each slot that is free. Many machines therefore run one to a thread, and a lone machine spreads its kernel values.
+"""
+
+import contextlib
+import contextvars
+import functools
+import numbers
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import joblib
+
+from mcframe.errors import InputError, argument
+from mcframe.runtime.background import in_background
+from mcframe.runtime.blas import native_thread_pools, single_threaded_blas
+from mcframe.runtime.cancellation import UNWIND_SECONDS, CancelScope, raise_if_cancelled
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class _Budget:
+    size: int
+    free_slots: threading.Semaphore
+
+
+_budget: contextvars.ContextVar[_Budget | None] = contextvars.ContextVar("mcframe_threads", default=None)
+
+
+@functools.cache
+def _cores() -> int:
+    return joblib.cpu_count()  # It respects a container's quota and the affinity mask.
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return the threads that ``n_jobs`` means: None and -1 are every core, and -2 is all but one."""
+    if n_jobs is None:
+        return _cores()
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(f"{argument('n_jobs')} must be a number of threads, or -1 for every core, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
+
+
+@contextlib.contextmanager
+def thread_budget(n_jobs: int | None) -> Iterator[None]:
+    """Work on at most ``n_jobs`` threads, with BLAS held to one. Inside another budget, the outer one applies."""
+    threads = thread_count(n_jobs)
+    if _budget.get() is not None:
+        yield
+        return
+    token = _budget.set(_Budget(threads, threading.Semaphore(threads - 1)))
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _budget.reset(token)
+
+
+def budget_size() -> int:
+    """Return the threads of the budget in force, or 1 outside any budget."""
+    budget = _budget.get()
+    return 1 if budget is None else budget.size
+
+
+def native_threads() -> contextlib.AbstractContextManager[None]:
+    """Hand the whole budget to BLAS and OpenMP, for another library's code that has the machine to itself."""
+    return native_thread_pools(budget_size())
+
+
+@contextlib.contextmanager
+def acquire_slot(free_slots: threading.Semaphore, scope: CancelScope) -> Iterator[None]:
+    """Wait for a slot, and run a job's work in it. The job's calls of `parallel_map` may use the other slots."""
+    token = _budget.set(_Budget(budget_size(), free_slots))
+    try:
+        with free_slots, scope.entered():
+            raise_if_cancelled()
+            yield
+    finally:
+        _budget.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """Return ``[function(item) for item in items]``, computed on whichever threads of ``n_jobs`` are idle.
+
+    An error in one call cancels the others and is raised here. Outside a fit or a prediction it uses one thread.
+    """
+    budget = _budget.get()
+    if budget is None or len(items) < 2:
+        raise_if_cancelled()
+        return [function(item) for item in items]
+    return _Map(function, items, budget.free_slots).run()
+
+
+class _Map:
+    """One call of `parallel_map`."""
+
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any], free_slots: threading.Semaphore) -> None:
+        self.function, self.items, self.free_slots = function, items, free_slots
+        self.scope, self.pending = CancelScope(), iter(range(len(items)))
+        self.outcomes: list[Any] = [None] * len(items)
+        self.helpers: list[Future[None]] = []
+
+    def run(self) -> list[Any]:
+        errors = self.scope.errors
+        self._work(is_caller=True)
+        if self.helpers:  # The caller has lent its slot to the last items, and takes one back afterwards.
+            try:
+                wait(self.helpers, UNWIND_SECONDS if self._interrupt() else None)
+            except BaseException as error:
+                errors.append(error)
+                wait(self.helpers, UNWIND_SECONDS)
+            self.free_slots.acquire(blocking=not self._interrupt())
+        if errors:
+            raise self._interrupt() or errors[0]
+        return self.outcomes
+
+    def _interrupt(self) -> BaseException | None:
+        return next((error for error in self.scope.errors if isinstance(error, KeyboardInterrupt)), None)
+
+    def _work(self, is_caller: bool) -> None:
+        try:
+            with self.scope.entered():
+                for index in self.pending:
+                    raise_if_cancelled()
+                    if is_caller:
+                        self._start_helpers(len(self.items) - index - 1)
+                    self.outcomes[index] = self.function(self.items[index])
+        except BaseException as error:
+            self.scope.errors.append(error)
+        finally:
+            if self.helpers or not is_caller:
+                self.free_slots.release()
+
+    def _start_helpers(self, most: int) -> None:
+        while most and self.free_slots.acquire(blocking=False):
+            self.helpers.append(in_background(self._work, False))
+            most -= 1

@@ -1,0 +1,109 @@
+"""The model to take away: one candidate, searched as a comparison searches it, and fitted on all training rows."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.dataset import Dataset
+from mcframe.data.preprocessing import Preprocessor
+from mcframe.errors import InputError
+from mcframe.estimator.inputs import encode_labels
+from mcframe.model import Model
+from mcframe.runtime.threads import thread_budget
+from mcframe.selection.candidates import Candidate
+from mcframe.selection.duplicates import Overlap
+from mcframe.selection.search import Choice, search
+from mcframe.selection.splits import EvaluationSettings, SplitDataset, split_dataset
+
+#: The share of the progress bar that the search takes.
+_SEARCH_SHARE = 0.85
+
+
+def training_rows(dataset: Dataset, protocol: EvaluationSettings) -> int:
+    """How many of the first rows train: all, unless a comparison by this protocol holds a test set out."""
+    held_out = protocol.folds is None and protocol.repeats == 1
+    return dataset.train_rows if held_out and dataset.train_rows else dataset.y.size
+
+
+def fit_final(
+    candidate: Candidate,
+    dataset: Dataset,
+    protocol: EvaluationSettings,
+    n_jobs: int | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> tuple[Model, Choice]:
+    """Search the candidate's parameters and fit it on all training rows. A sample limits only the search.
+
+    The choice's notes include any warning of the last fit.
+    """
+    if candidate.outsider:
+        raise InputError(f"{candidate.strategy} is not a mcframe classifier, so it cannot be made a model.")
+    if candidate.skipped:
+        raise InputError(candidate.skipped)
+    report = progress or (lambda share, what: None)
+    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
+    classes, labels = encode_labels(data.y)
+    if classes.size < 2:
+        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two.")
+    # A metric of labels has no use for what only the final model needs, such as calibration.
+    final = (
+        [] if callable(protocol.metric) else [f"strategy__{name}" for name in candidate.estimator.strategy.final_params]
+    )
+    postponed = {path: values[0] for path, values in candidate.listed.items() if path in final and len(values) == 1}
+    searched = replace(candidate, listed={p: values for p, values in candidate.listed.items() if p not in postponed})
+    with thread_budget(n_jobs):
+        (choice,) = search(
+            [searched],
+            SplitDataset(data, classes, labels, (), None, ()),
+            _searched_rows(data, protocol),
+            protocol,
+            lambda share: report(_SEARCH_SHARE * share, f"searching {candidate.strategy}"),
+        )
+        report(_SEARCH_SHARE, f"fitting {candidate.strategy} on {labels.size:,} rows")
+        params = choice.params | postponed
+        encoding = None if candidate.precomputed else Preprocessor.fit(data.X, data.features, protocol.scale)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            X = encoding.transform(data.X) if encoding else data.X
+            estimator = candidate.fit(params, X, data.y, data.groups, protocol.seed)
+    report(1.0, "")
+    notes = [*choice.notes, *dict.fromkeys(str(warning.message) for warning in caught)]
+    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    return model, replace(choice, params=params, notes=notes)
+
+
+def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: EvaluationSettings, choice: Choice) -> list[str]:
+    """A note if the inner folds on which `fit_final` made this choice parted the copies of many rows."""
+    if not choice.surface:
+        return []
+    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
+    trial = SplitDataset(data, *encode_labels(data.y), (), None, ())
+    splits = trial.folds_of(_searched_rows(data, protocol), protocol.inner_folds, 1, protocol.seed)
+    overlap = Overlap.of(data, splits, candidate.precomputed)
+    if overlap is None:
+        return []
+    return [
+        f"{overlap.share:.1%} of the rows that the search tested have a copy among its training rows, which flatters "
+        "its score and favours settings that memorise. --duplicates group keeps copies in one fold."
+    ]
+
+
+def _training_part(dataset: Dataset, n_rows: int, precomputed: bool) -> Dataset:
+    data = dataset.take(np.arange(n_rows)) if n_rows < dataset.y.size else replace(dataset, train_rows=None)
+    if not precomputed:
+        return data
+    if data.X.shape[1] not in (n_rows, dataset.y.size):
+        raise InputError(
+            f"A precomputed kernel must be training rows × training rows, not {n_rows} × {data.X.shape[1]}."
+        )
+    return replace(data, X=data.X[:, :n_rows], features=data.features[:n_rows])
+
+
+def _searched_rows(data: Dataset, protocol: EvaluationSettings) -> Array:
+    if protocol.sample is None:
+        return np.arange(data.y.size)
+    split = split_dataset(data, protocol).splits[0]
+    return np.union1d(split.train, split.test)

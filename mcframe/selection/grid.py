@@ -1,0 +1,96 @@
+"""The values to try for one candidate, and how the grid grows when the best one lies on its edge."""
+
+import itertools
+import numbers
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mcframe.arrays import Rows
+from mcframe.estimator.components import components_of
+from mcframe.interfaces.component import Ladder, SearchContext, changed_params
+from mcframe.selection.candidates import Candidate
+
+#: One setting: for each axis, a position, which is negative for a value added below the first.
+Point = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values of one parameter."""
+
+    path: str
+    values: tuple[Any, ...]
+    #: Listed by the user, and so never dropped or extended.
+    listed: bool
+    reach: int = 0
+
+    def __getitem__(self, position: int) -> Any:
+        values, beyond = self.values, position - len(self.values) + 1
+        if position >= 0 and beyond <= 0:
+            return values[position]
+        value = (
+            values[0] * (values[0] / values[1]) ** -position
+            if position < 0
+            else values[-1] * (values[-1] / values[-2]) ** beyond
+        )
+        return float(f"{value:.12g}")
+
+    def allows(self, position: int) -> bool:
+        """Whether a search may go to this position."""
+        return -self.reach <= position < len(self.values) + self.reach
+
+    @property
+    def keeps_kernel(self) -> bool:
+        """Whether it is one of the last axes, along which the kernel values stay and fits are warm-started."""
+        return self.path.startswith(("strategy", "classifier"))
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the values are numbers in order, so that an edge means something."""
+        numeric = len(self.values) > 2 and all(isinstance(value, numbers.Real) for value in self.values)
+        return bool(self.reach) or (numeric and sorted(self.values) in (list(self.values), list(self.values[::-1])))
+
+
+def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
+    """The candidate's grid on these training rows. The kernel's axes come first, so that they change least often."""
+    parts = components_of(candidate.build(candidate.firsts))
+    context = SearchContext(X, narrow=parts.strategy.narrow_kernel)
+    axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
+    for kind in parts.in_use:
+        part = getattr(parts, kind)
+        # A parameter that was set on an instance is fixed too.
+        fixed = changed_params(part)
+        shown = {f"{kind}__{name}": value for name, value in fixed.items() if isinstance(value, str | numbers.Real)}
+        axes += [Axis(path, (value,), listed=True) for path, value in shown.items() if path not in candidate.listed]
+        free = set(part.get_params()) - set(fixed)
+        free -= {path.removeprefix(f"{kind}__") for path in candidate.listed}
+        for name, space in part.search_space(context).items() if free else ():
+            if name in free:
+                values = tuple(space.values if isinstance(space, Ladder) else space)
+                reach = space.reach if isinstance(space, Ladder) and len(values) > 1 else 0
+                axes.append(Axis(f"{kind}__{name}", values, listed=False, reach=reach))
+    return tuple(sorted(axes, key=lambda axis: (axis.keeps_kernel, axis.path)))
+
+
+def first_points(axes: tuple[Axis, ...]) -> list[Point]:
+    """The grid as it is before any widening."""
+    return list(itertools.product(*(range(len(axis.values)) for axis in axes)))
+
+
+def params_at(axes: tuple[Axis, ...], point: Point) -> dict[str, Any]:
+    """A point as arguments for `set_params`."""
+    return {axis.path: axis[position] for axis, position in zip(axes, point, strict=True)}
+
+
+def moved(point: Point, number: int, step: int) -> Point:
+    """The point so many steps along one axis."""
+    return (*point[:number], point[number] + step, *point[number + 1 :])
+
+
+def points_beyond(axes: tuple[Axis, ...], point: Point, number: int, step: int) -> Iterator[Point]:
+    """The next point along an axis, and its neighbours on the others: good settings lie along diagonals."""
+    yield (ahead := moved(point, number, step))
+    for other, side in itertools.product(range(len(axes)), (-1, 1)):
+        if other != number and axes[other].allows(point[other] + side):
+            yield moved(ahead, other, side)

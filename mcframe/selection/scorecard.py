@@ -1,0 +1,69 @@
+"""The score of predictions that arrive a chunk at a time, kept as three counts a class."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.errors import unknown
+from mcframe.selection.metrics import METRICS, resolve_metric
+
+#: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
+_MOST_STRANGERS = 10_000
+
+
+class Scorecard:
+    """Compares a model's predictions with labels as a file wrote them. An empty label is not scored."""
+
+    def __init__(self, classes: Array, metric: str) -> None:
+        resolved = resolve_metric(metric)
+        if not isinstance(resolved, str):
+            raise unknown("metric", metric, METRICS)
+        self.metric, self.n_classes = resolved, classes.size
+        self._numbers = {str(label): number for number, label in enumerate(classes)}
+        # An estimator fitted in Python may have numbers for labels, which a file can write in several ways.
+        self._values = {label: n for n, label in enumerate(classes.tolist()) if not isinstance(label, str)}
+        self._strangers: dict[str, int] = {}
+        #: The correct, true and predicted rows of each class, the strangers last.
+        self._counts = np.zeros((3, classes.size + _MOST_STRANGERS + 1), np.int64)
+        self._unlabelled = 0
+
+    @property
+    def rows(self) -> int:
+        """The rows that had a label."""
+        return int(self._counts[1].sum())
+
+    def add(self, labels: Sequence[str], predicted: Array) -> None:
+        """Count some rows, given the class number that each was given."""
+        for (label, guess), count in Counter(zip(labels, predicted.tolist(), strict=True)).items():
+            if not label:
+                self._unlabelled += count
+                continue
+            truth = self._number(label)
+            self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
+
+    def _number(self, label: str) -> int:
+        if label in self._numbers:
+            return self._numbers[label]
+        try:
+            return self._values[float(label)]
+        except (KeyError, ValueError):
+            if len(self._strangers) < _MOST_STRANGERS:
+                self._strangers.setdefault(label, len(self._strangers))
+            return self.n_classes + self._strangers.get(label, _MOST_STRANGERS)
+
+    def score(self) -> float:
+        """The metric over all the labelled rows so far."""
+        return float(METRICS[self.metric](*self._counts))
+
+    def notes(self) -> list[str]:
+        """What a reader of the score should know."""
+        notes = []
+        if self._strangers:
+            shown = ", ".join(map(repr, list(self._strangers)[:5])) + (" and more" if len(self._strangers) > 5 else "")
+            count = self._counts[1, self.n_classes :].sum()
+            notes.append(f"Labels that the model never saw ({shown}) count as errors, in {count:,} of the rows.")
+        if self.rows and self._unlabelled:
+            notes.append(f"The score leaves out the rows with no label: {self._unlabelled:,}.")
+        return notes

@@ -1,0 +1,152 @@
+"""Splitting a data set into training and test rows, by the settings of an evaluation."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.dataset import Dataset
+from mcframe.data.preprocessing import SCALES, Preprocessor
+from mcframe.data.table.names import counted
+from mcframe.errors import InputError, unknown
+from mcframe.estimator.inputs import encode_labels
+from mcframe.selection.partitions import partitions
+
+DEFAULT_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class EvaluationSettings:
+    """The rules that hold for every candidate."""
+
+    #: None is a data set's customary split if it has one, and else 5.
+    folds: int | None = None
+    repeats: int = 1
+    inner_folds: int = 3
+    seed: int = 0
+    scale: str = "standard"
+    metric: str | Callable[..., float] = "accuracy"
+    #: Compare on a stratified subset of this many rows.
+    sample: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"folds": 2, "repeats": 1, "inner_folds": 2, "seed": 0, "sample": 4}.items():
+            value = getattr(self, name)
+            if not (value is None and name in ("folds", "sample")) and not (
+                isinstance(value, numbers.Integral) and least <= int(value) < 2**32
+            ):
+                raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        if self.scale not in SCALES:
+            raise unknown("scale", self.scale, SCALES)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The rows that train and the rows that test."""
+
+    train: Array
+    test: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SplitDataset:
+    """One data set, with its splits."""
+
+    data: Dataset
+    #: The sorted labels, and each row's position among them.
+    classes: Array
+    labels: Array
+    splits: tuple[Split, ...]
+    #: Folds in each repeat; None for one fixed test set.
+    folds: int | None
+    notes: tuple[str, ...]
+
+    def encode(self, split: Split, scale: str, precomputed: bool) -> tuple[Rows, Rows]:
+        """The training and test rows as an estimator takes them. Only the training rows are learnt from."""
+        train, test = self.data.X[split.train], self.data.X[split.test]
+        if precomputed:
+            return train[:, split.train], test[:, split.train]
+        encoding = Preprocessor.fit(train, self.data.features, scale)
+        return encoding.transform(train), encoding.transform(test)
+
+    @property
+    def repeats(self) -> int:
+        """How many different partitions the splits make."""
+        return len(self.splits) // (self.folds or 1)
+
+    def groups_of(self, rows: Array) -> Array | None:
+        """The group of each of these rows, if the data has groups."""
+        return None if self.data.groups is None else self.data.groups[rows]
+
+    def most_folds(self, rows: Array) -> int:
+        """The most folds that these rows can fill."""
+        most, groups = int(np.bincount(self.labels[rows]).max()), self.groups_of(rows)
+        return most if groups is None else min(most, np.unique(groups).size)
+
+    def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[Split]:
+        """Stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
+        folds = min(folds, self.most_folds(rows))
+        if folds < 2:
+            return []
+        return [
+            Split(rows[fold_of != fold], rows[fold_of == fold])
+            for fold_of in partitions(self.labels[rows], self.groups_of(rows), folds, repeats, seed)
+            for fold in range(folds)
+        ]
+
+
+def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
+    """Split a data set as the protocol asks."""
+    classes, labels = encode_labels(data.y)
+    if classes.size < 2:
+        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a comparison needs at least two.")
+    rows, notes = np.arange(labels.size), list(data.notes)
+    fixed = data.train_rows is not None and protocol.folds is None and protocol.repeats == 1
+    rows, test = (rows[: data.train_rows], rows[data.train_rows :]) if fixed else (rows, rows[:0])
+    if protocol.sample is not None and protocol.sample < rows.size:
+        rows = rows[_stratified_sample(labels[rows], protocol.sample, protocol.seed)]
+        notes.append(f"A stratified sample of {rows.size:,} {'training ' if fixed else ''}rows is used.")
+    counts = np.bincount(labels[rows], minlength=classes.size)
+    if fixed:
+        if not counts.all():
+            notes.append(
+                f"No training row has the label {_listing(classes[counts == 0])}, so those test rows count as errors."
+            )
+        return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes))
+    asked = protocol.folds or DEFAULT_FOLDS
+    unsplit = SplitDataset(data, classes, labels, (), None, ())
+    folds = min(asked, unsplit.most_folds(rows))
+    if folds < 2:
+        raise InputError(
+            f"{data.name} has too few rows a class, or too few groups, for two folds: add rows or give a test set."
+        )
+    if folds < asked:
+        notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")
+    splits = unsplit.folds_of(rows, folds, protocol.repeats, protocol.seed)
+    if (repeats := len(splits) // folds) < protocol.repeats:
+        notes.append(
+            f"The {protocol.repeats} repeats gave only {counted(repeats, 'different partition')} of the "
+            f"{'rows' if data.groups is None else 'groups'} into {folds} folds. A partition that comes up again is no "
+            "new evidence, so it counts once."
+        )
+    if (counts < folds).any():
+        notes.append(
+            f"Classes with fewer rows than the {folds} folds: {_listing(classes[counts < folds])}. They are kept, "
+            "and each row is tested once; a class of one row is then never in training and counts as an error."
+        )
+    return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes))
+
+
+def _listing(labels: Array) -> str:
+    return ", ".join(map(repr, labels[:10].tolist())) + (f" and {labels.size - 10} more" if labels.size > 10 else "")
+
+
+def _stratified_sample(labels: Array, size: int, seed: int) -> Array:
+    """Rows that keep the classes' proportions, with at least two of each class where there is room."""
+    shuffled = np.random.default_rng(seed).permutation(labels.size)
+    by_class, counts = shuffled[np.argsort(labels[shuffled], kind="stable")], np.bincount(labels)
+    rank = np.arange(labels.size) - np.repeat(np.cumsum(counts) - counts, counts)
+    priority = np.where(rank < 2, rank - 2, (rank + 0.5) / np.repeat(counts, counts))
+    return np.sort(by_class[np.argsort(priority, kind="stable")[:size]])

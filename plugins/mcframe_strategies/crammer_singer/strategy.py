@@ -1,0 +1,57 @@
+"""Crammer and Singer's all-in-one machine.
+
+    minimise    ½ Σ_c ‖w_c‖² + C Σᵢ ξᵢ
+    subject to  (w_yᵢ − w_c) · φ(xᵢ) ≥ 1 − ξᵢ  for every other class c,  and ξᵢ ≥ 0
+
+There is no bias. Its dual is a problem of its own kind, for which it brings its own solver.
+"""
+
+import numpy as np
+
+import mcframe
+from mcframe.calibration import TemperatureScaled
+from mcframe_strategies.crammer_singer.problem import JointProblem
+from mcframe_strategies.crammer_singer.solver import JointSolver
+
+
+class CrammerSinger(TemperatureScaled):
+    """One joint machine with a score for each class and one slack a row.
+
+    It brings its own solver, so ``C``, ``tol`` and ``max_iter`` are its own, with the meanings that
+    they have for ``svm`` and ``smo``. Its steps are short, so the default limit is 5 million, or 2,000 a row if
+    that is more. Once fitted, ``objective_`` is ½ Σ ‖w‖² + C Σ ξ.
+    """
+
+    uses_classifier = False
+    uses_solver = False
+
+    def __init__(
+        self, C: float = 1.0, tol: float = 1e-3, max_iter: int | None = None, probability: bool = False
+    ) -> None:
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.probability = probability
+
+    def validate(self) -> None:
+        super().validate()
+        self.require_number("C", above=0)
+        self.require_number("tol", above=0)
+        if self.max_iter is not None:
+            self.require_number("max_iter", above=0, whole=True)
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        return {"C": mcframe.Ladder([0.5, 5, 50])}
+
+    def train(self, workspace: mcframe.Workspace) -> None:
+        problem = JointProblem(workspace.gram, workspace.labels, self.C * workspace.weights)
+        solution = workspace.solve(problem, JointSolver(self.tol, self.max_iter))
+        assert solution.gradient is not None
+        self.objective_ = problem.primal_objective(solution.alpha, solution.gradient)
+        self.machines_ = workspace.expand(solution.alpha.T)
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        return batch.decisions(self.machines_)
+
+    def sensitivity(self) -> float:
+        return 1.0

@@ -1,0 +1,1 @@
+"""The rules that decide by matches between pairs of classes."""

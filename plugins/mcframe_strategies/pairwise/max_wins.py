@@ -1,0 +1,65 @@
+"""Max Wins, from Kijsirikul's slides."""
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+
+import mcframe
+from mcframe.calibration import OptionalProbabilities, couple, fit_sigmoids
+
+
+class MaxWins(OptionalProbabilities, mcframe.PairwiseStrategy):
+    """Every pair of classes votes; a tie goes to the larger summed margin.
+
+    With ``probability``, the pairs are calibrated and coupled, and the likeliest class wins instead.
+    """
+
+    unbeaten_wins = True
+
+    def __init__(self, probability: bool = False) -> None:
+        self.probability = probability
+
+    def decide(self, matches: mcframe.Matches) -> np.ndarray:
+        first, second, margins = matches.play_all()
+        votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes)
+        return votes_with_tiebreak(votes, totals).T
+
+    def training_key(self) -> Hashable:
+        # Calibration trains on folds of its own, and leaves the shared pair machines as they are.
+        return "pairs" if (type(self).fit, type(self).scores) == (MaxWins.fit, MaxWins.scores) else None
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        super().fit(workspace)
+        if self.probability:
+            self.sigmoids_ = fit_sigmoids(workspace)
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        return self.probabilities(batch) if self.probability else super().scores(batch)
+
+    def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
+        return couple(batch.decisions(self.machines_), self.sigmoids_, self.order_.size)
+
+    def sensitivity(self) -> float:
+        return math.inf if self.probability else max(1.0, self.order_.size / 5)
+
+
+def votes_with_tiebreak(votes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return the votes, plus a fraction of the summed margin that is too small to outweigh half a vote."""
+    return votes + totals / (5 * (np.abs(totals) + 1))
+
+
+@mcframe.compiled
+def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Count the votes and summed margin of each class. A margin of exactly 0 gives half a vote to each side."""
+    n_rows = margins.shape[1]
+    votes, totals = np.zeros((n_classes, n_rows)), np.zeros((n_classes, n_rows))
+    for pair in range(first.size):
+        margin = margins[pair]
+        for position, side in ((first[pair], 1.0), (second[pair], -1.0)):
+            own_votes, own_totals = votes[position], totals[position]
+            for row in range(n_rows):
+                lead = side * margin[row]
+                own_votes[row] += 1.0 if lead > 0 else 0.5 if lead == 0 else 0.0
+                own_totals[row] += lead
+    return votes, totals
