@@ -6,7 +6,7 @@ import numpy as np
 
 import mcframe
 from mcframe_smo.descent import Descent
-from mcframe_smo.many_problems import solve_many
+from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
 
@@ -32,7 +32,7 @@ class SMO(mcframe.Solver):
         return Descent(problem, start, float(self.tol), int(self._limit(len(problem.gram)))).run()
 
     def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
-        return solve_many(problems, float(self.tol), self._limit)
+        return ManyProblems(problems, float(self.tol), self._limit).solve()
 
     def _limit(self, n_rows: Any) -> Any:
         return np.maximum(5_000_000, 200 * n_rows) if self.max_iter is None else min(int(self.max_iter), 2**62)

@@ -122,15 +122,17 @@ class Descent:
 
     def _descend(self, rows: np.ndarray) -> None:
         """Meet the KKT conditions, in the precision and with the kind of step that it takes."""
+        whole = 0 if self.steps else WHOLE_ROWS  # A solve that has had its first steps goes on by shrinking.
         while True:
             try:
-                self._converge(rows, WHOLE_ROWS)
+                self._converge(rows, whole)
                 self._refine(rows)
                 return
             except _NeedsDouble:
                 self.gradient.go_double(self.alpha)
             except _Stalled:
                 self._take_newton_steps(rows)
+            whole = WHOLE_ROWS
 
     def _check_gradient(self) -> None:
         """Compute the gradient by the most exact route, and stop if its error hides whatever violation is left."""

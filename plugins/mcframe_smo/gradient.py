@@ -78,7 +78,7 @@ class Gradient:
         if self.dtype is np.float64:
             return 0.0
         gram, steps = self.problem.gram, steps - self.first_step
-        moved = np.abs(alpha - self.origin)
+        moved = np.abs(alpha - self.origin) if self.refined else alpha
         estimate = estimate_error(
             gram, moved.sum(), moved @ moved, np.abs(self.values).max(), steps * self.problem.n_groups
         )

@@ -5,6 +5,7 @@ large, slow to converge or spoilt by single precision, goes on from where it sta
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -26,92 +27,96 @@ _SETUP = 20_000
 _SMALL_STEPS = 10_000
 
 
-def solve_many(problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> mcframe.SolutionSet:
-    """Solve the problems. ``limit_of`` gives the most steps for a number of rows, or for an array of them."""
-    gram, starts, sizes = problems.gram, problems.starts, np.diff(problems.starts)
-    alpha = np.zeros(problems.rows.size) if problems.start is None else problems.start.copy()
-    gradient = np.full(alpha.size, -1.0) if problems.start_gradient is None else problems.start_gradient.copy()
-    state, steps = State(problems.groups, problems.upper, alpha, gradient), np.zeros(len(problems), np.int64)
-    waiting = (sizes <= min(WHOLE_ROWS, gram.cache_rows)) & ~np.isnan(gradient[starts[:-1]])
-    waiting &= np.isfinite(problems.upper.max())
-    limits = np.minimum(np.where(sizes <= 2 * TINY_ROWS, _SMALL_STEPS, first_steps(sizes)), limit_of(sizes))
-    stepped, usual = np.zeros(len(problems), bool), precision_for(gram, tol)
-    # Tiny problems go on to rounding error, so that ties and symmetries come out exact.
-    for dtype, target, chosen in (np.float64, min(1e-12, tol), sizes <= TINY_ROWS), (usual, tol, waiting):
-        chosen = chosen & waiting & ~stepped
-        if chosen.any() and (source := problems.gram_source(dtype)) is not None:
-            target *= SLACK * (1 - ROUNDING_FRACTION if dtype is np.float32 else 1)
-            _step_in_chunks(problems, source, dtype, np.flatnonzero(chosen), state, target, limits, steps)
-            stepped |= chosen
-            if dtype is np.float32:
-                stepped &= ~(chosen & (_errors(gram, starts, state, steps) > ROUNDING_FRACTION * tol))
-    solutions = problems.solutions(alpha, steps, tol, gradient) if stepped.any() else None
+class ManyProblems:
+    """The solve of one `ProblemSet`. ``limit_of`` gives the most steps for a number of rows, or for an array of them."""
 
-    def finish(number: int, problem: mcframe.DualProblem, start: np.ndarray | None) -> mcframe.Solution:
-        return Descent(problem, start, tol, int(limit_of(len(problem.gram))), int(steps[number])).run()
+    def __init__(self, problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> None:
+        self.problems, self.tol, self.limit_of, self.gram = problems, tol, limit_of, problems.gram
+        self.sizes, self.most_rows = np.diff(problems.starts), min(WHOLE_ROWS, self.gram.cache_rows)
+        self.dtype, self.diagonal = precision_for(self.gram, tol), self.gram.diagonal()
+        self.source_in = functools.cache(problems.gram_source)
 
-    unfinished = None if solutions is None else ~(stepped & solutions.converged)
-    return dataclasses.replace(problems, start=alpha, start_gradient=gradient).solve_each(finish, unfinished, solutions)
+    def solve(self) -> mcframe.SolutionSet:
+        """Solve the problems, a chunk at a time on the idle threads."""
+        is_hard = np.isinf(self.problems.upper.max())
+        if is_hard or self.sizes.min() > self.most_rows or self.source_in(self.dtype) is None:
+            return self.problems.solve_each(lambda number, problem, start: self._finish(problem, start, 0))
+        work = np.cumsum(self.sizes**2 + _SETUP)
+        chunk = min(_CHUNK, max(work[-1] // 16, _CHUNK // 8))  # With too few chunks, one thread would wait for another.
+        return self.problems.solve_in_parts(self._solve_chunk, np.flatnonzero(np.diff(work // chunk)) + 1)
 
+    def _finish(self, problem: mcframe.DualProblem, start: np.ndarray | None, steps: int) -> mcframe.Solution:
+        return Descent(problem, start, self.tol, int(self.limit_of(len(problem.gram))), steps).run()
 
-def _step_in_chunks(
-    problems: mcframe.ProblemSet,
-    source: Any,
-    dtype: type,
-    numbers: np.ndarray,
-    state: State,
-    tol: float,
-    limits: np.ndarray,
-    steps: np.ndarray,
-) -> None:
-    """Take the first steps of these problems on the idle threads, and count them in ``steps``."""
-    sizes, diagonal = np.diff(problems.starts)[numbers], problems.gram.diagonal()
-    chunks = np.split(numbers, np.flatnonzero(np.diff(np.cumsum(sizes**2 + _SETUP) // _CHUNK)) + 1)
+    def _solve_chunk(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
+        starts, tol = problems.starts, self.tol
+        alpha = np.zeros(problems.rows.size) if problems.start is None else problems.start.copy()
+        gradient = np.full(alpha.size, -1.0) if problems.start_gradient is None else problems.start_gradient.copy()
+        state, sizes = State(problems.groups, problems.upper, alpha, gradient), starts[1:] - starts[:-1]
+        waiting = (sizes <= self.most_rows) & ~np.isnan(gradient[starts[:-1]])
+        steps, trusted = np.zeros(sizes.size, np.int64), waiting.copy()
+        tiny = waiting & (sizes <= TINY_ROWS)
+        if tiny.any() and self.source_in(np.float64) is not None:
+            # Tiny problems go on to rounding error, so that ties and symmetries come out exact.
+            self._take_first_steps(problems, tiny, np.float64, min(1e-12, tol), state, steps)
+            waiting &= ~tiny
+        if self.dtype is np.float32:
+            extents = self._take_first_steps(problems, waiting, self.dtype, tol * (1 - ROUNDING_FRACTION), state, steps)
+            trusted &= estimate_error(self.gram, *extents, 2 * steps) <= ROUNDING_FRACTION * tol
+        else:
+            self._take_first_steps(problems, waiting, self.dtype, tol, state, steps)
+        solutions = problems.solutions(alpha, steps, tol, gradient) if trusted.any() else None
+        unfinished = None if solutions is None else ~(trusted & solutions.converged)
+        if solutions is not None and unfinished is not None and not unfinished.any():
+            return solutions
+        return dataclasses.replace(problems, start=alpha, start_gradient=gradient).solve_each(
+            lambda number, problem, start: self._finish(problem, start, int(steps[number])), unfinished, solutions
+        )
 
-    def step(chunk: np.ndarray) -> None:
-        buffer = cache_buffer(int(sizes.max()), dtype)
-        _descend_each(source, diagonal, problems.starts, problems.rows, chunk, state, tol, limits, buffer, steps)
-
-    mcframe.parallel_map(step, chunks)
-
-
-def _errors(gram: mcframe.Gram, starts: np.ndarray, state: State, steps: np.ndarray) -> np.ndarray:
-    """Estimate each problem's error in single precision."""
-    total, squares, steepest = _extents(starts, state.alpha, state.gradient)
-    return estimate_error(gram, total, squares, steepest, 2 * steps)
-
-
-@mcframe.compiled
-def _extents(starts: np.ndarray, alpha: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """Return three rows, with each problem's Σα, Σα² and largest magnitude of the gradient."""
-    out = np.empty((3, starts.size - 1))
-    for k in range(starts.size - 1):
-        total = squares = steepest = 0.0
-        for t in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
-            total, squares, steepest = total + alpha[t], squares + alpha[t] ** 2, max(steepest, abs(gradient[t]))
-        out[0, k], out[1, k], out[2, k] = total, squares, steepest
-    return out
+    def _take_first_steps(
+        self, problems: mcframe.ProblemSet, chosen: np.ndarray, dtype: type, tol: float, state: State, steps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Improve the state of the chosen problems, and count their ``steps``. Return the extents of each."""
+        sizes, extents = problems.starts[1:] - problems.starts[:-1], np.zeros((3, chosen.size))
+        if chosen.any():
+            limits = np.minimum(
+                np.where(sizes <= 2 * TINY_ROWS, _SMALL_STEPS, first_steps(sizes)), self.limit_of(sizes)
+            )
+            steps[chosen] = limits[chosen]
+            rows, buffer = (problems.starts, problems.rows, self.diagonal), cache_buffer(sizes[chosen].max(), dtype)
+            _descend_each(self.source_in(dtype), *rows, chosen, state, SLACK * tol, buffer, steps, extents)
+        return extents[0], extents[1], extents[2]
 
 
 @mcframe.compiled
 def _descend_each(
     source: Any,
-    diagonal: np.ndarray,
     starts: np.ndarray,
     rows: np.ndarray,
-    numbers: np.ndarray,
+    diagonal: np.ndarray,
+    chosen: np.ndarray,
     state: State,
     tol: float,
-    limits: np.ndarray,
     buffer: np.ndarray,
     steps: np.ndarray,
+    extents: np.ndarray,
 ) -> None:
-    for k in numbers:
+    """Run SMO on each chosen problem, and replace its limit in ``steps`` by the steps that it took.
+
+    ``extents`` gets three rows, with each problem's Σα, Σα² and largest magnitude of the gradient.
+    """
+    for k in range(chosen.size):
+        if not chosen[k]:
+            continue
         members = rows[starts[k] : starts[k + 1]]
-        n = members.size
+        n, total, squares, steepest = members.size, 0.0, 0.0, 0.0
         own_diagonal, entries, slots = np.empty(n), np.empty(n, np.int64), np.empty(n + 1, np.int32)
         slots[n] = 0
         for t in range(n):
             own_diagonal[t], entries[t], slots[t] = diagonal[members[t]], starts[k] + t, 0
         cache = row_cache(buffer, n)
-        steps[k] = descend_two(select_rows(source, members), cache, slots, own_diagonal, entries, state, tol, limits[k])
+        steps[k] = descend_two(select_rows(source, members), cache, slots, own_diagonal, entries, state, tol, steps[k])
+        for t in range(starts[k], starts[k + 1]):
+            alpha = state.alpha[t]
+            total, squares, steepest = total + alpha, squares + alpha * alpha, max(steepest, abs(state.gradient[t]))
+        extents[0, k], extents[1, k], extents[2, k] = total, squares, steepest

@@ -144,7 +144,7 @@ def test_the_bound_on_single_precision_holds_under_a_wide_kernel(C):
     routes = routes_of(mcframe.make(C=C, gamma=1e-4).fit(X, y).strategy_.machines_)
     rows = routes.transform.apply(X)
     error = routes[np.float32].decisions(rows) - routes[np.float64].decisions(rows)
-    assert (np.abs(error).max(axis=1) <= routes.rounding(rows, np.float32)).all()
+    assert (np.abs(error).max(axis=1) <= routes.rounding(rows, np.float32).by_machine).all()
 
 
 @pytest.mark.parametrize("gamma", [1e-6, 0.7, 3e4])

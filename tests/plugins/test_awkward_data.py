@@ -133,7 +133,7 @@ def test_decision_values_lie_within_their_bounds_of_the_exact_ones(seed):
     K = exact_matrix(model, kernel, options, np.vstack([new, X[machines.support]]))[len(new) :, : len(new)]
     exact, rows = machines.coefficients.toarray() @ K + machines.biases[:, None], routes.transform.apply(form(new))
     for dtype in np.float32, np.float64:
-        bounds = routes.rounding(rows, dtype)
+        bounds = routes.rounding(rows, dtype).by_machine
         if np.isfinite(bounds).all():
             assert (np.abs(routes[dtype].decisions(rows) - exact).max(axis=1) <= bounds).all()
     if kernel == "rbf":

@@ -1,7 +1,6 @@
 """The Gram matrices of a set of binary machines, each among its own rows of one training set."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -32,10 +31,20 @@ class TaskGrams:
         computed = not matrix.evaluator.kernel.precomputed and route_of(matrix) != "on demand"
         by_pairs = pairs is not None and computed and matrix.rows.stored is None
         self._pairs = pairs if by_pairs and PairStore.suits(matrix, class_starts) else None
+        self._whole: TiledValues | None = None
+        self._pair_store: PairStore | None = None
 
-    @cached_property
+    @property
     def _values(self) -> TiledValues:
-        return values_of(self.matrix)
+        self._whole = self._whole or values_of(self.matrix)
+        return self._whole
+
+    def prepare(self) -> TiledValues | PairStore:
+        """Compute whatever is stored for all the machines. Call it before several threads need the values."""
+        if self._pairs is None:
+            return self._values
+        self._pair_store = self._pair_store or PairStore(self.matrix, self._class_starts)
+        return self._pair_store
 
     def whole(self) -> Gram:
         """Return the Gram matrix of all the training rows."""
@@ -47,22 +56,21 @@ class TaskGrams:
 
     def map(self, function: Callable[[int, Gram], Outcome], machines: Array, rows: list[Array]) -> list[Outcome]:
         """Call a function with each position in ``machines``, and the Gram matrix of that machine's ``rows``."""
-        sizes, pairs = [own.size for own in rows], self._pairs
-        if pairs is None:
-            values = self._values
-            return map_machines(lambda position: function(position, Gram(values, rows[position])), sizes)
-        store = PairStore(self.matrix, self._class_starts)
+        store, pairs = self.prepare(), self._pairs
 
         def call(position: int) -> Outcome:
-            with store.pair(*pairs[machines[position]]) as stored:
-                return function(position, Gram(stored, rows[position]))
+            if isinstance(store, TiledValues):
+                return function(position, Gram(store, rows[position]))
+            assert pairs is not None
+            with store.pair(*pairs[machines[position]]) as values:
+                return function(position, Gram(values, rows[position]))
 
-        return map_machines(call, sizes)
+        return map_machines(call, [own.size for own in rows])
 
 
 def map_machines(function: Callable[[int], Outcome], sizes: list[int]) -> list[Outcome]:
     """Call a function with the position of each machine of these sizes: on several threads, if they are large."""
-    if np.mean(sizes) >= _THREADED_FROM_ROWS:
+    if sum(sizes) >= _THREADED_FROM_ROWS * len(sizes):
         return parallel_map(function, range(len(sizes)))
     outcomes = []
     for position in range(len(sizes)):

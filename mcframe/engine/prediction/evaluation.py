@@ -15,8 +15,8 @@ from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
 from mcframe.runtime.memory import scratch
 
-#: Single precision is not worth trying when a typical machine's value may be off by more than this.
-_USEFUL_SINGLE = 0.05
+#: Single precision is not worth trying when a decision value may be off by more than this.
+_USEFUL_SINGLE = 0.04
 #: Above this bound in double precision, each row gets a bound of its own, or most rows would be in doubt.
 _USEFUL_DOUBLE = 1e-5
 #: With fewer rows, too few of them ask for the same machine to fill a panel.
@@ -52,12 +52,9 @@ class Evaluation(ABC):
             self.guard.check_signs(self.bounds, rows, which, values)
         return values
 
-    def _set_bounds(self, guard: PrecisionGuard, by_machine: Array | None = None, by_row: Array | None = None) -> None:
-        self.bounds = ErrorBounds(
-            np.zeros(len(self.machines)) if by_machine is None else by_machine,
-            np.zeros(self.X.shape[0]) if by_row is None else by_row,
-        )
-        guard.add_bounds(self.bounds)
+    def _set_bounds(self, guard: PrecisionGuard, bounds: ErrorBounds) -> None:
+        self.bounds = bounds
+        guard.add_bounds(bounds)
 
     def _finite(self, values: Array) -> Array:
         if np.isfinite(values.sum()) or np.isfinite(values).all():
@@ -99,13 +96,11 @@ class KernelEvaluation(Evaluation):
         self._prepared: Array | None = None
 
     def _choose_precision(self, guard: PrecisionGuard) -> Precision:
-        if guard.allow_single and (single := self._routes.rounding(self._rows, np.float32)).mean() < _USEFUL_SINGLE:
-            self._set_bounds(guard, by_machine=single)
+        if guard.allow_single and (single := self._routes.rounding(self._rows, np.float32)).largest < _USEFUL_SINGLE:
+            self._set_bounds(guard, single)
             return np.float32
-        if (double := self._routes.rounding(self._rows, np.float64)).max() < _USEFUL_DOUBLE:
-            self._set_bounds(guard, by_machine=double)
-        else:
-            self._set_bounds(guard, by_row=self._routes.row_rounding(self._rows))
+        double = self._routes.rounding(self._rows, np.float64)
+        self._set_bounds(guard, double if double.largest < _USEFUL_DOUBLE else self._routes.row_rounding(self._rows))
         return np.float64
 
     def log_kernel_values(self, rows: Array) -> Array:
@@ -147,7 +142,7 @@ class LinearEvaluation(Evaluation):
             )
         if guard:
             terms = abs(self.X) @ _dense(abs(machines.weights).max(axis=0)).ravel() + np.abs(machines.biases).max()
-            self._set_bounds(guard, by_row=product_error(np.float64, terms_of(X)) * terms)
+            self._set_bounds(guard, ErrorBounds.of_rows(product_error(np.float64, terms_of(X)) * terms, len(machines)))
 
     def _compute_all(self) -> Array:
         return _dense(self.machines.weights @ self.X.T) + self.machines.biases[:, None]

@@ -14,14 +14,30 @@ from mcframe.runtime.jit import compiled
 #: The sensitivity that is assumed of a strategy that declares none.
 _UNKNOWN_SENSITIVITY = 1000.0
 #: Two scores that agree to this fraction may differ by the strategy's own rounding.
-_TIED = 1e-7
+_TIED = 1e-12
+#: The same for a strategy that declares no sensitivity, whose scores may be ratios of tiny sums.
+_LOOSELY_TIED = 1e-7
+_NO_ROW_ERRORS = np.empty(0)
 
 
 class ErrorBounds(NamedTuple):
     """The error of a decision value is at most its machine's bound plus its row's."""
 
     by_machine: Array
+    #: It is empty where the machines' bounds hold at every row.
     by_row: Array
+    #: The largest error of any machine: one number for all the rows, or one for each.
+    largest: Array | float
+
+    @classmethod
+    def of_machines(cls, bounds: Array) -> "ErrorBounds":
+        """Hold one bound for each machine."""
+        return cls(bounds, _NO_ROW_ERRORS, float(bounds.max()))
+
+    @classmethod
+    def of_rows(cls, bounds: Array, n_machines: int) -> "ErrorBounds":
+        """Hold one bound for each row."""
+        return cls(np.zeros(n_machines), bounds, bounds)
 
 
 class PrecisionGuard:
@@ -30,12 +46,12 @@ class PrecisionGuard:
     def __init__(self, n_rows: int, allow_single: bool) -> None:
         self.allow_single = allow_single
         self.doubtful = np.zeros(n_rows, bool)
-        #: For each row, a bound on the error of any decision value that has been given out.
-        self._errors: Array | float = 0.0
+        #: A bound on the error of any decision value that has been given out.
+        self._error: Array | float = 0.0
 
     def add_bounds(self, bounds: ErrorBounds) -> None:
         """Note the errors of some machines that are evaluated on the batch."""
-        self._errors = np.maximum(self._errors, bounds.by_machine.max() + bounds.by_row)
+        self._error = self._error + bounds.largest
 
     def check_signs(self, bounds: ErrorBounds, rows: Array, machines: Array, values: Array) -> None:
         """Doubt each of ``rows`` whose value, on that one of ``machines``, is too close to 0 to be sure of its sign."""
@@ -43,15 +59,14 @@ class PrecisionGuard:
 
     def check_all_matches(self, bounds: ErrorBounds, pairs: tuple[Array, Array], margins: Array, excuse: bool) -> None:
         """Doubt each row with a match that is too close to call; with ``excuse``, not if a class clearly wins all."""
-        closest, best_worst = _closest_matches(margins, *pairs, bounds.by_machine.astype(margins.dtype))
-        self.doubtful |= (closest <= bounds.by_row) & ~((best_worst > bounds.by_row) & excuse)
+        excuse = excuse and margins.itemsize == 4  # In double precision, so few rows are close that looking costs more.
+        _mark_close_matches(margins, *pairs, bounds.by_machine, bounds.by_row, bool(excuse), self.doubtful)
 
     def check_scores(self, scores: Array, best: Array, sensitivity: float) -> None:
         """Doubt each row where rounding could lift another score to that of the ``best`` class."""
+        sensitivity, tied = (_UNKNOWN_SENSITIVITY, _LOOSELY_TIED) if sensitivity == np.inf else (sensitivity, _TIED)
         highest = scores[np.arange(best.size), best]
-        with np.errstate(invalid="ignore"):
-            margin = 2 * (_UNKNOWN_SENSITIVITY if np.isinf(sensitivity) else sensitivity) * self._errors
-            rivals = scores >= (highest - margin - _TIED * np.abs(highest))[:, None]
+        rivals = scores >= (highest - (2 * sensitivity * self._error + tied * np.minimum(abs(highest), 1e300)))[:, None]
         if np.count_nonzero(rivals) > best.size:
             self.doubtful |= rivals.sum(axis=1) > 1
 
@@ -62,22 +77,33 @@ def _mark_unsure_signs(
 ) -> None:
     for k in range(rows.size):
         row = np.uint64(rows[k])
-        if abs(values[k]) <= by_machine[np.uint64(machines[k])] + by_row[row]:
+        if abs(values[k]) <= by_machine[np.uint64(machines[k])] + (by_row[row] if by_row.size else 0.0):
             doubtful[row] = True
 
 
 @compiled
-def _closest_matches(margins: Array, first: Array, second: Array, errors: Array) -> tuple[Array, Array]:
-    """Return for each row, less the errors: the smallest |margin|, and the highest of the classes' worst margins."""
-    n_classes, n_rows = second[-1] + 1, margins.shape[1]
-    worst = np.full((n_classes + 1, n_rows), np.inf, margins.dtype)
-    closest = worst[n_classes]
+def _mark_close_matches(
+    margins: Array, first: Array, second: Array, by_machine: Array, by_row: Array, excuse: bool, doubtful: Array
+) -> None:
+    # Less their errors: each class's worst margin at each row, and in a last line the smallest magnitude of any.
+    n_classes, n_rows = second[-1] + 1 if excuse else 0, margins.shape[1]
+    least = np.empty((n_classes + 1, n_rows), margins.dtype)
+    for c in range(n_classes + 1):
+        for row in range(n_rows):
+            least[c, row] = np.inf
+    closest = least[n_classes]
     for pair in range(first.size):
-        margin, a, b, error = margins[pair], worst[first[pair]], worst[second[pair]], errors[pair]
+        margin, error = margins[pair], margins.dtype.type(by_machine[pair])
         for row in range(n_rows):
             closest[row] = min(closest[row], abs(margin[row]) - error)
-            a[row], b[row] = min(a[row], margin[row] - error), min(b[row], -margin[row] - error)
-    for c in range(1, n_classes):
-        for row in range(n_rows):
-            worst[0, row] = max(worst[0, row], worst[c, row])
-    return closest, worst[0]
+        if excuse:
+            a, b = least[first[pair]], least[second[pair]]
+            for row in range(n_rows):
+                a[row], b[row] = min(a[row], margin[row] - error), min(b[row], -margin[row] - error)
+    for row in range(n_rows):
+        row_error = by_row[row] if by_row.size else 0.0
+        if closest[row] <= row_error:
+            unbeaten = False
+            for c in range(n_classes):
+                unbeaten |= least[c, row] > row_error
+            doubtful[row] |= not unbeaten

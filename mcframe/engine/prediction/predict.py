@@ -108,11 +108,14 @@ def _until_sure(method: _Method, X: Rows, size: int, single: bool) -> Array:
         return method(X, None)
 
     def guarded(start: int) -> tuple[Array, Array]:
-        block = X[start : start + size] if X.shape[0] > size else X
+        block = X[start : start + size]
         guard = PrecisionGuard(block.shape[0], single)
-        return method(block, guard), start + np.flatnonzero(guard.doubtful)
+        return method(block, guard), start + guard.doubtful.nonzero()[0]
 
-    values, doubtful = map(np.concatenate, zip(*parallel_map(guarded, range(0, X.shape[0], size)), strict=True))
+    if X.shape[0] <= size:
+        values, doubtful = guarded(0)
+    else:
+        values, doubtful = map(np.concatenate, zip(*parallel_map(guarded, range(0, X.shape[0], size)), strict=True))
     if single:
         half = max(32, min(size, -(-doubtful.size // 2)))
         for start in range(0, doubtful.size, 16 * size):  # So many at a time, to keep the copy small.

@@ -5,6 +5,7 @@ chosen machines by summing over one block of all the kernel values, since a matr
 """
 
 import itertools
+import math
 import weakref
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,7 @@ from mcframe.engine.kernels.precision import sum_error, terms_of
 from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.transform import RowTransform, squared_norms
 from mcframe.engine.prediction import strips, sums
+from mcframe.engine.prediction.guard import ErrorBounds
 from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.memory import scratch
@@ -59,47 +61,68 @@ class KernelRoutes:
         self._routes = {
             dtype: Route(machines, self.evaluator, self.by_panels, dtype) for dtype in (np.float32, np.float64)
         }
-        #: The largest kernel value and its error, by the precision and the largest squared norm of a batch.
-        self._value_errors: dict[tuple[Precision, float], tuple[float, float]] = {}
+        #: The bounds of a profile kernel, by the precision and by the binary exponent of a batch's largest ‖x‖².
+        self._bounds: dict[tuple[Precision, int], ErrorBounds] = {}
 
     def __getitem__(self, dtype: Precision) -> "Route":
         return self._routes[dtype]
 
-    def rounding(self, X: Rows, dtype: Precision) -> Array:
-        """Return, for each machine, a bound on the error of its decision value at any of these transformed rows."""
-        largest, error = self._value_error(X, dtype)
-        if not (np.isfinite(error) and np.isfinite(largest)):
-            return np.full(self._biases.size, np.inf)
-        totals, weighted = self._coefficient_sums
-        return error * weighted + sum_error(dtype) * (largest * totals + np.abs(self._biases))
+    def rounding(self, X: Rows, dtype: Precision) -> ErrorBounds:
+        """Bound the error of each machine's decision value at any of these transformed rows."""
+        if not isinstance(self.evaluator, ProfileEvaluator):
+            largest = float(abs(X).max()) if self.evaluator.kernel.precomputed else self._largest_diagonal
+            return self._machine_bounds(dtype, largest, 0.0 if dtype is np.float64 else np.inf)
+        # Rounding the norm up to a power of two lets batches share their bounds.
+        exponent = math.frexp(min(squared_norms(X).max(), 1e300))[1]
+        if (dtype, exponent) not in self._bounds:
+            largest, error = self.evaluator.value_error(dtype, self._terms, 2.0**exponent, self._max_norm)
+            self._bounds[dtype, exponent] = self._machine_bounds(dtype, largest, error)
+        return self._bounds[dtype, exponent]
 
-    def row_rounding(self, X: Rows) -> Array:
-        """Return, for each row, a bound on the error of any decision value in double precision. It is slow."""
+    def row_rounding(self, X: Rows) -> ErrorBounds:
+        """Bound the error of any decision value at each row, in double precision. It is tight, and slow."""
         errors = checked_sums(self.evaluator, X, self._vectors, self._coefficients.T.tocsr())[1]
-        return (errors + sum_error(np.float64) * np.abs(self._biases)).max(axis=1)
+        return ErrorBounds.of_rows(
+            (errors + sum_error(np.float64) * np.abs(self._biases)).max(axis=1), self._biases.size
+        )
 
-    def _value_error(self, X: Rows, dtype: Precision) -> tuple[float, float]:
-        """Return the largest kernel value between these rows and the vectors, and the largest error of one."""
-        if isinstance(self.evaluator, ProfileEvaluator):
-            with np.errstate(over="ignore"):  # Rounding the norm up to a power of two lets batches share a bound.
-                norm = float(np.exp2(np.ceil(np.log2(squared_norms(X).max() + 1e-300))))
-            if (dtype, norm) not in self._value_errors:
-                self._value_errors[dtype, norm] = self.evaluator.value_error(dtype, self._terms, norm, self._max_norm)
-            return self._value_errors[dtype, norm]
-        largest = float(abs(X).max()) if self.evaluator.kernel.precomputed else self._largest_diagonal
-        return largest, 0.0 if dtype is np.float64 else np.inf
+    def _machine_bounds(self, dtype: Precision, largest: float, error: float) -> ErrorBounds:
+        """Add the errors of the kernel values, each at most ``error``, to those of summing values up to ``largest``."""
+        if not (math.isfinite(error) and math.isfinite(largest)):
+            return ErrorBounds.of_machines(np.full(self._biases.size, np.inf))
+        exposure = self._totals if dtype is np.float64 else self._exposure
+        return ErrorBounds.of_machines(
+            error * exposure + sum_error(dtype) * (largest * self._totals + np.abs(self._biases))
+        )
 
     @cached_property
     def _largest_diagonal(self) -> float:
         return float(np.abs(self.evaluator.diagonal(self._vectors.copy())).max()) if self._norms.size else 0.0
 
+    def _by_machine(self, entries: Array) -> Array:
+        """Sum one number for each stored coefficient, by machine."""
+        counts = np.diff(self._coefficients.indptr)
+        return np.bincount(np.repeat(np.arange(counts.size), counts), entries, counts.size)
+
     @cached_property
-    def _coefficient_sums(self) -> tuple[Array, Array]:
-        """Each machine's Σ |coefficient|; and the same with each weighted by its vector's norm over the largest."""
-        magnitudes = abs(self._coefficients)
-        with np.errstate(all="ignore"):  # Part of the error of a distance does not shrink with the vector's norm.
-            weights = np.fmax(np.sqrt(self._norms / self._max_norm), 0.1)
-        return magnitudes @ np.ones(weights.size), magnitudes @ weights
+    def _totals(self) -> Array:
+        """Each machine's Σ |coefficient|."""
+        return self._by_machine(np.abs(self._coefficients.data))
+
+    @cached_property
+    def _exposure(self) -> Array:
+        """For each machine, the most by which its sum multiplies the largest error of a kernel value.
+
+        The roundings at different vectors are independent, so they add as squares, with a factor of 2 to spare.
+        Copies and near copies of a vector round alike, so theirs add in full. A projection shows which those are.
+        """
+        direction = np.sin(np.arange(1.0, self._vectors.shape[1] + 1) ** 2)
+        cells = np.floor(self._vectors @ direction * (2**18 / math.sqrt(self._max_norm * (direction @ direction))))
+        _, cell, copies = np.unique(cells, return_inverse=True, return_counts=True)
+        # A short vector has a smaller error, though part of the error of a distance does not shrink with it.
+        weights = copies[cell] * np.maximum(self._norms / self._max_norm, 0.01)
+        squares = self._by_machine(self._coefficients.data**2 * weights[self._coefficients.indices])
+        return np.minimum(self._totals, 2 * np.sqrt(squares))
 
 
 class Route:

@@ -1,5 +1,6 @@
 """The dual problems of many binary machines, as flat arrays, so that a solver can loop over them in compiled code."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,8 +13,16 @@ from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.engine.problems import kkt
 from mcframe.engine.problems.dual import DualProblem, KnownGradient, checked_answer
-from mcframe.engine.problems.solution import STATUS_TYPE, Solution, SolutionSet, join_solutions, replace_solutions
+from mcframe.engine.problems.solution import (
+    STATUS_TYPE,
+    Solution,
+    SolutionSet,
+    join_sets,
+    join_solutions,
+    replace_solutions,
+)
 from mcframe.errors import InputError
+from mcframe.runtime.threads import parallel_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +63,27 @@ class ProblemSet:
         if chosen.all():
             return self
         sizes = np.diff(self.starts)
-        entries, starts = np.repeat(chosen, sizes), np.concatenate([[0], np.cumsum(sizes[chosen])])
-        rows, groups, upper = (array[entries] for array in (self.rows, self.groups, self.upper))
+        return self._select(np.concatenate([[0], np.cumsum(sizes[chosen])]), np.repeat(chosen, sizes), chosen)
+
+    def solve_in_parts(self, solve: Callable[["ProblemSet"], SolutionSet], cuts: Array) -> SolutionSet:
+        """Cut the set before each of these problems, solve the parts on the idle threads, and join the solutions."""
+        spans = list(itertools.pairwise([0, *cuts.tolist(), len(self)]))
+        if len(spans) == 1:
+            return solve(self)
+        self._grams.prepare()
+        # The longest parts go first, so that no thread is left alone with one at the end.
+        order = sorted(spans, key=lambda span: self.starts[span[0]] - self.starts[span[1]])
+        solved = dict(zip(order, parallel_map(lambda span: solve(self._part(*span)), order), strict=True))
+        return join_sets([solved[span] for span in spans])
+
+    def _part(self, first: int, end: int) -> "ProblemSet":
+        starts, entries = self.starts[first : end + 1], slice(self.starts[first], self.starts[end])
+        return self._select(starts - starts[0], entries, slice(first, end))
+
+    def _select(self, starts: Array, entries: Array | slice, problems: Array | slice) -> "ProblemSet":
+        rows, groups, upper = self.rows[entries], self.groups[entries], self.upper[entries]
         start, gradient = (None if array is None else array[entries] for array in (self.start, self.start_gradient))
-        return ProblemSet(starts, rows, groups, upper, self._grams, self._machines[chosen], start, gradient)
+        return ProblemSet(starts, rows, groups, upper, self._grams, self._machines[problems], start, gradient)
 
     def solve_each(
         self,
@@ -106,4 +132,4 @@ class ProblemSet:
             return problem.solution(alpha[span], int(iterations[number]), tol, gradient[span])
 
         doubtful = kkt.rounding_may_decide(violations, tol, totals, iterations, matrix.double_rounding)
-        return self.solve_each(check, doubtful, solutions)
+        return self.solve_each(check, doubtful, solutions) if doubtful.any() else solutions

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mcframe.arrays import Array
 from mcframe.engine.problems.dual import DualProblem, KnownGradient, checked_answer, feasible_point
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.problem_set import ProblemSet
@@ -59,16 +60,17 @@ class WarmStart:
 class SetWarmStart:
     """The bounds of the last `ProblemSet` that was posed for one set of tasks, and its solutions."""
 
-    last: tuple[ProblemSet, SolutionSet] | None = None
+    #: The rows, their bounds and the solutions.
+    last: tuple[Array, Array, SolutionSet] | None = None
 
     def solve(self, solver: Solver, problems: ProblemSet) -> SolutionSet:
         """Solve the problems, each from its last solution."""
         _require_kind(solver, DualProblem.kind)
-        if self.last and np.array_equal(self.last[0].rows, problems.rows):
-            solutions = _solve_from(solver, problems, *self.last)
+        if self.last and (self.last[0] is problems.rows or np.array_equal(self.last[0], problems.rows)):
+            solutions = _solve_from(solver, problems, *self.last[1:])
         else:
             solutions = _solve_all(solver, problems)
-        self.last = problems, solutions
+        self.last = problems.rows, problems.upper, solutions
         return solutions
 
 
@@ -79,10 +81,10 @@ def _solve_all(solver: Solver, problems: ProblemSet) -> SolutionSet:
     return solutions
 
 
-def _solve_from(solver: Solver, problems: ProblemSet, earlier: ProblemSet, known: SolutionSet) -> SolutionSet:
+def _solve_from(solver: Solver, problems: ProblemSet, earlier_upper: Array, known: SolutionSet) -> SolutionSet:
     starts, converged = problems.starts, known.converged
     feasible = converged & np.logical_and.reduceat(known.alpha <= problems.upper, starts[:-1])
-    unsolved = ~feasible | np.logical_or.reduceat(known.alpha >= earlier.upper, starts[:-1])
+    unsolved = ~feasible | np.logical_or.reduceat(known.alpha >= earlier_upper, starts[:-1])
     reused = replace(known, iterations=np.zeros_like(known.iterations))
     if not unsolved.any():
         return reused
