@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# A file's tests share costly fixtures, so each file stays in one process.
+PYTEST := $(BIN)/pytest -q --numprocesses auto --dist loadfile
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-slow lint docs bench
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -13,7 +15,10 @@ demo: $(VENV)/installed
 	$(BIN)/mcframe compare letter
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/installed
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -26,7 +31,7 @@ docs: $(VENV)/installed
 
 # A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check psutil rdata
+	$(BIN)/pip install --quiet --disable-pip-version-check rdata
 	-$(BIN)/pip install --quiet --disable-pip-version-check scikit-learn-intelex
 	-mkdir -p benchmarks/downloads && cd benchmarks/downloads && { test -d usr || { \
 		apt-get download r-cran-mlbench dataset-fashion-mnist && for deb in *.deb; do dpkg -x $$deb .; done; }; }

@@ -1,6 +1,7 @@
 """The estimator: the only class that knows scikit-learn's contract."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -137,13 +138,13 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         """Return the class of each row: the one with the highest score in `decision_function`."""
         X = self._rows(X)
         with thread_budget(self.n_jobs):
-            return self.classes_[self.fit_.predict(X)]
+            return self.classes_[self._fit.predict(X)]
 
     def decision_function(self, X: Any) -> Array:
         """Return one score for each row and class. With two classes, one value a row, above 0 for the second."""
         X = self._rows(X)
         with thread_budget(self.n_jobs):
-            scores = self.fit_.scores(X)
+            scores = self._fit.scores(X)
         return scores[:, 1] - scores[:, 0] if self.classes_.size == 2 else scores
 
     @available_if(_has_probabilities)
@@ -151,7 +152,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         """Return the probability of each class, for strategies that have them."""
         X = self._rows(X)
         with thread_budget(self.n_jobs):
-            return self.fit_.probabilities(X)
+            return self._fit.probabilities(X)
 
     def margins(self, X: Any) -> Array:
         """For a pairwise strategy, return every pair machine's decision value, of shape (rows, classes, classes).
@@ -162,7 +163,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(strategy, PairwiseStrategy):
             raise InputError(f"{name_of(strategy)} has no pair machines: use a pairwise strategy such as max-wins.")
         with thread_budget(self.n_jobs):
-            return self.fit_.margins(X)
+            return self._fit.margins(X)
 
     def matches(self, row: Any) -> list[Match]:
         """For a pairwise strategy, list the matches that decide one row, in the order played.
@@ -173,13 +174,18 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         if len(margins) != 1:
             raise InputError(f"matches takes one row, not {len(margins)}: pass X[i].")
         assert isinstance(rule, PairwiseStrategy)
-        return history(rule, margins[0], self.fit_.trained_classes[rule.order_], self.classes_.tolist())
+        return history(rule, margins[0], self._fit.trained_classes[rule.order_], self.classes_.tolist())
 
     def cost(self, X: Any) -> Cost:
         """Count the ``machines_per_row`` and ``kernel_values_per_row`` that predicting these rows takes."""
         X = self._rows(X)
         with thread_budget(self.n_jobs):
-            return self.fit_.cost(X)
+            return self._fit.cost(X)
+
+    @property
+    def _fit(self) -> Fit:
+        """`fit_`, with the strategy that is in `strategy_` now: a researcher may put another rule there."""
+        return self.fit_ if self.fit_.strategy is self.strategy_ else replace(self.fit_, strategy=self.strategy_)
 
     def _rows(self, X: Any) -> Rows:
         if not hasattr(self, "fit_"):

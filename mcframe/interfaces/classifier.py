@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mcframe.arrays import Array, Rows
+from mcframe.errors import UnsupportedError
 from mcframe.interfaces.component import Component
 
 if TYPE_CHECKING:
@@ -33,10 +34,15 @@ class Machine(Protocol):
 
 
 class BinaryClassifier(Component, ABC):
-    """Trains the binary machines of a strategy. Only `fit` is required."""
+    """Trains the binary machines of a strategy. Write `fit`, or `fit_all`, or both."""
 
     #: False if the classifier reads only ``task.X``, so that the kernel and solver play no part.
     uses_kernel: bool = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "fit_all" in vars(cls) and cls.fit is BinaryClassifier.fit:
+            cls.fit = _only_all_at_once  # type: ignore[method-assign]
 
     @abstractmethod
     def fit(self, task: BinaryTask) -> Expansion | Machine:
@@ -52,3 +58,8 @@ class BinaryClassifier(Component, ABC):
         A step that runs once a fit, such as choosing vectors that all machines share, belongs here.
         """
         return tasks.fit_each(self)
+
+
+def _only_all_at_once(self: BinaryClassifier, task: BinaryTask) -> Expansion | Machine:
+    """Stand in for `fit` in a classifier that has only `fit_all`."""
+    raise UnsupportedError(f"{type(self).__name__} trains all its machines at once, and has no fit for one task.")

@@ -41,7 +41,8 @@ class Kernel(Component, ABC):
     def resolve(self, X: Rows, weights: Array) -> Self:
         """Return a kernel whose data-dependent defaults are fixed from these training rows.
 
-        It is called once for a whole fit. Return a copy rather than changing ``self``.
+        It is called once for each training set, and calibration calls it again on the result for each of its folds.
+        Return a copy rather than changing ``self``.
         """
         return self
 

@@ -5,6 +5,7 @@ import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import given
@@ -49,6 +50,7 @@ def test_compiled_profile_plain_and_function_kernels_agree(strategy, features, t
         np.testing.assert_allclose(read(model, rows), read(expected, K), atol=5e-3)
 
 
+@pytest.mark.slow
 def test_a_numpy_only_kernel_trains_letter_within_its_cache():
     X, y, X_test, y_test = letter()
     model = mcframe.make("one-vs-rest", kernel=NumPyRBF(2), C=16, cache_mb=200, n_jobs=2)
@@ -102,9 +104,14 @@ def test_exp_is_exact_to_the_last_places(values, dtype):
 def test_predicting_leaves_the_machines_as_they_were(strategy):
     X, y = blobs()
     model = mcframe.make(strategy).fit(X, y)
-    before = pickle.dumps(model)
-    model.predict(X)
-    assert pickle.dumps(model) == before
+    machines, rows = model.strategy_.machines_, np.tile(X, (30, 1))
+    unused, before = pickle.loads(pickle.dumps(model)), (joblib.hash(vars(machines)), dict(vars(model.strategy_)))
+    model.predict(rows)
+    assert joblib.hash(vars(machines)) == before[0]
+    assert all(value is before[1][name] for name, value in vars(model.strategy_).items())
+    # What the first prediction prepared does not change a later one, of other rows and in another precision.
+    np.testing.assert_array_equal(model.decision_function(1e3 * X), unused.decision_function(1e3 * X))
+    np.testing.assert_array_equal(model.decision_function(X[:1]), unused.decision_function(X[:1]))
 
 
 @given(st.integers(1, 64), st.integers(1, 70), st.integers(1, 400), st.sampled_from(["rbf", "poly"]), st.booleans())

@@ -72,6 +72,13 @@ def test_a_failed_fit_leaves_the_old_model_or_none(strategy, refused):
         model.predict(table[["a"]])
 
 
+def test_a_rule_that_is_put_into_a_fitted_model_decides():
+    rows, labels = blobs(6, spread=3)
+    model, other = (mcframe.make(name).fit(rows, labels) for name in ("max-wins", "ddag"))
+    model.strategy_ = other.strategy_
+    np.testing.assert_array_equal(model.decision_function(rows), other.decision_function(rows))
+
+
 class Inconsistent(SVM):
     def fit(self, task):
         return super().fit(task) if task.signs.size < 60 else self

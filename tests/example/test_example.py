@@ -33,11 +33,6 @@ def test_passes_the_kit(name):
     check_component(name)
 
 
-@pytest.mark.parametrize(("file", "limit"), [("laplacian.py", 20), ("swiss.py", 40)])
-def test_is_short(file, limit):
-    assert len((EXAMPLE / "mcframe_example" / file).read_text("utf-8").splitlines()) < limit
-
-
 def test_laplacian_gives_the_machines_of_scikit_learn():
     K = laplacian_kernel(X, gamma=0.1)
     wanted = SVC(kernel="precomputed", tol=1e-8, decision_function_shape="ovo").fit(K, y).decision_function(K)

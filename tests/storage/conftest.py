@@ -1,7 +1,7 @@
 import pytest
 
 from mcframe.registry.discovery import Entry, registry
-from storage.outside_parts import PARTS
+from storage.outside_parts import PARTS, Ridge, SharedVectors
 
 
 @pytest.fixture
@@ -14,6 +14,15 @@ def outside(monkeypatch):
 
     install()
     return install
+
+
+@pytest.fixture
+def batched_classifiers(monkeypatch):
+    """Install the third party's classifiers whose machines need format 2."""
+    for name, cls in {"ridge": Ridge, "shared-vectors": SharedVectors}.items():
+        monkeypatch.setitem(
+            registry().entries["classifier"], name, Entry("classifier", name, cls, "outside-parts", "1.0")
+        )
 
 
 @pytest.fixture

@@ -33,6 +33,34 @@ class Centroids(mcframe.BinaryClassifier):
         return np.linalg.norm(X - self.means_[-1], axis=1) - np.linalg.norm(X - self.means_[1], axis=1)
 
 
+def ridge_fits(tasks, features):
+    """For each task, the weights and the bias of ridge regression from these features of the rows to the signs."""
+    fits = []
+    for span in map(slice, tasks.starts[:-1], tasks.starts[1:]):
+        rows, signs = features[tasks.rows[span]], tasks.signs[span]
+        centred = rows - rows.mean(axis=0)
+        weights = np.linalg.solve(centred.T @ centred + np.eye(rows.shape[1]), centred.T @ signs)
+        fits.append((weights, signs.mean() - rows.mean(axis=0) @ weights))
+    return map(np.array, zip(*fits, strict=True))
+
+
+class Ridge(mcframe.BinaryClassifier):
+    """Trains all its machines at once, as weights."""
+
+    uses_kernel = False
+
+    def fit_all(self, tasks):
+        return mcframe.LinearMachines(*ridge_fits(tasks, tasks.X))
+
+
+class SharedVectors(mcframe.BinaryClassifier):
+    """Chooses eight vectors once for all its machines. They are means of rows, and belong to no class."""
+
+    def fit_all(self, tasks):
+        vectors = np.array([part.mean(axis=0) for part in np.array_split(tasks.X, 8)])
+        return mcframe.KernelMachines(tasks.kernel, vectors, *ridge_fits(tasks, tasks.kernel(tasks.X, vectors)))
+
+
 class Hoarder(mcframe.MulticlassStrategy):
     """Holds machines in containers, twice over, and whatever else it is told to."""
 

@@ -14,7 +14,6 @@ from mcframe.registry.discovery import registry
 from mcframe.selection.candidates import plan_candidates
 from mcframe.selection.final import fit_final
 from mcframe.selection.splits import EvaluationSettings
-from mcframe.storage.files import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -82,7 +81,7 @@ def _add(stored, model, rows, written):
 
 
 if __name__ == "__main__":
-    folder = FIXTURES / f"format-{FORMAT}"
+    folder = FIXTURES / "format-1"  # Built-in models need nothing of a later format.
     folder.mkdir(parents=True, exist_ok=True)
     for sample in estimators():
         asked = rows_for(sample, NEW[:6])

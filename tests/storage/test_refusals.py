@@ -173,10 +173,23 @@ def places(node, place=()):
 
 
 def loads_and_predicts_or_is_refused(path, name):
-    with contextlib.suppress(mcframe.InputError), np.errstate(all="ignore"):
-        model = mcframe.load(path)
+    """A refusal names the file. A model that loads is sound: its scores fit its answers, and it can be saved again."""
+    with np.errstate(all="ignore"):
+        try:
+            model = mcframe.load(path)
+        except mcframe.InputError as refusal:
+            message = str(refusal)
+        else:
+            message = None
+        if message is not None:
+            assert path.name in message
+            return
+        mcframe.save(model, again := path.with_name("again.mcframe"))
         rows = samples.FIXTURES / "format-1" / "columns.csv" if name == "columns" else samples.rows_for(name, NEW)
-        assert np.isin(model.predict(rows), model.classes_).all()
+        with contextlib.suppress(mcframe.InputError):  # Its kernel may overflow, or its columns have other names.
+            predicted = model.predict(rows)
+            assert predicted.tolist() == model.classes_[model.decision_function(rows).argmax(axis=1)].tolist()
+            assert predicted.tolist() == mcframe.load(again).predict(rows).tolist()
 
 
 names = st.sampled_from(sorted(stored.stem for stored in samples.FIXTURES.glob("format-1/*.mcframe")))
@@ -187,6 +200,7 @@ json_values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(names, st.data())
 def test_any_change_to_the_header_loads_or_is_refused(path, name, data):
@@ -200,6 +214,7 @@ def test_any_change_to_the_header_loads_or_is_refused(path, name, data):
     loads_and_predicts_or_is_refused(path, name)
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(names, st.data())
 def test_any_change_to_an_array_loads_or_is_refused(path, name, data):

@@ -167,6 +167,7 @@ def test_solutions_and_expansions_are_state_too(path):
 @pytest.mark.parametrize(
     "stored", sorted(samples.FIXTURES.glob("*/*.mcframe")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
+@pytest.mark.usefixtures("batched_classifiers")
 def test_files_of_every_released_format_give_their_answers(stored):
     record = json.loads(stored.with_suffix(".json").read_text())
     rows = record["rows"]
@@ -196,7 +197,7 @@ def test_machines_without_support_vectors_survive(path):
         model.strategy_.machines_,
         vectors=X[:0],
         support=np.arange(0),
-        starts=np.zeros(5, int),
+        class_starts=np.zeros(5, int),
         coefficients=sparse.csr_array((6, 0)),
     )
     mcframe.save(model, path)

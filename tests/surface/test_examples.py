@@ -19,8 +19,15 @@ BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | 
 
 
 def words(text):
-    """Times differ from run to run, and last digits between processors, so figures and rules are left out."""
     return re.findall(r"[A-Za-z_]{2,}", text)
+
+
+def figures(text):
+    """The numbers, but for a table's times, which differ from run to run."""
+    timed = r"(?m)^(\S+(?: \*)?) +\d\S* +\d\S*(?= +\d.*\w=)"
+    return [
+        float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", re.sub(timed, r"\1", text))
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -38,6 +45,8 @@ def test_a_pages_examples(page, cli, tmp_path, monkeypatch):
             assert ran.returncode == 0, ran.stderr
             notes = "".join(line for line in ran.stderr.splitlines(True) if not re.search("compiling|% done", line))
             assert words(notes + ran.stdout) == words(shown), command
+            # A solver stops within its tolerance, so the last digits and a support vector or two depend on the processor.
+            assert figures(notes + ran.stdout) == pytest.approx(figures(shown), rel=0.02, abs=0.011), command
 
 
 CAPTURED = {"capture_output": True, "text": True}
@@ -59,6 +68,8 @@ def test_a_public_name_is_documented_and_its_examples_hold(name, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     thing = mcframe if name == "__init__" else getattr(mcframe, name)
     members = [m for n, m in vars(thing).items() if not n.startswith("_")] if inspect.isclass(thing) else []
-    assert all(inspect.getdoc(part) for part in (thing, *filter(inspect.isfunction, members)))
+    # `inspect.getdoc` would find a base class's docstring, or the signature that a dataclass is given for one.
+    assert not (thing.__doc__ or f"{name}(").startswith(f"{name}(") or name == "hookimpl"
+    assert all(map(inspect.getdoc, filter(inspect.isfunction, members)))
     examples = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), {name: thing}, name, None, None)
     assert not doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed

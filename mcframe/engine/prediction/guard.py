@@ -65,7 +65,7 @@ class PrecisionGuard:
     def check_scores(self, scores: Array, best: Array, sensitivity: float) -> None:
         """Doubt each row where rounding could lift another score to that of the ``best`` class."""
         sensitivity, tied = (_UNKNOWN_SENSITIVITY, _LOOSELY_TIED) if sensitivity == np.inf else (sensitivity, _TIED)
-        highest = scores[np.arange(best.size), best]
+        highest = scores[np.arange(best.size), best].astype(float)
         rivals = scores >= (highest - (2 * sensitivity * self._error + tied * np.minimum(abs(highest), 1e300)))[:, None]
         if np.count_nonzero(rivals) > best.size:
             self.doubtful |= rivals.sum(axis=1) > 1

@@ -34,7 +34,10 @@ class _Recorder(Matches):
 def history(rule: PairwiseStrategy, margins: Array, order: Array, classes: list[Any]) -> list[Match]:
     """List the matches that the rule asks for, given the square of margins and the class order."""
     recorder = _Recorder(margins[np.ix_(order, order)])
-    rule.decide(recorder)
+    if order.size == 2:  # The one machine decides, as it does in predicting.
+        recorder.play(0, 1)
+    else:
+        rule.decide(recorder)
     pairs = [(order[a], order[b]) for a, b in recorder.played.values()]
     return [
         Match(classes[a], classes[b], float(margins[a, b]), classes[a if margins[a, b] >= 0 else b]) for a, b in pairs
