@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between the parts."""
+"""Names for the kinds of array that pass between the components."""
 
 from typing import Any, TypeAlias
 

@@ -40,7 +40,7 @@ def _is_stream(path: Path) -> bool:
 
 @contextlib.contextmanager
 def write_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A binary file that replaces ``path`` only once all of it is on disk. On any error, ``path`` is untouched."""
+    """Open a binary file that replaces ``path`` only once it is all on disk. On any error, ``path`` is untouched."""
     require_writable(path)
     if _is_stream(Path(path)):  # A pipe or a device cannot be replaced.
         with open(path, "wb") as stream:

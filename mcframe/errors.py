@@ -53,7 +53,7 @@ def arguments_spelt_by(spelling: Spelling) -> Iterator[None]:
 
 
 def place_of(error: BaseException, wanted: Callable[[str], bool]) -> str | None:
-    """The last line on the way to an error that lies in a wanted top-level package."""
+    """Return the last line on the way to an error that lies in a wanted top-level package."""
     places = [
         f"at line {line} of {Path(frame.f_code.co_filename).name}, in {frame.f_code.co_name}"
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -63,7 +63,7 @@ def place_of(error: BaseException, wanted: Callable[[str], bool]) -> str | None:
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that does not exist, with the nearest one and the known ones."""
+    """Return the error for a name that does not exist, with the nearest one and the known ones."""
     names = sorted(set(known))
     by_lower = {candidate.lower(): candidate for candidate in names}
     nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)

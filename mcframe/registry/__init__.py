@@ -1,1 +1,1 @@
-"""Finding plugins, and turning names into parts."""
+"""Finding plugins, and turning names into components."""

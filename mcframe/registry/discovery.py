@@ -20,16 +20,16 @@ from mcframe.interfaces.solver import Solver
 from mcframe.interfaces.strategy import MulticlassStrategy
 from mcframe.registry import hooks
 
-#: Each kind of part, with its abstract class and its hook.
+#: Each kind of component, with its abstract class and its hook.
 KINDS: dict[str, tuple[type, str]] = {
     "strategy": (MulticlassStrategy, "mcframe_strategies"),
     "kernel": (Kernel, "mcframe_kernels"),
     "classifier": (BinaryClassifier, "mcframe_classifiers"),
     "solver": (Solver, "mcframe_solvers"),
 }
-#: The environment variable that lists, with commas, the entry points or distributions not to load.
 #: Other libraries' names, whose nearest spelling here would be another method: "ovo" is not "ovr".
 _CALLED_ELSEWHERE = dict.fromkeys(("ovo", "one-vs-one", "1-v-1"), "max-wins") | {"sigmoid": "tanh"}
+#: The environment variable that lists, with commas, the entry points or distributions not to load.
 BLOCK_VARIABLE = "MCFRAME_BLOCK_PLUGINS"
 
 
@@ -65,7 +65,7 @@ class Registry:
     faults: list[Fault] = field(default_factory=list)
 
     def find(self, kind: str, name: str) -> Entry:
-        """The component of that name."""
+        """Return the component of that name."""
         if name in self.entries[kind]:
             return self.entries[kind][name]
         if (ours := _CALLED_ELSEWHERE.get(name.lower().replace("_", "-"))) in self.entries[kind]:
@@ -73,12 +73,12 @@ class Registry:
         raise InputError(f"{unknown(kind, name, self.entries[kind])}{self.fault_hint()}")
 
     def fault_hint(self) -> str:
-        """What to add to the error for an unknown name, which a plugin that was left out may have provided."""
+        """Return what to add to the error for an unknown name, which a plugin that was left out may have provided."""
         plugins = ", ".join(sorted({fault.plugin for fault in self.faults}))
         return f" Some plugins did not load ({plugins}); `mcframe plugins list` says why." if plugins else ""
 
     def entry_of(self, cls: type) -> Entry | None:
-        """The entry of a class, or None if no plugin registers it."""
+        """Return the entry of a class, or None if no plugin registers it."""
         return next((e for named in self.entries.values() for e in named.values() if e.cls is cls), None)
 
     def load(self, point: metadata.EntryPoint, blocked: set[str]) -> None:
@@ -121,12 +121,12 @@ class Registry:
 
 
 def normal_name(name: str) -> str:
-    """The name of a plugin or a distribution, in the form in which pip compares them."""
+    """Return the name of a plugin or a distribution, in the form in which pip compares them."""
     return re.sub(r"[-_.]+", "-", name.strip().lower())
 
 
 def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
-    """The distribution and its version; empty where its metadata is damaged."""
+    """Return the distribution and its version; empty where its metadata is damaged."""
     try:
         fields: Any = point.dist.metadata if point.dist else {}
         return fields.get("Name", ""), fields.get("Version", "")
@@ -135,7 +135,7 @@ def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
 
 
 def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
-    """What one plugin announces. It has a manager to itself, so a failure leaves nothing half registered."""
+    """Return what one plugin announces. It has a manager to itself, so a failure leaves nothing half registered."""
     manager = pluggy.PluginManager(hooks.GROUP)
     manager.add_hookspecs(hooks)
     manager.register(plugin)
@@ -159,7 +159,7 @@ def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
 
 @functools.cache
 def registry() -> Registry:
-    """The installed components. Built-in plugins load first, so that no stranger can take their names."""
+    """Return the installed components. Built-in plugins load first, so that no other plugin can take their names."""
     blocked = {normal_name(name) for name in os.environ.get(BLOCK_VARIABLE, "").split(",") if name.strip()}
     found = Registry()
 

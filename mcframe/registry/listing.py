@@ -11,7 +11,7 @@ from mcframe.registry.discovery import Entry, Fault, normal_name, registry
 
 
 def select(name: str | None) -> tuple[list[Entry], list[Fault]]:
-    """The components and faults under the name of a component, a plugin or a distribution; all for None."""
+    """Return the components and faults under the name of a component, a plugin or a distribution; all for None."""
     tables, faults = registry().entries.values(), registry().faults
     entries = list(dict.fromkeys(entry for table in tables for entry in table.values()))
     if name is None:
@@ -35,7 +35,7 @@ def select(name: str | None) -> tuple[list[Entry], list[Fault]]:
 
 
 def describe(entry: Entry) -> dict[str, Any]:
-    """A component as JSON. No instance is made, so a faulty constructor cannot spoil a listing."""
+    """Return a component as JSON. No instance is made, so a faulty constructor cannot spoil a listing."""
     first_paragraph = inspect.cleandoc(entry.cls.__doc__ or "").partition("\n\n")[0]
     names = [name for name, other in registry().entries[entry.kind].items() if other is entry]
     return {

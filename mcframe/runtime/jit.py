@@ -104,7 +104,7 @@ def compiler_activity() -> int:
 
 @intrinsic
 def exp(_context: Any, x: Any) -> Any:
-    """e to the power x, for `compiled` loops; exact to about one unit in the last place.
+    """Compute e to the power x, for `compiled` loops; exact to about one unit in the last place.
 
     numba's own exp is a library call, which keeps a loop scalar and five times slower. This one
     is 2ⁿ times a Taylor polynomial of the remainder. Results too small to be normal become 0.

@@ -61,7 +61,7 @@ def _plain(value: Any) -> Any:
 def read_archive(
     path: str | os.PathLike[str], kind: str, newest_version: int
 ) -> tuple[int, dict[str, Any], dict[str, Array]]:
-    """The version, header and arrays of a file of this kind. Memory use is bounded by the size of the file."""
+    """Return the version, header and arrays of a file of this kind. Memory use is bounded by the size of the file."""
     name = repr(os.fspath(path))
     content = _content(path, kind)
     members = _members(content, name, kind)
@@ -124,7 +124,7 @@ def _members(content: bytes, name: str, kind: str) -> dict[str, bytes]:
 
 
 def _is_sealed(content: bytes) -> bool:
-    """Whether the end of the file is in place. It has two marks, so that damage to one is not taken for a cut."""
+    """Say whether the end of the file is in place. It has two marks, so that damage to one is not taken for a cut."""
     end = content[-_ZIP_END_SIZE - _COMMENT_SIZE :]
     return end.startswith(_ZIP_END) or end[_ZIP_END_SIZE:].startswith(_SEAL)
 
@@ -142,7 +142,7 @@ def _damaged(name: str, cause: str) -> InputError:
 
 
 def _array(member: bytes, key: str, name: str) -> Array:
-    """An array, once its header is known to ask for just the bytes that are there."""
+    """Return an array, once its header is known to ask for just the bytes that are there."""
     stream = io.BytesIO(member)
     try:
         read_header = {(1, 0): np.lib.format.read_array_header_1_0, (2, 0): np.lib.format.read_array_header_2_0}

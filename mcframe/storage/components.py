@@ -24,7 +24,7 @@ from mcframe.storage.values import UnstorableError, ValueReader, ValueWriter, fi
 
 
 class UnregisteredError(UnstorableError):
-    """A component is not a component of any installed plugin, so loading could not build it."""
+    """No installed plugin registers a component, so loading could not build it."""
 
 
 def _slots(cls: type) -> set[str]:

@@ -34,8 +34,8 @@ _OWN = "mcframe"
 def save(model: MulticlassClassifier | Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator, or a `Model`, to one file of arrays and JSON, whole or not at all.
 
-    Every component must be a component of an installed plugin, whose state is arrays, plain values, containers
-    of them and trained machines. Anything else raises `InputError`, which names it, and ``path`` is untouched.
+    Every component must come from an installed plugin, and hold only arrays, plain values, containers of them
+    and trained machines. Anything else raises `InputError`, which names it, and ``path`` is untouched.
     """
     write_archive(path, _KIND, *_described(model))
 
@@ -135,7 +135,7 @@ def _described(model: MulticlassClassifier | Model) -> tuple[int, dict[str, Any]
 
 
 def _installed(header: dict[str, Any], name: str) -> tuple[dict[tuple[str, str], Entry], list[str]]:
-    """The installed component for each that a file lists, and the third-party plugins that have changed since."""
+    """Return the installed component for each that a file lists, and the plugins that have changed since."""
     found, changes = {}, {}
     for record in field(header, "plugins", list):
         kind, component, source, version = (

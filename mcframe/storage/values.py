@@ -33,7 +33,7 @@ def require(condition: object, rule: str) -> None:
 
 
 def field(record: Any, name: str, *types: type) -> Any:
-    """A field of a JSON object, which must be of one of these types if any is given."""
+    """Return a field of a JSON object, which must be of one of these types if any is given."""
     require(isinstance(record, dict) and name in record, f"the field {name!r} is missing")
     require(not types or type(record[name]) in types, f"the field {name!r} has the wrong type")
     return record[name]
@@ -48,14 +48,14 @@ class ValueWriter:
         self._open: set[int] = set()
 
     def array(self, array: Array) -> str:
-        """The name under which an array is stored, once however often it is held."""
+        """Return the name under which an array is stored, once however often it is held."""
         if id(array) not in self._names:
             self._names[id(array)] = f"array_{len(self.arrays)}"
             self.arrays[self._names[id(array)]] = array
         return self._names[id(array)]
 
     def value(self, value: Any, where: str) -> Any:
-        """The JSON for any value."""
+        """Return the JSON for any value."""
         if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
             return value
         if id(value) in self._open:
@@ -117,7 +117,7 @@ class ValueReader:
         }
 
     def value(self, stored: Any) -> Any:
-        """The value for any JSON."""
+        """Return the value for any JSON."""
         if isinstance(stored, list):
             return [self.value(item) for item in stored]
         if not isinstance(stored, dict):
@@ -127,7 +127,7 @@ class ValueReader:
         return self._builders[tag](stored)
 
     def array(self, record: Any, name: str, shape: tuple[int | None, ...] | None = None) -> Array:
-        """The array that a field names. None in ``shape`` is any length."""
+        """Return the array that a field names. None in ``shape`` is any length."""
         key = field(record, name, str)
         require(key in self._arrays, f"the array for {name!r} is missing")
         array = self._arrays[key]
@@ -137,11 +137,11 @@ class ValueReader:
         return array
 
     def numbers(self, record: Any, name: str, *shape: int | None) -> Array:
-        """An array of finite numbers, in double precision."""
+        """Return an array of finite numbers, in double precision."""
         return finite(self.array(record, name, shape), name)
 
     def positions(self, record: Any, name: str, size: int | None = None, below: float = math.inf) -> Array:
-        """A list of whole numbers from 0 up to a limit."""
+        """Return a list of whole numbers from 0 up to a limit."""
         array = self.array(record, name, (size,))
         require(array.dtype.kind == "i", f"{name!r} does not hold whole numbers")
         require(not array.size or (array.min() >= 0 and int(array.max()) < below), f"{name!r} is out of range")
@@ -167,7 +167,7 @@ class ValueReader:
 
 
 def finite(values: Any, name: str) -> Any:
-    """An array or a CSR matrix as the engine takes it, provided that it holds finite real numbers."""
+    """Return an array or a CSR matrix as the engine takes it, provided that it holds finite real numbers."""
     cells = values.data if sparse.issparse(values) else values
     require(cells.dtype in (np.float32, np.float64) and np.isfinite(cells).all(), f"{name!r} is not all finite numbers")
     return sparse.csr_array(values, dtype=float) if sparse.issparse(values) else np.ascontiguousarray(values, float)

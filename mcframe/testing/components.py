@@ -134,7 +134,7 @@ def _cloning(subject: ComponentUnderTest) -> None:
 )
 def _model_file(subject: ComponentUnderTest) -> None:
     if registry().entry_of(type(subject.original)) is None:
-        raise SkipTest("a model file names its parts, and no installed plugin announces this class")
+        raise SkipTest("a model file names its components, and no installed plugin announces this class")
     model, rows = subject.fitted()
     with tempfile.TemporaryDirectory() as folder:
         save(model, Path(folder) / "model")

@@ -123,7 +123,7 @@ def _read_only(subject: ComponentUnderTest) -> None:
 
 
 def _state(strategy: Any) -> dict[str, str | None]:
-    """A digest of each array and plain value in a strategy and its machines. Other objects may hold caches."""
+    """Return a digest of each array and plain value in a strategy and its machines. Other objects may hold caches."""
     held = [value for value in vars(strategy).values() if isinstance(value, OpaqueMachines)]
     owners = [strategy, *(machine for machines in held for machine in machines.machines)]
     return {
@@ -163,8 +163,8 @@ class _PoorScoreClassifier(MulticlassClassifier):
 @RULES.add(
     "scikit-learn",
     "the estimator passes scikit-learn's check_estimator",
-    "Run sklearn.utils.estimator_checks.check_estimator on mcframe.make(...) with this part to see the traceback. "
-    "It tries tiny classes, one feature, single precision and read-only rows.",
+    "Run sklearn.utils.estimator_checks.check_estimator on mcframe.make(...) with this component to see the "
+    "traceback. It tries tiny classes, one feature, single precision and read-only rows.",
 )
 def _scikit_learn(subject: ComponentUnderTest) -> None:
     for result in check_estimator(

@@ -23,7 +23,10 @@ def _has_formula(kernel: Kernel) -> bool:
 def _prepared(
     subject: ComponentUnderTest, n_rows: int = 24, n_features: int = 5, scale: float = 1.0
 ) -> tuple[Any, Array]:
-    """The kernel with its defaults fixed, and rows of the given scale. Some cells are 0, and one row is repeated."""
+    """Return the kernel with its defaults fixed, and rows of the given scale.
+
+    Some cells are 0, and one row is repeated.
+    """
     random = np.random.default_rng(n_features)
     X = random.normal(size=(n_rows, n_features))
     X[:, 1:] *= random.random((n_rows, n_features - 1)) < 0.8

@@ -36,7 +36,7 @@ class Outcome:
     mend: str | None = None
 
     def explain(self) -> str:
-        """The lines that tell of a failure or a skip, within 80 columns."""
+        """Return the lines that tell of a failure or a skip, within 80 columns."""
         failed = {"expected:": self.expected, "came:": self.came, "mend:": self.mend}
         lines = [
             textwrap.fill(str(text), 80, initial_indent=f"    {label:<10}", subsequent_indent=" " * 14)
@@ -88,7 +88,7 @@ def _run(rule: Rule, subject: ComponentUnderTest) -> tuple[Outcome, Exception | 
 
 
 def checks_for(component: Any) -> list[Check]:
-    """The checks that apply to a component, so that pytest can report each by itself::
+    """Return the checks that apply to a component, so that pytest can report each by itself::
 
         @pytest.mark.parametrize("check", checks_for("laplacian"), ids=str)
         def test_conforms(check):
@@ -137,7 +137,7 @@ def outcomes(component: Any) -> list[Outcome]:
 
 
 def explain(results: list[Outcome]) -> list[str]:
-    """The failures and skips in words. An error that fails many checks is told once."""
+    """Return the failures and skips in words. An error that fails many checks is told once."""
     by_cause: dict[tuple[str, str | None], list[Outcome]] = {}
     for outcome in results:
         if outcome.status != "passed":

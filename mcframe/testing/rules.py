@@ -33,7 +33,7 @@ class Rules(list[Rule]):
     def add(
         self, name: str, expected: str, mend: str, applies: Callable[[Any], Any] = lambda part: True
     ) -> Callable[[Probe], Probe]:
-        """A decorator that makes a rule of a probe."""
+        """Return a decorator that makes a rule of a probe."""
 
         def register(probe: Probe) -> Probe:
             self.append(Rule(name, expected, mend, probe, applies))

@@ -41,7 +41,7 @@ class _Bell(Kernel):
 
 @functools.cache
 def _problems() -> dict[str, DualProblem]:
-    """Problems that have a minimum."""
+    """Return problems that have a minimum."""
     two, apart, three, four = blobs(2, 1.5), blobs(2, 0.4), blobs(3, 1.5, 8), blobs(4, 1.5, 6)
     gram, ones = Gram.of(_Bell(), two.X), np.ones(24)
     return {
@@ -59,7 +59,7 @@ def _problems() -> dict[str, DualProblem]:
 
 @functools.cache
 def _minimum(name: str) -> float:
-    """The least objective of a convex problem."""
+    """Return the least objective of a convex problem."""
     problem = _problems()[name]
     Q, member = problem.matrix(), np.eye(problem.n_groups)[problem.groups].T
     balance = member[1:] - member[0]
@@ -85,7 +85,7 @@ def _solve(subject: ComponentUnderTest, problem: DualProblem, start: Array | Non
 
 
 def _solved(subject: ComponentUnderTest) -> Iterator[tuple[str, DualProblem, Solution]]:
-    """Each problem that the solver takes on, with its answer. It may decline any but the plainest."""
+    """Return each problem that the solver takes on, with its answer. It may decline any but the plainest."""
     for name, problem in _problems().items():
         if name not in subject.shared:
             try:
@@ -188,7 +188,7 @@ class _Overdue(DualProblem):
 
 
 def _overdue(subject: ComponentUnderTest) -> Iterator[tuple[str, _Overdue, Solution]]:
-    """The answers to problems that take long or have no minimum, given no time."""
+    """Return the answers to problems that take long or have no minimum, given no time."""
     plain, overlapping = _problems()[_PLAIN], _problems()["equal rows in both groups"]
     for name, base, bound in (
         ("no time left", plain, 2),

@@ -45,11 +45,11 @@ class ComponentUnderTest:
     shared: dict[Any, Any] = field(default_factory=dict)
 
     def fresh(self) -> Any:
-        """A copy of the component."""
+        """Return a copy of the component."""
         return unfitted_copy(self.original)
 
     def model(self, part: Any = None, **options: Any) -> MulticlassClassifier:
-        """An unfitted estimator of the component, or of a variant of it, with default parts around it."""
+        """Return an unfitted estimator of the component, or of a variant of it, with the defaults around it."""
         model = MulticlassClassifier(n_jobs=1, **options)
         if self.kind == "strategy":
             model.set_params(kernel=self._accepted_kernel(model.kernel))
@@ -65,7 +65,7 @@ class ComponentUnderTest:
         return default
 
     def rows(self, X: Array) -> Array:
-        """These rows, or their magnitudes for a kernel that refuses negative values."""
+        """Return these rows, or their magnitudes for a kernel that refuses negative values."""
         return X if self._takes_negatives else np.abs(X)
 
     @cached_property
@@ -80,13 +80,13 @@ class ComponentUnderTest:
         return True
 
     def sample(self) -> Sample:
-        """Three overlapping classes, in the form that the component takes."""
+        """Return three overlapping classes, in the form that the component takes."""
         data = blobs(3, spread=1)
         if self.kind == "kernel" and self.original.precomputed:
             return Sample(data.X @ data.X.T, data.y, data.X_new @ data.X.T, data.y_new)
         return Sample(self.rows(data.X), data.y, self.rows(data.X_new), data.y_new)
 
     def fitted(self) -> tuple[MulticlassClassifier, Array]:
-        """An estimator fitted on `sample`, and new rows for it."""
+        """Return an estimator fitted on `sample`, and new rows for it."""
         data = self.sample()
         return self.model().fit(data.X, data.y), data.X_new

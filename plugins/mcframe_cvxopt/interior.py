@@ -18,13 +18,13 @@ class OutOfTime(Exception):
 
 
 def balance_rows(problem: mcframe.DualProblem) -> np.ndarray:
-    """Each group's sum minus the first group's. All N conditions would have rank N − 1, which cvxopt refuses."""
+    """Return each group's sum minus the first group's. All N conditions would have rank N − 1, which cvxopt refuses."""
     member = (problem.groups == np.arange(problem.n_groups)[:, None]).astype(float)
     return member[1:] - member[0]
 
 
 def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
-    """The minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
+    """Return the minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
     n, A = q.size, balance_rows(problem)
     # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.
     diagonal = np.maximum(np.diagonal(P), 1e-300)

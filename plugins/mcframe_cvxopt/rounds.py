@@ -18,7 +18,7 @@ _HARD_BOUND = 1e10
 
 
 def solve(problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, most_rounds: int) -> mcframe.Solution:
-    """A stationary point of the problem, or the best point found, with a status that says which."""
+    """Return a stationary point of the problem, or the best point found, with a status that says which."""
     Q = problem.matrix()
     hard = np.isinf(problem.upper)
     upper = np.where(hard, _HARD_BOUND / max(np.abs(Q).max(), 1e-280), problem.upper)

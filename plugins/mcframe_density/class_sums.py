@@ -9,7 +9,7 @@ import mcframe
 
 
 def by_class(workspace: mcframe.Workspace, alpha: np.ndarray) -> Any:
-    """The coefficients of the class sums: one row a class, holding the α of its own training rows."""
+    """Return the coefficients of the class sums: one row a class, holding the α of its own training rows."""
     return sparse.csr_array((alpha, (workspace.labels, np.arange(alpha.size))), shape=(workspace.n_classes, alpha.size))
 
 

@@ -16,7 +16,7 @@ _MOST_HALVINGS = 86
 
 @intrinsic
 def decay(_context: Any, distance: Any, halvings: Any) -> Any:
-    """2 to the power −distance · halvings, for numbers that are not negative.
+    """Return 2 to the power −distance · halvings, for numbers that are not negative.
 
     `mcframe.exp` takes any argument, and for that needs half as many instructions again.
     """

@@ -80,7 +80,7 @@ class Descent:
         self.problem, self.tol, self.limit = problem, tol, limit
         self.gram, self.groups, self.upper = problem.gram, problem.groups, problem.upper
         self.binary = problem.n_groups == 2 and problem.coupling == -1
-        self.hard = bool(np.isinf(self.upper.min()))
+        self.hard = bool(self.upper[0] == np.inf and self.upper.min() == np.inf)
         self.most = min(MOST_ROWS, max(self.gram.cache_rows, 4 * problem.n_groups))
         if 4 * problem.n_groups > MOST_ROWS:
             raise mcframe.UnsupportedError(

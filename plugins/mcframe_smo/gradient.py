@@ -78,10 +78,8 @@ class Gradient:
         if self.dtype is np.float64:
             return 0.0
         gram, steps = self.problem.gram, steps - self.first_step
-        moved = np.abs(alpha - self.origin) if self.refined else alpha
-        estimate = estimate_error(
-            gram, moved.sum(), moved @ moved, np.abs(self.values).max(), steps * self.problem.n_groups
-        )
+        total, squares, steepest, farthest = _extent(alpha, self.origin, self.values)
+        estimate = estimate_error(gram, total, squares, steepest, steps * self.problem.n_groups)
         if estimate <= allowed and steps < _LONG_RUN:
             return 0.0
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
@@ -89,6 +87,17 @@ class Gradient:
         rows = free if self.refined or free.size >= _SAMPLE else np.flatnonzero(alpha)
         rows = rows[:: max(1, rows.size // _SAMPLE)]
         measured = np.abs(self.from_scratch(alpha, rows, np.float64) - self.values[rows]).max(initial=0)
-        if _typical_error(gram) * moved.max() <= allowed and measured <= allowed / 2:
+        if _typical_error(gram) * farthest <= allowed and measured <= allowed / 2:
             return 0.0
         return float(max(4 * estimate, 16 * measured))
+
+
+@mcframe.compiled
+def _extent(alpha: np.ndarray, origin: np.ndarray, gradient: np.ndarray) -> tuple[float, float, float, float]:
+    """Return the sum and the sum of squares of α's moves, the gradient's largest magnitude, and the longest move."""
+    total = squares = steepest = farthest = 0.0
+    for t in range(alpha.size):
+        moved = abs(alpha[t] - origin[t])
+        total, squares = total + moved, squares + moved * moved
+        steepest, farthest = max(steepest, abs(gradient[t])), max(farthest, moved)
+    return total, squares, steepest, farthest

@@ -20,7 +20,7 @@ from mcframe_smo.simd import cache_buffer, row_cache
 from mcframe_smo.two_groups import descend_two
 
 #: The work of one call, in kernel values: a few milliseconds, which is how long Ctrl-C has to wait.
-_CHUNK = 4_000_000
+_CHUNK = 8_000_000
 #: What setting a problem up costs, in the same unit.
 _SETUP = 20_000
 #: The first steps of a problem that is too small to gain from shrinking.
@@ -28,7 +28,7 @@ _SMALL_STEPS = 10_000
 
 
 class ManyProblems:
-    """The solve of one `ProblemSet`. ``limit_of`` gives the most steps for a number of rows, or for an array of them."""
+    """The solve of one `ProblemSet`. ``limit_of`` gives the most steps for so many rows, and takes arrays too."""
 
     def __init__(self, problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> None:
         self.problems, self.tol, self.limit_of, self.gram = problems, tol, limit_of, problems.gram
@@ -42,7 +42,9 @@ class ManyProblems:
         if is_hard or self.sizes.min() > self.most_rows or self.source_in(self.dtype) is None:
             return self.problems.solve_each(lambda number, problem, start: self._finish(problem, start, 0))
         work = np.cumsum(self.sizes**2 + _SETUP)
-        chunk = min(_CHUNK, max(work[-1] // 16, _CHUNK // 8))  # With too few chunks, one thread would wait for another.
+        chunk = min(
+            _CHUNK, max(work[-1] // 16, _CHUNK // 16)
+        )  # With too few chunks, one thread would wait for another.
         return self.problems.solve_in_parts(self._solve_chunk, np.flatnonzero(np.diff(work // chunk)) + 1)
 
     def _finish(self, problem: mcframe.DualProblem, start: np.ndarray | None, steps: int) -> mcframe.Solution:

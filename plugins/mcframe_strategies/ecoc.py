@@ -58,7 +58,7 @@ class ECOC(TemperatureScaled):
         )
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
-        """Minus the mean hinge loss over the machines that a class takes part in."""
+        """Return minus the mean hinge loss over the machines that a class takes part in."""
         outputs, share = batch.decisions(self.machines_), self.code_.T / np.count_nonzero(self.code_, axis=1)
         return -(np.maximum(1 - outputs, 0) @ np.maximum(share, 0) + np.maximum(1 + outputs, 0) @ np.maximum(-share, 0))
 
@@ -76,7 +76,7 @@ def _exhaustive(n_classes: int) -> np.ndarray:
 
 
 def _random(n_classes: int, columns: int, sparse: bool, rng: np.random.Generator) -> np.ndarray:
-    """Of many random codes, the one whose two closest classes are opposed by the most machines."""
+    """Return, of many random codes, the one whose two closest classes are opposed by the most machines."""
     best: np.ndarray = np.empty(0)
     widest = 0
     for _ in range(max(5, min(200, 2_000_000 // n_classes**2))):

@@ -45,7 +45,7 @@ def test_a_pages_examples(page, cli, tmp_path, monkeypatch):
             assert ran.returncode == 0, ran.stderr
             notes = "".join(line for line in ran.stderr.splitlines(True) if not re.search("compiling|% done", line))
             assert words(notes + ran.stdout) == words(shown), command
-            # A solver stops within its tolerance, so the last digits and a support vector or two depend on the processor.
+            # A solver stops within its tolerance, so the last digits and a few support vectors vary by processor.
             assert figures(notes + ran.stdout) == pytest.approx(figures(shown), rel=0.02, abs=0.011), command
 
 

@@ -43,7 +43,7 @@ class Gram:
         return self._members.size
 
     def __eq__(self, other: object) -> bool:
-        return (
+        return other is self or (
             isinstance(other, Gram) and other._matrix is self._matrix and np.array_equal(other._members, self._members)
         )
 
@@ -117,14 +117,14 @@ class Gram:
     def multiply_coupled(
         self, groups: Array, coupling: float, columns: Array, coefficients: Array, rows: Array, dtype: Precision
     ) -> Array:
-        """`multiply` by a vector, where each value between rows of different ``groups`` is scaled by ``coupling``."""
+        """Multiply by a vector, with each value between rows of different ``groups`` scaled by ``coupling``."""
         if not (rows.size and columns.size):
             return np.zeros(rows.size)
         members, sides = self._members, (groups[rows], groups[columns])
         return self._values.multiply_coupled(members[rows], members[columns], coefficients, sides, coupling, dtype)
 
     def checked_multiply(self, columns: Array, coefficients: Any, allowed: float = 0.0) -> tuple[Array, Array]:
-        """`multiply` at all rows in double precision, and also return a bound on the rounding error of each entry.
+        """Return `multiply` at all rows in double precision, and a bound on the rounding error of each entry.
 
         If the bound of the usual route is over ``allowed``, it takes a slower and more exact one.
         """

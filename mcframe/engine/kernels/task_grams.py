@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-
 from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.compiled.loops import GramSource
 from mcframe.engine.kernels.gram import Gram

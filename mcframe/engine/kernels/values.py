@@ -135,10 +135,12 @@ class OnDemandValues(TiledValues):
         out, (row_groups, column_groups) = np.zeros(rows.size), groups
         left, kernel = self.rows.left(self.evaluator, dtype), self.evaluator.compiled(dtype)
         terms = panels.arrange_terms(column_groups, np.arange(columns.size), weights.astype(dtype), columns.size)
-        couplings = np.full(max(row_groups.max(), column_groups.max()) + 1, float(coupling))
+        coupling, n_groups = float(coupling), int(column_groups.max()) + 1
 
         def fill(part: slice) -> None:
-            panels.coupled_sums(left, rows[part], row_groups[part], columns, terms, couplings, kernel, out[part])
+            panels.coupled_sums(
+                left, rows[part], row_groups[part], columns, terms, n_groups, coupling, kernel, out[part]
+            )
 
         _in_chunks(fill, rows.size, columns.size, _PANEL_ROWS)
         return out

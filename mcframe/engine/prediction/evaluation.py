@@ -1,5 +1,6 @@
 """One set of machines on the rows of one batch: their decision values, computed when they are asked for."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -57,7 +58,8 @@ class Evaluation(ABC):
         guard.add_bounds(bounds)
 
     def _finite(self, values: Array) -> Array:
-        if np.isfinite(values.sum()) or np.isfinite(values).all():
+        # One product by BLAS is the quickest test, and only its overflow needs the plain one.
+        if math.isfinite(np.vdot(values, values)) or np.isfinite(values).all():
             return values
         raise self._not_finite()
 

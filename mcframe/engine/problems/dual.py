@@ -115,7 +115,7 @@ class DualProblem(Problem):
     def known_gradient(self, alpha: Array) -> Array | None:
         """Return Qα − 1 at no cost, if the last solve of a search ended at this α. It is as exact as it was left."""
         known = self._known
-        return known.gradient if known and self._has_matrix_of(known) and np.array_equal(known.alpha, alpha) else None
+        return known.gradient if known and self._has_matrix_of(known) and _equal(known.alpha, alpha) else None
 
     def start_from(self, earlier: Self, solution: Solution) -> Array | None:
         """Return the earlier α, made feasible, if the two problems differ only in their bounds."""
@@ -125,7 +125,7 @@ class DualProblem(Problem):
         return alpha if (alpha <= self.upper).all() else self.feasible(alpha)
 
     def _has_matrix_of(self, other: "DualProblem | KnownGradient") -> bool:
-        return self.gram == other.gram and self.coupling == other.coupling and np.array_equal(self.groups, other.groups)
+        return self.gram == other.gram and self.coupling == other.coupling and _equal(self.groups, other.groups)
 
     def feasible(self, alpha: Array) -> Array:
         """Return a feasible point near α: clipped to the bounds, with each group scaled down to the smallest sum."""
@@ -166,6 +166,11 @@ class DualProblem(Problem):
         multipliers, figures = kkt.conditions(starts, groups, self.n_groups, upper, alpha, gradient, error)
         violation, objective, total = figures[:, 0].tolist()
         return _Check(violation, objective, total, multipliers[0])
+
+
+def _equal(a: Array, b: Array) -> bool:
+    """Compare two arrays, in a fraction of the time that `np.array_equal` takes on short ones."""
+    return a.tobytes() == b.tobytes()
 
 
 def feasible_point(groups: Array, upper: Array, alpha: Array) -> Array:

@@ -32,7 +32,7 @@ class ADAG(LazyPairwiseStrategy):
 
 @mcframe.compiled
 def _knock_out(margins: np.ndarray, field: np.ndarray, survived: np.ndarray, played: int) -> np.ndarray:
-    """The next round's field: the winners, and then those who had a bye."""
+    """Return the next round's field: the winners, and then those who had a bye."""
     size, games = field.shape[1], margins.shape[1]
     going_on = field[:, : size - games].copy()
     for row in range(len(field)):

@@ -31,7 +31,7 @@ class LazyWins(LazyPairwiseStrategy):
 
 
 def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarray:
-    """The summed margins of tied leaders, added in max-wins' order so that even the rounding is the same."""
+    """Return the summed margins of tied leaders, added in max-wins' order so that even the rounding is the same."""
     leading = half_losses == half_losses.min(axis=1, keepdims=True)
     rows, positions = np.nonzero(leading & (leading.sum(axis=1, keepdims=True) > 1))
     totals, others = np.zeros(half_losses.shape), np.arange(matches.n_classes - 1)

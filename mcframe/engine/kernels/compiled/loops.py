@@ -56,12 +56,16 @@ def select_rows(source: GramSource, rows: Array) -> RowSource:
         return RowSource(STORED, source.stored, rows, source.profile, source.parameters)
     X, itemsize = source.features, source.stored.itemsize
     height, width = (X.shape[1] + 3) // 4 * 4, (rows.size + 15) // 16 * 16
-    room = np.zeros(height * width + 64 // itemsize, source.stored.dtype)
+    room = np.empty(height * width + 64 // itemsize, source.stored.dtype)
     start = (64 - np.int64(room.ctypes.data) % 64) // itemsize  # Each feature begins on a cache line.
     data = room[start : start + height * width].reshape(height, width)
     for t in range(rows.size):
-        for f in range(X.shape[1]):
-            data[f, t] = X[np.uint64(rows[t]), f]
+        row = X[np.uint64(rows[t])]
+        for f in range(row.size):
+            data[f, t] = row[f]
+    for f in range(X.shape[1], height):
+        for t in range(width):
+            data[f, t] = 0
     return RowSource(source.kind, data, rows, source.profile, source.parameters)
 
 

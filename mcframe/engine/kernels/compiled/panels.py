@@ -133,24 +133,25 @@ def coupled_sums(
     groups: Array,
     chosen: Array,
     terms: Terms,
-    coupling: Array,
+    n_sums: int,
+    coupling: float,
     kernel: CompiledKernel,
     out: Array,
 ) -> None:
-    """With one sum for each group, give each row its own group's sum plus the others' times their ``coupling``."""
+    """With one sum for each group, give each row its own group's sum plus ``coupling`` times the others."""
     panel, tile = _buffers(operand)
     lanes = panel.shape[1]
-    sums, total = np.empty((coupling.size, lanes)), np.empty(lanes)
+    sums, total = np.empty((n_sums, lanes)), np.empty(lanes)
     for i in range(0, rows.size, lanes):
         _pack(operand, rows[i : i + lanes], kernel, panel)
         sums[:], total[:] = 0, 0
         _add_sums(operand, chosen, terms, panel, kernel, tile, sums)
-        for g in range(coupling.size):
+        for g in range(n_sums):
             for lane in range(lanes):
-                total[lane] += coupling[g] * sums[g, lane]
+                total[lane] += sums[g, lane]
         for lane in range(min(lanes, rows.size - i)):
             g = groups[i + lane]
-            out[i + lane] = total[lane] + (1 - coupling[g]) * sums[g, lane]
+            out[i + lane] = coupling * total[lane] + ((1 - coupling) * sums[g, lane] if g < n_sums else 0.0)
 
 
 @compiled

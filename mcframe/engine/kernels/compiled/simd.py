@@ -49,7 +49,7 @@ class _Lanes:
 
 
 def _unpack(target: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    """Each array as a pointer to its data, and each number as a 64-bit integer."""
+    """Return each array as a pointer to its data, and each number as a 64-bit integer."""
     return [
         target.make_array(kind)(target, builder, value).data
         if isinstance(kind, types.Array)
