@@ -18,6 +18,7 @@ from mcframe.errors import InputError
 from mcframe.estimator import inputs
 from mcframe.estimator.components import components_of
 from mcframe.estimator.options import path_for, replacement
+from mcframe.interfaces.component import parameter_defaults
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
 from mcframe.registry.components import instantiate, name_of, resolve
@@ -97,6 +98,13 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.cache_mb = cache_mb
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if ``deep``, those of the components too."""
+        if deep:
+            return super().get_params()
+        # scikit-learn inspects the constructor at every call, and a search makes thousands.
+        return {name: getattr(self, name) for name in sorted(parameter_defaults(type(self)))}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, by a nested name such as ``kernel__gamma`` or a plain one such as ``gamma``.

@@ -157,12 +157,9 @@ class ProfileEvaluator(Evaluator):
         """Return the most that ‖x‖² + ‖y‖² can be at each of these squared distances."""
         return y_norm + np.minimum(x_norm, (y_norm**0.5 + squared_distances**0.5) ** 2)
 
-    def cancels(self, terms: int, x_norm: float, y_norm: float) -> bool:
-        """Say whether the expanded square loses too much on such rows, even in double precision."""
-        if not self.distance:
-            return False
-        largest, error = self.value_error(np.float64, terms, x_norm, y_norm)
-        return not error <= DOUBLE_TOLERANCE * largest
+    def cancels(self, largest: float, error: float) -> bool:
+        """Say whether the expanded square loses too much, given its `value_error` in double precision."""
+        return self.distance and not error <= DOUBLE_TOLERANCE * largest
 
     def most_exact(self) -> Evaluator:
         return DirectEvaluator(self.kernel) if self.distance else self

@@ -77,7 +77,8 @@ class RowCache:
         if isinstance(evaluator, ProfileEvaluator) and evaluator.distance:
             if centred not in self._norms:
                 self._norms[centred] = self._rows(kernel, centred).max_squared_norm
-            if evaluator.cancels(terms_of(self._X), self._norms[centred], self._norms[centred]):
+            norm = self._norms[centred]
+            if evaluator.cancels(*evaluator.value_error(np.float64, terms_of(self._X), norm, norm)):
                 # Subtracting the centre rounds too, and direct differences have no need of it.
                 evaluator, centred = evaluator.most_exact(), False
         return KernelMatrix.of(evaluator, self._rows(kernel, centred), self._budget)

@@ -1,5 +1,6 @@
 """Trained binary machines, as read-only data. A `Batch` evaluates them."""
 
+import copy
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
@@ -99,7 +100,9 @@ Machines: TypeAlias = KernelMachines | LinearMachines | OpaqueMachines
 def _freeze(machines: Any, name: str, value: Any, dtype: type = float) -> None:
     """Set a field to a read-only form of an array or a sparse matrix. The caller's own array stays writable."""
     if sparse.issparse(value):
-        value = sparse.csr_array(value, dtype=float, copy=True)
+        # SciPy's own copy checks the format anew, which takes longer than training a small machine.
+        value = copy.copy(value) if type(value) is sparse.csr_array else sparse.csr_array(value)
+        value.data, value.indices, value.indptr = value.data.astype(float), value.indices.copy(), value.indptr.copy()
         value.sum_duplicates()  # Or SciPy would sort it in place later, while threads read it.
         for array in (value.data, value.indices, value.indptr):
             array.flags.writeable = False

@@ -50,19 +50,23 @@ class KernelRoutes:
         with np.errstate(over="ignore"):
             self._norms = squared_norms(machines.vectors)
         self._max_norm, self._terms = float(self._norms.max(initial=0)), terms_of(machines.vectors)
-        evaluator = evaluator_for(machines.kernel)
-        # A row beyond twice the vectors' norm is far from all of them, so its distances do not cancel.
-        cancels = isinstance(evaluator, ProfileEvaluator) and evaluator.cancels(
-            self._terms, 4 * self._max_norm, self._max_norm
-        )
-        self.evaluator = evaluator.most_exact() if cancels else evaluator
+        #: The bounds of a profile kernel, by the precision and by the binary exponent of a batch's largest ‖x‖².
+        self._bounds: dict[tuple[Precision, int], ErrorBounds] = {}
+        #: In double precision, all rows up to about twice the vectors' norm share one bound.
+        self._near = _exponent(4 * self._max_norm)
+        self.evaluator = evaluator_for(machines.kernel)
+        if isinstance(self.evaluator, ProfileEvaluator):
+            # A row beyond that is far from all the vectors, so its distances do not cancel.
+            errors = self.evaluator.value_error(np.float64, self._terms, 2.0**self._near, self._max_norm)
+            if self.evaluator.cancels(*errors):
+                self.evaluator = self.evaluator.most_exact()
+            else:
+                self._bounds[np.float64, self._near] = self._machine_bounds(np.float64, *errors)
         #: Whether many rows are best evaluated by panels.
         self.by_panels = self.evaluator.fused and not self.transform.sparse and self._terms <= panels.NARROW
         self._routes = {
             dtype: Route(machines, self.evaluator, self.by_panels, dtype) for dtype in (np.float32, np.float64)
         }
-        #: The bounds of a profile kernel, by the precision and by the binary exponent of a batch's largest ‖x‖².
-        self._bounds: dict[tuple[Precision, int], ErrorBounds] = {}
 
     def __getitem__(self, dtype: Precision) -> "Route":
         return self._routes[dtype]
@@ -73,7 +77,8 @@ class KernelRoutes:
             largest = float(abs(X).max()) if self.evaluator.kernel.precomputed else self._largest_diagonal
             return self._machine_bounds(dtype, largest, 0.0 if dtype is np.float64 else np.inf)
         # Rounding the norm up to a power of two lets batches share their bounds.
-        exponent = math.frexp(min(squared_norms(X).max(), 1e300))[1]
+        exponent = _exponent(squared_norms(X).max())
+        exponent = max(exponent, self._near) if dtype is np.float64 else exponent
         if (dtype, exponent) not in self._bounds:
             largest, error = self.evaluator.value_error(dtype, self._terms, 2.0**exponent, self._max_norm)
             self._bounds[dtype, exponent] = self._machine_bounds(dtype, largest, error)
@@ -101,8 +106,8 @@ class KernelRoutes:
 
     def _by_machine(self, entries: Array) -> Array:
         """Sum one number for each stored coefficient, by machine."""
-        counts = np.diff(self._coefficients.indptr)
-        return np.bincount(np.repeat(np.arange(counts.size), counts), entries, counts.size)
+        starts = self._coefficients.indptr
+        return np.bincount(np.arange(starts.size - 1).repeat(starts[1:] - starts[:-1]), entries, starts.size - 1)
 
     @cached_property
     def _totals(self) -> Array:
@@ -123,6 +128,11 @@ class KernelRoutes:
         weights = copies[cell] * np.maximum(self._norms / self._max_norm, 0.01)
         squares = self._by_machine(self._coefficients.data**2 * weights[self._coefficients.indices])
         return np.minimum(self._totals, 2 * np.sqrt(squares))
+
+
+def _exponent(squared_norm: float) -> int:
+    """Return the exponent of the next power of two."""
+    return math.frexp(min(squared_norm, 1e300))[1]
 
 
 class Route:

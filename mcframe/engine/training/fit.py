@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mcframe.arrays import Array, Rows
-from mcframe.engine.kernels.routes import is_constant
 from mcframe.engine.prediction import predict
 from mcframe.engine.prediction.blocks import block_rows, lazy_block_rows
 from mcframe.engine.prediction.cost import Cost
@@ -121,18 +120,19 @@ def predict_together(fits: Sequence[Fit], X: Rows) -> Array:
 def fit(training: TrainingSet, components: Components) -> Fit:
     """Train the strategy of some unfitted components, and reuse whatever earlier fits left in the training set."""
     began, log, strategy = time.perf_counter(), FitLog(), components.strategy
-    strategy.fit(Workspace(training, components, log))
-    matrix = training.kernel_matrix(components.kernel) if "kernel" in components.in_use else None
+    workspace = Workspace(training, components, log)
+    strategy.fit(workspace)
+    kernel = workspace.kernel if "kernel" in components.in_use else None
     # A strategy may also build machines of its own, which the workspace never sees.
     own = (value for value in vars(strategy).values() if isinstance(value, Machines))
     machines = tuple(dict.fromkeys([*log.machines, *own]))
     convergence = sum(log.solves, Convergence())
     warnings = [_not_converged(convergence)] if convergence.not_converged else []
-    if matrix and is_constant(matrix):
-        warnings.append(_constant_kernel(matrix.evaluator.kernel))
+    if kernel is not None and training.has_constant_kernel():
+        warnings.append(_constant_kernel(kernel))
     return Fit(
         strategy,
-        matrix.evaluator.kernel if matrix else None,
+        kernel,
         training.classes,
         training.trained_classes,
         training.X.shape[1],

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.matrix import KernelMatrix
-from mcframe.engine.kernels.routes import RowCache
+from mcframe.engine.kernels.routes import RowCache, is_constant
 from mcframe.engine.training.cache import FitCache
 from mcframe.engine.training.splits import Splits, TaskRows
 from mcframe.interfaces.component import cache_key
@@ -55,6 +55,7 @@ class TrainingSet:
         self.cache = FitCache()
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, KernelMatrix] | None = None
+        self._is_constant: bool | None = None
         self._task_rows: tuple[Splits, TaskRows] | None = None
 
     def clear_cache(self) -> None:
@@ -65,10 +66,16 @@ class TrainingSet:
         """Return the kernel's matrix, with its defaults fixed from the rows. Another kernel clears the cache."""
         key = cache_key(kernel)
         if self._kernel is None or self._kernel[0] != key:
-            self._kernel = None  # Its memory is freed first.
+            self._kernel = self._is_constant = None  # Its memory is freed first.
             self.clear_cache()
             self._kernel = key, self._rows.matrix_of(kernel.resolve(self.X, self.sample_weights))
         return self._kernel[1]
+
+    def has_constant_kernel(self) -> bool:
+        """Say whether the last kernel gives one value throughout."""
+        if self._is_constant is None:
+            self._is_constant = self._kernel is not None and is_constant(self._kernel[1])
+        return self._is_constant
 
     def task_rows(self, splits: Splits) -> TaskRows:
         """Return the rows of each machine."""
