@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcframe.data.files import source
+from mcframe.data.files import source, text
 
 
 @pytest.fixture
@@ -42,7 +42,8 @@ def assert_trees(trees):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    """Make a few thousand characters go the way of a large file: in many blocks, through the compiled reader."""
+    """Make a few thousand characters go the way of a large file: in many blocks, through pyarrow."""
     monkeypatch.setattr(source, "HEAD_BYTES", 600)
-    monkeypatch.setattr(source, "PIECE_CHARACTERS", 300)
+    monkeypatch.setattr(text, "HEAD_BYTES", 600)
+    monkeypatch.setattr(text, "PIECE_CHARACTERS", 300)
     monkeypatch.setattr("mcframe.data.formats.delimited.dialect.PIECE_CHARACTERS", 300)

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
-from mcframe.data.formats.delimited.scanner import plain_columns
+from mcframe.data.formats.delimited.fast_path import plain_columns
 from mcframe.data.stream import stream
 from mcframe.data.table.cells import clean, number
 
@@ -81,7 +81,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(file, sample, edits
             assert chunk.X.shape[1] == len(trained.features)
 
 
-def test_the_compiled_reader_rounds_exactly_as_float_does():
+def test_the_fast_path_rounds_exactly_as_float_does():
     random = np.random.default_rng(0)
     values = (random.normal(size=6000) * 10.0 ** random.integers(-305, 305, 6000)).tolist()
     values += random.normal(size=6000).tolist()
@@ -103,19 +103,60 @@ def test_the_compiled_reader_rounds_exactly_as_float_does():
 
 
 CELLS = st.sampled_from(
-    ["1", "-2.5", "3,5", "1e3", "1e", "", " 7 ", "NA", "é", '"4"', '"a;b"', '"x""y"', '"', "#", "+"]
+    [
+        "1",
+        "-2.5",
+        "3,5",
+        "1e3",
+        "1e",
+        "",
+        " 7 ",
+        "NA",
+        "é",
+        '"4"',
+        '"a;b"',
+        '"x""y"',
+        '"',
+        "#",
+        "+",
+        "nan(1)",
+        "0x10",
+        "1_0",
+        " é",
+        '" é"',
+        ' "4"',
+        '"4"5',
+        '""',
+        " ",
+        "\ufeff1",
+        "1.5",
+        "None",
+        "inf",
+    ]
 )
 
 
 @settings(max_examples=600)
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=2), st.sampled_from(",;\t"), st.data())
-def test_the_compiled_reader_declines_or_agrees_with_the_csv_module(rows, delimiter, data):
+def test_the_fast_path_declines_or_agrees_with_the_csv_module(rows, delimiter, data):
     piece, decimal = "".join(delimiter.join(row) + "\n" for row in rows), data.draw(st.sampled_from([".", ",", None]))
     numeric = [data.draw(st.booleans()) for _ in rows[0]]
     if (columns := plain_columns(piece, delimiter, decimal, numeric)) is not None:
         expected = zip(*csv.reader(io.StringIO(piece), delimiter=delimiter, skipinitialspace=True), strict=True)
         for ours, theirs, is_numeric in zip(columns, expected, numeric, strict=True):
             np.testing.assert_array_equal(ours, [number(cell, decimal) if is_numeric else cell for cell in theirs])
+
+
+@pytest.mark.parametrize("line", ["", " , ", ",", "# a,1", '"a\nb",1', "a,1,2", "a,one", 'a,"1\n"'])
+def test_the_fast_path_declines_a_line_that_is_no_plain_row(line):
+    assert plain_columns(f"a,1\n{line}\nb,2\n", ",", ".", [False, True]) is None
+
+
+@pytest.mark.parametrize(
+    ("piece", "delimiter"), [('"a",1\nb,NA\n', ","), ("a, 1\n b,\n", ","), (" a  1\nb\t?\n", "space")]
+)
+def test_the_fast_path_takes_quotes_blanks_and_missing_cells(piece, delimiter):
+    np.testing.assert_equal(plain_columns(piece, delimiter, ".", [False, True]), [["a", "b"], np.array([1, np.nan])])
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
@@ -139,6 +180,6 @@ def test_a_long_file_with_every_oddity_is_read_across_its_blocks(delimiter, file
 
 
 @given(st.lists(st.text("AaBbé", min_size=1, max_size=4), min_size=1, max_size=400))
-@example(["Aa", "BB", "Aa", "BBa", "BB"])  # The first two have the same hash.
-def test_the_compiled_reader_keeps_repeated_words_apart(words):
+@example(["Aa", "BB", "Aa", "BBa", "BB"])
+def test_the_fast_path_keeps_repeated_words_apart(words):
     assert plain_columns("".join(f"1,{word}\n" for word in words), ",", ".", [True, False])[1] == words

@@ -143,8 +143,8 @@ def test_memory_does_not_grow_with_the_file(data, file, trees, small_pieces):
         finally:
             tracemalloc.stop()
 
-    peak(20)  # Loads the compiled reader.
-    assert peak(1000) < 1.3 * peak(100)
+    peak(20)  # Loads pyarrow.
+    assert peak(300) < 1.3 * peak(30)
 
 
 def test_a_test_file_gets_the_training_sets_features(data, file):

@@ -1,7 +1,6 @@
-"""From a path or standard input to unpacked bytes, and from those to text."""
+"""Opening a path or standard input, and unpacking gzip, bzip2, xz or zip."""
 
 import bz2
-import codecs
 import contextlib
 import gzip
 import io
@@ -16,16 +15,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from mcframe.data.files import limits
 from mcframe.data.files.metering import BoundedLines, Metered, Recording, Replay
 from mcframe.errors import InputError
 
 #: So much of a file decides its format, encoding and layout.
 HEAD_BYTES = 2**18
-#: Text is handed on in pieces of about this many characters.
-PIECE_CHARACTERS = 2**20
 #: Tables seldom unpack to more than this many times their size.
 _USUAL_RATIO = 50
 
@@ -34,21 +29,6 @@ _PACKINGS: dict[bytes, Callable[..., Any]] = {
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-
-
-def _as_cp1252(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-# A file whose head is plain ASCII may turn out to be either encoding, and a stream cannot be read again.
-codecs.register_error("mcframe-cp1252", _as_cp1252)
 
 
 @dataclass(frozen=True)
@@ -169,76 +149,3 @@ def _unzip(content: Content, stack: contextlib.ExitStack) -> Content:
     except RuntimeError as error:  # A password, or a rare method of packing.
         raise InputError(f"{content.name} cannot be unpacked here ({error}): unpack it first.") from None
     return Content(content.name, inner.head, io.BufferedReader(inner))
-
-
-class Text:
-    """The text of a file in pieces of whole lines, each line ended by a line feed."""
-
-    def __init__(self, content: Content, encoding: str | None, skip: int) -> None:
-        self.name, self.encoding = content.name, encoding or _encoding_of(content.head)
-        errors = "mcframe-cp1252" if encoding is None and content.head.isascii() else "strict"
-        self._file = io.TextIOWrapper(content.lines(), self.encoding, errors)
-        self._unread = ""
-        #: The number of the next line.
-        self.line = 1
-        self.put_back(self.take(HEAD_BYTES).removeprefix("\ufeff"))
-        while self.line <= skip and self.take(0):
-            pass
-
-    def take(self, size: int | None = None) -> str:
-        """About so many characters, and on to the end of a line. Empty at the end of the file."""
-        size = PIECE_CHARACTERS if size is None else size
-        end = self._unread.find("\n", size) + 1
-        if end:
-            piece, self._unread = self._unread[:end], self._unread[end:]
-        else:
-            piece, self._unread = self._unread + self._read(max(size - len(self._unread), 0)), ""
-        self.line += count_lines(piece)
-        return piece
-
-    def put_back(self, piece: str) -> None:
-        """Undo the taking of a piece."""
-        self._unread = piece + self._unread
-        self.line -= count_lines(piece)
-
-    def peek(self, lines: int = 1) -> str:
-        """The next piece; or more, to hold this many lines if they are not huge."""
-        piece = self.take()
-        while count_lines(piece) < lines and len(piece) < 16 * HEAD_BYTES and (more := self.take()):
-            piece += more
-        self.put_back(piece)
-        return piece
-
-    def _read(self, size: int) -> str:
-        try:
-            piece, rest = self._file.read(size), self._file.readline()
-        except UnicodeError:
-            raise InputError(
-                f"{self.name} is not all {self.encoding} text: save it as UTF-8, or name its encoding "
-                "with --reading encoding=NAME."
-            ) from None
-        piece += rest
-        # Fixed-width exports pad with NUL, and old DOS programs end a file with Ctrl-Z.
-        piece = piece if not piece or piece.endswith("\n") else piece.removesuffix("\x1a") + "\n"
-        return piece.replace("\0", "") if "\0" in piece else piece  # Looking is far quicker than replacing.
-
-
-def count_lines(piece: str) -> int:
-    """The line feeds in a text. On a long one, NumPy finds them several times faster than `str.count`."""
-    if len(piece) < 2**14 or not piece.isascii():
-        return piece.count("\n")
-    return int(np.count_nonzero(np.frombuffer(piece.encode(), np.uint8) == ord("\n")))
-
-
-def _encoding_of(head: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) < HEAD_BYTES)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"

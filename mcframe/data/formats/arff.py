@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from mcframe.data.files import limits
-from mcframe.data.files.source import Text
+from mcframe.data.files.text import Text
 from mcframe.data.table import names
 from mcframe.data.table.cells import Notation
 from mcframe.data.table.options import Settings

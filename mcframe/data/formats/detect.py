@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from mcframe.data.files.bundled_sets import BUNDLED, bundled_source
-from mcframe.data.files.source import Content, Source, Text
+from mcframe.data.files.source import Content, Source
+from mcframe.data.files.text import Text
 from mcframe.data.formats import arff, libsvm, parquet, sheets
 from mcframe.data.formats.delimited import dialect as delimited
 from mcframe.data.formats.libsvm import SparseTable

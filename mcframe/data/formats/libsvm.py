@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.files import limits
-from mcframe.data.files.source import Text
+from mcframe.data.files.text import Text
 from mcframe.data.table import names
 from mcframe.data.table.cells import number
 from mcframe.errors import InputError

@@ -1,4 +1,4 @@
-"""Parquet, through the optional pyarrow."""
+"""Reading Parquet files, through pyarrow."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -19,14 +19,7 @@ MAGIC = b"PAR1"
 
 def open_parquet(content: Content, settings: Settings) -> Table:
     """Read the schema."""
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(
-            f"{content.name} is a Parquet file, which needs pyarrow: in the folder of mcframe, run "
-            'pip install ".[parquet]".'
-        ) from None
+    import pyarrow.parquet
 
     @contextlib.contextmanager
     def reporting() -> Iterator[None]:

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from mcframe.data.files import limits
-from mcframe.data.files.source import PIECE_CHARACTERS, Text
+from mcframe.data.files.text import PIECE_CHARACTERS, Text
 from mcframe.data.formats import orange
+from mcframe.data.formats.delimited.fast_path import plain_columns
 from mcframe.data.formats.delimited.layout import COMMENT, SAMPLE_ROWS, Layout, find_layout, usual_width
 from mcframe.data.table.cells import Notation, decimal_mark, is_number, is_word, unclear_points
 from mcframe.data.table.options import ALIGNED, SPACE, Settings
@@ -156,13 +157,9 @@ def _blocks(text: Text, delimiter: str, decimal: str | None, layout: Layout, num
             end = piece.rfind("\n", 0, -16 * _TAIL_CHARACTERS) + 1 if first > layout.start else 0
             piece, following = (piece[:end], piece[end:]) if end else (piece, "")
         text.put_back(following)
-        if following and not layout.pending and delimiter != ALIGNED:
-            # Imported here, since a small file is read before numba would have loaded.
-            from mcframe.data.formats.delimited.scanner import plain_columns
-
-            if columns := plain_columns(piece, delimiter, decimal, numeric):
-                yield Block(np.arange(first, text.line), columns)
-                continue
+        if following and not layout.pending and (columns := plain_columns(piece, delimiter, decimal, numeric)):
+            yield Block(np.arange(first, text.line), columns)
+            continue
         rows = _rows(piece, first, delimiter, text)
         if rows := layout.fitted(rows, last=not text.peek()):
             yield Block.of(rows)
