@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
-from mcframe.data.dataset import Feature
+from mcframe.data.dataset import Feature, rows_with_features
 from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.stream import rows_of, stream
+from mcframe.data.stream import stream
 from mcframe.estimator.classifier import MulticlassClassifier
 
 
@@ -56,40 +56,43 @@ class Model:
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         values, notes = [], dict[str, None]()
         for rows, own_notes in self._chunks(X):
-            notes |= dict.fromkeys((*own_notes, *self._stray_notes(rows)))
+            notes |= dict.fromkeys((*own_notes, *out_of_range_notes(self, rows)))
             if rows.shape[0]:
-                values.append(self._on_rows(method, rows))
+                values.append(apply_to_rows(self, method, rows))
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        return np.concatenate(values) if values else self._on_rows(method, np.zeros((1, len(self.features))))[:0]
-
-    def _stray_notes(self, rows: Rows) -> list[str]:
-        return [
-            f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
-            for column in (self.encoding.strays(rows) if self.encoding else ())
-        ]
+        return np.concatenate(values) if values else apply_to_rows(self, method, np.zeros((1, len(self.features))))[:0]
 
     def _chunks(self, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
         if isinstance(X, str | os.PathLike):
             for chunk in stream(X, features=self.features, target=self.target, reading=self.reading):
                 yield chunk.X, chunk.notes
         else:
-            yield rows_of(X, self.features)
-
-    def _on_rows(self, method: Callable[[Rows], Array], rows: Rows) -> Array:
-        """A method of the estimator, on rows in the form of a `Dataset`."""
-        encoded = rows if self.encoding is None else self.encoding.transform(rows)
-        if not hasattr(self.estimator, "feature_names_in_"):
-            return method(encoded)
-        with warnings.catch_warnings():  # The columns were matched by name as they were read.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            return method(encoded)
+            yield rows_with_features(X, self.features)
 
     def __repr__(self) -> str:
         return (
             f"<Model of {len(self.features):,} features and {self.classes_.size:,} classes: "
             f"{self.estimator.strategy_!r}, {self.estimator.kernel_!r}>"
         )
+
+
+def apply_to_rows(model: Model, method: Callable[[Rows], Array], rows: Rows) -> Array:
+    """Preprocess rows that are in the form of `Dataset.X`, and call a method of the model's estimator on them."""
+    encoded = rows if model.encoding is None else model.encoding.transform(rows)
+    if not hasattr(model.estimator, "feature_names_in_"):
+        return method(encoded)
+    with warnings.catch_warnings():  # The columns were matched by name as they were read.
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        return method(encoded)
+
+
+def out_of_range_notes(model: Model, rows: Rows) -> list[str]:
+    """Return a note for each feature whose values are mostly far from those of training."""
+    return [
+        f"Most values of {model.features[column].name!r} are far outside those of training: check its unit."
+        for column in (model.encoding.out_of_range_columns(rows) if model.encoding else ())
+    ]
 
 
 def as_model(loaded: Model | MulticlassClassifier) -> Model:

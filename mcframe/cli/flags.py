@@ -20,4 +20,6 @@ def as_flag(name: str, *value: Any) -> str:
 def _as_text(value: Any, name: str) -> str:
     if isinstance(value, bool):
         return ("yes" if value else "no") if name == "reading" else str(value).lower()
+    if name == "reading" and isinstance(value, list):  # Cells and names, which a shell might split or expand.
+        return ",".join(repr(item) if "'" in item else f"'{item}'" for item in map(str, value))
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,4 +1,4 @@
-"""``mcframe inspect``."""
+"""The command ``mcframe inspect``, which shows how a file is read."""
 
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text
@@ -14,12 +14,12 @@ def inspect(
     output: options.Format = "table",
 ) -> None:
     """Show how a file is read: its label, classes, features and flaws."""
-    from mcframe.data.inspection import describe
+    from mcframe.data.inspection import inspection_facts
     from mcframe.report.inspection import inspection_text
 
     as_json = options.wants_json(output)
     dataset = options.read_data(data, target, ignore, use, reading, groups)
-    facts = describe(dataset)
+    facts = inspection_facts(dataset)
     print_notes(dataset.notes)
     if as_json:
         print_json(facts | {"features": list(facts["features"])})

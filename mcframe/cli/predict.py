@@ -1,4 +1,4 @@
-"""``mcframe predict``."""
+"""The command ``mcframe predict``, which writes the prediction for each row of a file as CSV."""
 
 import contextlib
 import sys
@@ -45,13 +45,15 @@ def predict(
     import numpy as np
 
     from mcframe.atomic import require_other_file, write_whole
+    from mcframe.data.notes import Notes
     from mcframe.data.stream import stream
+    from mcframe.model import out_of_range_notes
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.threads import thread_budget
     from mcframe.selection.metrics import score_text
     from mcframe.selection.scorecard import Scorecard
 
-    model, kept = _loaded(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
+    model, kept = _load_model(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
     card, labels = Scorecard(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
     added = ["predicted", *(f"probability_{label}" for label in labels if probabilities)]
     if clashes := [name for name in kept if name in added]:
@@ -69,7 +71,7 @@ def predict(
         override=options.reading(reading),
     )
     # The header waits for the first rows, so that a file which is refused leaves no output.
-    pending, told = csv_text([[*kept, *added]], raw), set[str]()
+    pending, notes = csv_text([[*kept, *added]], raw), Notes()
     destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
     with thread_budget(jobs), destination as file:
 
@@ -82,12 +84,11 @@ def predict(
         for chunk in chunks:
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            notes = [note for note in (*chunk.notes, *model._stray_notes(chunk.X)) if note not in told]
-            print_notes(notes)
-            told.update(notes)
+            notes.add(*chunk.notes, *out_of_range_notes(model, chunk.X))
+            print_notes(notes.take_new())
             if chunk.X.shape[0]:
-                predicted, shares = _decided(model, chunk.X, probabilities)
-                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *shares]
+                predicted, chances = _predict_chunk(model, chunk.X, probabilities)
+                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *chances]
                 write(pending + csv_text(zip(*columns, strict=True), raw))
                 pending = ""
                 if chunk.labels is not None:
@@ -98,7 +99,7 @@ def predict(
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
 
 
-def _loaded(path: str, probabilities: bool) -> "Model":
+def _load_model(path: str, probabilities: bool) -> "Model":
     from mcframe.model import as_model
     from mcframe.storage.files import load
 
@@ -111,9 +112,11 @@ def _loaded(path: str, probabilities: bool) -> "Model":
     return model
 
 
-def _decided(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
+def _predict_chunk(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
     """The class number of each row, and if they are wanted, one list of probabilities for each class."""
+    from mcframe.model import apply_to_rows
+
     if not probabilities:
-        return model.classes_.searchsorted(model._on_rows(model.estimator.predict, rows)), []
-    shares = model._on_rows(model.estimator.predict_proba, rows)
-    return shares.argmax(axis=1), shares.T.tolist()
+        return model.classes_.searchsorted(apply_to_rows(model, model.estimator.predict, rows)), []
+    chances = apply_to_rows(model, model.estimator.predict_proba, rows)
+    return chances.argmax(axis=1), chances.T.tolist()

@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.data.inference.exclusions import not_a_number
+from mcframe.data.inference.features import not_a_number
+from mcframe.data.notes import Notes
 from mcframe.data.table import names
-from mcframe.data.table.cells import MISSING, Cells, Notation, likeness, text_of
+from mcframe.data.table.cells import MISSING, Cells, Notation, normalised, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
 
@@ -20,13 +21,22 @@ _NOTED = 5
 class ColumnAligner:
     """Turns columns into rows of a `Dataset`. A category that training never saw gets the code after the last."""
 
-    def __init__(self, features: Sequence[Feature], notation: Notation, lenient: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        notation: Notation,
+        notes: Notes,
+        lenient: Collection[str] = (),
+        *,
+        in_file: bool,
+    ) -> None:
+        self.features, self.notation = features, notation
         #: The features in which a word is a missing number, and no error.
         self.lenient = set(lenient)
-        self.features, self.notation = features, notation
-        #: Grows as rows are coded.
-        self.notes: list[str] = []
-        self._holed: set[int] = set()
+        #: Whether the rows come from a file, so that an error can offer reading options.
+        self._in_file = in_file
+        self._notes = notes
+        self._reported_missing: set[int] = set()
         self._unseen: dict[str, set[str]] = {}
 
     def rows(self, columns: Sequence[Cells], place: Callable[[int], str]) -> Array:
@@ -38,12 +48,14 @@ class ColumnAligner:
         X = np.ascontiguousarray(np.array(coded, dtype=float).T)
         missing = np.isnan(X).sum(axis=0)
         for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
-            if new := [self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._holed]:
+            if new := [
+                self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._reported_missing
+            ]:
                 what = what if len(X) > 1 else "Some"
-                self.notes.append(
+                self._notes.add(
                     f"{what} cells of {names.listing(new)} are missing, and imputed from the training rows."
                 )
-        self._holed.update(np.flatnonzero(missing))
+        self._reported_missing.update(np.flatnonzero(missing))
         return X
 
     def _numbers(self, feature: Feature, cells: Cells, place: Callable[[int], str]) -> Array:
@@ -51,22 +63,21 @@ class ColumnAligner:
         if values is None or np.isinf(values).any():
             column = Column.of(feature.name, cells, self.notation)
             values = np.where(np.isinf(column.numbers), np.nan, column.numbers)
-            strays = np.union1d(column.words, np.flatnonzero(np.isinf(column.numbers)))
-            if strays.size and feature.name not in self.lenient:
-                raise not_a_number(place(strays[0]), feature.name, column.text_at(strays[0]))
+            if (rows := column.non_numbers).size and feature.name not in self.lenient:
+                raise not_a_number(place(rows[0]), feature.name, column.text_at(rows[0]), self._in_file)
         return values
 
     def _codes(self, feature: Feature, cells: Cells) -> Array:
         column, categories = Column.of(feature.name, cells, self.notation).as_text(), feature.categories or ()
         code_of = {text: code for code, text in enumerate(categories)}
         texts = column.texts or ()
-        strangers = [text for text in texts if text not in code_of]
-        by_value = _codes_by_value(categories) if strangers else {}
+        unknown_texts = [text for text in texts if text not in code_of]
+        by_value = _codes_by_value(categories) if unknown_texts else {}
         codes: dict[str, float] = dict(code_of)
-        for text in strangers:
+        for text in unknown_texts:
             if text.lower() in MISSING or text in self.notation.missing:
                 codes[text] = math.nan
-            elif (value := likeness(text)) in by_value:
+            elif (value := normalised(text)) in by_value:
                 codes[text] = by_value[value]
             else:
                 codes[text] = len(categories)
@@ -78,14 +89,14 @@ class ColumnAligner:
         if text not in unseen and len(unseen) <= _NOTED:
             unseen.add(text)
             what = f"the category {names.quoted(text)}" if len(unseen) <= _NOTED else "yet more categories"
-            self.notes.append(
+            self._notes.add(
                 f"Column {names.quoted(name)} has {what} that training never saw: it counts as none of the known ones."
             )
 
 
 def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
     """Tools respell numbers and truth values as they pass through: 2 as 2.0, and TRUE as True."""
-    keys = [likeness(text) for text in categories]
+    keys = [normalised(text) for text in categories]
     unique = {key for key in keys if isinstance(key, float) or key in ("true", "false")}
     if len(set(keys)) < len(keys):
         unique = {key for key in unique if keys.count(key) == 1}

@@ -8,7 +8,9 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name
-from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, feature_matrix, left_out_notes, reason_to_leave
+from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, left_out_notes, reason_to_leave_out
+from mcframe.data.inference.features import feature_matrix
+from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import Cells, Notation, is_number, text_of
 from mcframe.data.table.columns import Column, Feature
@@ -60,47 +62,48 @@ def _place(row: int) -> str:
     return f"X, row {row}"
 
 
-def read_frame(X: Any) -> tuple[Array, tuple[Feature, ...], dict[str, str], list[str]]:
+def read_frame(X: Any, notes: Notes) -> tuple[Array, tuple[Feature, ...], dict[str, str]]:
     """The coded rows, the features, the columns left out and the notes. Every column of numbers is used."""
     every = _series(X)
-    kept, ignored, notes = [], {}, []
+    kept, ignored = [], {}
     for name, series in zip(column_names(X) or names.positions(len(every)), every, strict=True):
         declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
         column = Column.of(name, _cells(series), Notation(), declared)
-        reason = "dates" if np.asarray(series).dtype.kind in "mM" else reason_to_leave(column)
+        reason = "dates" if np.asarray(series).dtype.kind in "mM" else reason_to_leave_out(column)
         given_as_text = column.texts is not None and all(isinstance(cell, str) for cell in np.asarray(series)[:20])
         if reason and (given_as_text or not column.is_numeric) and (not declared or reason == "dates"):
             ignored[name] = reason
         else:
             kept.append(column)
-            notes += suspicion(column)
     if not kept:
         raise InputError(f"X has no column that could be a feature. {' '.join(left_out_notes(ignored, ''))}".strip())
-    rows, features, own = feature_matrix(kept, _place)
-    return rows, features, ignored, [*left_out_notes(ignored, " A column of dtype category is kept."), *notes, *own]
+    notes.add(*left_out_notes(ignored, " A column of dtype category is kept."))
+    for column in kept:
+        notes.add(*leak_warning(column))
+    return *feature_matrix(kept, _place, notes, in_file=False), ignored
 
 
-def suspicion(column: Column) -> list[str]:
+def leak_warning(column: Column) -> list[str]:
     """A note on a column that the caller chose as a feature, and that a file's reader would leave out."""
-    reason = reason_to_leave(column) if column.is_numeric else None
+    reason = reason_to_leave_out(column) if column.is_numeric else None
     if reason not in (ROW_NUMBERS, IDENTIFIERS):
         return []
     return [f"Column {names.quoted(column.name)} looks like {reason}, which can leak the label: if so, drop it from X."]
 
 
-def coded_rows(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
+def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
     """A frame by the names of its columns, or an array by their order, as rows of a `Dataset`."""
     if not hasattr(X, "columns") and not holds_text(X):
         rows = sparse.csr_array(_two_dimensional(X)) if sparse.issparse(X) else _two_dimensional(np.asarray(X))
         _require_width(rows.shape[1], features)
         _require_codes(rows, features)
-        return rows if rows.dtype.kind == "f" else rows.astype(float), ()
+        return rows if rows.dtype.kind == "f" else rows.astype(float)
     series, present = _series(X), column_names(X)
     if present and (are_named(features) or {feature.name for feature in features} <= set(present)):
         series = [series[index] for index in columns_by_name(features, present, "The data frame")]
     _require_width(len(series), features)
-    coder = ColumnAligner(features, Notation())
-    return coder.rows(list(map(_cells, series)), _place), tuple(coder.notes)
+    aligner = ColumnAligner(features, Notation(), notes, in_file=False)
+    return aligner.rows(list(map(_cells, series)), _place)
 
 
 def _require_width(width: int, features: Sequence[Feature]) -> None:

@@ -10,13 +10,14 @@ from scipy import sparse
 from mcframe.arrays import Array, Rows
 from mcframe.data import dataframes
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded
-from mcframe.data.inference.exclusions import missing_notes
+from mcframe.data.inference.features import missing_notes
+from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
 
-__all__ = ["Dataset", "Feature"]
+__all__ = ["Dataset", "Feature", "rows_with_features"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +52,12 @@ class Dataset:
 
         from mcframe.estimator.inputs import as_input_errors
 
-        features, header = None, dataframes.column_names(X)
+        features, header, notes = None, dataframes.column_names(X), Notes()
         ignored: dict[str, str] = {}
         if like is not None:
-            features, (X, own) = like.features, dataframes.coded_rows(X, like.features)
-            notes = list(own)
+            features, X = like.features, dataframes.aligned_rows(X, like.features, notes)
         elif dataframes.holds_text(X):
-            X, features, ignored, notes = dataframes.read_frame(X)
+            X, features, ignored = dataframes.read_frame(X, notes)
         target, y = getattr(y, "name", None), _labels(y)
         with as_input_errors():
             X, y = check_X_y(X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
@@ -66,9 +66,9 @@ class Dataset:
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         if features is None:
             features = tuple(map(Feature, header or names.positions(X.shape[1])))
-            notes = missing_notes(X.data if sparse.issparse(X) else X)
+            notes.add(*missing_notes(X.data if sparse.issparse(X) else X))
             for index, column in enumerate(header or ()):
-                notes += dataframes.suspicion(Column.of(column, X[:, index], Notation()))
+                notes.add(*dataframes.leak_warning(Column.of(column, X[:, index], Notation())))
         groups = None if groups is None else np.asarray(groups)
         target = target if isinstance(target, str) and target not in (header or ()) else ""
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
@@ -88,9 +88,10 @@ class Dataset:
         X, own = self.X[:, order], [self.features[index] for index in order]
         if all(feature.categories is None for feature in (*own, *features)):
             return X, ()
-        coder, X = ColumnAligner(features, Notation()), X.toarray() if sparse.issparse(X) else X
-        X = coder.rows(list(map(decoded, own, X.T)), lambda row: f"{self.name}, row {row}")
-        return X, tuple(coder.notes)
+        notes = Notes()
+        aligner, X = ColumnAligner(features, Notation(), notes, in_file=False), X.toarray() if sparse.issparse(X) else X
+        X = aligner.rows(list(map(decoded, own, X.T)), lambda row: f"{self.name}, row {row}")
+        return X, tuple(notes)
 
     def take(self, rows: Array) -> "Dataset":
         """These rows only."""
@@ -122,6 +123,14 @@ class Dataset:
             train_rows=self.y.size,
             notes=tuple(dict.fromkeys(self.notes + test.notes + notes)),
         )
+
+
+def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
+    """Convert a data frame, array or `Dataset` to rows with the training set's features. Return the notes too."""
+    if isinstance(X, Dataset):
+        return X.rows_for(features)
+    notes = Notes()
+    return dataframes.aligned_rows(X, features, notes), tuple(notes)
 
 
 def _labels(y: Any) -> Any:

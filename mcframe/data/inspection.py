@@ -14,7 +14,7 @@ RARE_ROWS = 5
 _SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "index_base")
 
 
-def describe(data: Dataset) -> dict[str, Any]:
+def inspection_facts(data: Dataset) -> dict[str, Any]:
     """What ``mcframe inspect --format json`` prints."""
     classes, labels, counts = np.unique(data.y, return_inverse=True, return_counts=True)
     alike = _first_alike(data.X)

@@ -13,6 +13,12 @@ from mcframe.data.table.numbered import categorical_columns
 from mcframe.errors import unknown
 
 SCALES = ("standard", "minmax", "none")
+#: A scaled value beyond this is out of range.
+_FAR = 10
+#: Fewer rows than this may just be outliers, and are never reported as out of range.
+_FEWEST_ROWS = 5
+#: Sparse rows with at most this many columns are scaled as dense ones are.
+_NARROW = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,19 +69,13 @@ class Preprocessor:
         values *= self.factor
         return np.hstack([values, indicators]) if indicators.size else values
 
-    def strays(self, X: Rows) -> Array:
+    def out_of_range_columns(self, X: Rows) -> Array:
         """The scaled columns in which most of these rows lie far from all that training saw, as in another unit."""
         scaled = (self.shift != 0) | (self.factor != 1)
-        if sparse.issparse(X) or len(X) < _TELLING_ROWS:
+        if sparse.issparse(X) or len(X) < _FEWEST_ROWS:
             return self.numeric[:0]
         far = np.abs((X[:1000, self.numeric] - self.shift) * self.factor) > _FAR
         return self.numeric[scaled & (far.mean(axis=0) > 0.5)]
-
-
-#: A scaled value beyond the first is far out. Fewer rows than the second may just be outliers.
-_FAR, _TELLING_ROWS = 10, 5
-#: Sparse rows with at most this many columns are scaled as dense ones are.
-_NARROW = 256
 
 
 def _codes(X: Rows, columns: Array) -> Array:

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mcframe.data.assemble import assemble
 from mcframe.data.dataset import Dataset
 from mcframe.data.files.bundled_sets import BUNDLED
+from mcframe.data.files.source import Source
 from mcframe.data.formats.detect import is_bundled, locate, open_table
-from mcframe.data.formats.libsvm import SparseTable
-from mcframe.data.inference.roles import Request, dataset_of, sparse_dataset_of
+from mcframe.data.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
+from mcframe.data.notes import Notes
 from mcframe.data.stream import stream
 from mcframe.data.table import names
-from mcframe.data.table.options import Settings, texts
-from mcframe.data.table.table import Expected
+from mcframe.data.table.columns import read_columns
+from mcframe.data.table.options import ReadingOptions, texts
+from mcframe.data.table.table import TrainingSchema
 from mcframe.errors import InputError
 
 
@@ -32,7 +35,7 @@ def read(
 ) -> Dataset:
     """Read labelled rows: delimited text, a workbook, ARFF, KEEL, Orange, LIBSVM or Parquet, packed or not.
 
-    A column is given by its name, or by its position from 1. Every guess is told in the result's ``notes``.
+    A column is given by its name, or by its position from 1. The result's ``notes`` tell what was guessed.
 
     Args:
         source: A path, ``"-"`` for standard input, or iris, wine, digits, letter, vowel, glass or vehicle.
@@ -59,19 +62,41 @@ def read(
     target, groups = (None if name is None else str(name) or None for name in (target, groups))
     if like is not None:
         return _test_set(source, like, target or like.target, reading)
-    request = Request(target, texts(ignore or ()), texts(use or ()), groups, Settings.of(reading))
-    custom = BUNDLED[str(source)] if is_bundled(source) else None
-    if custom:
-        request = replace(request, target=target or custom.target, customary=dict(custom.ignored))
-    expected = Expected()
-    with locate(source).repeatable() as located, open_table(located, request.settings, expected) as table:
-        if isinstance(table, SparseTable):
-            return sparse_dataset_of(table, request)
-        data = dataset_of(table, request, lambda: open_table(located, request.settings, expected))
-    return replace(data, train_rows=custom.train_rows) if custom else data
+    options = ColumnOptions(target, texts(ignore or ()), texts(use or ()), groups, ReadingOptions.of(reading))
+    bundled = BUNDLED[str(source)] if is_bundled(source) else None
+    if bundled:
+        options = replace(options, target=target or bundled.target, customary=dict(bundled.ignored))
+    with locate(source).repeatable() as located:
+        data = _training_set(located, options)
+    return replace(data, train_rows=bundled.train_rows) if bundled else data
+
+
+def _training_set(source: Source, options: ColumnOptions) -> Dataset:
+    """Read a file whole, mostly in one pass.
+
+    A column that starts with numbers is read as floats. Its spelling is needed if it later holds a word, or if it
+    turns out to be the label, and each of those two cases takes one more pass.
+    """
+    as_text: set[int] = set()
+    roles: Roles | None = None
+    while True:
+        notes = Notes()
+        with open_table(source, options.reading, TrainingSchema(), notes) as table:
+            stated = stated_roles(table, options)
+            as_text |= text_columns(table, stated)
+            cells = read_columns(table, as_text, stated.is_categorical)
+        if cells.incomplete:
+            as_text |= cells.incomplete
+            continue
+        roles = roles or inferred_roles(table, cells.columns, stated, options)
+        assert roles.target is not None
+        if cells.columns[roles.target].texts is not None:
+            return assemble(table, cells, roles, options, notes)
+        as_text.add(roles.target)
 
 
 def _test_set(source: str | os.PathLike[str], like: Dataset, target: str, reading: Mapping[str, Any] | None) -> Dataset:
+    """Read the labelled rows of a file with the features of the training set ``like``."""
     name = locate(source).name
     chunks = list(stream(source, features=like.features, target=target, reading=like.reading, override=reading))
     y = np.array([label for chunk in chunks for label in chunk.labels or [""] * chunk.X.shape[0]], dtype=str)

@@ -1,4 +1,4 @@
-"""Rows to predict, a chunk at a time, read as the training file was."""
+"""Reading the rows of a later file a chunk at a time, with the features of the training file."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,18 +9,19 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Rows
-from mcframe.data import dataframes
+from mcframe.data.advice import on_command_line, read_argument
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name
-from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.detect import locate, open_table
-from mcframe.data.formats.libsvm import SparseTable
+from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import clean, texts_of
+from mcframe.data.table.columns import Feature
 from mcframe.data.table.numbered import categorical_columns, indices_of
-from mcframe.data.table.options import Settings
-from mcframe.data.table.table import Expected, Table
-from mcframe.errors import InputError
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Block, Table, TrainingSchema
+from mcframe.errors import InputError, argument
 from mcframe.printable import printable
 
 
@@ -38,6 +39,17 @@ class Chunk:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Wanted:
+    """What is to be read from the file, and how training read its own."""
+
+    features: Sequence[Feature]
+    target: str
+    keep: Sequence[str]
+    trained: Reading
+    options: ReadingOptions
+
+
 def stream(
     source: str | os.PathLike[str],
     *,
@@ -47,126 +59,129 @@ def stream(
     keep: Sequence[str] = (),
     override: Mapping[str, Any] | None = None,
 ) -> Iterator[Chunk]:
-    """Every row of a file in order, in at least one chunk.
+    """Yield every row of a file in order, in at least one chunk.
 
-    ``features`` and ``reading`` are the training set's. ``override`` is the user's word on this file.
+    ``features`` and ``reading`` are the training set's. ``override`` holds the user's reading options for this file.
     """
-    settings = Settings.of(override)
-    settings = replace(settings, missing=(*reading.get("missing", ()), *settings.missing))
-    named = reading["header"] if "header" in reading else are_named(features)
-    expected = Expected([feature.name for feature in features] if named else (), {**reading, "header": named})
-    with open_table(locate(source), settings, expected) as table:
-        if isinstance(table, SparseTable):
-            chunks = _sparse_chunks(table, features, reading, keep, settings)
+    trained, options, notes = Reading.from_dict(reading), ReadingOptions.of(override), Notes()
+    trained = replace(trained, header=are_named(features)) if trained.header is None else trained
+    options = replace(options, missing=(*trained.missing, *options.missing))
+    schema = TrainingSchema([feature.name for feature in features] if trained.header else (), trained)
+
+    def new_notes() -> tuple[str, ...]:
+        return tuple(map(printable, notes.take_new()))  # A `Model` gives them as warnings, which nothing escapes.
+
+    with open_table(locate(source), options, schema, notes) as table:
+        wanted = _Wanted(features, target, keep, trained, options)
+        matcher = (_IndexMatcher if table.is_sparse else _ColumnMatcher)(table, wanted, notes)
+        is_empty = True
+        for block in table.blocks(matcher.as_text):
+            X, labels = matcher.rows(block)
+            kept = {name: list(texts_of(block.columns[index])) for name, index in matcher.kept.items()}
+            yield Chunk(X, labels, kept, new_notes())
+            is_empty = False
+        if (last_notes := new_notes()) or is_empty:
+            yield Chunk(*matcher.no_rows(), {name: [] for name in keep}, last_notes)
+
+
+class _ColumnMatcher:
+    """Finds the features and the label among a table's columns: by name if both files have names, else by position."""
+
+    def __init__(self, table: Table, wanted: _Wanted, notes: Notes) -> None:
+        #: The position of each column to keep.
+        self.kept = {name: names.find(name, table.names) for name in wanted.keep}
+        if wanted.trained.header and table.reading.header:
+            order = columns_by_name(wanted.features, table.names, table.name)
+            label = names.match([wanted.target], table.names)[0] if wanted.target else None
+            label = None if label in order else label
         else:
-            chunks = _chunks(table, features, target, expected.reading, keep, settings)
-        for chunk in chunks:  # A `Model` gives these notes as warnings.
-            yield replace(chunk, notes=tuple(map(printable, chunk.notes)))
+            order, label = _by_position(table, wanted, list(self.kept.values()), notes)
+        categorical = [order[position] for position in categorical_columns(wanted.features)]
+        #: The columns whose spelling matters.
+        self.as_text = {*categorical, *self.kept.values(), *([] if label is None else [label])}
+        self._table, self._order, self._label = table, order, label
+        lenient = (*wanted.trained.numeric, *wanted.options.numeric)
+        self._aligner = ColumnAligner(wanted.features, table.notation, notes, lenient, in_file=True)
+
+    def rows(self, block: Block) -> tuple[Rows, list[str] | None]:
+        """Return the features and labels of a block."""
+        X = self._aligner.rows([block.columns[index] for index in self._order], self._table.places(block.lines))
+        if self._label is None:
+            return X, None
+        cells, missing = texts_of(block.columns[self._label]), self._table.notation.missing
+        cleaned = {text: "" if clean(text) in missing else clean(text) for text in set(cells)}
+        return X, list(map(cleaned.__getitem__, cells))
+
+    def no_rows(self) -> tuple[Rows, list[str] | None]:
+        """Return what `rows` would for an empty block."""
+        return np.empty((0, len(self._order))), None if self._label is None else []
 
 
-def rows_of(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
-    """A data frame, array or `Dataset` as rows with the training set's features, and the notes on that."""
-    return X.rows_for(features) if isinstance(X, Dataset) else dataframes.coded_rows(X, features)
-
-
-def _chunks(
-    table: Table,
-    features: Sequence[Feature],
-    target: str,
-    reading: Mapping[str, Any],
-    keep: Sequence[str],
-    settings: Settings,
-) -> Iterator[Chunk]:
-    kept = {name: names.find(name, table.names) for name in keep}
-    if reading["header"] and table.reading["header"]:
-        order = columns_by_name(features, table.names, table.name)
-        label = names.match([target], table.names)[0] if target else None
-        label = None if label in order else label
-    else:
-        order, label = _by_position(table, features, target, reading, list(kept.values()))
-    coder = ColumnAligner(features, table.notation, (*reading.get("numeric", ()), *settings.numeric))
-    as_text = {index for index, feature in zip(order, features, strict=True) if feature.categories is not None}
-    told: set[str] = set()
-
-    def news() -> tuple[str, ...]:
-        notes = tuple(note for note in (*table.notes, *coder.notes) if note not in told)
-        told.update(notes)
-        return notes
-
-    empty = True
-    for block in table.blocks({*as_text, *kept.values(), *([] if label is None else [label])}):
-        X = coder.rows([block.columns[index] for index in order], table.places(block.lines))
-        labels = None if label is None else _labels(texts_of(block.columns[label]), table.notation.missing)
-        yield Chunk(X, labels, {name: list(texts_of(block.columns[index])) for name, index in kept.items()}, news())
-        empty = False
-    if (notes := news()) or empty:
-        yield Chunk(np.empty((0, len(features))), None if label is None else [], {name: [] for name in kept}, notes)
-
-
-def _labels(cells: Sequence[str], missing: Sequence[str]) -> list[str]:
-    cleaned = {text: "" if clean(text) in missing else clean(text) for text in set(cells)}
-    return list(map(cleaned.__getitem__, cells))
-
-
-def _by_position(
-    table: Table, features: Sequence[Feature], target: str, reading: Mapping[str, Any], kept: list[int]
-) -> tuple[list[int], int | None]:
-    """Where one file has no names, the width tells whether this one has all the columns, or lacks some."""
-    wanted, trained = [feature.name for feature in features], reading.get("target", "")
-    every, free, label = list(reading.get("columns", ())), list(range(len(table.names))), None
+def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -> tuple[list[int], int | None]:
+    """Return the positions of the features and of the label. The table's width tells which columns it has."""
+    features, target, trained = [feature.name for feature in wanted.features], wanted.target, wanted.trained
+    every, free, label = list(trained.columns), list(range(len(table.names))), None
     if len(table.sample) >= 5 and table.names[-1].isdecimal() and not any(row[-1].strip() for row in table.sample):
         free.pop()  # A delimiter at the end of each line, or room for a label.
     layouts = {
         "those of the training file": every,
-        "those of the training file without its label": [name for name in every if name != trained],
-        "the features, in order": wanted,
+        "those of the training file without its label": [name for name in every if name != trained.target],
+        "the features, in order": features,
     }
-    if target and target != trained and (trained or target.isdecimal() or target in table.names):
+    if target and target != trained.target and (trained.target or target.isdecimal() or target in table.names):
         label = names.find(target, table.names)
         free = [index for index in free if index != label]
         del layouts["those of the training file"]
     for columns in (free, [index for index in free if index not in kept]):
         for what, layout in layouts.items():
             place = dict(zip(layout, columns, strict=False))
-            if len(layout) == len(columns) and all(name in place for name in wanted):
-                if layout is not every or reading["header"] or table.reading["header"]:
-                    who = "Training had no column names" if table.reading["header"] else f"{table.name} has no header"
-                    table.notes.append(f"{who}, so the columns are taken by position, as {what}.")
-                return [place[name] for name in wanted], place.get(trained) if label is None else label
+            if len(layout) == len(columns) and all(name in place for name in features):
+                if layout is not every or trained.header or table.reading.header:
+                    who = "Training had no column names" if table.reading.header else f"{table.name} has no header"
+                    notes.add(f"{who}, so the columns are taken by position, as {what}.")
+                return [place[name] for name in features], place.get(trained.target) if label is None else label
     widths = " or ".join(map(str, dict.fromkeys(len(layout) for layout in layouts.values() if layout)))
+    naming = read_argument("target") + (f" or {argument('keep')}" if on_command_line() else ", or remove it")
     raise InputError(
         f"{table.name} has {names.counted(len(table.names), 'column')}, which must be matched by position, and "
-        f"training needs {widths}: give the columns of the training file, or only {names.listing(wanted)}. "
-        "Name any other with --target or --keep."
+        f"training needs {widths}: give the columns of the training file, or only {names.listing(features)}. "
+        f"Name any other with {naming}."
     )
 
 
-def _sparse_chunks(
-    table: SparseTable, features: Sequence[Feature], reading: Mapping[str, Any], keep: Sequence[str], settings: Settings
-) -> Iterator[Chunk]:
-    name, native = table.text.name, reading.get("format") == "libsvm"
-    if not_label := [column for column in keep if column != libsvm.TARGET]:
-        raise libsvm.no_such_option("--keep", not_label[0])
-    if categorical_columns(features):
-        raise InputError(f"{name} is in LIBSVM's format, which has no categories as training had: give a table.")
-    trained_base = reading.get("index_base", 1)
-    base = trained_base if settings.index_base is None else settings.index_base
-    order = indices_of(features) - trained_base if native else np.arange(len(features))
-    width = base + int(reading.get("width", len(features)))
-    notes = (
-        [] if native else [f"{name} is in LIBSVM's format: index {base} is taken as {features[0].name!r}, and so on."]
-    )
-    told, empty = 0, True
-    beyond = f"{name} has indices above {width - 1:,}, which training never saw"
-    for block in table.blocks():
-        libsvm.require_base(block, base, name)
-        if block.X.shape[1] > width and block.X.nnz and not native:
-            raise InputError(f"{beyond}: check that it has the features of the training file.")
-        if block.X.shape[1] > width and block.X.nnz and (note := f"{beyond}: they are left out.") not in notes:
-            notes.append(note)
-        X = libsvm.widened(block.X, width)[:, order + base]
-        labels = libsvm.respelt(block.labels, reading.get("labels", ()))
-        yield Chunk(X, labels if any(labels) else None, dict.fromkeys(keep, block.labels), tuple(notes[told:]))
-        told, empty = len(notes), False
-    if empty:
-        yield Chunk(sparse.csr_array((0, len(features))), None, {column: [] for column in keep}, ())
+class _IndexMatcher:
+    """Finds the features among the indices of a LIBSVM file. It has the members of `_ColumnMatcher`."""
+
+    def __init__(self, table: Table, wanted: _Wanted, notes: Notes) -> None:
+        features, trained = wanted.features, wanted.trained
+        if not_label := [name for name in wanted.keep if name != libsvm.TARGET]:
+            raise libsvm.no_such_option(argument("keep"), not_label[0])
+        if categorical_columns(features):
+            raise InputError(
+                f"{table.name} is in LIBSVM's format, which has no categories as training had: give a table."
+            )
+        self.kept, self.as_text = dict.fromkeys(wanted.keep, 0), {0}
+        self._table, self._trained, self._notes = table, trained, notes
+        self._base = trained.index_base if wanted.options.index_base is None else wanted.options.index_base
+        self._end = self._base + int(len(features) if trained.width is None else trained.width)
+        if trained.format == "libsvm":
+            self._indices = indices_of(features) - trained.index_base + self._base
+        else:
+            self._indices = np.arange(len(features)) + self._base
+            first = features[0].name
+            notes.add(f"{table.name} is in LIBSVM's format: index {self._base} is taken as {first!r}, and so on.")
+
+    def rows(self, block: Block) -> tuple[Rows, list[str] | None]:
+        """Return the features and labels of a block."""
+        libsvm.require_base(block.entries, self._base, self._table.places(block.lines))
+        if block.entries.shape[1] > self._end and block.entries.nnz:
+            beyond = f"{self._table.name} has indices above {self._end - 1:,}, which training never saw"
+            if self._trained.format != "libsvm":
+                raise InputError(f"{beyond}: check that it has the features of the training file.")
+            self._notes.add(f"{beyond}: they are left out.")
+        labels = libsvm.canonical_labels(block.columns[0], self._trained.labels)
+        return libsvm.widened(block.entries, self._end)[:, self._indices], labels if any(labels) else None
+
+    def no_rows(self) -> tuple[Rows, list[str] | None]:
+        """Return what `rows` would for an empty block."""
+        return sparse.csr_array((0, self._indices.size)), None

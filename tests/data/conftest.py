@@ -46,4 +46,4 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(source, "HEAD_BYTES", 600)
     monkeypatch.setattr(text, "HEAD_BYTES", 600)
     monkeypatch.setattr(text, "PIECE_CHARACTERS", 300)
-    monkeypatch.setattr("mcframe.data.formats.delimited.dialect.PIECE_CHARACTERS", 300)
+    monkeypatch.setattr("mcframe.data.formats.delimited.reader.PIECE_CHARACTERS", 300)

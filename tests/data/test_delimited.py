@@ -151,10 +151,10 @@ def test_every_guess_can_be_overridden(file):
 
 def test_a_lone_thousands_or_decimal_comma_is_not_guessed(file):
     path = file("x;kind\n" + "1,234;a\n12;b\n" * 4)
-    with pytest.raises(InputError, match=r"line 2: '1,234'.*decimal=point"):
+    with pytest.raises(InputError, match=r"line 2: '1,234'.*'decimal': 'point'"):
         read(path)
     assert [read(path, reading={"decimal": mark}).X[0, 0] for mark in ",."] == [1.234, 1234]
-    assert "decimal=comma" in read(file("x;kind\n" + "1.234;a\n12;b\n" * 4)).notes[0]
+    assert "'decimal': 'comma'" in read(file("x;kind\n" + "1.234;a\n12;b\n" * 4)).notes[0]
 
 
 @pytest.mark.parametrize(

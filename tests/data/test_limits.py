@@ -20,7 +20,7 @@ from mcframe import InputError, read
 from mcframe.data.dataset import Feature
 from mcframe.data.files import limits, source
 from mcframe.data.files.metering import BoundedLines
-from mcframe.data.formats.delimited import dialect as delimited
+from mcframe.data.formats.delimited import reader
 from mcframe.data.table import numbered
 
 TABLE = b"a,b,class\n" + b"1,2,x\n2,3,y\n" * 10
@@ -74,7 +74,7 @@ def test_a_line_just_over_the_limit_is_refused_in_any_text_format(file, monkeypa
     ("cell", "message"), [(b"1,", "100,000 columns"), (b'"a",', "100,000 columns"), (b"x", "1,000,000 characters")]
 )
 def test_a_huge_line_is_refused_before_its_cells_are_made(file, monkeypatch, before, cell, message):
-    monkeypatch.setattr(delimited, "_find_delimiter", lambda *given: pytest.fail("It was parsed."))
+    monkeypatch.setattr(reader, "find_delimiter", lambda *given: pytest.fail("It was parsed."))
     with pytest.raises(InputError, match=f"over {message}, which is the limit"):
         read(file(before + cell * 2_100_000 + b"\n"))
 
@@ -115,7 +115,7 @@ def test_an_endless_pipe_is_refused(monkeypatch, start, repeated, message):
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data[: 2**21]), lzma.compress])
 def test_an_overly_packed_table_is_refused_before_most_of_it_is_parsed(file, monkeypatch, pack, piped):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
-    monkeypatch.setattr("mcframe.data.inference.roles.gather", lambda *given: pytest.fail("Its rows were parsed."))
+    monkeypatch.setattr("mcframe.data.read.read_columns", lambda *given: pytest.fail("Its rows were parsed."))
     content = pack(TABLE + b"1,2,x\n" * 10**6)
     pipe(monkeypatch, io.BytesIO(content))
     with pytest.raises(InputError, match="unpacks to over 1 MiB and over 500 times its size"):

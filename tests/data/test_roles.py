@@ -64,7 +64,7 @@ def test_the_label_that_stands_out_is_taken_and_told(columns, target, table):
     ],
 )
 def test_where_it_is_ambiguous_the_candidates_are_listed(columns, table):
-    with pytest.raises(InputError, match="Choose with --target") as asked:
+    with pytest.raises(InputError, match=r"Choose with mcframe.read\(path, target=...\)") as asked:
         read(table(**columns))
     assert all(repr(name) in str(asked.value) for name, cells in columns.items() if len(set(cells)) <= 3)
 
@@ -195,7 +195,7 @@ def test_a_column_is_found_by_name_case_or_position(table):
     assert {read(path, target=name).target for name in ("Soil", "soil", "2", 2)} == {"Soil"}
     with pytest.raises(InputError, match="did you mean 'tree'"):
         read(path, target="tre")
-    with pytest.raises(InputError, match="both --target and --ignore"):
+    with pytest.raises(InputError, match="both target and ignore"):
         read(path, target="tree", ignore="tree")
     with pytest.raises(InputError, match="no feature"):
         read(path, target="tree", ignore=["a", "Soil"])

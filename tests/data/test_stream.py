@@ -10,9 +10,9 @@ from scipy import sparse
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, Feature
+from mcframe.data.dataset import Dataset, Feature, rows_with_features
 from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.stream import rows_of, stream
+from mcframe.data.stream import stream
 
 
 def chunks_like(data, source, **options):
@@ -168,21 +168,21 @@ def test_frames_go_by_name_and_arrays_by_position(data, frame):
         data,
         data.X,
     ):
-        assert rows_of(rows, data.features)[0].tolist() == data.X.tolist()
-    assert rows_of(sparse.csr_matrix(data.X), data.features)[0].toarray().tolist() == data.X.tolist()
+        assert rows_with_features(rows, data.features)[0].tolist() == data.X.tolist()
+    assert rows_with_features(sparse.csr_matrix(data.X), data.features)[0].toarray().tolist() == data.X.tolist()
     with pytest.raises(InputError, match="lacks the column 'mass'"):
-        rows_of(frame.drop(columns="mass"), data.features)
+        rows_with_features(frame.drop(columns="mass"), data.features)
     with pytest.raises(InputError, match="2 columns, and training used 3"):
-        rows_of(data.X[:, :2], data.features)
+        rows_with_features(data.X[:, :2], data.features)
     with pytest.raises(InputError, match="two dimensions"):
-        rows_of(data.X[0], data.features)
+        rows_with_features(data.X[0], data.features)
 
 
 def test_a_category_that_is_a_number_is_never_taken_for_a_code():
     features = (Feature("legs", ("0", "2", "4")),)
-    assert rows_of(pd.DataFrame({"legs": [2.0, 4.0]}), features)[0].tolist() == [[1], [2]]
+    assert rows_with_features(pd.DataFrame({"legs": [2.0, 4.0]}), features)[0].tolist() == [[1], [2]]
     with pytest.raises(InputError, match="pass a data frame"):
-        rows_of(np.array([[2.0]]), features)
+        rows_with_features(np.array([[2.0]]), features)
 
 
 def test_a_frame_with_text_is_read_as_its_file_is(frame, assert_trees):

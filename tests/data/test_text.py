@@ -45,6 +45,15 @@ def test_padding_and_a_final_ctrl_z_are_no_part_of_the_table(encoding, ending, l
 def test_a_late_accent_is_read_however_the_bytes_arrive(encoding, source, small_pieces):
     data = read(source(("x,class\n" + "1.5,oak\n" * 500 + "2.5,frêne\n").encode(encoding)))
     assert data.y.tolist() == ["oak"] * 500 + ["frêne"]
+    assert data.reading["encoding"] == encoding
+    assert sum("is read as cp1252" in note for note in data.notes) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("content", ["@relation r\n@attribute x real\n@attribute c {é}\n@data\n1,é\n", "1 1:2 # é\n"])
+def test_cp1252_gets_a_note_in_any_text_format_unless_the_user_named_it(content, file):
+    path = file(content.encode("cp1252"))
+    assert "is read as cp1252" in read(path).notes[0]
+    assert "cp1252" not in str(read(path, reading={"encoding": "cp1252"}).notes)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -6,7 +6,9 @@ import re
 
 import numpy as np
 
+from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files.source import HEAD_BYTES, Content
+from mcframe.data.notes import Notes
 from mcframe.errors import InputError
 
 #: The usual size of a piece of text.
@@ -26,13 +28,13 @@ class Text:
     So the file is read once and never held whole, however late its first accent comes.
     """
 
-    def __init__(self, content: Content, encoding: str | None, skip: int) -> None:
+    def __init__(self, content: Content, encoding: str | None, skip: int, notes: Notes) -> None:
         self.name = content.name
         #: "utf-8" for as long as the file has been plain ASCII.
         self.encoding = encoding or "utf-8"
         #: The number of the next line.
         self.line = 1
-        self._file = content.lines()
+        self._file, self._notes = content.lines(), notes
         self._decoder = codecs.getincrementaldecoder(self.encoding)()
         self._line_ends = io.IncrementalNewlineDecoder(None, translate=True)
         self._encoding_known = encoding is not None
@@ -78,7 +80,7 @@ class Text:
         except UnicodeError:
             raise InputError(
                 f"{self.name} is not all {self.encoding} text: save it as UTF-8, or name its encoding "
-                "with --reading encoding=NAME."
+                f"with {reading_option('encoding', Placeholder('NAME'))}."
             ) from None
         return text.replace("\0", "") if "\0" in text else text  # Looking is far quicker than replacing.
 
@@ -90,6 +92,9 @@ class Text:
         if found["encoding"] not in ("ascii", None):
             self.encoding, self._encoding_known = str(found["encoding"]), True
             self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        if self.encoding == "cp1252":
+            option = reading_option("encoding", Placeholder("NAME"))
+            self._notes.add(f"{self.name} is not UTF-8, and is read as cp1252 ({option} sets another).")
 
 
 def count_lines(piece: str) -> int:

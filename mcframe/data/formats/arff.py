@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
-from mcframe.data.table import names
+from mcframe.data.table import name_hints, names
 from mcframe.data.table.cells import Notation
-from mcframe.data.table.options import Settings
-from mcframe.data.table.table import Declared, Row, Table, in_blocks
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import FormatSchema, NumberedRow, Table, in_blocks
 from mcframe.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -26,7 +27,7 @@ def is_arff(head: str) -> bool:
     return bool(first and re.match(r"\s*@(relation|attribute)\b", first[0], re.IGNORECASE))
 
 
-def open_arff(text: Text, settings: Settings) -> Table:
+def open_arff(text: Text, options: ReadingOptions) -> Table:
     """Read the declarations."""
     lines = _lines(text)
     header: list[str] = []
@@ -55,9 +56,10 @@ def open_arff(text: Text, settings: Settings) -> Table:
         text.name,
         columns,
         lambda as_text: in_blocks(_rows(lines, defaults, text.name)),
-        {"format": "keel" if roles else "arff", "encoding": text.encoding, "header": True},
-        Notation(".", settings.missing),
+        Reading("keel" if roles else "arff", header=True),
+        Notation(".", options.missing),
         _declared(columns, kinds, roles),
+        text=text,
     )
 
 
@@ -85,7 +87,7 @@ def _attribute(line: str, place: str) -> tuple[str, str, str]:
     return (_value(match[1]), "numeric", "0") if kind[1] else (_value(match[1]), kind[0], "")
 
 
-def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[str]]) -> Declared:
+def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[str]]) -> FormatSchema:
     nominal = frozenset(index for index, kind in enumerate(kinds) if kind == "nominal")
     ignored = {index: "dates" for index, kind in enumerate(kinds) if kind == "date"}
     outputs = [names.find(name, columns) for name in roles.get("@output", ())]
@@ -93,10 +95,10 @@ def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[
         inputs = {names.find(name, columns) for name in roles["@input"]}
         ignored |= {index: "not among the file's @inputs" for index in range(len(columns)) if index not in inputs}
     # Weka takes the last attribute. That is only a custom, so a name such as "class" elsewhere casts doubt on it.
-    if not outputs and kinds[-1] == "nominal" and not any(map(names.says_label, set(columns[:-1]) - {"y", "Y"})):
+    if not outputs and kinds[-1] == "nominal" and not any(map(name_hints.says_label, set(columns[:-1]) - {"y", "Y"})):
         outputs = [len(columns) - 1]
     numeric = frozenset(index for index, kind in enumerate(kinds) if kind == "numeric")
-    return Declared(outputs[0] if len(outputs) == 1 else None, nominal, numeric, ignored)
+    return FormatSchema(outputs[0] if len(outputs) == 1 else None, nominal, numeric, ignored)
 
 
 def _split(line: str) -> list[str]:
@@ -121,7 +123,7 @@ def _value(cell: str) -> str:
     return "" if cell in ("?", "<null>") else cell
 
 
-def _rows(lines: Iterator[tuple[int, str]], defaults: list[str], name: str) -> Iterator[Row]:
+def _rows(lines: Iterator[tuple[int, str]], defaults: list[str], name: str) -> Iterator[NumberedRow]:
     for number, line in lines:
         if line.endswith("}") and re.search(r",\s*\{[\d.]+\}$", line):
             raise InputError(f"{name}, line {number} has an instance weight, which would be lost: remove the weights.")

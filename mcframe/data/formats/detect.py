@@ -9,10 +9,10 @@ from mcframe.data.files.bundled_sets import BUNDLED, bundled_source
 from mcframe.data.files.source import Content, Source
 from mcframe.data.files.text import Text
 from mcframe.data.formats import arff, libsvm, parquet, sheets
-from mcframe.data.formats.delimited import dialect as delimited
-from mcframe.data.formats.libsvm import SparseTable
-from mcframe.data.table.options import Settings
-from mcframe.data.table.table import Expected, Table
+from mcframe.data.formats.delimited.reader import open_delimited
+from mcframe.data.notes import Notes
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.table import Table, TrainingSchema
 from mcframe.errors import InputError
 
 _OTHER_FORMATS = {
@@ -49,27 +49,27 @@ def locate(source: str | os.PathLike[str]) -> Source:
 
 
 @contextlib.contextmanager
-def open_table(source: Source, settings: Settings, expected: Expected) -> Iterator[Table | SparseTable]:
+def open_table(source: Source, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Iterator[Table]:
     """Open a source with the reader for its format."""
     with source.unpacked() as content:
         if content.head.startswith(sheets.MAGIC):
-            yield sheets.open_sheet(content, settings, expected)
+            yield sheets.open_sheet(content, options, training, notes)
         elif content.head.startswith(parquet.MAGIC) and b"\x15" in content.head[:8]:
-            yield parquet.open_parquet(content, settings)
+            yield parquet.open_parquet(content, options)
         else:
             _require_text(content)
-            yield _open_text(Text(content, settings.encoding, settings.skip), settings, expected)
+            yield _open_text(Text(content, options.encoding, options.skip, notes), options, training, notes)
 
 
-def _open_text(text: Text, settings: Settings, expected: Expected) -> Table | SparseTable:
+def _open_text(text: Text, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
     head = text.peek()
     if arff.is_arff(head):
-        return arff.open_arff(text, settings)
+        return arff.open_arff(text, options)
     # Rows that are all 0 have only a label, so a few of them alone do not show the format.
-    bare = expected.reading.get("format") == "libsvm" and re.fullmatch(r"([-+\d.]*[ \t]*\n)+", head)
-    if settings.delimiter is None and (bare or libsvm.is_libsvm(head)):
-        return SparseTable(text)
-    return delimited.open_delimited(text, settings, expected)
+    bare = training.reading and training.reading.format == "libsvm" and re.fullmatch(r"([-+\d.]*[ \t]*\n)+", head)
+    if options.delimiter is None and (bare or libsvm.is_libsvm(head)):
+        return libsvm.open_libsvm(text, options)
+    return open_delimited(text, options, training, notes)
 
 
 def _require_text(content: Content) -> None:

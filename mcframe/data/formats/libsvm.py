@@ -3,17 +3,20 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Rows
+from mcframe.data.advice import reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
 from mcframe.data.table import names
-from mcframe.data.table.cells import number
+from mcframe.data.table.cells import Notation, number
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Block, Table
 from mcframe.errors import InputError
 
 #: The format does not name its labels.
@@ -28,54 +31,43 @@ def is_libsvm(head: str) -> bool:
     return 2 * sum(bool(_LINE.fullmatch(" ".join(line.split(None, 20)[:20]))) for line in lines) > len(lines)
 
 
-@dataclass(frozen=True, eq=False)
-class SparseBlock:
-    """Some consecutive rows. A column's position is its index as written."""
-
-    lines: Array
-    #: Empty for a row without one.
-    labels: list[str]
-    X: Rows
+def open_libsvm(text: Text, options: ReadingOptions) -> Table:
+    """Return the file as a table with one named column, the label. The features are in each block's ``entries``."""
+    reading, notation = Reading("libsvm", header=False), Notation(".", options.missing)
+    return Table(text.name, (TARGET,), lambda as_text: _blocks(text), reading, notation, text=text)
 
 
-@dataclass(frozen=True, eq=False)
-class SparseTable:
-    """An open LIBSVM file, which can be gone through once."""
+def _blocks(text: Text) -> Iterator[Block]:
+    while True:
+        first, piece = text.line, text.take()
+        if not piece:
+            return
+        lines, labels, bodies = [], [], []
+        for position, line in enumerate(piece.split("\n"), first):
+            if parts := line.partition("#")[0].split(None, 1):
+                lines.append(position)
+                labels.append("" if ":" in parts[0] else parts.pop(0))
+                bodies.append(" ".join(parts))
+                if "," in labels[-1]:
+                    raise InputError(f"{text.name}, line {position} has several labels: give each row one.")
+        if lines:
+            yield Block(np.array(lines), [labels], _entries(bodies, lines, text.name))
 
-    text: Text
 
-    def blocks(self) -> Iterator[SparseBlock]:
-        """Its rows."""
-        while True:
-            first, piece = self.text.line, self.text.take()
-            if not piece:
-                return
-            lines, labels, bodies = [], [], []
-            for position, line in enumerate(piece.split("\n"), first):
-                if parts := line.partition("#")[0].split(None, 1):
-                    lines.append(position)
-                    labels.append("" if ":" in parts[0] else parts.pop(0))
-                    bodies.append(" ".join(parts))
-                    if "," in labels[-1]:
-                        raise InputError(f"{self.text.name}, line {position} has several labels: give each row one.")
-            if lines:
-                yield SparseBlock(np.array(lines), labels, self._checked(bodies, lines))
-
-    def _checked(self, bodies: list[str], lines: list[int]) -> Rows:
-        X = _parse(bodies)
-        if X is None:
-            line = next(line for line, body in zip(lines, bodies, strict=True) if _parse([body]) is None)
-            raise InputError(
-                f"{self.text.name}, line {line} is not in LIBSVM's form: it needs index:number pairs, with rising "
-                f"indices up to {limits.SPARSE_COLUMNS:,}."
-            )
-        limits.require_within(
-            X.shape[1] - 1, limits.SPARSE_COLUMNS, f"{self.text.name} has the index {{}}", "renumber the features"
+def _entries(bodies: list[str], lines: list[int], name: str) -> Rows:
+    """Parse lines without their labels, and refuse a faulty one by its number."""
+    X = _parse(bodies)
+    if X is None:
+        line = next(line for line, body in zip(lines, bodies, strict=True) if _parse([body]) is None)
+        raise InputError(
+            f"{name}, line {line} is not in LIBSVM's form: it needs index:number pairs, with rising "
+            f"indices up to {limits.SPARSE_COLUMNS:,}."
         )
-        if (infinite := np.isinf(X.data)).any():
-            line = lines[X.tocoo().row[infinite.argmax()]]
-            raise InputError(f"{self.text.name}, line {line} has an infinite value: mend it.")
-        return X
+    limits.require_within(X.shape[1] - 1, limits.SPARSE_COLUMNS, f"{name} has the index {{}}", "renumber the features")
+    if (infinite := np.isinf(X.data)).any():
+        line = lines[X.tocoo().row[infinite.argmax()]]
+        raise InputError(f"{name}, line {line} has an infinite value: mend it.")
+    return X
 
 
 def _parse(bodies: list[str]) -> Rows | None:
@@ -95,7 +87,7 @@ def widened(X: Rows, width: int) -> Rows:
     return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(width, X.shape[1])))
 
 
-def respelt(labels: Sequence[str], known: Iterable[str]) -> list[str]:
+def canonical_labels(labels: Sequence[str], known: Iterable[str] = ()) -> list[str]:
     """LIBSVM's labels are numbers, so +1 and 1 are one class. Each is spelt as in ``known``, or as it first was."""
 
     def value(label: str) -> float | str:
@@ -107,12 +99,12 @@ def respelt(labels: Sequence[str], known: Iterable[str]) -> list[str]:
     return list(map(respelling.__getitem__, labels))
 
 
-def require_base(block: SparseBlock, base: int, name: str) -> None:
+def require_base(entries: Rows, base: int, place: Callable[[int], str]) -> None:
     """Refuse an index 0 where indices count from 1: every feature would be taken for its neighbour."""
-    if base and (zero := block.X.indices == 0).any():
+    if base and (zero := entries.indices == 0).any():
         raise InputError(
-            f"{name}, line {block.lines[block.X.tocoo().row[zero.argmax()]]} has the index 0, but the features are "
-            "numbered from 1: if this file counts from 0, say --reading index_base=0."
+            f"{place(entries.tocoo().row[zero.argmax()])} has the index 0, but the features are "
+            f"numbered from 1: if this file counts from 0, say {reading_option('index_base', 0)}."
         )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mcframe.data.table.table import Declared, Row
+from mcframe.data.table.table import FormatSchema, NumberedRow
 
 MISSING = ("?", "~")
 _TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
@@ -11,7 +11,7 @@ _ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
 _PREFIX = re.compile(r"(?=.{1,2}#)([cmiw]?)([CDST]?)([cmiw]?)#(.+)")
 
 
-def header(rows: Sequence[Row]) -> tuple[list[str], Declared, int] | None:
+def header(rows: Sequence[NumberedRow]) -> tuple[list[str], FormatSchema, int] | None:
     """The names, what is declared of them and the first line of data, if the rows start as Orange's do."""
     if not rows:
         return None
@@ -37,7 +37,7 @@ def _are_types_and_roles(types: list[str], roles: list[str]) -> bool:
     return set(flags) <= _ROLES and (bool(_TYPES.intersection(types)) or "class" in flags) and not all(roles)
 
 
-def _declared(types: list[str], roles: list[str]) -> Declared:
+def _declared(types: list[str], roles: list[str]) -> FormatSchema:
     targets, ignored = [], {}
     for column, (kind, role) in enumerate(zip(types, roles, strict=True)):
         flags = _ROLES.intersection(role.split())
@@ -46,7 +46,7 @@ def _declared(types: list[str], roles: list[str]) -> Declared:
         elif flags or kind in ("s", "string", "text", "t", "time"):
             ignored[column] = "the file marks it as no feature"
     ignored |= dict.fromkeys(targets, "the file marks it as a label")
-    return Declared(
+    return FormatSchema(
         targets[0] if len(targets) == 1 else None,
         frozenset(column for column, kind in enumerate(types) if kind in ("d", "discrete") or " " in kind),
         frozenset(column for column, kind in enumerate(types) if kind in ("c", "continuous")),

@@ -10,14 +10,15 @@ from mcframe.data.files import limits
 from mcframe.data.files.source import Content
 from mcframe.data.table import names
 from mcframe.data.table.cells import Cells, Notation, text_of
-from mcframe.data.table.options import Settings
-from mcframe.data.table.table import BLOCK_CELLS, Block, Declared, Table
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import BLOCK_CELLS, Block, FormatSchema, Table
 from mcframe.errors import InputError
 
 MAGIC = b"PAR1"
 
 
-def open_parquet(content: Content, settings: Settings) -> Table:
+def open_parquet(content: Content, options: ReadingOptions) -> Table:
     """Read the schema."""
     import pyarrow.parquet
 
@@ -55,8 +56,8 @@ def open_parquet(content: Content, settings: Settings) -> Table:
         content.name,
         names.unique_names(schema.names),
         blocks,
-        {"format": "parquet", "header": True},
-        Notation(settings.decimal or ".", settings.missing),
-        Declared(None, categorical, frozenset(numeric), ignored),
+        Reading("parquet", header=True),
+        Notation(options.decimal or ".", options.missing),
+        FormatSchema(None, categorical, frozenset(numeric), ignored),
         unit="row",
     )

@@ -6,19 +6,23 @@ import zipfile
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
+from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.source import Content
-from mcframe.data.formats.delimited.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.formats.row_filter import RowFilter
+from mcframe.data.notes import Notes
 from mcframe.data.table import names
-from mcframe.data.table.cells import Notation, decimal_mark, text_of, unclear_points
-from mcframe.data.table.options import Settings
-from mcframe.data.table.table import Block, Expected, Row, Table, in_blocks
+from mcframe.data.table.cells import Notation, decimal_mark, note_unclear_points, text_of
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Block, NumberedRow, Table, TrainingSchema, in_blocks
 from mcframe.errors import InputError, unknown
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_sheet(content: Content, settings: Settings, expected: Expected) -> Table:
+def open_sheet(content: Content, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
     """Load the sheet that holds the table."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -27,22 +31,23 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
         if content.head.startswith(MAGIC[0]):
             _require_size(file, content.name)
         with CalamineWorkbook.from_filelike(file) as book:
-            sheet, notes = _choose(book, settings.sheet, content.name)
+            sheet = _choose(book, options.sheet, content.name, notes)
             top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
     except (CalamineError, RuntimeError) as error:  # zipfile raises the latter for a part that it cannot unpack.
         # A sheet is loaded as one full rectangle, so a single value in a far corner makes it too large.
         if cells := re.search(r"Cell limit exceeded \((\d+) cells", str(error)):
-            advice = "delete the stray cells far from the table, pick another with --reading sheet=NAME, or save as CSV"
+            advice = f"delete the stray cells far from the table, pick another with {_sheet_option()}, or save as CSV"
             limits.require_within(
                 int(cells[1]), limits.SHEET_CELLS, f"{content.name} has a sheet that spans {{}} cells", advice
             )
         raise InputError(
             f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
         ) from None
-    typed = [(line, row) for line, row in enumerate(values, top) if line > settings.skip]
+    typed = [(line, row) for line, row in enumerate(values, top) if line > options.skip]
     written = [cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
-    decimal = settings.decimal or decimal_mark(written)
-    notes += unclear_points(written) if decimal is None else []
+    decimal = options.decimal or decimal_mark(written)
+    if decimal is None:
+        note_unclear_points(written, notes)
 
     def cell_text(cell: Any) -> str:
         # True numbers are spelt as those that are stored as text, so that one rule reads both.
@@ -50,28 +55,28 @@ def open_sheet(content: Content, settings: Settings, expected: Expected) -> Tabl
 
     # A stray value far below the table brings up to a million empty rows, which share one list.
     blank = [""] * sheet.width
-    rows: list[Row] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
-    layout = find_layout(content.name, rows[:SAMPLE_ROWS], settings.header, expected)
-    layout.notes[:0] = notes
+    rows: list[NumberedRow] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
+    layout = find_layout(content.name, rows[:SAMPLE_ROWS], options.header, training, notes)
+    row_filter = RowFilter(layout, notes)
 
     def blocks(as_text: Collection[int]) -> Iterator[Block]:
-        return in_blocks(layout.fitted(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))
+        return in_blocks(row_filter.data_rows(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))
 
-    reading = {"format": "workbook", "sheet": sheet.name, "decimal": decimal, "header": layout.header is not None}
+    reading = Reading("workbook", layout.header is not None, sheet=sheet.name, decimal=decimal)
     sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
-    notation = Notation(decimal, settings.missing)
-    return Table(content.name, layout.names, blocks, reading, notation, sample=sample, notes=layout.notes, unit="row")
+    notation = Notation(decimal, options.missing)
+    return Table(content.name, layout.names, blocks, reading, notation, sample=sample, unit="row")
 
 
-def _choose(book: Any, wanted: str | None, name: str) -> tuple[Any, list[str]]:
+def _choose(book: Any, wanted: str | None, name: str, notes: Notes) -> Any:
     """The sheet asked for, or the first that is not tiny beside the largest, as a cover or a legend is."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if wanted is not None:
         if wanted in book.sheet_names:
-            return book.get_sheet_by_name(wanted), []
+            return book.get_sheet_by_name(wanted)
         if wanted.isdecimal() and 1 <= int(wanted) <= len(book.sheet_names):
-            return book.get_sheet_by_index(int(wanted) - 1), []
+            return book.get_sheet_by_index(int(wanted) - 1)
         raise unknown("sheet", wanted, book.sheet_names)
     sheets = [
         book.get_sheet_by_name(sheet.name)
@@ -82,8 +87,13 @@ def _choose(book: Any, wanted: str | None, name: str) -> tuple[Any, list[str]]:
     if not sizes:
         raise InputError(f"{name} is empty: save or export it again.")
     chosen = next(sheet for sheet in sheets if 5 * sizes.get(sheet.name, 0) >= max(sizes.values()))
-    others = names.listing(other for other in sizes if other != chosen.name)
-    return chosen, [f"The sheet {chosen.name!r} is read, not {others} (--reading sheet=NAME)."] if others else []
+    if others := names.listing(other for other in sizes if other != chosen.name):
+        notes.add(f"The sheet {chosen.name!r} is read, not {others} ({_sheet_option()}).")
+    return chosen
+
+
+def _sheet_option() -> str:
+    return reading_option("sheet", Placeholder("NAME"))
 
 
 def _require_size(file: IO[bytes], name: str) -> None:

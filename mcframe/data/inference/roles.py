@@ -1,237 +1,155 @@
-"""From an open table to a data set: giving each column its role."""
+"""Giving each column of a table its role: the label, the groups, a feature, or left out."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from mcframe.arrays import Array
-from mcframe.data.dataset import Dataset
+from mcframe.data.advice import Placeholder, read_argument, reading_option
 from mcframe.data.formats import libsvm
-from mcframe.data.formats.libsvm import SparseTable
-from mcframe.data.inference.exclusions import EMPTY, feature_matrix, left_out_notes, missing_notes, reason_to_leave
-from mcframe.data.inference.target import infer_target, labels_of
-from mcframe.data.table import names
-from mcframe.data.table.cells import Notation
-from mcframe.data.table.columns import Column, are_copies, gather
-from mcframe.data.table.numbered import numbered_features
-from mcframe.data.table.options import Settings
+from mcframe.data.inference.exclusions import BY_REQUEST, reason_to_leave_out
+from mcframe.data.inference.target import infer_target
+from mcframe.data.notes import Notes
+from mcframe.data.table import name_hints, names
+from mcframe.data.table.columns import Column, are_copies
+from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.table import Table
-from mcframe.errors import InputError
-
-_IGNORED = "by --ignore"
-_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
+from mcframe.errors import InputError, argument
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the user says of the columns, by name or position."""
+class ColumnOptions:
+    """The arguments of `mcframe.read`. They give columns by name, or by position from 1."""
 
     target: str | None
     ignore: Sequence[str]
     use: Sequence[str]
     groups: str | None
-    settings: Settings
-    #: Columns that custom leaves out, with the reason.
+    reading: ReadingOptions
+    #: The columns of a bundled set that are customarily left out, with the reason.
     customary: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Roles:
-    """A request, by position in one table."""
+class Roles:
+    """The roles of a table's columns, by position from 0. Any column that is not named here is a feature."""
 
+    #: None until `inferred_roles` has chosen the label.
     target: int | None
-    groups: int | None
-    ignore: set[int]
-    use: set[int]
-    numeric: set[int]
+    groups: int | None = None
+    #: The columns that the user leaves out.
+    ignore: frozenset[int] = frozenset()
+    #: The columns that the user keeps, whatever they look like.
+    use: frozenset[int] = frozenset()
+    #: The columns in which the user wants any word to count as a missing number.
+    numeric: frozenset[int] = frozenset()
     #: Whether a column holds categories, where the user or the format says.
-    kinds: dict[int, bool]
-
-    @classmethod
-    def of(cls, request: Request, table: Table) -> "_Roles":
-        def found(given: Sequence[str]) -> set[int]:
-            return {names.find(name, table.names) for name in given}
-
-        target, groups = (names.find(name, table.names) if name else None for name in (request.target, request.groups))
-        ignore, use = found(request.ignore), found(request.use)
-        numeric, categorical = found(request.settings.numeric), found(request.settings.categorical)
-        clashes: dict[str, set[Any]] = {
-            "--target and --ignore": ignore & {target},
-            "--target and --use": use & {target},
-            "--target and --groups": {target} & {groups},
-            "--ignore and --use": ignore & use,
-            "numeric and categorical": numeric & categorical,
-        }
-        for options, both in clashes.items():
-            for index in both:
-                if index is not None:
-                    raise InputError(f"Column {table.names[index]!r} is given to both {options}: choose one.")
-        if target is None and table.declared.target not in (*ignore, *use, groups):
-            target = table.declared.target
-        kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
-        kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
-        return cls(target, groups, ignore, use, numeric, kinds)
+    is_categorical: Mapping[int, bool] = field(default_factory=dict)
+    #: The columns that are no features, with the reason. `inferred_roles` fills it.
+    left_out: Mapping[int, str] = field(default_factory=dict)
+    #: Why the label was chosen, if the user did not name it.
+    why_target: str = ""
 
 
-def dataset_of(table: Table, request: Request, reopen: Callable[[], AbstractContextManager[Any]]) -> Dataset:
-    """Read a table whole. It is opened again if a column that was taken as numbers turns out to be needed as text."""
-    roles = _Roles.of(request, table)
-    as_text = {index for index, categorical in roles.kinds.items() if categorical}
-    as_text |= _likely_targets(table) if roles.target is None else {roles.target}
-    as_text |= set() if roles.groups is None else {roles.groups}
+def stated_roles(table: Table, options: ColumnOptions) -> Roles:
+    """Return the roles that the user and the format state, which are known before any row is read."""
+    if table.is_sparse:
+        _refuse_named_columns(options)
+        return Roles(target=0)
 
-    def gathered_again(more: set[int]) -> list[Column | None]:
-        as_text.update(more)
-        with reopen() as again:
-            return gather(again, as_text, roles.kinds)[0]
+    def positions(given: Sequence[str]) -> frozenset[int]:
+        return frozenset(names.find(name, table.names) for name in given)
 
-    found, lines = gather(table, as_text, roles.kinds)
-    if late := {index for index, column in enumerate(found) if column is None}:
-        found = gathered_again(late)
-    columns = list(filter(None, found))
-    reasons, notes = _reasons(columns, table, roles, request), _reading_notes(table, request.settings)
-    target, why = (
-        (roles.target, "the format says so")
-        if roles.target is not None
-        else _inferred(columns, table, {*reasons, *roles.use})
-    )
-    if request.target is None:
-        notes.append(f"The label is column {names.quoted(table.names[target])}: {why}. --target chooses another.")
-    if columns[target].texts is None:
-        columns = list(filter(None, gathered_again({target})))
-    y, label_notes = labels_of(columns[target], table.name)
-    notes += label_notes + unlabelled_notes(y, table.places(lines))
-    if not (labelled := y != "").all():
-        columns, lines, y = [column.take(labelled) for column in columns], lines[labelled], y[labelled]
-    label = replace(columns[target], categorical=True)
-    notes += _leave_out_copies(label, columns, target, reasons, roles.use)
-    used = [column for index, column in enumerate(columns) if index != target and index not in reasons]
-    present = list(table.names)
-    while reasons.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
-        present.pop()  # A delimiter at the end of each line makes no column.
-    ignored = {name: reasons[index] for index, name in enumerate(present) if index in reasons}
-    if not used:
-        why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
-        raise InputError(f"{table.name} has no feature beside its label.{why} Check the delimiter, or --use a column.")
-    asked = {table.names[index] for index in (*roles.ignore, roles.groups) if index is not None}
-    notes += left_out_notes({name: why for name, why in ignored.items() if name not in asked}, " --use keeps a column.")
-    X, features, feature_notes = feature_matrix(used, table.places(lines), [columns[j] for j in roles.numeric])
-    reading = {
-        **table.reading,
-        "columns": present,
-        "target": label.name,
-        "missing": list(request.settings.missing),
-        "numeric": [table.names[index] for index in sorted(roles.numeric)],
+    target, groups = (names.find(name, table.names) if name else None for name in (options.target, options.groups))
+    ignore, use = positions(options.ignore), positions(options.use)
+    numeric, categorical = positions(options.reading.numeric), positions(options.reading.categorical)
+    clashes: dict[str, frozenset[Any]] = {
+        f"{argument('target')} and {argument('ignore')}": ignore & {target},
+        f"{argument('target')} and {argument('use')}": use & {target},
+        f"{argument('target')} and {argument('groups')}": frozenset({target} & {groups}),
+        f"{argument('ignore')} and {argument('use')}": ignore & use,
+        "numeric and categorical": numeric & categorical,
     }
-    groups = None if roles.groups is None else _groups(columns[roles.groups], table.places(lines))
-    return Dataset(table.name, X, y, features, label.name, groups, None, (*notes, *feature_notes), reading, ignored)
+    for both, columns in clashes.items():
+        for index in columns - {None}:
+            raise InputError(f"Column {table.names[index]!r} is given to both {both}: choose one.")
+    why = ""
+    if target is None and table.declared.target not in (*ignore, *use, groups):
+        target, why = table.declared.target, "the format says so"
+    kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
+    kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
+    return Roles(target, groups, ignore, use, numeric, kinds, why_target=why)
 
 
-def _reading_notes(table: Table, settings: Settings) -> list[str]:
-    notes = list(table.notes)
-    if not table.reading["header"] and settings.header is None:
-        notes.append(f"{table.name} has no header, so columns are named by position (--reading header=yes if it has).")
-    if table.notation.decimal == "," and settings.decimal is None:
-        notes.append("Numbers are read with a decimal comma.")
-    return notes
+def _refuse_named_columns(options: ColumnOptions) -> None:
+    given = {
+        argument("target"): None if options.target == libsvm.TARGET else options.target,
+        argument("groups"): options.groups,
+        "categorical": ",".join(options.reading.categorical),
+    }
+    for option, value in given.items():
+        if value:
+            raise libsvm.no_such_option(option, value)
 
 
-def _inferred(columns: list[Column], table: Table, taken: set[int]) -> tuple[int, str]:
-    if len(columns) < 2:
-        raise InputError(f"{table.name} has only one column: check its delimiter (--reading delimiter=X).")
-    chosen, why = infer_target([column for index, column in enumerate(columns) if index not in taken], table.name)
-    return columns.index(chosen), why
+def text_columns(table: Table, roles: Roles) -> set[int]:
+    """Return the columns whose spelling must be kept even if they hold numbers: categories, groups and the label."""
+    columns = {index for index, categorical in roles.is_categorical.items() if categorical}
+    columns |= _likely_targets(table) if roles.target is None else {roles.target}
+    return columns if roles.groups is None else columns | {roles.groups}
 
 
 def _likely_targets(table: Table) -> set[int]:
-    """Taking these as text from the start mostly spares a second reading."""
-    named = {index for index, name in enumerate(table.names) if names.says_label(name)}
+    """Guess the label from the names and the first rows. A right guess spares a second pass over the file."""
+    named = {index for index, name in enumerate(table.names) if name_hints.says_label(name)}
     ends = (len(table.names) - 1, 0) if table.sample else ()
     return named or set([index for index in ends if len({row[index] for row in table.sample}) <= 30][:1])
 
 
-def _reasons(columns: list[Column], table: Table, roles: _Roles, request: Request) -> dict[int, str]:
-    """The columns that are no features, whichever the label is."""
+def inferred_roles(table: Table, columns: Sequence[Column], stated: Roles, options: ColumnOptions) -> Roles:
+    """Complete the stated roles from the cells: find the columns that are no features, and then the label."""
+    left_out = _left_out(table, columns, stated, options.customary)
+    if stated.target is not None:
+        return replace(stated, left_out=left_out)
+    if len(columns) < 2:
+        option = reading_option("delimiter", Placeholder("X"))
+        raise InputError(f"{table.name} has only one column: check its delimiter ({option}).")
+    free = [column for index, column in enumerate(columns) if index not in left_out and index not in stated.use]
+    chosen, why = infer_target(free, table.name)
+    return replace(stated, target=columns.index(chosen), left_out=left_out, why_target=why)
+
+
+def _left_out(table: Table, columns: Sequence[Column], roles: Roles, customary: Mapping[str, str]) -> dict[int, str]:
+    """Find the columns that are no features, whichever the label is."""
     reasons: dict[int, str] = {}
     for index, column in enumerate(columns):
         if index in roles.use or index == roles.target:
             continue
         if index in roles.ignore or index == roles.groups:
-            reason: str | None = "the groups" if index == roles.groups else _IGNORED
+            reason: str | None = "the groups" if index == roles.groups else BY_REQUEST
         else:
-            reason = table.declared.ignored.get(index) or request.customary.get(column.name)
-            reason = reason or reason_to_leave(column, index == 0 and column.name in ("1", "1.1"))
+            reason = table.declared.ignored.get(index) or customary.get(column.name)
+            reason = reason or reason_to_leave_out(column, index == 0 and column.name in ("1", "1.1"))
             # A column of classes may go by "class_id"; and one of a single class is still the label.
-            if roles.target is None and names.says_label(column.name) and index not in table.declared.ignored:
+            if roles.target is None and name_hints.says_label(column.name) and index not in table.declared.ignored:
                 reason = None
         if reason:
             reasons[index] = reason
     return reasons
 
 
-def _leave_out_copies(
-    label: Column, columns: list[Column], target: int, reasons: dict[int, str], use: set[int]
-) -> list[str]:
-    """Add to the reasons the columns that only respell the label; unless nothing else is left, as in a toy table."""
-    others = [index for index in range(len(columns)) if index != target and index not in reasons]
-    copies = [index for index in others if index not in use and are_copies(label, columns[index])]
+def note_target(label: Column, roles: Roles, notes: Notes) -> None:
+    """Note which column is the label, unless the user named it."""
+    if roles.why_target:
+        other = f"{read_argument('target')} chooses another."
+        notes.add(f"The label is column {names.quoted(label.name)}: {roles.why_target}. {other}")
+
+
+def copies_of_label(columns: Sequence[Column], target: int, roles: Roles, notes: Notes) -> dict[int, str]:
+    """Find the features that only respell the label. They stay if no other feature is left, as in a toy table."""
+    label = replace(columns[target], categorical=True)
+    others = [index for index in range(len(columns)) if index != target and index not in roles.left_out]
+    copies = [index for index in others if index not in roles.use and are_copies(label, columns[index])]
     if copies and copies == others:
-        return ["Every feature is a copy of the label under other names, so any model will look perfect."]
-    reasons |= dict.fromkeys(copies, "a copy of the label")
-    return []
-
-
-def _groups(column: Column, place: Callable[[int], str]) -> Array:
-    groups = np.array(column.texts)[column.cells]
-    if (empty := groups == "").any():
-        raise InputError(f"{place(int(empty.argmax()))} has no group in {column.name!r}: give every row one.")
-    return groups
-
-
-def unlabelled_notes(y: Array, place: Callable[[int], str]) -> list[str]:
-    """The note on rows that are left out for having no label, if there are any."""
-    rows = np.flatnonzero(y == "")
-    return [f"Left out (no label): {names.counted(rows.size, 'row')}, from {place(rows[0])}."] if rows.size else []
-
-
-def sparse_dataset_of(table: SparseTable, request: Request) -> Dataset:
-    """Read a LIBSVM file whole. Its features are named by their indices."""
-    name, settings = table.text.name, request.settings
-    options = {"--target": request.target, "--groups": request.groups, "categorical": ",".join(settings.categorical)}
-    for option, value in options.items():
-        if value and (option, value) != ("--target", libsvm.TARGET):
-            raise libsvm.no_such_option(option, value)
-    blocks = list(table.blocks())
-    base = settings.index_base
-    base = int(not any((block.X.indices == 0).any() for block in blocks)) if base is None else base
-    for block in blocks:
-        libsvm.require_base(block, base, name)
-    end, lines = max(block.X.shape[1] for block in blocks), np.concatenate([block.lines for block in blocks])
-    X = sparse.vstack([libsvm.widened(block.X, end) for block in blocks], "csr")
-    labels = libsvm.respelt([label for block in blocks for label in block.labels], ())
-    y, notes = labels_of(Column.of(libsvm.TARGET, labels, Notation(".", settings.missing)), name)
-    notes += unlabelled_notes(y, lambda row: f"{name}, line {lines[row]}")
-    if strangers := [
-        column for column in request.ignore if not (_INDEX.fullmatch(column) and base <= int(column) < end)
-    ]:
-        raise InputError(f"{name} has no feature {strangers[0]!r}: its indices run from {base} to {end - 1}.")
-    used = np.delete(np.arange(base, end), np.array(request.ignore, dtype=int) - base)
-    if not used.size:
-        raise InputError(f"{name} has no feature left beside its label: ignore fewer.")
-    X, y = X[y != ""][:, used], y[y != ""]
-    reading = {
-        "format": "libsvm",
-        "encoding": table.text.encoding,
-        "header": False,
-        "index_base": base,
-        "width": end - base,
-        "labels": np.unique(y).tolist(),
-    }
-    features = numbered_features(used)
-    ignored = dict.fromkeys(request.ignore, _IGNORED)
-    return Dataset(name, X, y, features, libsvm.TARGET, None, None, (*notes, *missing_notes(X.data)), reading, ignored)
+        notes.add("Every feature is a copy of the label under other names, so any model will look perfect.")
+        return {}
+    return dict.fromkeys(copies, "a copy of the label")

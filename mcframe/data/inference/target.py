@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.data.advice import read_argument, reading_option
 from mcframe.data.files import limits
-from mcframe.data.table import names
+from mcframe.data.notes import Notes
+from mcframe.data.table import name_hints, names
 from mcframe.data.table.cells import MISSING
 from mcframe.data.table.columns import Column, are_copies, lookalikes
 from mcframe.errors import InputError
@@ -19,24 +21,25 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
     """The label's column among those that could be features, and why; or an error that lists the candidates."""
     candidates = [column for column in columns if _could_be_classes(column)]
     has_x = any(column.name.lower() == "x" for column in columns)
-    named = [c for c in columns if names.says_label(c.name) and not (has_x and c.name.lower() == "y")]
+    named = [c for c in columns if name_hints.says_label(c.name) and not (has_x and c.name.lower() == "y")]
     chosen, reason = _by_name(named, columns, candidates) if named else _by_place(columns, candidates)
     if chosen is not None:
         # Of a label and its code, the words make the better predictions.
         words = (c for c in candidates if chosen.is_numeric and not c.is_numeric and are_copies(chosen, c))
         spelt = next(words, chosen)
         return spelt, reason if spelt is chosen else f"it spells out {names.quoted(chosen.name)}"
+    option = read_argument("target")
     if not candidates:
         last = f" Predicting a measurement such as {names.quoted(columns[-1].name)} is regression," if columns else ""
         raise InputError(
             f"No column of {source} looks like classes: none has just a few values that recur."
-            f"{last and last + ' which mcframe does not do.'} Name the column of labels with --target."
+            f"{last and last + ' which mcframe does not do.'} Name the column of labels with {option}."
         )
     ends = [column for column in (*named, columns[-1], columns[0]) if column in candidates]
     likeliest = list(dict.fromkeys([*ends, *sorted(candidates, key=lambda column: column.is_numeric)]))
     listed = ", ".join(f"{names.quoted(column.name)} ({column.distinct:,} values)" for column in likeliest[:8])
     more = f" and {len(likeliest) - 8:,} more" if len(likeliest) > 8 else ""
-    raise InputError(f"Which column of {source} holds the labels? Choose with --target. Candidates: {listed}{more}.")
+    raise InputError(f"Which column of {source} holds the labels? Choose with {option}. Candidates: {listed}{more}.")
 
 
 def _could_be_classes(column: Column) -> bool:
@@ -47,8 +50,10 @@ def _could_be_classes(column: Column) -> bool:
 def _by_name(named: list[Column], columns: Sequence[Column], candidates: list[Column]) -> tuple[Column | None, str]:
     chosen, last = named[0], columns[-1]
     # A "class" in the middle may be a seat's, when the last column could be the label too.
-    rival = last in candidates and (names.hints_label(last.name) or (not last.is_numeric and chosen is not columns[0]))
-    rivals = [*named[1:], *([last] if rival and not names.denies_label(last.name) else [])]
+    rival = last in candidates and (
+        name_hints.hints_label(last.name) or (not last.is_numeric and chosen is not columns[0])
+    )
+    rivals = [*named[1:], *([last] if rival and not name_hints.denies_label(last.name) else [])]
     return (chosen, "by its name") if _agree([chosen, *rivals]) else (None, "")
 
 
@@ -58,11 +63,11 @@ def _agree(columns: Sequence[Column]) -> bool:
 
 def _by_place(columns: Sequence[Column], candidates: list[Column]) -> tuple[Column | None, str]:
     """Custom puts the label last, or else first. It is taken when no other column has as good a claim."""
-    likely = [column for column in candidates if not names.denies_label(column.name)]
+    likely = [column for column in candidates if not name_hints.denies_label(column.name)]
     if not likely:
         return None, ""
     first, last = columns[0], columns[-1]
-    hinted = [column for column in likely if names.hints_label(column.name)]
+    hinted = [column for column in likely if name_hints.hints_label(column.name)]
     worded = [column for column in likely if not column.is_numeric]
     if hinted and (last in hinted or (first in hinted and last not in candidates)):
         return (last if last in hinted else first, "by its name and place") if _agree(hinted) else (None, "")
@@ -97,43 +102,43 @@ def _determined(columns: Sequence[Column]) -> Column | None:
     return None
 
 
-def labels_of(column: Column, source: str) -> tuple[Array, list[str]]:
+def labels_of(column: Column, source: str, notes: Notes) -> Array:
     """Each row's label as it is written, "" where it has none, and the notes on them."""
     column = column.as_text()
     texts = ["" if text in column.notation.missing else text for text in column.texts or ()]
     classes = sorted(set(texts) - {""})
     _require_classes(column, classes, source)
     longest, what = max(map(len, classes)), f"A label in {names.quoted(column.name)} has {{}} characters"
-    limits.require_within(longest, limits.LABEL_CHARACTERS, what, "choose a column of classes with --target")
-    notes = []
+    limits.require_within(
+        longest, limits.LABEL_CHARACTERS, what, f"choose a column of classes with {read_argument('target')}"
+    )
     if alike := lookalikes(classes):
-        notes.append(f"Labels that look alike are kept apart, as written: {alike}.")
+        notes.add(f"Labels that look alike are kept apart, as written: {alike}.")
     if doubtful := [label for label in classes if label.lower() in MISSING]:
-        notes.append(
+        notes.add(
             f"Labels are kept as written, so {names.listing(doubtful)} counts as a class; "
-            f"--reading missing='{doubtful[0]}' leaves those rows out."
+            f"{reading_option('missing', doubtful[:1])} leaves those rows out."
         )
     if column.is_numeric and len(classes) > _FEW:
-        notes.append(
-            f"The labels are {len(classes):,} different numbers: if they measure something, this is regression."
-        )
-    return np.array(texts)[column.cells], notes
+        notes.add(f"The labels are {len(classes):,} different numbers: if they measure something, this is regression.")
+    return np.array(texts)[column.cells]
 
 
 def _require_classes(column: Column, classes: list[str], source: str) -> None:
     name, count, rows = f"Column {names.quoted(column.name)} of {source}", len(classes), column.cells.size
+    option = read_argument("target")
     if not classes:
-        raise InputError(f"{name} is empty, so no row has a label: choose another with --target.")
+        raise InputError(f"{name} is empty, so no row has a label: choose another with {option}.")
     scattered = count > max(20, rows / 2)
     if column.is_numeric and not column.is_whole and (count > 20 or count > max(5, rows / 2)):
         raise InputError(
             f"{name} is continuous, with {count:,} different numbers: predicting it is regression, which mcframe "
-            "does not do. Choose a column of classes with --target, or cut this one into bands."
+            f"does not do. Choose a column of classes with {option}, or cut this one into bands."
         )
     if scattered and not column.categorical:
         what = "identifiers, or measurements for regression" if column.is_numeric else "identifiers or free text"
         raise InputError(
             f"{name} has {count:,} different values in {rows:,} rows, so it holds {what}, and not classes: "
-            "choose another with --target."
+            f"choose another with {option}."
         )
-    limits.require_within(count, limits.CLASSES, f"{name} has {{}} classes", "merge some, or check --target")
+    limits.require_within(count, limits.CLASSES, f"{name} has {{}} classes", f"merge some, or check {option}")

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.data.advice import reading_option
+from mcframe.data.notes import Notes
 
 #: Some rows of one column: an array of floats, or text.
 Cells: TypeAlias = Any
@@ -72,14 +74,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "," if commas > points else "." if points else None
 
 
-def unclear_points(cells: Iterable[str]) -> list[str]:
-    """A note on numbers such as 1.234, for a file in which nothing shows the decimal mark."""
-    unclear = next((text for text in cells if "." in text and is_number(text)), None)
-    if unclear is None:
-        return []
-    return [
-        f"The point in {unclear} and the like is read as decimal; if it parts thousands, say --reading decimal=comma."
-    ]
+def note_unclear_points(cells: Iterable[str], notes: Notes) -> None:
+    """Note a number such as 1.234, for a file in which nothing shows the decimal mark."""
+    if unclear := next((text for text in cells if "." in text and is_number(text)), None):
+        option = reading_option("decimal", "comma")
+        notes.add(f"The point in {unclear} and the like is read as decimal; if it parts thousands, say {option}.")
 
 
 def clean(text: str) -> str:
@@ -87,7 +86,7 @@ def clean(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
 
 
-def likeness(text: str) -> str | float:
+def normalised(text: str) -> str | float:
     """What is left of a word without its case, blanks and final stop, or of a number without its spelling."""
     value = number(text, ".")
     if value is not None and math.isfinite(value):

@@ -1,15 +1,15 @@
 """Whole columns: gathering them from a table's blocks, and what each one holds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.arrays import Array, Rows
 from mcframe.data.files import limits
 from mcframe.data.table import names
-from mcframe.data.table.cells import MISSING, Cells, Notation, clean, is_number, likeness, text_of, texts_of
+from mcframe.data.table.cells import MISSING, Cells, Notation, clean, is_number, normalised, text_of, texts_of
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
 
@@ -41,7 +41,7 @@ class Column:
         """From floats or text."""
         if isinstance(cells, np.ndarray):
             return cls(name, notation.without_missing(cells), None, notation, categorical)
-        codes = _Codes()
+        codes = _TextCodes()
         return codes.column(name, codes.add(cells), notation, categorical)
 
     def take(self, rows: Array) -> "Column":
@@ -73,6 +73,11 @@ class Column:
     def words(self) -> Array:
         """The rows that hold neither a number nor a sign for "missing"."""
         return np.empty(0, int) if self.texts is None else np.flatnonzero(self._parsed[1][self.cells])
+
+    @property
+    def non_numbers(self) -> Array:
+        """The rows that a column of numbers cannot hold: those with a word or an infinity."""
+        return np.union1d(self.words, np.flatnonzero(np.isinf(self.numbers)))
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -127,7 +132,7 @@ class Column:
         return text_of(self.cells[row]) if self.texts is None else self.texts[self.cells[row]]
 
 
-class _Codes(dict[str, int]):
+class _TextCodes(dict[str, int]):
     """Numbers texts in the order in which they are met."""
 
     def __missing__(self, text: str) -> int:
@@ -138,20 +143,38 @@ class _Codes(dict[str, int]):
         return np.fromiter(map(self.__getitem__, cells), np.int32, len(cells))
 
     def column(self, name: str, cells: Array, notation: Notation, categorical: bool | None) -> Column:
-        cleaned = _Codes()
+        cleaned = _TextCodes()
         merged = cleaned.add(list(map(clean, self)))
         return Column(name, merged[cells], list(cleaned), notation, categorical)
 
 
-def gather(table: Table, as_text: Collection[int], kinds: dict[int, bool]) -> tuple[list[Column | None], Array]:
-    """Every column, and each row's line.
+@dataclass(frozen=True, eq=False)
+class TableCells:
+    """All the cells of a table."""
 
-    Numbers are not kept as text, which would take ten times the memory. So a column whose first word
-    comes after a block of numbers is None, and has to be gathered again as text.
+    columns: Sequence[Column]
+    #: Each row's line in the file.
+    lines: Array
+    #: The sparse matrix of each block of a LIBSVM file.
+    entries: Sequence[Rows] = ()
+    #: The positions of the columns that are missing from `columns`, and need another pass as text.
+    incomplete: frozenset[int] = frozenset()
+
+    def take(self, rows: Array) -> "TableCells":
+        """Return these rows of the named columns."""
+        return TableCells([column.take(rows) for column in self.columns], self.lines[rows])
+
+
+def read_columns(table: Table, as_text: Collection[int], is_categorical: Mapping[int, bool]) -> TableCells:
+    """Read all the blocks of a table, and join them into whole columns.
+
+    Numbers are not kept as text, which would take ten times the memory, unless their column is in ``as_text``.
+    So a column whose first word comes after a block of numbers cannot be completed in this pass.
     """
-    codes = {index: _Codes() for index in as_text}
+    codes = {index: _TextCodes() for index in as_text}
     parts: dict[int, list[Array]] = {index: [] for index in range(len(table.names))}
     lines: list[Array] = []
+    entries = []
     count = 0
     for block in table.blocks(as_text):
         count += block.lines.size * len(table.names)
@@ -161,25 +184,24 @@ def gather(table: Table, as_text: Collection[int], kinds: dict[int, bool]) -> tu
             if index not in codes and (numbers := table.notation.numbers(cells)) is not None:
                 parts[index].append(numbers)
             elif index in codes or not lines:
-                parts[index].append(codes.setdefault(index, _Codes()).add(texts_of(cells)))
+                parts[index].append(codes.setdefault(index, _TextCodes()).add(texts_of(cells)))
             else:
                 del parts[index]
         lines.append(block.lines)
+        if table.is_sparse:
+            entries.append(block.entries)
     if not lines:
         raise InputError(f"{table.name} has a header but no rows of data: save or export it again.")
-    columns: list[Column | None] = []
-    for index, name in enumerate(table.names):
-        if index not in parts:
-            columns.append(None)
-        elif index in codes:
+    columns, incomplete = [], frozenset(range(len(table.names))).difference(parts)
+    for index in list(parts):
+        name, cells, categorical = table.names[index], np.concatenate(parts.pop(index)), is_categorical.get(index)
+        if index in codes:
             longest, what = max(map(len, codes[index])), f"{table.name} has a cell of {{}} characters"
             limits.require_within(longest, limits.CELL_CHARACTERS, what, f"shorten it, in {names.quoted(name)}")
-            columns.append(
-                codes[index].column(name, np.concatenate(parts.pop(index)), table.notation, kinds.get(index))
-            )
+            columns.append(codes[index].column(name, cells, table.notation, categorical))
         else:
-            columns.append(Column(name, np.concatenate(parts.pop(index)), None, table.notation, kinds.get(index)))
-    return columns, np.concatenate(lines)
+            columns.append(Column(name, cells, None, table.notation, categorical))
+    return TableCells(columns, np.concatenate(lines), entries, incomplete)
 
 
 def are_copies(first: Column, second: Column) -> bool:
@@ -198,6 +220,6 @@ def lookalikes(texts: Sequence[str]) -> str:
     """For a note, the texts that differ only as a typing slip would make them; empty if there are none."""
     alike: dict[str | float, list[str]] = {}
     for text in texts:
-        alike.setdefault(likeness(text), []).append(text)
+        alike.setdefault(normalised(text), []).append(text)
     groups = [" and ".join(map(names.quoted, group[:4])) for group in alike.values() if len(group) > 1]
     return "; ".join(groups[:5]) + (f"; and {len(groups) - 5} more" if len(groups) > 5 else "")

@@ -8,14 +8,6 @@ from collections.abc import Iterable, Sequence
 from mcframe.data.table.cells import clean
 from mcframe.errors import InputError, unknown
 
-_LABEL = frozenset({"class", "classes", "classe", "clase", "klasse", "label", "labels", "target", "outcome", "y"})
-_LABEL |= {"species", "variety", "cultivar", "diagnosis", "survived", "churn"}
-_FILLER = frozenset({"name", "names", "id", "code", "value", "true", "num", "number", "type"})
-_PERHAPS_LABEL = _LABEL | {"type", "kind", "category", "quality", "grade", "result", "status", "genre", "activity"}
-_NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
-_ID = frozenset({"id", "uuid", "guid"})
-_ROW_NUMBER = re.compile(r"#|no|nr|idx|index|row ?(names?|number|num|no)?|(serial|s|sl|sr) no|unnamed \d+")
-
 
 def unique_names(header: Sequence[str]) -> tuple[str, ...]:
     """A column without a name gets its position, from 1. A repeated name gets .1, .2, …"""
@@ -81,40 +73,14 @@ def listing(items: Iterable[str], most: int = 8) -> str:
 
 def quoted(text: str) -> str:
     """A cell or name for a message."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(shortened(text))
+
+
+def shortened(text: str) -> str:
+    """Cut a long cell or name for a message."""
+    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" and "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def says_label(name: str) -> bool:
-    """Whether labels, and little else, go by this name: "class", "species_name"."""
-    words = set(_words(name))
-    return bool(words & _LABEL) and words <= _LABEL | _FILLER
-
-
-def hints_label(name: str) -> bool:
-    """Whether labels often go by this name, and features too: "type", "travel_class"."""
-    return bool(set(_words(name)) & (_PERHAPS_LABEL - {"y"}))
-
-
-def denies_label(name: str) -> bool:
-    """Whether this is a common name of a column that has few values and is seldom the label."""
-    return bool(set(_words(name)) & _NOT_LABEL) and not hints_label(name)
-
-
-def says_id(name: str) -> bool:
-    """Whether this names an identifier: "id", "PatientID"."""
-    words = _words(name)
-    return bool(words) and (words[0] in _ID or words[-1] in _ID)
-
-
-def says_row_number(name: str) -> bool:
-    """Whether row numbers go by this name."""
-    return bool(_ROW_NUMBER.fullmatch(" ".join(_words(name))))

@@ -18,7 +18,7 @@ _CHOICES: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class ReadingOptions:
     """The ``reading`` option, checked. None leaves the matter to the content."""
 
     header: bool | None = None
@@ -33,7 +33,7 @@ class Settings:
     numeric: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, given: Mapping[str, Any] | None) -> "Settings":
+    def of(cls, given: Mapping[str, Any] | None) -> "ReadingOptions":
         """From Python values, or from the text of ``--reading NAME=VALUE``."""
         known = [field.name for field in fields(cls)]
         for name in given or {}:

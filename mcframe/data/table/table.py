@@ -1,37 +1,42 @@
-"""What every format's reader gives: named columns, and their cells in blocks of rows."""
+"""The table that every format's reader returns: named columns, and their cells in blocks of rows."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.arrays import Array, Rows
+from mcframe.data.files.text import Text
 from mcframe.data.table.cells import Cells, Notation
+from mcframe.data.table.reading import Reading
 
-#: A line's number, and its cells.
-Row: TypeAlias = tuple[int, list[str]]
+#: The number of a row's line, and the row's cells.
+NumberedRow: TypeAlias = tuple[int, list[str]]
 #: A reader that goes row by row puts about this many cells in a block.
 BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Some consecutive rows."""
+    """Some consecutive rows of a table."""
 
     #: Where each row is in its file, for messages.
     lines: Array
+    #: The cells of each named column.
     columns: Sequence[Cells]
+    #: LIBSVM's ``index:value`` pairs as a sparse matrix, in which a column's position is its index as written.
+    entries: Rows = None
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Block":
-        """From rows of equal length."""
+    def of(cls, rows: Sequence[NumberedRow]) -> "Block":
+        """Build a block from rows of equal length."""
         return cls(np.array([line for line, _ in rows]), list(zip(*(cells for _, cells in rows), strict=True)))
 
 
 @dataclass(frozen=True)
-class Declared:
-    """What a format says about its columns, by position."""
+class FormatSchema:
+    """What the file itself declares about its columns, by position, as ARFF does."""
 
     target: int | None = None
     categorical: frozenset[int] = frozenset()
@@ -41,42 +46,49 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Expected:
-    """What is known of a table before it is opened. It settles what a few rows cannot."""
+class TrainingSchema:
+    """What training tells about a later file. It settles what a few rows cannot, such as whether one is a header."""
 
-    #: Names that its header would hold.
+    #: The names that a header would hold.
     names: Collection[str] = ()
-    #: The `Dataset.reading` of the training file, if this is a later one.
-    reading: Mapping[str, Any] = field(default_factory=dict)
+    #: How the training file was read. None while the training file itself is being read.
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """An open table, which can be gone through once."""
+    """An open file, whose rows can be read once. A LIBSVM file has one named column, its label."""
 
+    #: What messages call the file.
     name: str
+    #: The name of each column.
     names: tuple[str, ...]
-    #: Takes the columns that must come as text. Others may come as floats.
+    #: Reads the rows. It takes the positions of the columns that must come as text; others may come as floats.
     blocks: Callable[[Collection[int]], Iterator[Block]]
-    #: How it is read, as plain values: the format, whether it has a header, and so on.
-    reading: Mapping[str, Any]
+    #: The format, and what was found out on opening the file.
+    reading: Reading
     notation: Notation = field(default_factory=Notation)
-    declared: Declared = field(default_factory=Declared)
-    #: Some of the first rows, where the format is text.
+    declared: FormatSchema = field(default_factory=FormatSchema)
+    #: Some of the first rows, for delimited text and workbooks.
     sample: Sequence[Sequence[str]] = ()
-    #: Grows as the blocks are read.
-    notes: list[str] = field(default_factory=list)
+    #: The text of a text format. Its encoding is certain only once all blocks are read.
+    text: Text | None = None
     #: What `Block.lines` counts.
     unit: str = "line"
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features come in `Block.entries`."""
+        return self.reading.format == "libsvm"
+
     def places(self, lines: Array) -> Callable[[int], str]:
-        """For messages, where each of some rows is: "iris.csv, line 7"."""
+        """Return a function that tells, for messages, where a row with one of these lines is: "iris.csv, line 7"."""
         return lambda row: f"{self.name}, {self.unit} {lines[row]}"
 
 
-def in_blocks(rows: Iterable[Row]) -> Iterator[Block]:
-    """Rows of equal length, gathered into blocks."""
-    held: list[Row] = []
+def in_blocks(rows: Iterable[NumberedRow]) -> Iterator[Block]:
+    """Group rows of equal length into blocks."""
+    held: list[NumberedRow] = []
     for row in rows:
         held.append(row)
         if len(held) >= max(BLOCK_CELLS // len(row[1]), 100):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.data.formats.delimited.layout import COMMENT
+from mcframe.data.formats.layout import COMMENT
 from mcframe.data.table.cells import MISSING, Cells
 from mcframe.data.table.options import SPACE
 

@@ -1,0 +1,135 @@
+"""Building a `Dataset` from a file whose cells are all read and whose columns have their roles."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.arrays import Array, Rows
+from mcframe.data.advice import on_command_line, read_argument, reading_option
+from mcframe.data.dataset import Dataset
+from mcframe.data.formats import libsvm
+from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes
+from mcframe.data.inference.features import feature_matrix, missing_notes
+from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
+from mcframe.data.inference.target import labels_of
+from mcframe.data.notes import Notes
+from mcframe.data.table import names
+from mcframe.data.table.columns import Column, Feature, TableCells
+from mcframe.data.table.numbered import numbered_features
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Table
+from mcframe.errors import InputError
+
+_LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
+
+
+@dataclass(frozen=True, eq=False)
+class _FeatureSet:
+    """The features of the labelled rows, and what a later file needs to get the same features."""
+
+    X: Rows
+    features: tuple[Feature, ...]
+    #: The columns that are left out, with the reason.
+    ignored: Mapping[str, str]
+    reading: Reading
+    groups: Array | None = None
+
+
+def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptions, notes: Notes) -> Dataset:
+    """Build the data set from the rows that have a label."""
+    assert roles.target is not None
+    label = cells.columns[roles.target]
+    if table.is_sparse:
+        spelt = libsvm.canonical_labels(label.texts or ())
+        label = Column.of(label.name, [spelt[code] for code in label.cells.tolist()], label.notation)
+    else:
+        _note_reading(table, options.reading, notes)
+    note_target(label, roles, notes)
+    y = labels_of(label, table.name, notes)
+    labelled = y != ""
+    if (unlabelled := np.flatnonzero(~labelled)).size:
+        first = table.places(cells.lines)(unlabelled[0])
+        notes.add(f"Left out (no label): {names.counted(unlabelled.size, 'row')}, from {first}.")
+        y = y[labelled]
+    if table.is_sparse:
+        found = _sparse_features(table, cells, labelled, options, notes)
+    else:
+        found = _named_features(table, cells.take(labelled) if unlabelled.size else cells, roles, options, notes)
+    encoding = table.text.encoding if table.text else None
+    reading = replace(found.reading, encoding=encoding, target=label.name)
+    reading = replace(reading, labels=np.unique(y).tolist()) if table.is_sparse else reading
+    return Dataset(
+        table.name,
+        found.X,
+        y,
+        found.features,
+        label.name,
+        found.groups,
+        notes=tuple(notes),
+        reading=reading.to_dict(),
+        ignored=found.ignored,
+    )
+
+
+def _note_reading(table: Table, options: ReadingOptions, notes: Notes) -> None:
+    if not table.reading.header and options.header is None:
+        option = reading_option("header", True)
+        notes.add(f"{table.name} has no header, so columns are named by position ({option} if it has).")
+    if table.notation.decimal == "," and options.decimal is None:
+        notes.add("Numbers are read with a decimal comma.")
+
+
+def _named_features(table: Table, cells: TableCells, roles: Roles, options: ColumnOptions, notes: Notes) -> _FeatureSet:
+    """Make a dense matrix of the columns that are features."""
+    assert roles.target is not None
+    columns, place = cells.columns, table.places(cells.lines)
+    left_out = {**roles.left_out, **copies_of_label(columns, roles.target, roles, notes)}
+    used = [column for index, column in enumerate(columns) if index != roles.target and index not in left_out]
+    present = list(table.names)
+    while left_out.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
+        present.pop()  # A delimiter at the end of each line makes no column.
+    ignored = {name: left_out[index] for index, name in enumerate(present) if index in left_out}
+    use = read_argument("use")
+    if not used:
+        why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
+        keep_one = f"{use} a column" if on_command_line() else f"keep a column with {use}"
+        raise InputError(f"{table.name} has no feature beside its label.{why} Check the delimiter, or {keep_one}.")
+    asked = {table.names[index] for index in (*roles.ignore, roles.groups) if index is not None}
+    guessed = {name: why for name, why in ignored.items() if name not in asked}
+    notes.add(*left_out_notes(guessed, f" {use} keeps a column."))
+    X, features = feature_matrix(used, place, notes, [columns[index] for index in roles.numeric], in_file=True)
+    numeric = [table.names[index] for index in sorted(roles.numeric)]
+    reading = replace(table.reading, columns=present, missing=options.reading.missing, numeric=numeric)
+    groups = None if roles.groups is None else _groups(columns[roles.groups], place)
+    return _FeatureSet(X, features, ignored, reading, groups)
+
+
+def _groups(column: Column, place: Callable[[int], str]) -> Array:
+    groups = np.array(column.texts)[column.cells]
+    if (empty := groups == "").any():
+        raise InputError(f"{place(int(empty.argmax()))} has no group in {column.name!r}: give every row one.")
+    return groups
+
+
+def _sparse_features(
+    table: Table, cells: TableCells, labelled: Array, options: ColumnOptions, notes: Notes
+) -> _FeatureSet:
+    """Make a sparse matrix of LIBSVM's entries. Its features are named by their indices."""
+    end = max(part.shape[1] for part in cells.entries)
+    X = sparse.vstack([libsvm.widened(part, end) for part in cells.entries], "csr")
+    base = int(X.indices.all()) if options.reading.index_base is None else options.reading.index_base
+    libsvm.require_base(X, base, table.places(cells.lines))
+    for name in options.ignore:
+        if not (_LIBSVM_INDEX.fullmatch(name) and base <= int(name) < end):
+            raise InputError(f"{table.name} has no feature {name!r}: its indices run from {base} to {end - 1}.")
+    used = np.delete(np.arange(base, end), np.array(options.ignore, dtype=int) - base)
+    if not used.size:
+        raise InputError(f"{table.name} has no feature left beside its label: ignore fewer.")
+    X = X[labelled][:, used]
+    notes.add(*missing_notes(X.data))
+    reading = replace(table.reading, index_base=base, width=end - base)
+    return _FeatureSet(X, numbered_features(used), dict.fromkeys(options.ignore, BY_REQUEST), reading)

@@ -1,0 +1,90 @@
+"""Opening delimited text: finding its delimiter, header and decimal mark, and then reading its rows in blocks."""
+
+import csv
+import itertools
+import re
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from mcframe.data.files import limits
+from mcframe.data.files.text import PIECE_CHARACTERS, Text
+from mcframe.data.formats import orange
+from mcframe.data.formats.delimited.dialect import DELIMITERS, find_delimiter
+from mcframe.data.formats.delimited.fast_path import plain_columns
+from mcframe.data.formats.delimited.rows import parse_rows, require_possible_row, sample_rows
+from mcframe.data.formats.layout import SAMPLE_ROWS, Layout, find_layout
+from mcframe.data.formats.row_filter import RowFilter
+from mcframe.data.notes import Notes
+from mcframe.data.table.cells import Notation, decimal_mark, is_word, note_unclear_points
+from mcframe.data.table.options import ALIGNED, SPACE, ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Block, FormatSchema, Table, TrainingSchema
+
+#: At most so many cells decide the decimal mark.
+_SAMPLE_CELLS = 20_000
+#: With less text than this after it, a piece is the last.
+_TAIL_CHARACTERS = 1_000
+
+
+def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
+    """Find how the text is laid out, from its first lines."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    delimiter = options.delimiter
+    if told := re.match(r'"?sep=(.)"?\1*\n', text.peek()):  # A line that Excel obeys.
+        delimiter = delimiter or told[1]
+        text.take(0)
+    lines = text.peek(SAMPLE_ROWS).split("\n", SAMPLE_ROWS)[:-1]
+    for line in lines:
+        require_possible_row(line, [delimiter] if delimiter else DELIMITERS, text.name)
+    delimiter = delimiter or find_delimiter(lines, training)
+    sample = sample_rows(lines, text.line, delimiter)
+    declared, missing, form = FormatSchema(), options.missing, "text"
+    if options.header is not False and (found := orange.header(sample)):
+        header, declared, start = found
+        layout, missing, form = Layout(text.name, header, len(header), start), (*missing, *orange.MISSING), "orange"
+    else:
+        layout = find_layout(text.name, sample, options.header, training, notes, delimiter in (SPACE, ALIGNED))
+    row_filter = RowFilter(layout, notes, padded=delimiter == "\t", keeps_empty=training.reading is not None)
+    rows = [cells for line, cells in sample if line >= layout.start and len(cells) == layout.width]
+    rows = rows[: max(10, _SAMPLE_CELLS // layout.width)]
+    decimal = options.decimal or decimal_mark(itertools.chain.from_iterable(rows))
+    if decimal is None and training.reading and training.reading.delimiter == delimiter:
+        decimal = training.reading.decimal
+    if decimal is None and delimiter == ";":
+        note_unclear_points(itertools.chain.from_iterable(rows), notes)
+
+    def blocks(as_text: Collection[int]) -> Iterator[Block]:
+        while text.line < layout.start and text.take(0):
+            pass
+        numeric = [j not in as_text and not any(is_word(row[j]) for row in rows[:50]) for j in range(layout.width)]
+        return _blocks(text, delimiter, decimal, row_filter, numeric)
+
+    reading = Reading(form, layout.header is not None, delimiter=delimiter, decimal=decimal)
+    return Table(text.name, layout.names, blocks, reading, Notation(decimal, missing), declared, rows, text)
+
+
+def _blocks(
+    text: Text, delimiter: str, decimal: str | None, row_filter: RowFilter, numeric: list[bool]
+) -> Iterator[Block]:
+    """Read the rows piece by piece: by the fast path where it accepts the piece, and else with the csv module."""
+    layout = row_filter.layout
+    size = PIECE_CHARACTERS * (1 + layout.width // 1000)  # Each column of each block has a fixed cost.
+    while True:
+        first, piece = text.line, text.take(size)
+        if not piece:
+            return
+        following = text.take(_TAIL_CHARACTERS)
+        if len(following) < _TAIL_CHARACTERS:
+            # A footer is told from the rows above it, so the last piece holds both, and is read by the full rules.
+            piece += following
+            end = piece.rfind("\n", 0, -16 * _TAIL_CHARACTERS) + 1 if first > layout.start else 0
+            piece, following = (piece[:end], piece[end:]) if end else (piece, "")
+        text.put_back(following)
+        may_be_plain = following and not row_filter.has_pending_rows
+        if may_be_plain and (columns := plain_columns(piece, delimiter, decimal, numeric)):
+            yield Block(np.arange(first, text.line), columns)
+            continue
+        rows = parse_rows(piece, first, delimiter, text)
+        if rows := row_filter.data_rows(rows, last=not text.peek()):
+            yield Block.of(rows)

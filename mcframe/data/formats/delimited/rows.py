@@ -1,0 +1,95 @@
+"""Cutting lines of delimited text into rows of cells, with the csv module."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from mcframe.data.files import limits
+from mcframe.data.files.text import Text
+from mcframe.data.table.options import ALIGNED, SPACE
+from mcframe.data.table.table import NumberedRow
+from mcframe.errors import InputError
+
+_BETWEEN_BLANKS = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
+
+
+def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> None:
+    """Refuse a huge line that every delimiter cuts into too many cells or too long ones, without making the cells."""
+    if len(line) <= 2 * limits.CELL_CHARACTERS:
+        return
+    parts = line.split('"', 4 * limits.COLUMNS)
+    unquoted = "x".join(parts[::2])
+    cuts = (None if delimiter in (SPACE, ALIGNED) else delimiter for delimiter in delimiters)
+    widths = [len(unquoted.split(cut, limits.COLUMNS)) for cut in cuts]
+    if any(len(line) / (2 * limits.CELL_CHARACTERS) <= width <= limits.COLUMNS for width in widths):
+        return
+    if max(widths) > limits.COLUMNS:
+        raise InputError(
+            f"{name} has a line of over {limits.COLUMNS:,} columns, which is the limit: check its line ends, or use "
+            "the LIBSVM format."
+        )
+    raise InputError(
+        f"{name} has a cell of over {limits.CELL_CHARACTERS:,} characters, which is the limit: check that it is a "
+        "table with one row a line."
+    )
+
+
+def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRow]:
+    """Rows for a first look, which forgives what reading them in earnest will report."""
+    if delimiter in (SPACE, ALIGNED):
+        return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines, first)]
+    rows: list[NumberedRow] = []
+    reader = csv.reader((_strip_lone_quote(line) + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    start = first
+    try:
+        for cells in reader:
+            rows.append((start, cells))
+            start = first + reader.line_num
+    except csv.Error:
+        rows.append((start, ["?"]))
+    return rows
+
+
+def _strip_lone_quote(line: str) -> str:
+    """A comment may hold a lone quote, which must not swallow the lines after it."""
+    return line.replace('"', "") if line.startswith("# ") and line.count('"') % 2 else line
+
+
+def _split_at_blanks(line: str, delimiter: str) -> list[str]:
+    if delimiter == ALIGNED:
+        return [cell.strip('"') for cell in re.split(r"[ \t]{2,}|\t", line.strip())]
+    if '"' not in line and line.isascii():
+        return line.split()
+    return [bare or quoted.replace('""', '"') for quoted, bare in _BETWEEN_BLANKS.findall(line)]
+
+
+def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[NumberedRow]:
+    """The rows of a piece. A quoted cell that is open at its end draws more lines from the text."""
+    lines = [_strip_lone_quote(line) + "\n" for line in piece.split("\n")[:-1]]
+    require_possible_row(max(lines, key=len), [delimiter], text.name)
+    if delimiter in (SPACE, ALIGNED):
+        return [(number, _split_at_blanks(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
+
+    def more() -> Iterator[str]:
+        while line := text.take(0):
+            lines.append(line)
+            yield line
+
+    reader = csv.reader(itertools.chain(lines[:], more()), delimiter=delimiter, skipinitialspace=True)
+    rows, done = [], 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1 or (cells and cells[-1].endswith("\n")):
+                # Only strict parsing tells a cell with line breaks from a quote that is never closed.
+                list(csv.reader(lines[done : reader.line_num], delimiter=delimiter, skipinitialspace=True, strict=True))
+            rows.append((first + done, cells))
+            done = reader.line_num
+            if done >= len(lines):
+                break
+    except csv.Error as error:
+        cause = "opens a quote that is never closed"
+        if "limit" in str(error):
+            cause = f"has a cell of over {limits.CELL_CHARACTERS:,} characters, which is the limit, or {cause}"
+        raise InputError(f"{text.name}, line {first + done} {cause}: mend that line.") from None
+    return rows

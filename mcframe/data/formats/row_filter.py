@@ -1,0 +1,106 @@
+"""Picking the rows of data from a text file or sheet: comments, empty rows and a footer are skipped."""
+
+import re
+from collections.abc import Iterable
+
+from mcframe.data.advice import Placeholder, either_reading_option
+from mcframe.data.formats.layout import COMMENT, SAMPLE_ROWS, Layout, filled_cells
+from mcframe.data.notes import Notes
+from mcframe.data.table import names
+from mcframe.data.table.cells import MISSING, is_number, is_word
+from mcframe.data.table.table import NumberedRow
+from mcframe.errors import InputError
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+
+
+class RowFilter:
+    """Takes the rows below a table's header in order, some at a time, and returns those that are data.
+
+    ``padded`` says that empty cells in a row that is too long only line it up, as doubled tabs do.
+    ``keeps_empty`` says that a row of empty cells between others is data, so that predictions line up with their input.
+    """
+
+    def __init__(self, layout: Layout, notes: Notes, padded: bool = False, keeps_empty: bool = False) -> None:
+        self.layout = layout
+        self._notes, self._padded, self._keeps_empty = notes, padded, keeps_empty
+        #: The lines of the rows of empty cells since the last row of data.
+        self._pending: list[int] = []
+        self._noted_empty = False
+
+    @property
+    def has_pending_rows(self) -> bool:
+        """Whether empty rows are waiting for the next row of data."""
+        return bool(self._pending)
+
+    def data_rows(self, rows: Iterable[NumberedRow], last: bool) -> list[NumberedRow]:
+        """The rows of data among these, each of the table's width. ``last`` says that they end the file."""
+        kept: list[NumberedRow] = []
+        for row in rows:
+            if row[1] and (row[1][0].strip() or "".join(row[1]).strip()):
+                if self._pending:
+                    kept += self._empty_rows(between=True)
+                kept.append(row)
+            elif len(row[1]) == self.layout.width:
+                self._pending.append(row[0])
+        if last and self._pending and self._keeps_empty:
+            self._empty_rows(between=False)
+        while last and len(kept) > 1 and self._is_footer(kept[-1][1], kept):
+            line, cells = kept.pop()
+            if not COMMENT.match(cells[0]):
+                start = names.quoted(filled_cells(cells)[0])
+                self._notes.add(f"Line {line} ({start}) is skipped as a total or footnote.")
+        return [
+            row if len(row[1]) == self.layout.width else self._resized(*row)
+            for row in kept
+            if not self._is_comment(row[1])
+        ]
+
+    def _empty_rows(self, between: bool) -> list[NumberedRow]:
+        lines, self._pending = self._pending, []
+        if between and self._keeps_empty:
+            return [(line, [""] * self.layout.width) for line in lines]
+        if not self._noted_empty:
+            self._notes.add(f"Rows of {self.layout.name} whose cells are all empty are skipped, from line {lines[0]}.")
+        self._noted_empty = True
+        return []
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        # A full row is data even so: it may start with a colour such as #fff, or with #N/A.
+        if self.layout.width == 1 or not COMMENT.match(cells[0]) or cells[0].strip().lower() in MISSING:
+            return False
+        return (
+            len(cells) != self.layout.width or len(filled_cells(cells)) == 1 or (cells[0] == "#" and is_word(cells[1]))
+        )
+
+    def _is_footer(self, cells: list[str], rows: list[NumberedRow]) -> bool:
+        if not (filled := filled_cells(cells)):
+            return False
+        column = next(index for index, cell in enumerate(cells) if cell.strip())
+        above = [row[column].strip() for _, row in rows[-SAMPLE_ROWS:-1] if len(row) > column]
+        if filled[0] in above or not is_word(filled[0]):
+            return False
+        among_numbers = 2 * sum(map(is_number, above)) > len(above)
+        if _TOTAL.fullmatch(filled[0]):
+            return len(filled) > 1 and (
+                among_numbers or len(filled) < self.layout.width or len(set(above)) == len(above)
+            )
+        return len(filled) == 1 and self.layout.width > 2 and column == 0 and (among_numbers or " " in filled[0])
+
+    def _resized(self, line: int, cells: list[str]) -> NumberedRow:
+        if len(cells) > self.layout.width and not filled_cells(cells[self.layout.width :]):
+            return line, cells[: self.layout.width]
+        if self._padded and len(filled_cells(cells)) == self.layout.width:
+            return line, filled_cells(cells)
+        if (
+            len(cells) < self.layout.width
+            and self.layout.header
+            and not filled_cells(self.layout.header[len(cells) :])
+            and len(cells) > 1
+        ):
+            return line, cells + [""] * (self.layout.width - len(cells))
+        options = either_reading_option(("delimiter", Placeholder("X")), ("skip", Placeholder("N")))
+        raise InputError(
+            f"{self.layout.name}, line {line} has {names.counted(len(cells), 'field')} where the table has "
+            f"{self.layout.width}: mend that line, put quotes around text that holds the delimiter, or set {options}."
+        )

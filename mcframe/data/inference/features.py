@@ -1,0 +1,81 @@
+"""Building the matrix of the columns that are features, and refusing a cell that cannot go into it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.advice import either_reading_option, reading_option
+from mcframe.data.files import limits
+from mcframe.data.notes import Notes
+from mcframe.data.table import names
+from mcframe.data.table.cells import is_number
+from mcframe.data.table.columns import Column, Feature, lookalikes
+from mcframe.errors import InputError
+
+
+def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | None = None) -> InputError:
+    """Build the error for a cell that a column of numbers cannot hold.
+
+    ``others`` counts the further such cells of a training column, whose kind the user may still change.
+    Reading options are offered only ``in_file``, since they do not apply to rows in memory.
+    """
+    cell = f"{place}: {names.quoted(text)} in column {names.quoted(name)}"
+    more = f" (nor {'is' if others == 1 else 'are'} {names.counted(others, 'more cell')} there)" if others else ""
+    if is_number(text) and "," in text + ("," if "." in text else "") and "inf" not in text.lower():
+        marks = f", or say {either_reading_option(('decimal', 'point'), ('decimal', 'comma'))}" if in_file else ""
+        return InputError(
+            f"{cell} leaves it unclear whether the decimal mark is a point or a comma: "
+            f"write all numbers one way{marks}."
+        )
+    missing = reading_option("missing", [names.shortened(text)]) if in_file else "NaN"
+    kind = ""
+    if others is not None:
+        column = [names.shortened(name)]
+        kinds = either_reading_option(("numeric", column), ("categorical", column)) if in_file else "dtype category"
+        kind = f"; or say what the column is, with {kinds}"
+    return InputError(f"{cell} is not a finite number{more}: mend it, or treat it as missing with {missing}{kind}.")
+
+
+def feature_matrix(
+    columns: Sequence[Column],
+    place: Callable[[int], str],
+    notes: Notes,
+    lenient: Sequence[Column] = (),
+    *,
+    in_file: bool,
+) -> tuple[Array, tuple[Feature, ...]]:
+    """Return the rows and their features. In a ``lenient`` column a word is a missing number, and no error.
+
+    ``place`` tells where a row is, and ``in_file`` whether the rows came from a file; both serve the messages.
+    """
+    X, features = np.empty((columns[0].cells.size, len(columns))), []
+    for column in columns:
+        name = names.quoted(column.name)
+        if not column.is_numeric:
+            categories = column.categories[0]
+            what, advice = f"Column {name} has {{}} categories", "merge some, or leave it out"
+            limits.require_within(len(categories), limits.CATEGORIES, what, advice)
+            if alike := lookalikes(categories):
+                notes.add(f"Categories of {name} that look alike are kept apart, as written: {alike}.")
+            features.append(Feature(column.name, categories))
+            continue
+        if (rows := column.non_numbers).size:
+            if column not in lenient:
+                raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
+            notes.add(f"In {name}, what is not a number counts as missing: {names.counted(rows.size, 'cell')}.")
+        features.append(Feature(column.name))
+    # Writing a column at a time would sweep the whole matrix through the cache once for each.
+    step = max(64, 2**16 // len(columns))
+    for start in range(0, len(X), step):
+        X[start : start + step] = np.array([column.values[start : start + step] for column in columns]).T
+    if lenient:
+        X[np.isinf(X)] = np.nan
+    notes.add(*missing_notes(X))
+    return X, tuple(features)
+
+
+def missing_notes(values: Array) -> list[str]:
+    """The note on missing cells, if there are any."""
+    count = int(np.count_nonzero(np.isnan(values)))
+    return [f"Missing, and imputed from the training rows: {names.counted(count, 'cell')}."] if count else []
