@@ -1,4 +1,4 @@
-"""A fitted estimator with all that it needs to take rows as the user has them."""
+"""Predicting from rows as the user has them, with a fitted estimator and its preprocessing."""
 
 import os
 import warnings
@@ -41,19 +41,20 @@ class Model:
         return self.estimator.classes_
 
     def predict(self, X: Any) -> Array:
-        """The label of each row."""
+        """Predict the label of each row."""
         return self._apply(self.estimator.predict, X)
 
     def decision_function(self, X: Any) -> Array:
-        """One score for each row and class. With two classes, one value a row, above 0 for the second."""
+        """Return one score for each row and class. With two classes it is one value a row, above 0 for the second."""
         return self._apply(self.estimator.decision_function, X)
 
     @available_if(lambda model: model.estimator.predict_proba)
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, for an estimator that has them."""
+        """Return the probability of each class, for an estimator that has them."""
         return self._apply(self.estimator.predict_proba, X)
 
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
+        """Call a method of the estimator on every row, and give each note as a warning."""
         values, notes = [], dict[str, None]()
         for rows, own_notes in self._chunks(X):
             notes |= dict.fromkeys((*own_notes, *out_of_range_notes(self, rows)))
@@ -96,7 +97,7 @@ def out_of_range_notes(model: Model, rows: Rows) -> list[str]:
 
 
 def as_model(loaded: Model | MulticlassClassifier) -> Model:
-    """A model that reads files for an estimator that was saved alone: by its feature names, or else by position."""
+    """Wrap an estimator that was saved alone, so that it reads files by its feature names or else by position."""
     if isinstance(loaded, Model):
         return loaded
     names = getattr(loaded, "feature_names_in_", range(1, loaded.n_features_in_ + 1))

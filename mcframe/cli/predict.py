@@ -113,7 +113,7 @@ def _load_model(path: str, probabilities: bool) -> "Model":
 
 
 def _predict_chunk(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
-    """The class number of each row, and if they are wanted, one list of probabilities for each class."""
+    """Return the class number of each row and, if they are wanted, one list of probabilities for each class."""
     from mcframe.model import apply_to_rows
 
     if not probabilities:

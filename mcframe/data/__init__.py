@@ -1,1 +1,1 @@
-"""From a file to a data set, and from a data set to the matrix that an estimator takes."""
+"""Reading a file into a data set, and turning a data set into the matrix that an estimator takes."""

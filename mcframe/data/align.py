@@ -1,4 +1,4 @@
-"""The cells of later rows, coded as the training rows were."""
+"""Aligning later rows with training: finding each feature's column, and giving each category its training code."""
 
 import difflib
 import math
@@ -40,7 +40,7 @@ class ColumnAligner:
         self._unseen: dict[str, set[str]] = {}
 
     def rows(self, columns: Sequence[Cells], place: Callable[[int], str]) -> Array:
-        """One column of cells for each feature. ``place`` says where a row is."""
+        """Build rows from one column of cells for each feature. ``place`` tells where a row is, for messages."""
         coded = [
             self._numbers(feature, cells, place) if feature.categories is None else self._codes(feature, cells)
             for feature, cells in zip(self.features, columns, strict=True)
@@ -95,7 +95,7 @@ class ColumnAligner:
 
 
 def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
-    """Tools respell numbers and truth values as they pass through: 2 as 2.0, and TRUE as True."""
+    """Map the categories that are numbers or truth values to their codes, since tools respell 2 as 2.0."""
     keys = [normalised(text) for text in categories]
     unique = {key for key in keys if isinstance(key, float) or key in ("true", "false")}
     if len(set(keys)) < len(keys):
@@ -104,7 +104,7 @@ def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
 
 
 def decoded(feature: Feature, values: Array) -> Cells:
-    """A column of `Dataset.X` as cells again."""
+    """Turn a column of `Dataset.X` back into cells."""
     if feature.categories is None:
         return values.astype(float)
     texts = (*feature.categories, "(unseen)")
@@ -112,7 +112,7 @@ def decoded(feature: Feature, values: Array) -> Cells:
 
 
 def columns_by_name(features: Sequence[Feature], present: Sequence[str], source: str) -> list[int]:
-    """Where each feature is among the columns of later rows."""
+    """Return the position of each feature among the ``present`` columns, and refuse a missing one."""
     found = names.match([feature.name for feature in features], present)
     if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
         spare = sorted(set(present) - {present[index] for index in found if index is not None})
@@ -126,5 +126,5 @@ def columns_by_name(features: Sequence[Feature], present: Sequence[str], source:
 
 
 def are_named(features: Sequence[Feature]) -> bool:
-    """Whether features have names of their own, rather than positions."""
+    """Tell whether features have names of their own, rather than positions."""
     return any(feature.name != str(position) for position, feature in enumerate(features, 1))

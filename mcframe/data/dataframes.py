@@ -1,4 +1,4 @@
-"""Data frames and arrays that hold text, without importing any library of frames."""
+"""Reading data frames, and arrays that hold text, without importing any library of frames."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,19 +18,20 @@ from mcframe.errors import InputError
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
-    """The names of a frame's columns. None for an array, or a frame whose columns are only numbered."""
+    """Return the names of a frame's columns, or None for an array or a frame whose columns are only numbered."""
     given = list(getattr(X, "column_names", getattr(X, "columns", ())))
     return None if given == list(range(len(given))) else names.unique_names(list(map(str, given)))
 
 
 def holds_text(X: Any) -> bool:
-    """Whether rows need more than a conversion to floats."""
+    """Tell whether rows need more than a conversion to floats."""
     if hasattr(X, "columns"):
         return not all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in getattr(X, "dtypes", [None]))
     return not sparse.issparse(X) and _matrix(X).dtype.kind in "OUS"
 
 
 def _matrix(X: Any) -> Array:
+    """Convert rows to an array that keeps the type of each cell."""
     try:
         array = np.asarray(X)
     except ValueError:
@@ -40,6 +41,7 @@ def _matrix(X: Any) -> Array:
 
 
 def _series(X: Any) -> list[Any]:
+    """Return the columns of a frame or an array."""
     if hasattr(X, "iloc") and X.ndim == 2:
         return [X.iloc[:, index] for index in range(X.shape[1])]
     if hasattr(X, "columns"):
@@ -63,7 +65,7 @@ def _place(row: int) -> str:
 
 
 def read_frame(X: Any, notes: Notes) -> tuple[Array, tuple[Feature, ...], dict[str, str]]:
-    """The coded rows, the features, the columns left out and the notes. Every column of numbers is used."""
+    """Return the rows as numbers, the features and the columns left out. Every column of numbers is used."""
     every = _series(X)
     kept, ignored = [], {}
     for name, series in zip(column_names(X) or names.positions(len(every)), every, strict=True):
@@ -84,7 +86,7 @@ def read_frame(X: Any, notes: Notes) -> tuple[Array, tuple[Feature, ...], dict[s
 
 
 def leak_warning(column: Column) -> list[str]:
-    """A note on a column that the caller chose as a feature, and that a file's reader would leave out."""
+    """Return a note if a column that the caller chose as a feature looks like row numbers or identifiers."""
     reason = reason_to_leave_out(column) if column.is_numeric else None
     if reason not in (ROW_NUMBERS, IDENTIFIERS):
         return []
@@ -92,7 +94,7 @@ def leak_warning(column: Column) -> list[str]:
 
 
 def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
-    """A frame by the names of its columns, or an array by their order, as rows of a `Dataset`."""
+    """Convert a frame by its column names, or an array by position, to rows with the training set's features."""
     if not hasattr(X, "columns") and not holds_text(X):
         rows = sparse.csr_array(_two_dimensional(X)) if sparse.issparse(X) else _two_dimensional(np.asarray(X))
         _require_width(rows.shape[1], features)
@@ -115,7 +117,7 @@ def _require_width(width: int, features: Sequence[Feature]) -> None:
 
 
 def _require_codes(rows: Rows, features: Sequence[Feature]) -> None:
-    """In an array of numbers, a category is its code. That must not be mistaken for a category that is a number."""
+    """Refuse an array of numbers in which a category's code could be mistaken for a category that is a number."""
     coded = {index: feature.categories for index, feature in enumerate(features) if feature.categories is not None}
     could_be_values = all(is_number(text) for categories in coded.values() for text in categories)
     for index, categories in coded.items():

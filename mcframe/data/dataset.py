@@ -1,4 +1,4 @@
-"""A data set: rows as numbers, labels as written, and what each column is."""
+"""Holding a data set: its rows as numbers, its labels as written, and what each column is."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,7 +44,7 @@ class Dataset:
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any = None, name: str = "data", like: "Dataset | None" = None) -> "Dataset":
-        """A data set from an array or a data frame, whose text columns become categories.
+        """Build a data set from an array or a data frame, whose text columns become categories.
 
         ``like`` is the training set of these rows, if they are a test set: they get its features.
         """
@@ -74,7 +74,7 @@ class Dataset:
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
 
     def rows_for(self, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
-        """These rows as another data set with those features would hold them, and the notes on that."""
+        """Return these rows as a data set with those features would hold them, and the notes on that."""
         if self.features == features or self.features == tuple(features):
             return self.X, ()
         if are_named(features) and are_named(self.features):
@@ -94,12 +94,12 @@ class Dataset:
         return X, tuple(notes)
 
     def take(self, rows: Array) -> "Dataset":
-        """These rows only."""
+        """Return these rows only."""
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, train_rows=None)
 
     def with_test(self, test: "Dataset") -> "Dataset":
-        """These rows, which train, followed by the rows of a test set with the same features."""
+        """Return these rows, which train, followed by the rows of a test set with the same features."""
         rows, notes = test.rows_for(self.features)
         labels = test.y
         if self.y.dtype.kind == "U" and labels.dtype.kind in "iuf":  # A file's labels are text, whatever they spell.
@@ -134,7 +134,7 @@ def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple
 
 
 def _labels(y: Any) -> Any:
-    """Labels as an array, provided that every row has one."""
+    """Return labels in a form that scikit-learn takes, and refuse a row without one."""
     values = np.asarray(y)
     if values.ndim != 1 or values.dtype.kind != "O":
         return y

@@ -1,4 +1,4 @@
-"""What a data set holds, as plain values."""
+"""Summarising a data set in plain values, for ``mcframe inspect``."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "inde
 
 
 def inspection_facts(data: Dataset) -> dict[str, Any]:
-    """What ``mcframe inspect --format json`` prints."""
+    """Return what ``mcframe inspect --format json`` prints."""
     classes, labels, counts = np.unique(data.y, return_inverse=True, return_counts=True)
     alike = _first_alike(data.X)
     pairs = np.unique(alike * classes.size + labels)
@@ -52,7 +52,7 @@ def inspection_facts(data: Dataset) -> dict[str, Any]:
 
 
 def _first_alike(X: Rows) -> Array:
-    """For each row, the first row with the same features."""
+    """Return, for each row, the first row with the same features."""
     if sparse.issparse(X):
         X = X.copy()
         X.eliminate_zeros()
@@ -66,7 +66,7 @@ def _first_alike(X: Rows) -> Array:
 
 
 def _ranges(X: Rows) -> tuple[Array, Array, Array]:
-    """Each column's missing cells, least value and greatest value."""
+    """Return each column's count of missing cells, least value and greatest value."""
     if not sparse.issparse(X):
         return np.isnan(X).sum(axis=0), np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
     missing = np.bincount(X.indices[np.isnan(X.data)], minlength=X.shape[1])

@@ -1,4 +1,4 @@
-"""Imputation, categories and scaling, learnt from training rows and kept as arrays."""
+"""Learning imputation, one-hot encoding and scaling from training rows, and applying them to any rows."""
 
 import warnings
 from collections.abc import Sequence
@@ -29,13 +29,17 @@ class Preprocessor:
     scaled: standardising a rare category would give its few rows a huge value.
     """
 
-    #: The numeric columns; for each, what fills a missing cell, and then (x − shift) · factor.
+    #: The positions of the numeric columns.
     numeric: Array
+    #: For each numeric column, the value that fills a missing cell.
     fill: Array
+    #: For each numeric column, the shift in (x − shift) · factor.
     shift: Array
+    #: For each numeric column, the factor in (x − shift) · factor.
     factor: Array
-    #: For each 0/1 column, its source column and the code that it marks; −1 marks a missing cell.
+    #: For each 0/1 column, the position of its source column.
     indicator_columns: Array
+    #: For each 0/1 column, the code of the category that it marks; −1 marks a missing cell.
     indicator_codes: Array
 
     @classmethod
@@ -70,7 +74,7 @@ class Preprocessor:
         return np.hstack([values, indicators]) if indicators.size else values
 
     def out_of_range_columns(self, X: Rows) -> Array:
-        """The scaled columns in which most of these rows lie far from all that training saw, as in another unit."""
+        """Return the scaled columns in which most of these rows lie far from all of training, as in another unit."""
         scaled = (self.shift != 0) | (self.factor != 1)
         if sparse.issparse(X) or len(X) < _FEWEST_ROWS:
             return self.numeric[:0]
@@ -84,7 +88,7 @@ def _codes(X: Rows, columns: Array) -> Array:
 
 
 def _dense_statistics(X: Array, scale: str) -> tuple[Array, Array, Array]:
-    """The fill, shift and spread of each column."""
+    """Return the fill, shift and spread of each column."""
     missing = np.isnan(X)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # A column may have no value in this fold.
@@ -99,7 +103,7 @@ def _dense_statistics(X: Array, scale: str) -> tuple[Array, Array, Array]:
 
 
 def _sparse_statistics(X: Rows, scale: str) -> tuple[Array, Array, Array]:
-    """As for dense rows; but wide ones are never shifted, which would fill them, and so scale by magnitude."""
+    """Return the fill, shift and spread of each column. Wide rows are not shifted, which would make them dense."""
     if X.shape[1] <= _NARROW:
         return _dense_statistics(X.toarray(), scale)
     known, zeros = X.copy(), np.zeros(X.shape[1])

@@ -114,7 +114,7 @@ def _test_set(source: str | os.PathLike[str], like: Dataset, target: str, readin
 
 
 def _of_type(labels: Any, kind: np.dtype) -> Any:
-    """Labels as numbers, if those of a training set from Python are."""
+    """Convert labels to numbers, if those of a training set from Python are numbers."""
     try:
         return labels.astype(kind) if kind.kind in "iuf" else labels
     except (ValueError, OverflowError):

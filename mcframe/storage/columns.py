@@ -1,4 +1,4 @@
-"""The stored form of what a `Model` adds to its estimator: the columns, and how they are encoded."""
+"""Storing and loading what a `Model` adds to its estimator: the columns and their preprocessing."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from mcframe.storage.values import ValueReader, ValueWriter, field, require
 
 
 def write_columns(model: Model, writer: ValueWriter) -> dict[str, Any]:
-    """The columns as JSON, with the arrays left in the writer."""
+    """Return the columns as JSON, and leave the arrays in the writer."""
     return {
         "features": [feature.name for feature in model.features],
         "categories": [
@@ -36,7 +36,7 @@ def _write_encoding(encoding: Preprocessor, writer: ValueWriter) -> dict[str, st
 
 
 def read_model(record: Any, estimator: MulticlassClassifier, reader: ValueReader) -> Model:
-    """The model that `write_columns` described, around its estimator."""
+    """Rebuild round its estimator the model that `write_columns` described."""
     names = _texts(record, "features")
     categories = {field(entry, "feature", int): _texts(entry, "values") for entry in field(record, "categories", list)}
     require(all(0 <= number < len(names) for number in categories), "'categories' belong to no feature")

@@ -1,1 +1,1 @@
-"""From a path to bytes and text, within limits."""
+"""Opening, unpacking and decoding files, within limits."""

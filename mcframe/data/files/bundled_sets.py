@@ -1,4 +1,4 @@
-"""The data sets that have a name in place of a path."""
+"""Listing and opening the data sets that have a name in place of a path."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from mcframe.data.files.source import Source
 
 @dataclass(frozen=True)
 class Bundled:
-    """What custom says of a set."""
+    """How a bundled set is customarily used: its label, the columns to leave out, and its training rows."""
 
     target: str
     #: Columns that are no features, with the reason.
@@ -29,7 +29,7 @@ BUNDLED = {
 
 
 def bundled_source(name: str) -> Source:
-    """A set as a CSV file, so that every option works on it as on any other."""
+    """Return a set as a CSV file, so that every option works on it as on any other."""
     if name not in _FROM_SCIKIT_LEARN:
         return Source(name, (Path(__file__).parent / "bundled" / f"{name}.csv.gz").read_bytes())
     from sklearn import datasets

@@ -1,10 +1,10 @@
-"""The largest input that is read. Beyond these, a file is almost surely not what its user thinks."""
+"""Refusing input that is too large. Beyond these limits, a file is almost surely not what its user thinks."""
 
 from mcframe.errors import InputError
 from mcframe.runtime.memory import machine_bytes, size_text
 
 CLASSES = 2_000
-#: Of one column. Each becomes a column of the encoded matrix.
+#: The categories of one column. Each becomes a column of the encoded matrix.
 CATEGORIES = 5_000
 COLUMNS = 100_000
 SPARSE_COLUMNS = 5_000_000
@@ -13,12 +13,13 @@ CELLS = 1_000_000_000
 CELL_CHARACTERS = 1_000_000
 LABEL_CHARACTERS = 500
 LINE_BYTES = 64_000_000
-#: A packed file may unpack to this many bytes, or to this many times its size if that is more.
+#: Any packed file may unpack to this size.
 UNPACKED_BYTES = 64 * 2**20
+#: Beyond that size, a packed file may unpack to this many times its own.
 UNPACKED_RATIO = 500
 #: A workbook is unpacked in memory, and so has absolute limits too.
 WORKBOOK_BYTES = 2 * 2**30
-#: Of the rectangle round a sheet's values. This limit is calamine's own.
+#: The cells of the rectangle round a sheet's values. This limit is calamine's own.
 SHEET_CELLS = 100_000_000
 
 

@@ -1,4 +1,4 @@
-"""Streams of bytes that hold a file to its limits as it is read, whichever reader takes the bytes."""
+"""Wrapping streams of bytes, so that a file is held to its limits as it is read, and a pipe can be read again."""
 
 import io
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from mcframe.data.files import limits
 
 
 class Metered(io.RawIOBase):
-    """A stream whose head has been looked at, and that tells ``check`` how many bytes it has given."""
+    """A stream that shows its first bytes in ``head``, and calls ``check`` with the count of bytes read so far."""
 
     def __init__(self, file: Any, head: int, check: Callable[[int], None] = lambda count: None) -> None:
         self.file, self.check, self.count = file, check, 0
@@ -50,14 +50,14 @@ class BoundedLines(io.RawIOBase):
 
 
 class Recording:
-    """The bytes of a pipe, kept as they are asked for. So it can be read again, yet refused before it has ended."""
+    """The bytes of a pipe, kept as they are read. So the pipe can be read again, yet refused before it has ended."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.file, self.name = file, name
         self.kept, self.ended = bytearray(), False
 
     def part(self, start: int, size: int) -> bytearray:
-        """So many bytes from this position on, or fewer at the end."""
+        """Return ``size`` bytes from position ``start``, or fewer at the end."""
         if not self.ended and (lacking := start + size - len(self.kept)) > 0:
             more = self.file.read(lacking)
             self.kept += more
@@ -67,7 +67,7 @@ class Recording:
 
 
 class Replay(io.RawIOBase):
-    """A `Recording` from its start."""
+    """A stream that reads a `Recording` from its start."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording, self.position = recording, 0

@@ -19,7 +19,7 @@ from mcframe.data.files import limits
 from mcframe.data.files.metering import BoundedLines, Metered, Recording, Replay
 from mcframe.errors import InputError
 
-#: So much of a file decides its format, encoding and layout.
+#: So much of a file decides its format, and so many bytes are decoded at a time.
 HEAD_BYTES = 2**18
 #: Tables seldom unpack to more than this many times their size.
 _USUAL_RATIO = 50
@@ -40,7 +40,7 @@ class Content:
     file: IO[bytes]
 
     def seekable(self) -> IO[bytes]:
-        """The bytes, for a format that keeps its index at the end."""
+        """Return the bytes as a seekable file, for a format that keeps its index at the end."""
         if self.file.seekable():
             return self.file
         held = io.BytesIO()
@@ -50,7 +50,7 @@ class Content:
         return held
 
     def lines(self) -> IO[bytes]:
-        """The bytes, for a format that is text."""
+        """Return the bytes as a file that refuses an overlong line, for a format that is text."""
         return io.BufferedReader(BoundedLines(self.file, self.name), HEAD_BYTES)
 
 
@@ -64,7 +64,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """What messages call it."""
+        """What messages call the file."""
         return "standard input" if self.path == "-" else Path(self.path).name
 
     @property
@@ -73,7 +73,7 @@ class Source:
 
     @contextlib.contextmanager
     def repeatable(self) -> Iterator["Source"]:
-        """The same source, made fit to be opened more than once."""
+        """Yield this source in a form that can be opened more than once: a pipe is recorded."""
         if self._reopens:
             yield self
         else:
@@ -82,7 +82,7 @@ class Source:
 
     @contextlib.contextmanager
     def unpacked(self) -> Iterator[Content]:
-        """Open it, through gzip, bzip2, xz or a zip archive of one file."""
+        """Open the source, through gzip, bzip2, xz or a zip archive of one file."""
         with self._open() as file, contextlib.ExitStack() as stack:
             try:
                 yield self._unpack(file, stack)
@@ -118,7 +118,7 @@ class Source:
     def _unpacking(
         self, packed: Metered, unpack: Callable[..., Any], stack: contextlib.ExitStack, look_ahead: bool
     ) -> Metered:
-        """The unpacked bytes. If they swell unusually, the whole file is measured before more of it is parsed."""
+        """Unpack a stream. With ``look_ahead``, one that swells unusually is measured whole before more is parsed."""
 
         def check(count: int) -> None:
             nonlocal look_ahead
@@ -134,7 +134,7 @@ class Source:
 
 
 def _unzip(content: Content, stack: contextlib.ExitStack) -> Content:
-    """The one file of an archive; or the archive itself, if it is a workbook."""
+    """Open the one file of a zip archive, or return the archive itself if it is a workbook."""
     file = content.seekable()
     archive = stack.enter_context(zipfile.ZipFile(file))
     members = [one for one in archive.infolist() if not one.is_dir() and not one.filename.startswith("__MACOSX")]

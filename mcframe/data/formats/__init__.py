@@ -1,1 +1,1 @@
-"""One reader for each format of file."""
+"""Reading each format of file into a `Table`."""

@@ -1,4 +1,4 @@
-"""Weka's ARFF, dense and sparse, and KEEL's dialect of it.
+"""Reading Weka's ARFF, dense and sparse, and KEEL's dialect of it.
 
 SciPy's reader refuses sparse rows, KEEL's ranges and words outside ASCII, and cannot stream.
 """
@@ -22,13 +22,13 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 def is_arff(head: str) -> bool:
-    """Whether the first line that is no comment is a declaration."""
+    """Tell whether the first line that is no comment is a declaration."""
     first = re.search(r"^[ \t]*[^%#\s].*", head, re.MULTILINE)
     return bool(first and re.match(r"\s*@(relation|attribute)\b", first[0], re.IGNORECASE))
 
 
 def open_arff(text: Text, options: ReadingOptions) -> Table:
-    """Read the declarations."""
+    """Read the declarations, and return the table of the rows below them."""
     lines = _lines(text)
     header: list[str] = []
     #: What a sparse row leaves out: 0, or an attribute's first value.
@@ -64,6 +64,7 @@ def open_arff(text: Text, options: ReadingOptions) -> Table:
 
 
 def _lines(text: Text) -> Iterator[tuple[int, str]]:
+    """Yield each line that is neither blank nor a comment, with its number."""
     while True:
         first, piece = text.line, text.take()
         if not piece:
@@ -74,7 +75,7 @@ def _lines(text: Text) -> Iterator[tuple[int, str]]:
 
 
 def _attribute(line: str, place: str) -> tuple[str, str, str]:
-    """The name, kind and sparse default that a line declares."""
+    """Return the name, the kind and the sparse default that an @attribute line declares."""
     match = _ATTRIBUTE.match(line)
     if match and match[2].startswith("{"):
         return _value(match[1]), "nominal", _value(_split(match[2][1:].rpartition("}")[0])[0])
@@ -88,6 +89,7 @@ def _attribute(line: str, place: str) -> tuple[str, str, str]:
 
 
 def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[str]]) -> FormatSchema:
+    """Turn the attributes' kinds, and KEEL's @inputs and @outputs, into the roles of the columns."""
     nominal = frozenset(index for index, kind in enumerate(kinds) if kind == "nominal")
     ignored = {index: "dates" for index, kind in enumerate(kinds) if kind == "date"}
     outputs = [names.find(name, columns) for name in roles.get("@output", ())]
@@ -102,7 +104,7 @@ def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[
 
 
 def _split(line: str) -> list[str]:
-    """The comma-separated cells before any comment, with their quotes still on."""
+    """Split a line at its commas, up to any comment. The cells keep their quotes."""
     if not any(mark in line for mark in "'\"%"):
         return [cell.strip() for cell in line.split(",")]
     cells = [""]
@@ -117,7 +119,7 @@ def _split(line: str) -> list[str]:
 
 
 def _value(cell: str) -> str:
-    """A bare ? is missing, and becomes empty. In quotes it is a value like any other."""
+    """Unquote a cell. A bare ? is missing and becomes empty, while a quoted one is a value like any other."""
     if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
         return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
     return "" if cell in ("?", "<null>") else cell
@@ -142,6 +144,7 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str], name: str) -> I
 
 
 def _sparse_row(line: str, defaults: list[str], place: str) -> list[str]:
+    """Expand a row such as ``{0 1.5, 3 oak}`` to all its cells."""
     inside, closed, _ = line[1:].rpartition("}")
     if not closed:
         raise InputError(f"{place} has no closing brace: mend that line.")

@@ -32,12 +32,12 @@ _OTHER_FORMATS = {
 
 
 def is_bundled(source: str | os.PathLike[str]) -> bool:
-    """Whether this is the name of a bundled set. A file of that name comes first."""
+    """Tell whether this is the name of a bundled set. A file of that name comes first."""
     return isinstance(source, str) and source in BUNDLED and not os.path.isfile(source)
 
 
 def locate(source: str | os.PathLike[str]) -> Source:
-    """The source that a path, ``-`` or a bundled name stands for."""
+    """Return the source that a path, ``-`` or a bundled name stands for."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Give a path or the name of a bundled set, not a {type(source).__name__}.")
     path = os.fspath(source)
@@ -73,6 +73,7 @@ def _open_text(text: Text, options: ReadingOptions, training: TrainingSchema, no
 
 
 def _require_text(content: Content) -> None:
+    """Refuse a file in a format that is not read, and name that format."""
     what = next((name for magic, name in _OTHER_FORMATS.items() if re.match(magic, content.head)), None)
     start = content.head[:4096]
     controls = len(re.findall(rb"[\x01-\x08\x0e-\x19]", start))

@@ -49,7 +49,7 @@ def find_layout(
     notes: Notes,
     spaced: bool = False,
 ) -> Layout:
-    """The layout that the first rows show.
+    """Find the table's width, header and first line from the first rows of its file.
 
     ``header`` is the user's word on whether there is one. ``spaced`` says that blanks cut the cells, and titles too.
     """
@@ -85,7 +85,7 @@ def find_layout(
 
 
 def _require_no_header(name: str, above: NumberedRow, width: int) -> None:
-    """A row of words right above the data is its header, even if it does not fit: dropping it would hide a fault."""
+    """Refuse a row of words right above the data: it is a header that does not fit, and skipping it would hide that."""
     line, cells = above
     words = filled_cells(cells)
     if 2 * len(words) > max(width, 2) and all(map(is_word, words)) and not COMMENT.match(cells[0]):
@@ -96,7 +96,7 @@ def _require_no_header(name: str, above: NumberedRow, width: int) -> None:
 
 
 def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[int], notes: Notes) -> Layout:
-    """The layout of rows of which the first is the header. ``lines`` are those of all rows, empty ones too."""
+    """Build the layout of rows that start with the header. ``lines`` are those of all rows, empty ones too."""
     (last, cells), below = rows[0], [cells for _, cells in rows[1:]]
     header = [re.sub(r"^# +(?!of )", "", cells[0]), *cells[1:width]]
     if len(header) == width - 1 and any(row[-1] for row in below if len(row) == width):
@@ -112,11 +112,12 @@ def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[in
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
-    """The commonest number of cells; of several, the one that comes last, since titles come first."""
+    """Return the commonest number of cells. Of several, take the one that comes last, since titles come first."""
     return statistics.mode(len(cells) for cells in reversed(rows))
 
 
 def filled_cells(cells: Iterable[str]) -> list[str]:
+    """Return the cells that are not blank, stripped."""
     return [cell.strip() for cell in cells if cell.strip()]
 
 
@@ -147,7 +148,7 @@ def _find_header(rows: list[NumberedRow], full: list[int], width: int, training:
 
 
 def _header_score(rows: list[NumberedRow], index: int, width: int) -> int:
-    """Above 0 if a row differs from those below it as a header does, and below 0 if it is like them."""
+    """Score a row: above 0 if it differs from the rows below it as a header does, and below 0 if it is like them."""
     cells = rows[index][1]
     below = [row for _, row in rows[index + 1 :] if len(row) == width]
     if not any(map(is_number, cells)) and any(is_number(cell) for row in below[:5] for cell in row):
@@ -174,7 +175,7 @@ def _header_score(rows: list[NumberedRow], index: int, width: int) -> int:
 
 
 def _are_numbered_names(cells: list[str], below: list[list[str]], unlike: int) -> bool:
-    """Whether a row of mostly numbers names columns: 0, 1, 2 as pandas does, or years or wavelengths."""
+    """Tell whether a row of mostly numbers names columns: 0, 1, 2 as pandas does, or years or wavelengths."""
     values = [number(cell, ".") or 0 for cell in cells if is_number(cell)]
     if unlike and any(name_hints.says_label(cell) or name_hints.says_id(cell) for cell in cells):
         return True
@@ -193,6 +194,7 @@ def _are_numbered_names(cells: list[str], below: list[list[str]], unlike: int) -
 
 
 def _is_units(cells: list[str], below: list[list[str]]) -> bool:
+    """Tell whether a row holds units: words that never recur, above columns of numbers."""
     below = [row for row in below if len(row) == len(cells)]
     if not below or any(map(is_number, cells)):
         return False

@@ -1,4 +1,4 @@
-"""LIBSVM's sparse format: a label, then ``index:value`` for each feature that is not 0."""
+"""Reading LIBSVM's sparse format: a label, then ``index:value`` for each feature that is not 0."""
 
 import io
 import math
@@ -25,7 +25,7 @@ _LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w]+(?:\s+|$))+
 
 
 def is_libsvm(head: str) -> bool:
-    """Whether most of the first lines with more than a label have its form."""
+    """Tell whether most of the first lines that hold more than a label are in LIBSVM's format."""
     lines = [line[:10_000].partition("#")[0] for line in head.split("\n", 200)[:-1]]
     lines = [line for line in lines if ":" in line or len(line.split(None, 1)) > 1 or re.search("[;|]|,.*,", line)]
     return 2 * sum(bool(_LINE.fullmatch(" ".join(line.split(None, 20)[:20]))) for line in lines) > len(lines)
@@ -83,12 +83,12 @@ def _parse(bodies: list[str]) -> Rows | None:
 
 
 def widened(X: Rows, width: int) -> Rows:
-    """The same rows, with at least so many columns."""
+    """Return the same rows with at least ``width`` columns."""
     return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(width, X.shape[1])))
 
 
 def canonical_labels(labels: Sequence[str], known: Iterable[str] = ()) -> list[str]:
-    """LIBSVM's labels are numbers, so +1 and 1 are one class. Each is spelt as in ``known``, or as it first was."""
+    """Spell equal numbers, such as +1 and 1, in one way: as in ``known``, or else as the first of them is spelt."""
 
     def value(label: str) -> float | str:
         parsed = number(label, ".")
@@ -109,7 +109,7 @@ def require_base(entries: Rows, base: int, place: Callable[[int], str]) -> None:
 
 
 def no_such_option(option: str, value: str) -> InputError:
-    """The error for an option that needs named columns."""
+    """Build the error for an option that needs named columns."""
     return InputError(
         f"A LIBSVM file has only its label and numbered features, so {option} {names.quoted(value)} does not apply: "
         "leave it out."

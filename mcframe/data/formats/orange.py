@@ -1,4 +1,4 @@
-"""Orange's headers: three rows of names, types and roles, or one row of names such as ``cD#iris``."""
+"""Recognising Orange's headers: three rows of names, types and roles, or one row of names such as ``cD#iris``."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _PREFIX = re.compile(r"(?=.{1,2}#)([cmiw]?)([CDST]?)([cmiw]?)#(.+)")
 
 
 def header(rows: Sequence[NumberedRow]) -> tuple[list[str], FormatSchema, int] | None:
-    """The names, what is declared of them and the first line of data, if the rows start as Orange's do."""
+    """Return the names, their declared roles and the first line of data, or None if this is no Orange header."""
     if not rows:
         return None
     names = [cell.strip() for cell in rows[0][1]]

@@ -19,7 +19,7 @@ MAGIC = b"PAR1"
 
 
 def open_parquet(content: Content, options: ReadingOptions) -> Table:
-    """Read the schema."""
+    """Read the schema, and return the table."""
     import pyarrow.parquet
 
     @contextlib.contextmanager

@@ -34,7 +34,7 @@ class RowFilter:
         return bool(self._pending)
 
     def data_rows(self, rows: Iterable[NumberedRow], last: bool) -> list[NumberedRow]:
-        """The rows of data among these, each of the table's width. ``last`` says that they end the file."""
+        """Return the rows of data among these, each of the table's width. ``last`` says that they end the file."""
         kept: list[NumberedRow] = []
         for row in rows:
             if row[1] and (row[1][0].strip() or "".join(row[1]).strip()):
@@ -57,6 +57,7 @@ class RowFilter:
         ]
 
     def _empty_rows(self, between: bool) -> list[NumberedRow]:
+        """Return the waiting empty rows if they are data, and else note that they are skipped."""
         lines, self._pending = self._pending, []
         if between and self._keeps_empty:
             return [(line, [""] * self.layout.width) for line in lines]
@@ -74,6 +75,7 @@ class RowFilter:
         )
 
     def _is_footer(self, cells: list[str], rows: list[NumberedRow]) -> bool:
+        """Tell whether the last of the rows is a total or a footnote."""
         if not (filled := filled_cells(cells)):
             return False
         column = next(index for index, cell in enumerate(cells) if cell.strip())
@@ -88,6 +90,7 @@ class RowFilter:
         return len(filled) == 1 and self.layout.width > 2 and column == 0 and (among_numbers or " " in filled[0])
 
     def _resized(self, line: int, cells: list[str]) -> NumberedRow:
+        """Pad or trim a row whose length is off only by empty cells, and refuse any other."""
         if len(cells) > self.layout.width and not filled_cells(cells[self.layout.width :]):
             return line, cells[: self.layout.width]
         if self._padded and len(filled_cells(cells)) == self.layout.width:

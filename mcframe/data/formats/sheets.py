@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, and the xls, xlsb and ods that the same library reads."""
+"""Reading workbooks through calamine: xlsx, xls, xlsb and ods."""
 
 import itertools
 import re
@@ -69,7 +69,7 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
 
 
 def _choose(book: Any, wanted: str | None, name: str, notes: Notes) -> Any:
-    """The sheet asked for, or the first that is not tiny beside the largest, as a cover or a legend is."""
+    """Return the sheet asked for, or the first that is not tiny beside the largest, as a cover or a legend is."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if wanted is not None:

@@ -1,4 +1,4 @@
-"""Which columns are no features, and the matrix of those that are."""
+"""Recognising the columns that are no features, such as row numbers, identifiers, dates and free text."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})
 
 
 def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | None:
-    """Why a column would only mislead a model, if it would."""
+    """Return why a column would only mislead a model, or None if it is a feature."""
     rows = column.cells.size
     if np.isnan(column.values[0]) and np.isnan(column.values).all() and not column.words.size:
         return EMPTY
@@ -39,6 +39,7 @@ def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | No
 
 
 def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
+    """Recognise row numbers and identifiers in a column of whole numbers."""
     values, rows = column.numbers, column.cells.size
     if name_hints.says_id(column.name):
         return IDENTIFIERS
@@ -62,7 +63,7 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
 
 
 def left_out_notes(reasons: Mapping[str, str], way_out: str) -> list[str]:
-    """One note for each reason."""
+    """Return one note for each reason, with the columns that it applies to and the way to keep them."""
     grouped: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         grouped.setdefault(reason, []).append(name)

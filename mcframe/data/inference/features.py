@@ -76,6 +76,6 @@ def feature_matrix(
 
 
 def missing_notes(values: Array) -> list[str]:
-    """The note on missing cells, if there are any."""
+    """Return the note on missing cells, if there are any."""
     count = int(np.count_nonzero(np.isnan(values)))
     return [f"Missing, and imputed from the training rows: {names.counted(count, 'cell')}."] if count else []

@@ -1,4 +1,4 @@
-"""Which column holds the labels, and whether they are classes."""
+"""Choosing the column of labels, and checking that its values are classes."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _FEW = 30
 
 
 def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
-    """The label's column among those that could be features, and why; or an error that lists the candidates."""
+    """Choose the label among these columns and say why, or raise an error that lists the candidates."""
     candidates = [column for column in columns if _could_be_classes(column)]
     has_x = any(column.name.lower() == "x" for column in columns)
     named = [c for c in columns if name_hints.says_label(c.name) and not (has_x and c.name.lower() == "y")]
@@ -48,6 +48,7 @@ def _could_be_classes(column: Column) -> bool:
 
 
 def _by_name(named: list[Column], columns: Sequence[Column], candidates: list[Column]) -> tuple[Column | None, str]:
+    """Choose the first column with a label's name, unless another column has as good a claim."""
     chosen, last = named[0], columns[-1]
     # A "class" in the middle may be a seat's, when the last column could be the label too.
     rival = last in candidates and (
@@ -58,11 +59,12 @@ def _by_name(named: list[Column], columns: Sequence[Column], candidates: list[Co
 
 
 def _agree(columns: Sequence[Column]) -> bool:
+    """Tell whether the columns are all copies of the first."""
     return all(other is columns[0] or are_copies(columns[0], other) for other in columns)
 
 
 def _by_place(columns: Sequence[Column], candidates: list[Column]) -> tuple[Column | None, str]:
-    """Custom puts the label last, or else first. It is taken when no other column has as good a claim."""
+    """Choose the last or first column, where labels usually are, if no other column has as good a claim."""
     likely = [column for column in candidates if not name_hints.denies_label(column.name)]
     if not likely:
         return None, ""
@@ -92,7 +94,7 @@ def _by_place(columns: Sequence[Column], candidates: list[Column]) -> tuple[Colu
 
 
 def _determined(columns: Sequence[Column]) -> Column | None:
-    """In a table of every combination, the label is fixed by the rest of its row, and a feature is not."""
+    """Return the first or last column if the rest of a row fixes its value, as in a table of every combination."""
     if len(columns) > 100:
         return None
     table = np.unique(np.nan_to_num(np.column_stack([c.values[:100_000] for c in columns]), nan=-np.pi), axis=0)
@@ -103,7 +105,7 @@ def _determined(columns: Sequence[Column]) -> Column | None:
 
 
 def labels_of(column: Column, source: str, notes: Notes) -> Array:
-    """Each row's label as it is written, "" where it has none, and the notes on them."""
+    """Return each row's label as it is written, or "" where the row has none."""
     column = column.as_text()
     texts = ["" if text in column.notation.missing else text for text in column.texts or ()]
     classes = sorted(set(texts) - {""})
@@ -125,6 +127,7 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
 
 
 def _require_classes(column: Column, classes: list[str], source: str) -> None:
+    """Refuse a column that is empty, continuous, or has values that seldom repeat."""
     name, count, rows = f"Column {names.quoted(column.name)} of {source}", len(classes), column.cells.size
     option = read_argument("target")
     if not classes:

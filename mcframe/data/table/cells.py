@@ -1,4 +1,4 @@
-"""What the text of one cell means: a number, nothing, or a word."""
+"""Parsing the text of a cell as a number, a missing value or a word."""
 
 import contextlib
 import math
@@ -20,11 +20,12 @@ Cells: TypeAlias = Any
 _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 #: These mean "missing" in any feature, whatever their case.
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
-#: These too among numbers. Among words they can be real categories.
+#: These mean "missing" in a column of numbers. In a column of words they can be real categories.
 _MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "–", "—", "."}
 
 
 def _grouped(decimal: str, other: str) -> re.Pattern[str]:
+    """Build the pattern of a number with thousands separators, a currency sign or a per cent sign."""
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
     return re.compile(rf"([-+]?)(?:[$€£¥] ?)?((?:{digits})(?:[eE][-+]?\d+)?) ?([%$€£¥]?)")
@@ -34,7 +35,7 @@ _NUMBERS = {".": _grouped(".", ","), ",": _grouped(",", "."), None: _grouped("."
 
 
 def number(text: str, decimal: str | None) -> float | None:
-    """The number that a cell holds, NaN if it is missing, or None for a word.
+    """Return the number that a cell holds, NaN if it is missing, or None for a word.
 
     While the decimal mark is not known, 1,234 is not a number.
     """
@@ -53,19 +54,19 @@ def number(text: str, decimal: str | None) -> float | None:
 
 
 def is_number(text: str) -> bool:
-    """Whether a cell is a number, with either decimal mark."""
+    """Tell whether a cell is a number, with either decimal mark."""
     value = number(text, ".")
     value = number(text, ",") if value is None else value
     return value is not None and not math.isnan(value)
 
 
 def is_word(text: str) -> bool:
-    """Whether a cell is neither a number nor missing."""
+    """Tell whether a cell is neither a number nor missing."""
     return number(text, ".") is None and number(text, ",") is None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that more cells can only be read with, if any."""
+    """Return the decimal mark that more cells require, or None if no cell shows one."""
     points = commas = 0
     for text in cells:
         if "." in text or "," in text:
@@ -82,12 +83,12 @@ def note_unclear_points(cells: Iterable[str], notes: Notes) -> None:
 
 
 def clean(text: str) -> str:
-    """A word without the blanks around it, and with its accents in the usual form."""
+    """Strip the blanks around a word, and compose its accents (NFC)."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
 
 
 def normalised(text: str) -> str | float:
-    """What is left of a word without its case, blanks and final stop, or of a number without its spelling."""
+    """Reduce a word to what is left without case, blanks and a final stop, and a number to its value."""
     value = number(text, ".")
     if value is not None and math.isfinite(value):
         return value
@@ -95,7 +96,7 @@ def normalised(text: str) -> str | float:
 
 
 def text_of(value: Any) -> str:
-    """A typed cell of a sheet or data frame, as a person would write it."""
+    """Write a typed cell of a sheet or data frame as a person would."""
     if isinstance(value, str):
         return value
     if isinstance(value, float | np.floating):
@@ -106,7 +107,7 @@ def text_of(value: Any) -> str:
 
 
 def texts_of(cells: Cells) -> Sequence[str]:
-    """Cells as text."""
+    """Return cells as text."""
     return list(map(text_of, cells.tolist())) if isinstance(cells, np.ndarray) else cells
 
 
@@ -119,16 +120,16 @@ class Notation:
     missing: tuple[str, ...] = ()
 
     def number(self, text: str) -> float | None:
-        """As `number`."""
+        """Return a cell's number, NaN if it is missing, or None for a word."""
         return math.nan if self.missing and text.strip() in self.missing else number(text, self.decimal)
 
     def numbers(self, cells: Cells) -> Array | None:
-        """Cells as floats, or None if there is a word among them."""
+        """Return cells as floats, or None if there is a word among them."""
         values = cells if isinstance(cells, np.ndarray) else self._parse(cells)
         return None if values is None else self.without_missing(values)
 
     def without_missing(self, values: Array) -> Array:
-        """With NaN for a number that stands for "missing", such as −999."""
+        """Put NaN in place of the numbers that stand for "missing", such as −999."""
         marks = [value for word in self.missing if (value := number(word, self.decimal)) is not None]
         return np.where(np.isin(values, marks), np.nan, values) if marks else values
 

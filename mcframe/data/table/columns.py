@@ -1,4 +1,4 @@
-"""Whole columns: gathering them from a table's blocks, and what each one holds."""
+"""Reading a table's blocks into whole columns, and telling whether a column holds numbers or categories."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,9 +28,9 @@ class Column:
     """All the cells of a column."""
 
     name: str
-    #: Floats; or, with `texts`, each row's position in that.
+    #: Each row's number; or, if there are `texts`, the position of the row's text among them.
     cells: Array
-    #: The different texts.
+    #: The different texts, or None for a column that was read as floats.
     texts: Sequence[str] | None
     notation: Notation
     #: True or False where the format or the user says whether it holds categories.
@@ -38,21 +38,21 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: Cells, notation: Notation, categorical: bool | None = None) -> "Column":
-        """From floats or text."""
+        """Build a column from floats or text."""
         if isinstance(cells, np.ndarray):
             return cls(name, notation.without_missing(cells), None, notation, categorical)
         codes = _TextCodes()
         return codes.column(name, codes.add(cells), notation, categorical)
 
     def take(self, rows: Array) -> "Column":
-        """These rows only."""
+        """Return these rows only."""
         if self.texts is None:
             return Column(self.name, self.cells[rows], None, self.notation, self.categorical)
         present, cells = np.unique(self.cells[rows], return_inverse=True)
         return Column(self.name, cells, [self.texts[code] for code in present], self.notation, self.categorical)
 
     def as_text(self) -> "Column":
-        """With its numbers spelt out."""
+        """Return the column with its numbers written as text."""
         if self.texts is not None:
             return self
         values, cells = np.unique(self.cells, return_inverse=True)
@@ -60,7 +60,7 @@ class Column:
 
     @cached_property
     def _parsed(self) -> tuple[Array, Array]:
-        """For each text, its number, and whether it has none."""
+        """The number of each different text, and whether that text is a word."""
         values = [self.notation.number(text) for text in self.texts or ()]
         return np.array(values, dtype=float), np.array([value is None for value in values], dtype=bool)
 
@@ -81,7 +81,7 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether it holds numbers, perhaps with a few stray words, rather than categories or text."""
+        """Whether the column holds numbers, perhaps with a few stray words, rather than categories or text."""
         if self.categorical is not None:
             return not self.categorical
         if self.texts is None or not self.words.size:
@@ -98,7 +98,7 @@ class Column:
 
     @cached_property
     def is_whole(self) -> bool:
-        """Whether it holds whole numbers."""
+        """Whether the column holds whole numbers."""
         parts = (self.numbers[start : start + 2**14] for start in range(0, self.cells.size, 2**14))
         return self.is_numeric and not any((np.floor(part) < part).any() for part in parts)
 
@@ -115,25 +115,25 @@ class Column:
 
     @property
     def values(self) -> Array:
-        """As a column of `Dataset.X`."""
+        """Each row's number, or the code of its category: a column of `Dataset.X`."""
         return self.numbers if self.is_numeric else self.categories[1]
 
     @cached_property
     def distinct(self) -> int:
-        """How many different values it has."""
+        """The number of different values."""
         return np.unique(self.numbers[~np.isnan(self.numbers)]).size if self.is_numeric else len(self.categories[0])
 
     def has_at_most(self, count: int) -> bool:
-        """Whether it has so few different values. The first rows mostly settle that, without sorting the rest."""
+        """Tell whether the column has so few different values. The first rows mostly settle that without a sort."""
         return np.unique(self.values[: 20 * count + 100]).size <= count + 1 and self.distinct <= count
 
     def text_at(self, row: int) -> str:
-        """One cell."""
+        """Return one cell as text."""
         return text_of(self.cells[row]) if self.texts is None else self.texts[self.cells[row]]
 
 
 class _TextCodes(dict[str, int]):
-    """Numbers texts in the order in which they are met."""
+    """Gives each different text a code, in the order in which the texts are met."""
 
     def __missing__(self, text: str) -> int:
         self[text] = len(self)
@@ -205,7 +205,7 @@ def read_columns(table: Table, as_text: Collection[int], is_categorical: Mapping
 
 
 def are_copies(first: Column, second: Column) -> bool:
-    """Whether two columns sort the rows into the same groups, under whatever names."""
+    """Tell whether two columns sort the rows into the same groups, under whatever names."""
     if not second.has_at_most(first.distinct) or first.distinct != second.distinct:
         return False
     known = np.isfinite(first.values) & np.isfinite(second.values)
@@ -217,7 +217,7 @@ def are_copies(first: Column, second: Column) -> bool:
 
 
 def lookalikes(texts: Sequence[str]) -> str:
-    """For a note, the texts that differ only as a typing slip would make them; empty if there are none."""
+    """List, for a note, the texts that differ only as by a typing slip. Return "" if there are none."""
     alike: dict[str | float, list[str]] = {}
     for text in texts:
         alike.setdefault(normalised(text), []).append(text)

@@ -1,4 +1,4 @@
-"""The names of columns: making them unique, finding one, and what one says about its column."""
+"""Making column names unique, finding a column by name, and quoting names and cells in messages."""
 
 import difflib
 import re
@@ -10,7 +10,7 @@ from mcframe.errors import InputError, unknown
 
 
 def unique_names(header: Sequence[str]) -> tuple[str, ...]:
-    """A column without a name gets its position, from 1. A repeated name gets .1, .2, …"""
+    """Name each column: one without a name gets its position from 1, and a repeated name gets .1, .2, …"""
     given = [" ".join(clean(cell).split()) for cell in header]
     taken, seen, names = set(given), set(), []
     for position, name in enumerate(given, 1):
@@ -27,17 +27,17 @@ def unique_names(header: Sequence[str]) -> tuple[str, ...]:
 
 
 def positions(count: int) -> tuple[str, ...]:
-    """The names of columns without a header."""
+    """Return the names of columns without a header: 1, 2, …"""
     return tuple(map(str, range(1, count + 1)))
 
 
 def loose(name: str) -> str:
-    """A name without its case, blanks, dots and underscores, which tools change freely."""
+    """Remove from a name its case, blanks, dots and underscores, which tools change freely."""
     return re.sub(r"[\s_]+|(?<!\d)\.|\.(?!\d)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def match(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
-    """The position of each wanted name: as written, or else loosely if just one unclaimed column fits."""
+    """Return the position of each wanted name: as written, or else loosely if just one unclaimed column fits."""
     exact, claimed = {name: index for index, name in enumerate(names)}, set(wanted)
     near: dict[str, list[int]] = {}
     if not claimed <= exact.keys():
@@ -52,7 +52,7 @@ def match(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
 
 
 def find(name: str, names: Sequence[str]) -> int:
-    """The column that a user means, by its name or its position from 1."""
+    """Return the position of the column that a user gives by name, or by position from 1."""
     (index,) = match([name], names)
     if index is not None:
         return index
@@ -66,13 +66,13 @@ def find(name: str, names: Sequence[str]) -> int:
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:
-    """Quoted items for a message, the first few of many."""
+    """Quote and join items for a message, only the first few of many."""
     every = list(items)
     return ", ".join(map(quoted, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def quoted(text: str) -> str:
-    """A cell or name for a message."""
+    """Quote a cell or name for a message."""
     return repr(shortened(text))
 
 
@@ -82,5 +82,5 @@ def shortened(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 row" and "2,000 rows"."""
+    """Write a count with its noun: "1 row", "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""The features of a very wide sparse file, which may have millions of columns and only a few entries."""
+"""Listing the features of a sparse file with millions of columns, without making an object for each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -51,23 +51,23 @@ def _feature(index: int) -> Feature:
 
 
 def numbered_features(indices: Array) -> tuple[Feature, ...]:
-    """Columns of numbers that are named by these indices."""
+    """Return numeric features that are named by these indices."""
     features = Numbered(indices, _feature)
     return cast(tuple[Feature, ...], features) if indices.size > limits.COLUMNS else features[:]
 
 
 def feature_names(features: Sequence[Feature]) -> Sequence[str]:
-    """The name of each feature."""
+    """Return the name of each feature."""
     return Numbered(features.indices, str) if isinstance(features, Numbered) else [one.name for one in features]
 
 
 def categorical_columns(features: Sequence[Feature]) -> list[int]:
-    """The positions of the features that hold categories."""
+    """Return the positions of the features that hold categories."""
     if isinstance(features, Numbered):
         return []
     return [position for position, feature in enumerate(features) if feature.categories is not None]
 
 
 def indices_of(features: Sequence[Feature]) -> Array:
-    """The indices that `numbered_features` are named by."""
+    """Return the indices that `numbered_features` are named by."""
     return features.indices if isinstance(features, Numbered) else np.array([int(one.name) for one in features])

@@ -1,4 +1,4 @@
-"""What a user may say about a file, in place of a guess."""
+"""Checking the ``reading`` option, in which a user states facts about a file in place of guesses."""
 
 import io
 from collections.abc import Iterable, Mapping
@@ -7,8 +7,10 @@ from typing import Any
 
 from mcframe.errors import InputError, unknown
 
-#: Any run of blanks; and a run of two or more, which lets a cell hold single spaces.
-SPACE, ALIGNED = "space", "aligned"
+#: The delimiter that is any run of blanks.
+SPACE = "space"
+#: The delimiter that is a run of two or more blanks, which lets a cell hold single spaces.
+ALIGNED = "aligned"
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", " ": SPACE}
 _CHOICES: dict[str, dict[str, Any]] = {
     "header": {"yes": True, "no": False, "true": True, "false": False},
@@ -34,7 +36,7 @@ class ReadingOptions:
 
     @classmethod
     def of(cls, given: Mapping[str, Any] | None) -> "ReadingOptions":
-        """From Python values, or from the text of ``--reading NAME=VALUE``."""
+        """Check options that are given as Python values, or as text from the command line."""
         known = [field.name for field in fields(cls)]
         for name in given or {}:
             if name not in known:
@@ -43,7 +45,7 @@ class ReadingOptions:
 
 
 def texts(given: Any) -> tuple[str, ...]:
-    """One name, or several, as a tuple."""
+    """Return one name, or several, as a tuple."""
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
 
 

@@ -1,1 +1,1 @@
-"""Text with delimiters: CSV and its relatives."""
+"""Reading text with delimiters: CSV and its relatives."""

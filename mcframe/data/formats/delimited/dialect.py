@@ -13,14 +13,15 @@ DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
 
 
 def find_delimiter(lines: list[str], training: TrainingSchema) -> str:
-    """The delimiter that cuts the lines into rows of one length, and into the cleanest cells."""
+    """Choose the delimiter that cuts the lines into rows of one length, and into the cleanest cells."""
     lines = [line for line in lines if line.strip()]
     if lines and lines[0].strip().strip('"') in training.names and len(training.names) <= 2:
         return "\t"  # One column: its commas are decimal ones, and its blanks belong to its words.
     lines = [line for line in lines if not COMMENT.match(line)] or lines
     lines = lines[: max(5, 200_000 // max(map(len, lines), default=1))]
 
-    def merit(delimiter: str) -> float:
+    def score(delimiter: str) -> float:
+        """Reward rows of the usual width and cells that are numbers, and punish cells that hold other delimiters."""
         rows = [cells for _, cells in sample_rows(lines, 1, delimiter)]
         if not rows or (width := usual_width(rows)) < 2:
             return 0
@@ -30,8 +31,8 @@ def find_delimiter(lines: list[str], training: TrainingSchema) -> str:
         # Blanks are in all kinds of text, so they must do clearly better than a real delimiter.
         return 2 * len(fitting) / len(rows) + purity / 2 - (0.4 if delimiter in (SPACE, ALIGNED) else 0)
 
-    merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
-    if merits["\t"] > 1.5:  # Cutting at blanks too would close up its empty cells.
-        del merits[SPACE], merits[ALIGNED]
-    best = max(merits, key=merits.__getitem__)
-    return best if merits[best] > 0 else ","
+    scores = {delimiter: score(delimiter) for delimiter in DELIMITERS}
+    if scores["\t"] > 1.5:  # Cutting at blanks too would close up its empty cells.
+        del scores[SPACE], scores[ALIGNED]
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] > 0 else ","

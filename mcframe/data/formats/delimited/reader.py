@@ -28,7 +28,7 @@ _TAIL_CHARACTERS = 1_000
 
 
 def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
-    """Find how the text is laid out, from its first lines."""
+    """Find from its first lines how the text is laid out, and return its table."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     delimiter = options.delimiter
     if told := re.match(r'"?sep=(.)"?\1*\n', text.peek()):  # A line that Excel obeys.

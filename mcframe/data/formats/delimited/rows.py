@@ -11,6 +11,7 @@ from mcframe.data.table.options import ALIGNED, SPACE
 from mcframe.data.table.table import NumberedRow
 from mcframe.errors import InputError
 
+#: A cell between blanks: quoted, or bare.
 _BETWEEN_BLANKS = re.compile(r'"((?:[^"]|"")*)"(?=[ \t]|$)|([^ \t]+)')
 
 
@@ -36,7 +37,7 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
 
 
 def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRow]:
-    """Rows for a first look, which forgives what reading them in earnest will report."""
+    """Split lines, numbered from ``first``, for a first look. Faults are left for `parse_rows` to report."""
     if delimiter in (SPACE, ALIGNED):
         return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines, first)]
     rows: list[NumberedRow] = []
@@ -52,7 +53,7 @@ def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRo
 
 
 def _strip_lone_quote(line: str) -> str:
-    """A comment may hold a lone quote, which must not swallow the lines after it."""
+    """Remove the quotes from a comment that has an odd number of them, which would swallow the lines after it."""
     return line.replace('"', "") if line.startswith("# ") and line.count('"') % 2 else line
 
 
@@ -65,7 +66,7 @@ def _split_at_blanks(line: str, delimiter: str) -> list[str]:
 
 
 def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[NumberedRow]:
-    """The rows of a piece. A quoted cell that is open at its end draws more lines from the text."""
+    """Split lines, numbered from ``first``. A quoted cell that is open at their end takes more from ``text``."""
     lines = [_strip_lone_quote(line) + "\n" for line in piece.split("\n")[:-1]]
     require_possible_row(max(lines, key=len), [delimiter], text.name)
     if delimiter in (SPACE, ALIGNED):
