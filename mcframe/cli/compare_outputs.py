@@ -71,7 +71,7 @@ class Outputs:
         if self.format == "table" and sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"):
             from rich.console import Console
 
-            from mcframe.report.terminal import show
+            from mcframe.comparison.rendering.terminal import show
 
             show(result, Console(width=min(Console().width, 110)))
         else:
@@ -91,7 +91,7 @@ def _attempt(flag: str, write: Callable[[Result, str], None], result: Result, pa
 
 
 def _write_predictions(result: Result, path: str) -> None:
-    from mcframe.report.text import columns_as_csv
+    from mcframe.report.csv_text import columns_as_csv
 
     with write_whole(path) as file:
         file.write(columns_as_csv(result.predictions()).encode(errors="backslashreplace"))

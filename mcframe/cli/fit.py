@@ -88,7 +88,7 @@ def fit(
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
-    from mcframe.comparison.rows import short_names
+    from mcframe.selection.naming import short_names
 
     estimator = model.estimator
     chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())

@@ -36,7 +36,7 @@ def orders(
 
     Trains once, and replays each pairwise strategy (by default max-wins, adag and ddag) under random class orders.
     """
-    from mcframe.report.order_tables import order_tables
+    from mcframe.order_study.tables import order_tables
 
     as_json, fixed = options.wants_json(output), options.parameters(params)
     dataset = options.read_data(data, target, ignore, use, reading, groups)

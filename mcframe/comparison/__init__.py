@@ -1,1 +1,1 @@
-"""Comparing strategies: the plan, the search, running it, and the result."""
+"""Comparing candidates: plan the work, run it, judge the scores, and render the result."""

@@ -155,7 +155,8 @@ def compare(
         outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
-    result = summarise(Run(plan, outcomes, n_jobs, first_test_row), settings, notes)
+    found = summarise(plan, outcomes, settings, notes)
+    result = Result(**vars(found), _run=Run(plan, outcomes, n_jobs, first_test_row))
     if outcomes.interrupted:
         raise Interrupted(result)
     return result

@@ -1,18 +1,15 @@
-"""Whether the parts of a result that was read from JSON fit together, as every rendering assumes."""
+"""Checking that the records of a result that was read from JSON agree, as every renderer assumes."""
 
 from collections.abc import Collection, Iterator, Sequence
 
-from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
+from mcframe.comparison.records import Comparison, Row
+from mcframe.comparison.result_data import ResultData
 
 
-def contradictions(
-    rows: Sequence[Row],
-    comparisons: Sequence[Comparison],
-    recommendation: Recommendation | None,
-    datasets: Sequence[DataSummary],
-    ranking: Ranking | None,
-) -> Iterator[str]:
-    """Each way in which they do not fit."""
+def contradictions(result: ResultData) -> Iterator[str]:
+    """Yield each way in which the records contradict each other, as a clause for an error message."""
+    rows, comparisons, recommendation = result.results, result.comparisons, result.recommendation
+    datasets, ranking = result.datasets, result.ranking
     by_name = {data.name: data for data in datasets}
     if not datasets or len(by_name) < len(datasets):
         yield "it needs at least one data set, and a name for each that no other has"
@@ -24,11 +21,11 @@ def contradictions(
         if not own or not data.classes:
             yield f"the data set {data.name!r} has no results or no classes"
         pairs = [pair for pair in comparisons if pair.dataset == data.name]
-        yield from _strangers([data.best, data.recommendation and data.recommendation.name], pairs, own)
+        yield from _unknown_candidates([data.best, data.recommendation and data.recommendation.name], pairs, own)
         for row in own:
-            yield from _misshapen(row, len(data.classes))
+            yield from _wrong_shapes(row, len(data.classes))
     across = ranking.comparisons if ranking else []
-    yield from _strangers(
+    yield from _unknown_candidates(
         [recommendation and recommendation.name, *(ranking.mean_ranks if ranking else ())], across, rows
     )
     baselines = [data.baseline for data in datasets if data.baseline]
@@ -41,14 +38,14 @@ def contradictions(
         yield "a clique is not made of ranked candidates"
 
 
-def _strangers(names: Collection[object], pairs: Sequence[Comparison], rows: Sequence[Row]) -> Iterator[str]:
+def _unknown_candidates(names: Collection[object], pairs: Sequence[Comparison], rows: Sequence[Row]) -> Iterator[str]:
     known = {None, *(row.name for row in rows)}
     for name in (*names, *(name for pair in pairs for name in (pair.a, pair.b))):
         if name not in known:
             yield f"it refers to the candidate {name!r}, which is not among its results"
 
 
-def _misshapen(row: Row, classes: int) -> Iterator[str]:
+def _wrong_shapes(row: Row, classes: int) -> Iterator[str]:
     sizes = {len(row.recall), len(row.confusion), *map(len, row.confusion)}
     if row.score is not None and (sizes != {classes} or min(map(min, row.confusion)) < 0):
         yield f"the confusion or recall of {row.name!r} does not fit its {classes} classes"

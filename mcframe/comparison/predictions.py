@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.rows import names_of
 from mcframe.comparison.running.run import Outcomes
+from mcframe.selection.naming import names_of
 
 _FIXED = ("dataset", "row", "repeat", "fold", "label")
 

@@ -1,10 +1,12 @@
-"""The parts of a comparison's result. Each field is a key of the JSON, so none may change its meaning."""
+"""The records that make up a comparison's result. Each field is a key of the JSON, so none may change its meaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 #: The fields of a row that say what it took.
 COSTS = ("fit_seconds", "predict_seconds", "machines_per_row", "kernel_values_per_row", "support_vectors")
+_OPPOSITE = {"better": "worse", "worse": "better"}
 
 
 @dataclass(frozen=True)
@@ -153,3 +155,30 @@ class Settings:
     #: Each outsider's name, and how it was built.
     against: dict[str, str]
     duplicates: str = "keep"
+
+
+def versus(comparisons: Sequence[Comparison], dataset: str | None, a: str, b: str | None) -> Comparison | None:
+    """The comparison of ``a`` against ``b``, whichever way round it is stored."""
+    for found in comparisons:
+        if (found.dataset, found.a, found.b) == (dataset, a, b):
+            return found
+        if (found.dataset, found.b, found.a) == (dataset, a, b):
+            return _reversed(found)
+    return None
+
+
+def _reversed(pair: Comparison) -> Comparison:
+    return Comparison(
+        pair.dataset,
+        pair.b,
+        pair.a,
+        0.0 - pair.difference,
+        pair.interval and [0.0 - end for end in reversed(pair.interval)],
+        pair.p_value,
+        pair.raw_p_value,
+        _OPPOSITE.get(pair.verdict, pair.verdict),
+        pair.test,
+        pair.probabilities and {_OPPOSITE.get(side, side): share for side, share in pair.probabilities.items()},
+        pair.only_b_right,
+        pair.only_a_right,
+    )

@@ -1,29 +1,26 @@
-"""The result of a comparison: plain data, and the ways to take it elsewhere."""
+"""`Result`: what a comparison found, with the methods that load it, render it and refit a candidate."""
 
-import importlib
 import json
 import os
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcframe.atomic import write_whole
 from mcframe.comparison.consistency import contradictions
-from mcframe.comparison.judging.verdicts import versus
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import held_out
-from mcframe.comparison.records import COSTS, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
+from mcframe.comparison.rendering import formats
+from mcframe.comparison.result_data import SCHEMA, ResultData, flat_rows
 from mcframe.comparison.running.run import Outcomes
 from mcframe.errors import InputError, unknown
-from mcframe.plain import from_plain, invalid_result, to_plain
+from mcframe.model import Model
+from mcframe.plain import from_plain, invalid_result
 from mcframe.printable import printable
+from mcframe.selection.final import fit_final
 
-if TYPE_CHECKING:
-    from mcframe.model import Model
-
-SCHEMA = 1
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
 
@@ -39,7 +36,7 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(ResultData):
     """What `mcframe.compare` found. Printing it gives the table, and a notebook shows it by itself.
 
     Attributes
@@ -62,21 +59,7 @@ class Result:
         Whether Ctrl-C ended the run.
     """
 
-    results: list[Row]
-    comparisons: list[Comparison]
-    recommendation: Recommendation | None
-    datasets: list[DataSummary]
-    ranking: Ranking | None
-    settings: Settings
-    versions: dict[str, str]
-    notes: list[str]
-    interrupted: bool = False
-    command: str | None = None
     _run: Run | None = field(default=None, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What ``--format json`` prints."""
-        return {"schema": SCHEMA, **to_plain(self)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
@@ -87,8 +70,7 @@ class Result:
         if schema > SCHEMA:
             raise InputError(f"This result has schema {schema}, and this mcframe reads up to {SCHEMA}: upgrade it.")
         result = from_plain(cls, dict(data), "result")
-        parts = result.results, result.comparisons, result.recommendation, result.datasets, result.ranking
-        if cause := next(contradictions(*parts), None):
+        if cause := next(contradictions(result), None):
             raise invalid_result(cause)
         return result
 
@@ -111,7 +93,7 @@ class Result:
 
     def render(self, format: str = "table") -> str:
         """The result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
-        return _formats().render(self, format)
+        return formats.render(self, format)
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write `render` to a file. The format follows from .json, .csv, .md, .tex, .html or .txt unless given."""
@@ -140,14 +122,12 @@ class Result:
 
     def refit(
         self, name: str | None = None, *, dataset: str | None = None, progress: Callable[..., None] | None = None
-    ) -> "Model":
+    ) -> Model:
         """Search and fit a candidate on all the training rows: the model that ``--save`` writes.
 
         ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
         ``progress`` is called with the share that is done and what is under way.
         """
-        from mcframe.selection.final import fit_final
-
         run, datasets = self._live("data"), [data.name for data in self.datasets]
         if dataset is None and len(datasets) > 1:
             raise InputError(f"Say which data set to fit on, with dataset=: {', '.join(datasets)}.")
@@ -179,29 +159,4 @@ class Result:
         return "\n".join([self.render().rstrip(), *(f"Note: {printable(note)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
-        return _formats().as_fragment(self)
-
-
-def _formats() -> Any:
-    # The renderers are built on this module, so it can reach them only by name, and only when asked.
-    return importlib.import_module("mcframe.report.formats")
-
-
-def flat_rows(result: Result) -> list[dict[str, Any]]:
-    """The rows with one value a key, each with its verdict against the best of its data set."""
-    flat, datasets = [], {data.name: data for data in result.datasets}
-    for row in result.results:
-        data = datasets[row.dataset]
-        pair = versus(result.comparisons, row.dataset, row.name, data.best)
-        low, high = row.interval or (None, None)
-        least, most = pair.interval if pair and pair.interval else (None, None)
-        flat.append(
-            {key: getattr(row, key) for key in ("dataset", "name", "strategy", "kernel", "status", "score")}
-            | {"interval_low": low, "interval_high": high, "difference": pair and pair.difference}
-            | {"difference_low": least, "difference_high": most, "p_value": pair and pair.p_value}
-            | {"verdict": pair.verdict if pair else "best" if row.name == data.best else None}
-            | {"recommended": data.recommendation is not None and data.recommendation.name == row.name}
-            | {"baseline": data.baseline and data.baseline.score}
-            | {key: getattr(row, key) for key in (*COSTS, "params", "cause")}
-        )
-    return flat
+        return formats.as_fragment(self)

@@ -1,8 +1,7 @@
 """One candidate's measurements on the splits of one data set, gathered into a row."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -13,19 +12,9 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
 from mcframe.comparison.running.run import Outcomes
 from mcframe.plain import to_plain
-from mcframe.selection.candidates import Candidate
 from mcframe.selection.metrics import confusion
+from mcframe.selection.naming import names_of, short_names
 from mcframe.selection.search import Choice
-
-
-def names_of(candidates: Sequence[Candidate]) -> list[str]:
-    """A different name for each candidate. The kernel is part of it only where there are several."""
-    several = len({candidate.kernel for candidate in candidates} - {None}) > 1
-    plain = Counter(candidate.strategy for candidate in candidates)
-    return [
-        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy] > 1) else c.strategy
-        for c in candidates
-    ]
 
 
 def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
@@ -73,15 +62,6 @@ def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
 def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
-
-
-def short_names(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Parameters by the names that ``-p`` takes: bare, unless two parts have the same one."""
-    bare = Counter(path.split("__", 1)[-1] for path in params)
-    return {
-        name if bare[name := path.split("__", 1)[-1]] == 1 else path.replace("__", ".", 1): to_plain(value)
-        for path, value in params.items()
-    }
 
 
 def _surface(choices: Sequence[Choice]) -> list[Setting]:

@@ -17,10 +17,10 @@ from mcframe.arrays import Array
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
 from mcframe.comparison.judging.resampling import rescore
-from mcframe.comparison.judging.verdicts import Entrant, Judge, versus
+from mcframe.comparison.judging.verdicts import Entrant, Judge
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings
-from mcframe.comparison.result import Result, Run
+from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings, versus
+from mcframe.comparison.result_data import ResultData
 from mcframe.comparison.rows import gather
 from mcframe.comparison.running.run import Outcomes
 from mcframe.data.dataset import Dataset
@@ -31,9 +31,8 @@ from mcframe.selection.metrics import metric_name, score_labels, scores_clause, 
 from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
 
-def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result:
-    """Judge a run."""
-    plan, outcomes = run.plan, run.outcomes
+def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequence[str] = ()) -> ResultData:
+    """Turn the outcomes of a plan into rows, verdicts and recommendations. ``notes`` go before the others."""
     rows, comparisons, datasets, notes = [], [], [], list(notes)
     for t, trial in enumerate(plan.trials):
         own, pairs, summary = _judge_trial(plan, outcomes, t, settings.margin)
@@ -48,7 +47,7 @@ def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result
     if len(datasets) > 1:
         ranking = _ranking(rows, len(datasets), settings.margin, plan.protocol)
         recommendation = recommend_across(rows, comparisons, ranking) if ranking else _sole_survivor(rows, datasets)
-    return Result(
+    return ResultData(
         rows,
         comparisons,
         recommendation,
@@ -58,7 +57,6 @@ def summarise(run: Run, settings: Settings, notes: Sequence[str] = ()) -> Result
         _versions(plan),
         list(dict.fromkeys([*notes, *outcomes.notes])),
         outcomes.interrupted,
-        _run=run,
     )
 
 

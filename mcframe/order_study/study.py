@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.comparison.rows import names_of, short_names
 from mcframe.errors import InputError, unknown
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.order_study.replay import Tally, class_orders
@@ -23,6 +22,7 @@ from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate, as_list, plan_candidates, takes_kernel_values
 from mcframe.selection.duplicates import Overlap, groups_duplicates
 from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
+from mcframe.selection.naming import names_of, short_names
 from mcframe.selection.search import search
 from mcframe.selection.sources import as_dataset, check_precomputed, keeping_copies_together
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset

@@ -1,1 +1,1 @@
-"""Showing results. Renderers compute nothing."""
+"""What every output is made of: tables, CSV, escaping, HTML pages and the style of figures."""

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +20,11 @@ def csv_text(rows: Iterable[Iterable[Any]], raw: bool = False) -> str:
     lines: list[str] = []
     csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
     return "".join([line[:-2] + "\n" for line in lines])
+
+
+def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
+    """Named columns as CSV that is safe to open in a spreadsheet."""
+    return csv_text([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _guarded(cell: str) -> str:

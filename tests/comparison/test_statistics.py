@@ -10,7 +10,8 @@ from sklearn import metrics
 from mcframe.comparison.judging import statistics
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.resampling import resample_named
-from mcframe.comparison.judging.verdicts import Entrant, Judge, judge_family, versus
+from mcframe.comparison.judging.verdicts import Entrant, Judge, judge_family
+from mcframe.comparison.records import versus
 from mcframe.data.dataset import Dataset
 from mcframe.selection.metrics import score_labels
 from mcframe.selection.splits import EvaluationSettings, split_dataset

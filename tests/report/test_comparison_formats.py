@@ -17,9 +17,9 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.report import tables
+from mcframe.comparison.rendering import tables
+from mcframe.report.csv_text import columns_as_csv
 from mcframe.report.latex_text import for_latex
-from mcframe.report.text import columns_as_csv
 
 AWKWARD = ["<b>", "[red]", "$x^$", "=1+1", "a|b_*c*&amp;", "\\emph{%}"]
 

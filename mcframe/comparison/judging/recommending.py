@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from mcframe.comparison.judging.verdicts import versus
-from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row
+from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row, versus
 from mcframe.selection.metrics import amount
 
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")

@@ -14,8 +14,6 @@ from mcframe.comparison.records import Comparison
 from mcframe.selection.metrics import widest_gap
 from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
-_OPPOSITE = {"better": "worse", "worse": "better"}
-
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
@@ -128,30 +126,3 @@ def judge_family(dataset: str | None, tests: dict[tuple[str, str], Evidence]) ->
             )
         )
     return comparisons
-
-
-def versus(comparisons: Sequence[Comparison], dataset: str | None, a: str, b: str | None) -> Comparison | None:
-    """The comparison of ``a`` against ``b``, whichever way round it is stored."""
-    for found in comparisons:
-        if (found.dataset, found.a, found.b) == (dataset, a, b):
-            return found
-        if (found.dataset, found.b, found.a) == (dataset, a, b):
-            return _turned(found)
-    return None
-
-
-def _turned(pair: Comparison) -> Comparison:
-    return Comparison(
-        pair.dataset,
-        pair.b,
-        pair.a,
-        0.0 - pair.difference,
-        pair.interval and [0.0 - end for end in reversed(pair.interval)],
-        pair.p_value,
-        pair.raw_p_value,
-        _OPPOSITE.get(pair.verdict, pair.verdict),
-        pair.test,
-        pair.probabilities and {_OPPOSITE.get(side, side): share for side, share in pair.probabilities.items()},
-        pair.only_b_right,
-        pair.only_a_right,
-    )

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcframe.comparison.judging.verdicts import versus
-from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row
-from mcframe.comparison.result import Result
+from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row, versus
+from mcframe.comparison.result_data import ResultData
 from mcframe.selection.metrics import amount, in_percent
 
 BASELINE = "(majority class)"
@@ -108,12 +107,12 @@ def _count(value: float | None) -> str:
     return "" if value is None else f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
 
 
-def rows_of(result: Result, data: DataSummary) -> list[Row]:
+def rows_of(result: ResultData, data: DataSummary) -> list[Row]:
     """The rows of one data set, in the order in which the user named the candidates."""
     return [row for row in result.results if row.dataset == data.name]
 
 
-def describe(result: Result, data: DataSummary) -> str:
+def describe(result: ResultData, data: DataSummary) -> str:
     """The data and the protocol, in a line."""
     counted = data.repeats or result.settings.repeats
     repeats = f"{counted} × " if counted > 1 else ""
@@ -154,7 +153,7 @@ def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str
     ]
 
 
-def score_table(result: Result, data: DataSummary) -> Table:
+def score_table(result: ResultData, data: DataSummary) -> Table:
     """Each candidate's score, and the verdict on it against the best. The baseline is the last row."""
     rows, units = rows_of(result, data), Units(result.settings.metric)
     pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
@@ -174,7 +173,7 @@ def score_table(result: Result, data: DataSummary) -> Table:
     return Table.of(columns, data.recommendation)
 
 
-def cost_table(result: Result, data: DataSummary) -> Table:
+def cost_table(result: ResultData, data: DataSummary) -> Table:
     """What each candidate that ran took, and the parameters that it chose."""
     rows = [row for row in rows_of(result, data) if row.score is not None]
     columns = [
@@ -189,7 +188,7 @@ def cost_table(result: Result, data: DataSummary) -> Table:
     return Table.of(columns, data.recommendation)
 
 
-def pair_table(result: Result, comparisons: Sequence[Comparison]) -> Table:
+def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
     """The verdict on every pair."""
     columns = [
         Column("this", [pair.a for pair in comparisons], numeric=False),
@@ -200,7 +199,7 @@ def pair_table(result: Result, comparisons: Sequence[Comparison]) -> Table:
     return Table.of(columns, None)
 
 
-def rank_table(result: Result, ranking: Ranking) -> Table:
+def rank_table(result: ResultData, ranking: Ranking) -> Table:
     """Each candidate's mean rank, and the verdict on it against the first."""
     names = list(ranking.mean_ranks)
     pairs = [versus(ranking.comparisons, None, name, names[0]) for name in names]
@@ -213,7 +212,7 @@ def rank_table(result: Result, ranking: Ranking) -> Table:
     return Table.of(columns, result.recommendation)
 
 
-def overview_table(result: Result) -> Table:
+def overview_table(result: ResultData) -> Table:
     """The scores alone, with one row a data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
@@ -221,7 +220,7 @@ def overview_table(result: Result) -> Table:
     return Table.of([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
 
 
-def rank_sentence(result: Result) -> str:
+def rank_sentence(result: ResultData) -> str:
     """What the tests across data sets can say."""
     ranking, sets = result.ranking, len(result.datasets)
     if ranking is None:
@@ -246,7 +245,7 @@ class Section:
     recommendation: Recommendation | None
 
 
-def sections(result: Result) -> list[Section]:
+def sections(result: ResultData) -> list[Section]:
     """Each data set, and then the ranks if there are several."""
     found = [
         Section(

@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from mcframe.comparison.result import Result, flat_rows
-from mcframe.report import tables
-from mcframe.report.csv_text import csv_text
+from mcframe.comparison.rendering import tables
+from mcframe.comparison.rendering.tables import Table
+from mcframe.comparison.result_data import ResultData, flat_rows
+from mcframe.report.csv_text import columns_as_csv
 from mcframe.report.escaping import for_markdown
 from mcframe.report.latex_text import for_latex, in_any_font, requirements, stand_ins
 from mcframe.report.sheet import aligned
-from mcframe.report.tables import Table
 
 #: A list of numbers, laid out over several lines. No string can match, since JSON's strings hold no newline.
 _NUMBERS = re.compile(r"\[\n[-+.,\deEnul\s]*\]")
@@ -19,21 +18,16 @@ _NUMBERS = re.compile(r"\[\n[-+.,\deEnul\s]*\]")
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
-def as_json(result: Result) -> str:
+def as_json(result: ResultData) -> str:
     """The whole result, with each list of numbers on one line."""
     text = json.dumps(result.to_dict(), indent=2, allow_nan=False)
     return _NUMBERS.sub(lambda match: f"[{' '.join(match[0][1:-1].split())}]", text) + "\n"
 
 
-def as_csv(result: Result) -> str:
+def as_csv(result: ResultData) -> str:
     """One line a candidate and data set, with every digit."""
     rows = [row | {"params": tables.params_text(row["params"])} for row in flat_rows(result)]
     return columns_as_csv({key: [row[key] for row in rows] for key in rows[0]})
-
-
-def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
-    """Named columns as CSV that is safe to open in a spreadsheet."""
-    return csv_text([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _headings(table: Table) -> list[str]:
@@ -45,7 +39,7 @@ def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
     return aligned(lines, [column.numeric for column in table.columns], least=3)
 
 
-def as_markdown(result: Result) -> str:
+def as_markdown(result: ResultData) -> str:
     """The tables and the recommendation, in GitHub's Markdown."""
     paragraphs = []
     for section in tables.sections(result):
@@ -67,7 +61,7 @@ def _markdown_table(table: Table) -> Iterator[str]:
     return (f"| {' | '.join(line)} |" for line in (head, rule, *lines))
 
 
-def as_latex(result: Result) -> str:
+def as_latex(result: ResultData) -> str:
     """One ``table`` a data set, below a comment that names the packages that they need."""
     lines = []
     for section in tables.sections(result):

@@ -9,31 +9,31 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mcframe.comparison.result import Result
+from mcframe.comparison.rendering import tables
+from mcframe.comparison.rendering.tables import Column, Table
+from mcframe.comparison.result_data import ResultData
 from mcframe.printable import printable, printable_lines
-from mcframe.report import tables
 from mcframe.report.sheet import WIDTH
-from mcframe.report.tables import Column, Table
 
 _MARK = "*"
 _RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 _COLOURS = {"best": "green", "first": "green", "worse": "red", "failed": "red", "not converged": "yellow"}
 
 
-def show(result: Result, console: Console) -> None:
+def show(result: ResultData, console: Console) -> None:
     """Print a result, in colour if the console has it."""
     for part in _parts(result, console.width):
         console.print(part)
 
 
-def as_text(result: Result) -> str:
+def as_text(result: ResultData) -> str:
     """A result as plain lines of at most 80 columns."""
     buffer = io.StringIO()
     show(result, Console(file=buffer, width=WIDTH, color_system=None, force_jupyter=False, legacy_windows=False))
     return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
 
 
-def _parts(result: Result, width: int) -> Iterator[RenderableType]:
+def _parts(result: ResultData, width: int) -> Iterator[RenderableType]:
     for number, section in enumerate(tables.sections(result)):
         yield Text("\n" * 2 * bool(number) + printable(section.title), style="bold")
         for table in section.tables:

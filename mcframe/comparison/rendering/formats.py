@@ -1,17 +1,17 @@
 """A comparison in a format given by name."""
 
-from mcframe.comparison.result import Result
+from mcframe.comparison.rendering import tables, terminal, text
+from mcframe.comparison.result_data import ResultData
 from mcframe.errors import unknown
-from mcframe.report import tables, terminal, text
 
 
-def _as_page(result: Result) -> str:
-    from mcframe.report.comparison_page import as_page  # matplotlib takes half a second to load.
+def _as_page(result: ResultData) -> str:
+    from mcframe.comparison.rendering.page import as_page  # matplotlib takes half a second to load.
 
     return as_page(result)
 
 
-def as_fragment(result: Result) -> str:
+def as_fragment(result: ResultData) -> str:
     """The verdict and the tables as HTML for a notebook."""
     from mcframe.report.page import render_page
 
@@ -28,7 +28,7 @@ FORMATS = {
 }
 
 
-def render(result: Result, name: str) -> str:
+def render(result: ResultData, name: str) -> str:
     """The result as text in that format."""
     if name not in FORMATS:
         raise unknown("format", name, FORMATS)

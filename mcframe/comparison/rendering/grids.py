@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcframe.comparison.records import Row
+from mcframe.comparison.rendering.tables import Units, value_text
 from mcframe.report.escaping import printable
-from mcframe.report.tables import Units, value_text
 
 #: With more classes than this, a matrix is too large to read and the commonest mistakes take its place.
 MATRIX_CLASSES = 40

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from mcframe.comparison.records import DataSummary, Ranking, Row
+from mcframe.comparison.rendering.tables import Units
 from mcframe.report import style
 from mcframe.report.style import new_figure, plain, styled
-from mcframe.report.tables import Units
 
 #: Narrow enough to stay legible on a phone, and for two to stand side by side.
 _WIDTH = 5.0

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from mcframe.comparison.records import DataSummary
-from mcframe.comparison.result import Result
-from mcframe.report import grids, tables
-from mcframe.report.grids import Grid
+from mcframe.comparison.rendering import grids, tables
+from mcframe.comparison.rendering.grids import Grid
+from mcframe.comparison.rendering.score_figures import cost_figure, ranks_figure, scores_figure
+from mcframe.comparison.result_data import ResultData
 from mcframe.report.page import render_page
-from mcframe.report.score_figures import cost_figure, ranks_figure, scores_figure
 from mcframe.report.style import inline_svg
 
 
@@ -25,7 +25,7 @@ class _Details:
     search: list[tuple[str, Grid]]
 
 
-def as_page(result: Result) -> str:
+def as_page(result: ResultData) -> str:
     """The report."""
     names = [data.name for data in result.datasets]
     ranks = result.ranking and inline_svg(ranks_figure(result.ranking), "The mean rank of each candidate on a line")
@@ -40,7 +40,7 @@ def as_page(result: Result) -> str:
     )
 
 
-def _details(result: Result, data: DataSummary) -> _Details | None:
+def _details(result: ResultData, data: DataSummary) -> _Details | None:
     rows, units = [r for r in tables.rows_of(result, data) if r.score is not None], tables.Units(result.settings.metric)
     if not rows:
         return None

@@ -1,0 +1,27 @@
+"""The names under which results show candidates and their parameters."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mcframe.plain import to_plain
+from mcframe.selection.candidates import Candidate
+
+
+def names_of(candidates: Sequence[Candidate]) -> list[str]:
+    """A different name for each candidate. The kernel is part of it only where there are several."""
+    several = len({candidate.kernel for candidate in candidates} - {None}) > 1
+    plain = Counter(candidate.strategy for candidate in candidates)
+    return [
+        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy] > 1) else c.strategy
+        for c in candidates
+    ]
+
+
+def short_names(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters by the names that ``-p`` takes: bare, unless two parts have the same one."""
+    bare = Counter(path.split("__", 1)[-1] for path in params)
+    return {
+        name if bare[name := path.split("__", 1)[-1]] == 1 else path.replace("__", ".", 1): to_plain(value)
+        for path, value in params.items()
+    }
