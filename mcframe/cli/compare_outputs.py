@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,6 +104,7 @@ def _write_report(result: Result, path: str) -> None:
 
 def _write_model(result: Result, path: str) -> None:
     from mcframe.comparison.judging.recommending import recommend
+    from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.files import save
 
     ours = [row for row in result.results if not row.outsider]
@@ -114,8 +114,7 @@ def _write_model(result: Result, path: str) -> None:
         chosen = recommend(ours, result.comparisons, None, result.settings.metric, result.settings.margin)
     if chosen is None:
         raise InputError("no strategy ran soundly, so there is no model to save.")
-    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_as_notes() as warned, progress_bar() as progress:
         model = result.refit(chosen.name, progress=progress)
     save(model, path)
-    print_notes([*(str(w.message) for w in caught), f"{chosen.name}, fitted on all training rows, is in {path}."])
+    print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}."])

@@ -7,7 +7,6 @@ import typer
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
 from mcframe.errors import InputError
-from mcframe.report.escaping import printable
 
 if TYPE_CHECKING:
     from mcframe.model import Model
@@ -105,6 +104,7 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
 
 
 def _as_text(summary: dict[str, Any]) -> str:
+    from mcframe.report.terminal import fields_text
     from mcframe.selection.metrics import score_text
 
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
@@ -120,4 +120,4 @@ def _as_text(summary: dict[str, Any]) -> str:
         "probabilities": "yes" if summary["probabilities"] else "no",
         "status": summary["status"] != "ok" and summary["status"],
     }
-    return "".join(f"{name:<16} {printable(text)}\n" for name, text in lines.items() if text)
+    return fields_text(lines) + "\n"

@@ -1,6 +1,5 @@
 """``mcframe plot``."""
 
-import warnings
 from typing import Annotated
 
 import typer
@@ -38,11 +37,11 @@ def plot(
     By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
     """
     from mcframe.plotting.regions import require_figure_path, save_figure
+    from mcframe.runtime.caught_warnings import warnings_as_notes
 
     require_figure_path(output)
     dataset = options.read_data(data, target, ignore, use, reading, None)
-    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_as_notes() as warned, progress_bar() as progress:
         figure = mcframe.plot(
             dataset,
             strategies=options.names(strategies) or None,
@@ -58,5 +57,5 @@ def plot(
             progress=progress,
         )
         save_figure(figure, output)
-    print_notes(dict.fromkeys([*dataset.notes, *(str(warning.message) for warning in caught)]))
+    print_notes(dict.fromkeys([*dataset.notes, *warned]))
     print_text(f"Wrote {printable(output)}.\n")

@@ -1,6 +1,5 @@
 """``mcframe plugins``: list, start and check plugins."""
 
-import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +12,6 @@ from mcframe.cli.streams import stdout_failure
 
 app = typer.Typer(help="List the installed plugins, start a new one, or check one.", rich_markup_mode=None)
 
-_WIDTH = 80
 _NAME_COLUMN = 18
 _Name = Annotated[
     str | None, typer.Argument(metavar="NAME", help="A component, a plugin or a distribution.  [default: all]")
@@ -108,8 +106,6 @@ def _fault_blocks(faults: list[Any]) -> list[str]:
 
 
 def _beside(name: str, *paragraphs: str) -> str:
-    """A name, with text in a column to its right. A long name gets a line to itself."""
-    lines = [line for text in paragraphs for line in textwrap.wrap(text, _WIDTH - _NAME_COLUMN)]
-    label = f"  {name}"
-    first = label.ljust(_NAME_COLUMN) + lines.pop(0) if lines and len(label) < _NAME_COLUMN else label
-    return "\n".join([first, *(" " * _NAME_COLUMN + line for line in lines)])
+    from mcframe.report.terminal import definition_text
+
+    return definition_text(name, paragraphs, _NAME_COLUMN)

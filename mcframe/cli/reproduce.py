@@ -2,7 +2,6 @@
 
 import inspect
 import numbers
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,6 +50,8 @@ def reproduce(
     """Repeat a published experiment, with our numbers beside theirs."""
     from importlib import metadata
 
+    from mcframe.runtime.caught_warnings import warnings_as_notes
+
     if name not in _EXPERIMENTS:
         raise unknown("experiment", name, _EXPERIMENTS)
     if not 0 <= seed < 2**32:
@@ -72,11 +73,10 @@ def reproduce(
         raise InputError("The options for reading a file go with your own data: mcframe reproduce vowel DATA.")
     if out is not None:
         _prepare(out, name)
-    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_as_notes() as warned, progress_bar() as progress:
         shared = {"seed": seed, "n_jobs": jobs, "progress": progress}
         outcome = experiment(**given, **{key: value for key, value in shared.items() if key in takes})
-    print_notes(dict.fromkeys([*outcome.notes, *(str(warning.message) for warning in caught)]))
+    print_notes(dict.fromkeys([*outcome.notes, *warned]))
     if as_json:
         print_json(outcome.to_dict())
     else:

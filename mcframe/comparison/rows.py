@@ -1,7 +1,7 @@
 """One candidate's measurements on the splits of one data set, gathered into a row."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
 from mcframe.comparison.running.run import Outcomes
+from mcframe.interfaces.component import cache_key
 from mcframe.plain import to_plain
 from mcframe.selection.metrics import confusion
 from mcframe.selection.naming import names_of, short_names
@@ -65,12 +66,12 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _surface(choices: Sequence[Choice]) -> list[Setting]:
-    tried: dict[str, list[tuple[dict[str, Any], float, bool]]] = {}
+    tried: dict[Hashable, list[tuple[dict[str, Any], float, bool]]] = {}
     for choice in choices:
         for point in choice.surface:
             params = short_names(point["params"])
             won = all(to_plain(choice.params[path]) == to_plain(value) for path, value in point["params"].items())
-            tried.setdefault(repr(params), []).append((params, point["score"], won))
+            tried.setdefault(cache_key(params), []).append((params, point["score"], won))
     return [
         Setting(own[0][0], fmean(score for _, score, _ in own), sum(won for _, _, won in own)) for own in tried.values()
     ]

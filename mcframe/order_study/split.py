@@ -1,4 +1,4 @@
-"""One split of a study of class orders: train once, then count each strategy's answers under every order."""
+"""One split of a study of class orders: count each strategy's answers under every order."""
 
 from collections.abc import Callable, Sequence
 from typing import cast
@@ -7,16 +7,13 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.training.fit import fit
-from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
-from mcframe.estimator import inputs
-from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.order_study.replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
 from mcframe.registry.components import name_of
-from mcframe.runtime.memory import cache_bytes
-from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
+from mcframe.selection.fitting import FittedCandidate
+from mcframe.selection.fold import Fold
 
 #: The most margins that are held at a time.
 _MARGINS_A_BLOCK = 2**22
@@ -29,24 +26,17 @@ _MOST_ORDERS_BY_FITTING, _ORDERS_TO_TRUST = 1000, 10
 
 
 class SplitStudy:
-    """The training rows of one split, whose machines all its models share, and its test rows."""
+    """The test rows of one fold, and the class orders under which they are predicted."""
 
-    def __init__(
-        self, trial: SplitDataset, split: Split, protocol: EvaluationSettings, precomputed: bool, orders: Array
-    ) -> None:
-        self.X, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
-        self.labels, self.truth, self.classes = trial.labels[split.train], trial.labels[split.test], trial.classes
-        self.groups, self.seed, self.orders = trial.groups_of(split.train), protocol.seed, orders
-        #: By the rule that trains on its own, or under None for all the others.
-        self._training: dict[int | None, TrainingSet] = {}
+    def __init__(self, fold: Fold, orders: Array) -> None:
+        self.X_test, self.truth, self.classes = fold.X_test, fold.trial.labels[fold.split.test], fold.trial.classes
+        self.orders = orders
 
     def run(
-        self, models: Sequence[MulticlassClassifier], tallies: Sequence[Tally], progress: Callable[[float], None]
+        self, fitted: Sequence[FittedCandidate], tallies: Sequence[Tally], progress: Callable[[float], None]
     ) -> int:
-        """Fit the models and add the test rows to their tallies. Gives the rows on which no class is unbeaten."""
-        for model in models:
-            self._fit(model)
-        present = models[0].fit_.trained_classes
+        """Add the test rows to each candidate's tally, and count the rows on which no class is unbeaten."""
+        present = fitted[0].model.fit_.trained_classes
         orders = among(self.orders, present)
         step = max(1, _MARGINS_A_BLOCK // self.classes.size**2)
         starts, contested = range(0, self.truth.size, step), 0
@@ -54,50 +44,37 @@ class SplitStudy:
         for block, start in enumerate(starts):
             X, truth = self.X_test[start : start + step], self.truth[start : start + step]
             tables: dict[int, Array] = {}
-            for number, (model, tally) in enumerate(zip(models, tallies, strict=True)):
-                progress((block + number / len(models)) / len(starts))
-                rule = model.strategy_
+            for number, (candidate, tally) in enumerate(zip(fitted, tallies, strict=True)):
+                progress((block + number / len(fitted)) / len(starts))
+                rule = candidate.model.strategy_
                 assert isinstance(rule, PairwiseStrategy)
                 if id(rule.machines_) not in tables:
-                    table = model.margins(X)
+                    table = candidate.model.margins(X)
                     whole = present.size == self.classes.size
                     tables[id(rule.machines_)] = table if whole else table[:, present[:, None], present]
                 margins = tables[id(rule.machines_)]
                 if number == 0:
                     contested += int((unbeaten(margins) < 0).sum())
-                if number not in by_fitting and self._replays(model, rule, X, margins):
+                if number not in by_fitting and self._replays(candidate, rule, X, margins):
                     replay(rule, margins, truth, orders, present, tally)
                 else:
                     by_fitting.add(number)
-                    self._fit_each_order(model, X, truth, tally)
+                    self._fit_each_order(candidate, X, truth, tally)
         return contested
 
-    def _fit(self, model: MulticlassClassifier, order: Array | None = None) -> MulticlassClassifier:
-        owner = None if model.strategy.training_key() is not None else id(model.strategy)
-        if owner not in self._training:
-            budget = cache_bytes(model.cache_mb)
-            self._training[owner] = inputs.training_set(
-                self.X, self.classes, self.labels, None, model.class_weight, budget, self.groups, self.seed
-            )
-        parts = components_of(model)
-        if order is not None:
-            assert isinstance(parts.strategy, PairwiseStrategy)
-            parts.strategy.order = self.classes[order].tolist()
-            model = MulticlassClassifier(**model.get_params(deep=False))
-        set_fit(model, fit(self._training[owner], parts))
-        return model
+    def _predict(self, candidate: FittedCandidate, order: Array, X: Rows) -> Array:
+        """Predict with a strategy that is fitted with this order. Its machines come from the fold's cache."""
+        components = components_of(candidate.model)
+        cast(PairwiseStrategy, components.strategy).order = self.classes[order].tolist()
+        return fit(candidate.fold.training_set(candidate.model), components).predict(X)
 
-    def _predict(self, model: MulticlassClassifier, order: Array, X: Rows) -> Array:
-        """The classes that a model fitted with this order gives. The machines are not trained again."""
-        return np.searchsorted(self.classes, self._fit(model, order).predict(X))
-
-    def _replays(self, model: MulticlassClassifier, rule: PairwiseStrategy, X: Rows, margins: Array) -> bool:
+    def _replays(self, candidate: FittedCandidate, rule: PairwiseStrategy, X: Rows, margins: Array) -> bool:
         """Whether a replay gives what the model predicts.
 
         It does not if the rule keeps something by seat when it is fitted, overrides `scores`, or is
         wrong to declare that an unbeaten class wins.
         """
-        present, clear = model.fit_.trained_classes, unbeaten(margins)
+        present, clear = candidate.model.fit_.trained_classes, unbeaten(margins)
         decided = (np.abs(margins) <= _ROUNDING).sum(axis=(1, 2)) == present.size
         few = np.concatenate([np.flatnonzero(decided & kind)[:_CHECKED_ROWS] for kind in (clear < 0, clear >= 0)])
         own_scores = type(rule).scores is not PairwiseStrategy.scores
@@ -106,20 +83,21 @@ class SplitStudy:
             won = winners(rule, margins[rows], among(order[None], present))[0]
             if rule.unbeaten_wins:
                 won = np.where(clear[rows] >= 0, clear[rows], won)
-            if not np.array_equal(present[won], self._predict(model, order, X[rows])):
+            if not np.array_equal(present[won], self._predict(candidate, order, X[rows])):
                 return False
         return True
 
-    def _fit_each_order(self, model: MulticlassClassifier, X: Rows, truth: Array, tally: Tally) -> None:
-        if not takes_order(cast(PairwiseStrategy, model.strategy_)):
-            won = np.array([self._predict(model, order, X) for order in some_of(self.orders, _ORDERS_TO_TRUST)])
+    def _fit_each_order(self, candidate: FittedCandidate, X: Rows, truth: Array, tally: Tally) -> None:
+        rule = candidate.model.strategy_
+        if not takes_order(rule):
+            won = np.array([self._predict(candidate, order, X) for order in some_of(self.orders, _ORDERS_TO_TRUST)])
             if (won == won[0]).all():
                 tally.add_to_all(won[0], truth)
                 return
         if len(self.orders) > _MOST_ORDERS_BY_FITTING:
             raise InputError(
-                f"The predictions of {name_of(model.strategy_)} do not follow from its matches and its unbeaten_wins "
+                f"The predictions of {name_of(rule)} do not follow from its matches and its unbeaten_wins "
                 f"alone, so it must predict anew under each order: ask for at most {_MOST_ORDERS_BY_FITTING:,} orders."
             )
         for number, order in enumerate(self.orders):
-            tally.add(self._predict(model, order, X)[None], truth, number)
+            tally.add(self._predict(candidate, order, X)[None], truth, number)

@@ -3,13 +3,14 @@
 import itertools
 import math
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.errors import InputError, unknown
+from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.order_study.replay import Tally, class_orders
 from mcframe.order_study.result import HeadToHead, OrderStudy, Spread
@@ -21,6 +22,8 @@ from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate, as_list, plan_candidates, takes_kernel_values
 from mcframe.selection.duplicates import Overlap, groups_duplicates
+from mcframe.selection.fitting import fit_chosen, training_params
+from mcframe.selection.fold import Fold
 from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
 from mcframe.selection.naming import names_of, short_names
 from mcframe.selection.search import search
@@ -145,9 +148,9 @@ def _pairwise_candidates(
 
 def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
     """The candidates that meet on the same machines."""
-    families: dict[str | None, list[Candidate]] = {}
+    families: dict[Hashable, list[Candidate]] = {}
     for candidate in candidates:
-        families.setdefault(candidate.kernel and repr(candidate.estimator.kernel), []).append(candidate)
+        families.setdefault(candidate.kernel and cache_key(candidate.estimator.kernel), []).append(candidate)
     return list(families.values())
 
 
@@ -192,15 +195,17 @@ def _study(
     def on(done: int, split: Split) -> tuple[list[dict[str, Any]], int]:
         advance = _part_of(progress, done, len(trial.splits))
         choices = search(family, trial, split.train, protocol, lambda share: advance(share / 2, "searching"))
-        training = {path: value for path, value in choices[0].params.items() if not path.startswith("strategy__")}
-        chosen = [choice.params | training for choice in choices]
-        models = [candidate.build(own) for candidate, own in zip(family, chosen, strict=True)]
-        study = SplitStudy(trial, split, protocol, family[0].precomputed, permutations)
+        chosen = [choice.params | training_params(choices[0].params) for choice in choices]
         advance(0.5, "training")
-        contested = study.run(models, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying"))
+        fold = Fold(trial, split, protocol, family[0].precomputed)
+        fitted = fit_chosen(family, chosen, fold)
+        contested = SplitStudy(fold, permutations).run(
+            fitted, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying")
+        )
+        models = [one.model for one in fitted]
         for candidate, model in zip(family, models, strict=True):
             if candidate in predictions:
-                predictions[candidate].append(np.searchsorted(trial.classes, model.predict(study.X_test)))
+                predictions[candidate].append(np.searchsorted(trial.classes, model.predict(fold.X_test)))
         notes.extend([*choices[0].notes, *(message for model in models for _, message in model.fit_.warnings)])
         return list(map(short_names, chosen)), contested
 

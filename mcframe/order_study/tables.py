@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from mcframe.order_study.result import OrderStudy
-from mcframe.report.sheet import Sheet, percent
+from mcframe.report.table import Table, percent
+from mcframe.report.terminal import table_text
 
 
 def order_tables(study: OrderStudy) -> str:
@@ -12,8 +13,8 @@ def order_tables(study: OrderStudy) -> str:
     orders = f"all {study.orders:,}" if study.exhaustive else f"{study.orders:,} random"
     rows = f"{study.test_rows:,} " + (f"rows in {study.folds} folds" if study.folds else "test rows")
     machines = {(row.kernel, row.contested_rows): row for row in reversed(study.results)}
-    sheets = [
-        Sheet(
+    tables = [
+        Table.of_rows(
             f"{study.dataset}: {study.metric} (%) on {rows} under {orders} class orders",
             ("strategy", "kernel", "mean", "sd", "min", "max"),
             [
@@ -29,8 +30,8 @@ def order_tables(study: OrderStudy) -> str:
         )
     ]
     if study.comparisons:
-        sheets.append(
-            Sheet(
+        tables.append(
+            Table.of_rows(
                 "Order by order: a's score less b's, and the share of orders that each wins (%)",
                 ("a", "b", "kernel", "difference", "sd", "a wins", "ties", "b wins"),
                 [
@@ -44,7 +45,7 @@ def order_tables(study: OrderStudy) -> str:
                 labels=3,
             )
         )
-    return "\n\n".join(sheet.text() for sheet in sheets)
+    return "\n\n".join(table_text(table) for table in tables)
 
 
 def _setting(kernel: str | None, params: list[dict[str, Any]]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
@@ -21,10 +22,12 @@ from mcframe.report.style import new_figure, plain, styled
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate, plan_candidates
+from mcframe.selection.fitting import fit_chosen
+from mcframe.selection.fold import Fold
 from mcframe.selection.search import search
 from mcframe.selection.sharing import families
 from mcframe.selection.sources import as_dataset
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
 #: One of each family: the pairwise rules draw nearly the same picture.
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "kernel-density")
@@ -122,15 +125,17 @@ def _fit(
 ) -> list[_Panel]:
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
     encoded = EvaluationSettings(seed=protocol.seed, scale="none")
-    # Only the search uses folds, and it makes its own: the whole is both parts of a fixed split.
-    trial = split_dataset(Dataset.of(X, plane.labels, groups).with_test(Dataset.of(X, plane.labels)), encoded)
+    trial = SplitDataset.unsplit(Dataset.of(X, plane.labels, groups))
+    fold = Fold(trial, Split.training_only(rows), encoded, precomputed=False)
     panels: dict[int, _Panel] = {}
     for family in families(candidates):
         members = [candidates[number] for number in family]
         progress(0.9 * len(panels) / len(candidates), ", ".join(member.strategy for member in members))
-        for number, member, choice in zip(family, members, search(members, trial, rows, encoded), strict=True):
-            model = member.fit(choice.params, X, plane.labels, groups, protocol.seed)
-            panels[number] = _Panel(member, model, choice.params)
+        chosen = [choice.params for choice in search(members, trial, rows, encoded)]
+        for number, params, (model, _) in zip(family, chosen, fit_chosen(members, chosen, fold), strict=True):
+            panels[number] = _Panel(candidates[number], model, params)
+            for cause, message in () if candidates[number].outsider else model.fit_.warnings:
+                warnings.warn(message, ConvergenceWarning if cause == "not converged" else UserWarning, stacklevel=3)
     return [panels[number] for number in sorted(panels)]
 
 

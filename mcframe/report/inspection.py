@@ -5,9 +5,9 @@ from itertools import islice
 from typing import Any
 
 from mcframe.data.inspection import RARE_ROWS
-from mcframe.data.table.names import counted, listing
-from mcframe.printable import printable
-from mcframe.report.sheet import aligned, joined
+from mcframe.messages import counted, listing
+from mcframe.report.table import Column, Table
+from mcframe.report.terminal import fields_text, table_text
 
 #: A longer list is cut short in the table; JSON has it all.
 _MOST_LINES = 40
@@ -17,7 +17,7 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks"
 
 def inspection_text(facts: dict[str, Any]) -> str:
     """The summary, the classes, the features and the columns left out."""
-    return "\n\n".join(filter(None, (part(facts) for part in (_summary, _classes, _features, _left_out)))) + "\n"
+    return "\n\n".join(filter(None, (section(facts) for section in (_summary, _classes, _features, _left_out)))) + "\n"
 
 
 def _summary(facts: dict[str, Any]) -> str:
@@ -43,7 +43,7 @@ def _summary(facts: dict[str, Any]) -> str:
         "conflicts": conflicts and f"{counted(conflicts, 'row')} whose features also occur with another label",
         "missing": missing and f"{counted(missing, 'cell')} in {counted(len(facts['missing']), 'feature')}",
     }
-    return "\n".join(f"{name:<14}{printable(text or 'none')}" for name, text in lines.items())
+    return fields_text({name: text or "none" for name, text in lines.items()})
 
 
 def _classes(facts: dict[str, Any]) -> str:
@@ -73,8 +73,7 @@ def _left_out(facts: dict[str, Any]) -> str:
 
 
 def _table(heading: Sequence[str], sides: str, rows: Iterable[Sequence[str]], count: int) -> str:
-    shown = [
-        [cell if cell.isprintable() else repr(cell) for cell in row] for row in (heading, *islice(rows, _MOST_LINES))
-    ]
+    shown = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in islice(rows, _MOST_LINES)]
+    columns = [Column(name, [row[k] for row in shown], sides[k] == ">") for k, name in enumerate(heading)]
     rest = f"\nand {count - _MOST_LINES:,} more; --format json lists them all" if count > _MOST_LINES else ""
-    return joined(aligned(shown, [side == ">" for side in sides])) + rest
+    return table_text(Table(columns), underlined=False) + rest

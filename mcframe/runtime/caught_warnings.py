@@ -57,3 +57,16 @@ def caught_warnings() -> Iterator[list[Warning]]:
         yield caught
     finally:
         _caught.reset(token)
+
+
+@contextlib.contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Hide the warnings of a block, and put their distinct messages in the list as it ends.
+
+    This swaps state of the whole process. Work that runs beside other work needs `caught_warnings`.
+    """
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield notes
+    notes += dict.fromkeys(str(warning.message) for warning in caught)

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 from mcframe.arrays import Array
-from mcframe.data.table.names import counted
 from mcframe.errors import InputError
+from mcframe.messages import counted, first_few, listing
 from mcframe.selection.metrics import metric_name
 from mcframe.selection.splits import Split, SplitDataset
 
@@ -28,13 +28,13 @@ def require_scorable(trial: SplitDataset, metric: Metric) -> None:
         side, lacked = ("training", untrained) if untrained.size else ("test", absent)
         raise InputError(
             f"{name} needs the same classes in training and test, and in {trial.data.name} the {side} set has no row "
-            f"of {', '.join(map(repr, trial.classes[lacked[:10]].tolist()))}. Add some, or use {_OTHER_METRIC}."
+            f"of {listing(trial.classes[lacked].tolist(), 10)}. Add some, or use {_OTHER_METRIC}."
         )
-    listing, fewest = _sizes(trial, np.union1d(first.train, first.test), absent)
+    rarest, fewest = _sizes(trial, np.union1d(first.train, first.test), absent)
     advice = f"Use at most {most} folds" if (most := min(fewest, trial.folds - 1)) > 1 else "Add rows"
     raise InputError(
         f"{name} needs every class in each of the {trial.folds} folds, and in {trial.data.name} these are too rare: "
-        f"{listing}. {advice}, or use {_OTHER_METRIC}."
+        f"{rarest}. {advice}, or use {_OTHER_METRIC}."
     )
 
 
@@ -43,8 +43,8 @@ def scorable_inner_folds(trial: SplitDataset, splits: Sequence[Split], metric: M
     kept = [split for split in splits if not _absent(trial, split, metric).size]
     if len(kept) == len(splits):
         return kept, []
-    listing, _ = _sizes(trial, np.union1d(splits[0].train, splits[0].test), _absent_from_any(trial, splits, metric))
-    cause = f"{metric_name(metric)} needs every class in a fold, and these are too rare in the training rows: {listing}"
+    rarest, _ = _sizes(trial, np.union1d(splits[0].train, splits[0].test), _absent_from_any(trial, splits, metric))
+    cause = f"{metric_name(metric)} needs every class in a fold, and these are too rare in the training rows: {rarest}"
     if not kept:
         raise InputError(f"{cause}. To search, add rows or use {_OTHER_METRIC}.")
     return kept, [f"{cause}. The search uses {len(kept)} of the {len(splits)} inner folds."]
@@ -92,5 +92,6 @@ def _sizes(trial: SplitDataset, rows: Array, classes: Array) -> tuple[str, int]:
     """The rarest of these classes by name, with how many rows or groups hold each; and the fewest."""
     units, unit = (rows, "row") if trial.data.groups is None else (trial.data.groups[rows], "group")
     sizes = sorted((np.unique(units[trial.labels[rows] == number]).size, number) for number in classes)
-    named = [f"{trial.classes.tolist()[number]!r} ({counted(size, unit)})" for size, number in sizes[:10]]
-    return ", ".join(named) + (f" and {len(sizes) - 10} more" if len(sizes) > 10 else ""), sizes[0][0]
+    labels = trial.classes.tolist()
+    named = [f"{labels[number]!r} ({counted(size, unit)})" for size, number in sizes]
+    return first_few(named, 10), sizes[0][0]

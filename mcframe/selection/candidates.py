@@ -10,15 +10,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from mcframe.arrays import Array, Rows
 from mcframe.errors import InputError, UnsupportedError, unknown
-from mcframe.estimator.classifier import MulticlassClassifier, fit_estimator
+from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.components import components_of
 from mcframe.estimator.make import make
 from mcframe.estimator.options import option_names, parameter_path
 from mcframe.interfaces.component import cache_key, unfitted_copy
 from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.registry.adapters import seed_unseeded
 from mcframe.registry.components import instantiate, name_of
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.selection.external import outsider, outsider_name
@@ -62,15 +60,6 @@ class Candidate:
         own = self.estimator.get_params(deep=False)
         parts = {kind: unfitted_copy(own[kind]) for kind in KINDS}
         return MulticlassClassifier(**(own | parts)).set_params(**params)
-
-    def fit(self, params: Mapping[str, Any], X: Rows, y: Array, groups: Array | None, seed: int) -> Any:
-        """A fresh estimator with these parameters, fitted with the groups and the seed of a run."""
-        model = self.build(params)
-        if not self.outsider:
-            fit_estimator(model, X, y, groups=groups, seed=seed)
-            return model
-        seed_unseeded(model, seed)
-        return model.fit(X, y)
 
 
 def takes_kernel_values(candidates: Sequence[Candidate]) -> bool:

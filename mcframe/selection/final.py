@@ -1,6 +1,5 @@
 """The model to take away: one candidate, searched as a comparison searches it, and fitted on all training rows."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,15 +7,17 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.dataset import Dataset
-from mcframe.data.preprocessing import Preprocessor
 from mcframe.errors import InputError
-from mcframe.estimator.inputs import encode_labels
+from mcframe.estimator.inputs import require_square
 from mcframe.model import Model
+from mcframe.runtime.caught_warnings import warnings_as_notes
 from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate
 from mcframe.selection.duplicates import Overlap
+from mcframe.selection.fitting import fit_chosen
+from mcframe.selection.fold import Fold
 from mcframe.selection.search import Choice, search
-from mcframe.selection.splits import EvaluationSettings, SplitDataset, split_dataset
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
 #: The share of the progress bar that the search takes.
 _SEARCH_SHARE = 0.85
@@ -44,8 +45,8 @@ def fit_final(
     if candidate.skipped:
         raise InputError(candidate.skipped)
     report = progress or (lambda share, what: None)
-    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
-    classes, labels = encode_labels(data.y)
+    trial = _training_data(dataset, protocol, candidate.precomputed)
+    data, classes = trial.data, trial.classes
     if classes.size < 2:
         raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two.")
     # A metric of labels has no use for what only the final model needs, such as calibration.
@@ -57,21 +58,19 @@ def fit_final(
     with thread_budget(n_jobs):
         (choice,) = search(
             [searched],
-            SplitDataset(data, classes, labels, (), None, ()),
+            trial,
             _searched_rows(data, protocol),
             protocol,
             lambda share: report(_SEARCH_SHARE * share, f"searching {candidate.strategy}"),
         )
-        report(_SEARCH_SHARE, f"fitting {candidate.strategy} on {labels.size:,} rows")
+        report(_SEARCH_SHARE, f"fitting {candidate.strategy} on {data.y.size:,} rows")
         params = choice.params | postponed
-        encoding = None if candidate.precomputed else Preprocessor.fit(data.X, data.features, protocol.scale)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            X = encoding.transform(data.X) if encoding else data.X
-            estimator = candidate.fit(params, X, data.y, data.groups, protocol.seed)
+        with warnings_as_notes() as warned:
+            fold = Fold(trial, Split.training_only(np.arange(data.y.size)), protocol, candidate.precomputed)
+            estimator = fit_chosen([candidate], [params], fold)[0].model
     report(1.0, "")
-    notes = [*choice.notes, *dict.fromkeys(str(warning.message) for warning in caught)]
-    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
+    model = Model(estimator, fold.preprocessor, data.features, data.target, data.reading)
     return model, replace(choice, params=params, notes=notes)
 
 
@@ -79,8 +78,8 @@ def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: Evaluation
     """A note if the inner folds on which `fit_final` made this choice parted the copies of many rows."""
     if not choice.surface:
         return []
-    data = _training_part(dataset, training_rows(dataset, protocol), candidate.precomputed)
-    trial = SplitDataset(data, *encode_labels(data.y), (), None, ())
+    trial = _training_data(dataset, protocol, candidate.precomputed)
+    data = trial.data
     splits = trial.folds_of(_searched_rows(data, protocol), protocol.inner_folds, 1, protocol.seed)
     overlap = Overlap.of(data, splits, candidate.precomputed)
     if overlap is None:
@@ -91,15 +90,15 @@ def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: Evaluation
     ]
 
 
-def _training_part(dataset: Dataset, n_rows: int, precomputed: bool) -> Dataset:
+def _training_data(dataset: Dataset, protocol: EvaluationSettings, precomputed: bool) -> SplitDataset:
+    """Leave out the customary test rows, if there are any."""
+    n_rows = training_rows(dataset, protocol)
     data = dataset.take(np.arange(n_rows)) if n_rows < dataset.y.size else replace(dataset, train_rows=None)
-    if not precomputed:
-        return data
-    if data.X.shape[1] not in (n_rows, dataset.y.size):
-        raise InputError(
-            f"A precomputed kernel must be training rows × training rows, not {n_rows} × {data.X.shape[1]}."
-        )
-    return replace(data, X=data.X[:, :n_rows], features=data.features[:n_rows])
+    if precomputed:
+        if data.X.shape[1] != dataset.y.size:  # It may have columns for the test rows too, which a fold drops.
+            require_square(data.X.shape)
+        data = replace(data, features=data.features[:n_rows])
+    return SplitDataset.unsplit(data)
 
 
 def _searched_rows(data: Dataset, protocol: EvaluationSettings) -> Array:

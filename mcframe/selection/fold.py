@@ -1,62 +1,90 @@
 """One split, encoded, on which several candidates are fitted and scored with their work shared."""
 
 import contextlib
-from collections.abc import Sequence
+import copy
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.engine.training.fit import fit, predict_together
+from mcframe.engine.training.fit import Fit, fit, predict_together
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError, UnsupportedError
 from mcframe.estimator import inputs
 from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
+from mcframe.interfaces.component import cache_key
+from mcframe.registry.adapters import seed_unseeded
 from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.metrics import needs_probabilities, score_labels
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
 
 class Fold:
-    """The training and test rows of one split."""
+    """The encoded rows of one split, and the training set whose cache all fits on them share.
+
+    ``will_refit`` says that many fits will follow, as in a search, so that kernel values are worth keeping.
+    """
 
     def __init__(
-        self, trial: SplitDataset, split: Split, protocol: EvaluationSettings, precomputed: bool, searched: bool = False
+        self,
+        trial: SplitDataset,
+        split: Split,
+        protocol: EvaluationSettings,
+        precomputed: bool,
+        will_refit: bool = False,
     ) -> None:
-        self.searched = searched
         self.trial, self.split, self.metric, self.seed = trial, split, protocol.metric, protocol.seed
-        self.X_train, self.X_test = map(inputs.require_finite, trial.encode(split, protocol.scale, precomputed))
+        train, test, self.preprocessor = trial.encode(split, protocol.scale, precomputed)
+        self.X_train, self.X_test = inputs.require_finite(train), inputs.require_finite(test)
+        self._will_refit = will_refit
         self._training: TrainingSet | None = None
-        self._weighting: Any = None
+        #: Stands for the class weights and the cache size that the training set was built with.
+        self._training_key: Hashable = None
 
-    def fit(self, model: MulticlassClassifier) -> float:
-        """Fit a model, reusing what earlier ones computed. Gives the seconds it would have taken alone."""
-        if self._training is None or self._weighting != (model.class_weight, model.cache_mb):
-            self._weighting = model.class_weight, model.cache_mb
-            labels, budget = self.trial.labels[self.split.train], cache_bytes(model.cache_mb)
-            groups = self.trial.groups_of(self.split.train)
+    def training_set(self, model: MulticlassClassifier) -> TrainingSet:
+        """Return the shared training set, built anew if the model has other class weights or another cache size."""
+        key = cache_key((model.class_weight, model.cache_mb))
+        if self._training is None or self._training_key != key:
+            rows, budget = self.split.train, cache_bytes(model.cache_mb)
             self._training = inputs.training_set(
                 self.X_train,
                 self.trial.classes,
-                labels,
+                self.trial.labels[rows],
                 None,
                 model.class_weight,
                 budget,
-                groups,
+                self.trial.groups_of(rows),
                 self.seed,
-                self.searched,
+                self._will_refit,
             )
-        return set_fit(model, fit(self._training, components_of(model))).fit_.seconds
+            self._training_key = key
+        return self._training
 
-    def forget(self) -> None:
-        """Free what the fits computed, so that the next one starts cold."""
+    def fit(self, model: MulticlassClassifier) -> Fit:
+        """Fit a model in place, reusing the kernel values, machines and warm starts of earlier fits."""
+        return set_fit(model, fit(self.training_set(model), components_of(model))).fit_
+
+    def fit_external(self, estimator: Any) -> None:
+        """Fit another library's classifier in place, with the seed of the run unless it has its own."""
+        seed_unseeded(estimator, self.seed)
+        estimator.fit(self.X_train, self.trial.data.y[self.split.train])
+
+    def clear_cache(self) -> None:
+        """Free all that the fits computed, so that the next one starts cold."""
         self._training = None
 
-    def forget_solutions(self) -> None:
-        """Keep only the kernel values, so that the next fit has no warm start."""
+    def clear_warm_starts(self) -> None:
+        """Drop the machines and the warm starts, and keep the kernel values."""
         if self._training is not None:
             self._training.clear_cache()
+
+    def with_empty_cache(self) -> "Fold":
+        """Return a fold of the same rows that shares no fit with this one."""
+        fold = copy.copy(self)
+        fold.clear_cache()
+        return fold
 
     def scores(self, models: Sequence[MulticlassClassifier]) -> list[float | InputError]:
         """For each of these models, fitted on the same machines, its test score or the error that it gave instead."""

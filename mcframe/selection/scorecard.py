@@ -7,6 +7,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.errors import unknown
+from mcframe.messages import listing
 from mcframe.selection.metrics import METRICS, resolve_metric
 
 #: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
@@ -61,7 +62,7 @@ class Scorecard:
         """What a reader of the score should know."""
         notes = []
         if self._strangers:
-            shown = ", ".join(map(repr, list(self._strangers)[:5])) + (" and more" if len(self._strangers) > 5 else "")
+            shown = listing(self._strangers, 5) + (", at least" if len(self._strangers) == _MOST_STRANGERS else "")
             count = self._counts[1, self.n_classes :].sum()
             notes.append(f"Labels that the model never saw ({shown}) count as errors, in {count:,} of the rows.")
         if self.rows and self._unlabelled:

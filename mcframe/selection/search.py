@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.errors import InputError, UnsupportedError
+from mcframe.interfaces.component import cache_key
 from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.absent_classes import scorable_inner_folds
 from mcframe.selection.candidates import Candidate
@@ -50,21 +51,21 @@ def search(
     """
     if candidates[0].outsider:
         return [Choice({}) for _ in candidates]
-    X, _ = trial.encode(Split(rows, rows[:1]), protocol.scale, candidates[0].precomputed)
+    X = trial.encode(Split.training_only(rows), protocol.scale, candidates[0].precomputed).train
     # Candidates search together where they share their training, and only fixed parameters of their rules differ.
-    together: dict[tuple[int, str], list[int]] = {}
+    together: dict[Hashable, list[int]] = {}
     grids = [axes_of(candidate, X) for candidate in candidates]
     for family, numbers in enumerate(families(candidates)):
         for number in numbers:
             common = [axis for axis in grids[number] if len(axis.values) > 1 or not axis.path.startswith("strategy")]
-            together.setdefault((family, repr(common)), []).append(number)
+            together.setdefault((family, cache_key([vars(axis) for axis in common])), []).append(number)
     choices: dict[int, Choice] = {}
     for members in together.values():
         axes = [axis for axis in grids[members[0]] if len(axis.values) > 1]
         splits = trial.folds_of(rows, protocol.inner_folds, 1, protocol.seed) if axes else []
         splits = [split for split in splits if np.unique(trial.labels[split.train]).size > 1]
         splits, notes = scorable_inner_folds(trial, splits, protocol.metric)
-        folds = [Fold(trial, split, protocol, candidates[0].precomputed, searched=True) for split in splits]
+        folds = [Fold(trial, split, protocol, candidates[0].precomputed, will_refit=True) for split in splits]
         searches = [_Search(candidates[m], grids[m], folds) for m in members]
         _run_together(searches, folds, progress)
         for member, one in zip(members, searches, strict=True):
@@ -168,14 +169,14 @@ def _run_together(searches: Sequence[_Search], folds: Sequence[Fold], progress: 
             paths = _warm_start_paths(searches)
             total, tried = sum(map(len, paths)), 0
             for path in paths:
-                fold.forget_solutions()
+                fold.clear_warm_starts()
                 for point, members in path.items():
                     _try(fold, point, members)
                     tried += 1
                     if first_round:
                         progress(0.9 * (done + tried / total) / len(folds))
             if 8 * fold.split.train.size**2 * len(folds) > cache_bytes(searches[0].candidate.estimator.cache_mb):
-                fold.forget()
+                fold.clear_cache()
             for one in searches:
                 one.narrow(done + 1)
         for one in searches:

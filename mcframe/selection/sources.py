@@ -10,6 +10,7 @@ import numpy as np
 from mcframe.data.dataset import Dataset
 from mcframe.data.read import read
 from mcframe.errors import InputError
+from mcframe.estimator.inputs import require_square
 from mcframe.selection.candidates import Candidate, takes_kernel_values
 from mcframe.selection.duplicates import with_copies_grouped
 
@@ -86,9 +87,7 @@ def keeping_copies_together(data: Dataset, candidates: Sequence[Candidate], test
 def check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:
     """Refuse kernel values of the wrong shape, if the candidates take kernel values."""
     for data in datasets if takes_kernel_values(candidates) else ():
-        if data.X.shape[0] != data.X.shape[1]:
-            shape = " × ".join(map(str, data.X.shape))
-            raise InputError(f"A precomputed kernel must be training rows × training rows, not {shape}.")
+        require_square(data.X.shape)
         if _is_pair(test) and np.shape(test[0])[1:] != data.X.shape[1:]:
             shape = " × ".join(map(str, np.shape(test[0])))
             raise InputError(f"The test set of a precomputed kernel must be test rows × training rows, not {shape}.")

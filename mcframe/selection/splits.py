@@ -3,15 +3,16 @@
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
 from mcframe.data.preprocessing import SCALES, Preprocessor
-from mcframe.data.table.names import counted
 from mcframe.errors import InputError, unknown
 from mcframe.estimator.inputs import encode_labels
+from mcframe.messages import counted, listing
 from mcframe.selection.partitions import partitions
 
 DEFAULT_FOLDS = 5
@@ -44,10 +45,24 @@ class EvaluationSettings:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The rows that train and the rows that test."""
+    """The positions of the training rows and of the test rows, each in rising order."""
 
     train: Array
     test: Array
+
+    @classmethod
+    def training_only(cls, rows: Array) -> "Split":
+        """Make a split for a fit that is not scored. Its one test row only keeps the arrays from being empty."""
+        return cls(rows, rows[:1])
+
+
+class EncodedSplit(NamedTuple):
+    """The rows of a split, as an estimator takes them."""
+
+    train: Rows
+    test: Rows
+    #: None for a precomputed kernel.
+    preprocessor: Preprocessor | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +78,22 @@ class SplitDataset:
     folds: int | None
     notes: tuple[str, ...]
 
-    def encode(self, split: Split, scale: str, precomputed: bool) -> tuple[Rows, Rows]:
-        """The training and test rows as an estimator takes them. Only the training rows are learnt from."""
-        train, test = self.data.X[split.train], self.data.X[split.test]
-        if precomputed:
-            return train[:, split.train], test[:, split.train]
-        encoding = Preprocessor.fit(train, self.data.features, scale)
-        return encoding.transform(train), encoding.transform(test)
+    @classmethod
+    def unsplit(cls, data: Dataset) -> "SplitDataset":
+        """Number the labels of a data set, and make no splits."""
+        return cls(data, *encode_labels(data.y), (), None, ())
+
+    def encode(self, split: Split, scale: str, precomputed: bool) -> EncodedSplit:
+        """Preprocess the rows of a split, learning only from its training rows."""
+        whole = split.train.size == self.labels.size  # Then no copy is needed.
+        train, test = self.data.X if whole else self.data.X[split.train], self.data.X[split.test]
+        if not precomputed:
+            preprocessor = Preprocessor.fit(train, self.data.features, scale)
+            return EncodedSplit(preprocessor.transform(train), preprocessor.transform(test), preprocessor)
+        # Each column holds the kernel values of one row, and a model may know only those of its training rows.
+        if split.train.size < train.shape[1]:
+            train, test = train[:, split.train], test[:, split.train]
+        return EncodedSplit(train, test, None)
 
     @property
     def repeats(self) -> int:
@@ -111,9 +135,8 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
     counts = np.bincount(labels[rows], minlength=classes.size)
     if fixed:
         if not counts.all():
-            notes.append(
-                f"No training row has the label {_listing(classes[counts == 0])}, so those test rows count as errors."
-            )
+            untrained = listing(classes[counts == 0].tolist(), 10)
+            notes.append(f"No training row has the label {untrained}, so those test rows count as errors.")
         return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes))
     asked = protocol.folds or DEFAULT_FOLDS
     unsplit = SplitDataset(data, classes, labels, (), None, ())
@@ -131,16 +154,12 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
             f"{'rows' if data.groups is None else 'groups'} into {folds} folds. A partition that comes up again is no "
             "new evidence, so it counts once."
         )
-    if (counts < folds).any():
+    if rare := listing(classes[counts < folds].tolist(), 10):
         notes.append(
-            f"Classes with fewer rows than the {folds} folds: {_listing(classes[counts < folds])}. They are kept, "
+            f"Classes with fewer rows than the {folds} folds: {rare}. They are kept, "
             "and each row is tested once; a class of one row is then never in training and counts as an error."
         )
     return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes))
-
-
-def _listing(labels: Array) -> str:
-    return ", ".join(map(repr, labels[:10].tolist())) + (f" and {labels.size - 10} more" if labels.size > 10 else "")
 
 
 def _stratified_sample(labels: Array, size: int, seed: int) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import mcframe
-from mcframe.report.sheet import Sheet, percent
+from mcframe.report.table import Table, percent
 from mcframe_papers.iris_figures import iris_drawings
 from mcframe_papers.iris_splits import IrisSplit, iris_splits
 from mcframe_papers.reproduction import JACKSON, Progress, Reproduction, silent
@@ -78,13 +78,13 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
             "The search over θ divides a split's 120 training flowers into 80 to train and 40 to validate, "
             f"{count} times for each split. The paper's Table 1 holds two rows of such a search.",
         ],
-        sheets=[
-            _sheet(
+        tables=[
+            _table(
                 f"The search over θ, and Table 1: {len(partitions):,} partitions of 80 and 40 rows",
                 search,
                 "validation",
             ),
-            _sheet(f"The full solutions: {splits:,} splits of 120 and 30 rows", solutions, "test"),
+            _table(f"The full solutions: {splits:,} splits of 120 and 30 rows", solutions, "test"),
         ],
         drawings=iris_drawings(full[0], gamma, THETAS, [row.mean for row in search]),
         numbers={
@@ -98,7 +98,7 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
     )
 
 
-def _sheet(title: str, rows: Sequence[Summary], held_out: str) -> Sheet:
+def _table(title: str, rows: Sequence[Summary], held_out: str) -> Table:
     def cells(row: Summary) -> list[str]:
         units, theirs = dict(zip(_NAMES, (1, 100, 100), strict=True)), row.published or {}
         return [
@@ -108,7 +108,7 @@ def _sheet(title: str, rows: Sequence[Summary], held_out: str) -> Sheet:
         ]
 
     columns = ("support", "train %", f"{held_out[:5]} %")
-    return Sheet(
+    return Table.of_rows(
         f"{title}, mean ± sd",
         ("θ", *columns, *(f"paper\n{column}" for column in columns)),
         [cells(row) for row in rows],

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from mcframe.arrays import Array
 from mcframe.plotting.region_panel import draw_regions, draw_rows, legend_entries, look_of, mesh_around
-from mcframe.report.sheet import percent
 from mcframe.report.style import BLUE, ORANGE, new_figure
+from mcframe.report.table import percent
 from mcframe_papers.iris_splits import IrisSplit
 from mcframe_papers.reproduction import Drawing
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import mcframe
 from mcframe.plain import to_plain
-from mcframe.report.sheet import percent
+from mcframe.report.table import percent
 from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
-from mcframe_papers.slide_tables import LETTERS, Row, Setting, chosen_values, draw_tables, run_settings, sheets_of
+from mcframe_papers.slide_tables import LETTERS, Row, Setting, chosen_values, draw_tables, run_settings, tables_of
 
 #: The accuracy of ADAG and of DDAG in percent, by d or c.
 PUBLISHED: dict[str, dict[float, tuple[float, float]]] = {
@@ -64,7 +64,7 @@ def letter(
             "The slides mark some differences with a confidence level and name no test. We give the spread of the "
             "difference over orders, and how often ADAG wins. Both describe these test rows, not new data.",
         ],
-        sheets=sheets_of(rows, formulas, f"Letter, {study.orders:,} class orders", "slides"),
+        tables=tables_of(rows, formulas, f"Letter, {study.orders:,} class orders", "slides"),
         drawings=[
             Drawing(
                 "tables",

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 import mcframe
 from mcframe.arrays import Array
 from mcframe.plotting.region_panel import draw_rows, legend_entries, mesh_around
-from mcframe.report.sheet import Sheet
 from mcframe.report.style import GREY, INK, new_figure
+from mcframe.report.table import Table
 from mcframe_papers.reproduction import SLIDES, Drawing, Reproduction
 
 #: The slides' table of children: height in cm, weight in kg, and the class.
@@ -86,8 +86,8 @@ def margin(*, seed: int = 0) -> Reproduction:
             "machine has C = 1. The other two have hard margins: one is linear in Φ(x) = (x₁², x₂², √2 x₁x₂), and "
             "one uses the kernel (x·y)² and never computes Φ.",
         ],
-        sheets=[
-            Sheet(
+        tables=[
+            Table.of_rows(
                 "The maximum-margin line w·x + b = 0 of the 18 rows",
                 ("quantity", "value"),
                 [
@@ -97,7 +97,7 @@ def margin(*, seed: int = 0) -> Reproduction:
                     ("support vectors (rows from 1)", ", ".join(map(str, support))),
                 ],
             ),
-            Sheet(
+            Table.of_rows(
                 "A disc inside a ring",
                 ("machine", "training accuracy (%)", "support vectors"),
                 [(name, f"{100 * one.accuracy:.1f}", str(one.model.support_.size)) for name, one in ring.items()],

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from mcframe.atomic import write_whole
 from mcframe.plotting.regions import save_figure
 from mcframe.report.page import render_page
-from mcframe.report.sheet import Sheet, paragraph
 from mcframe.report.style import inline_svg, styled
+from mcframe.report.table import Table
+from mcframe.report.terminal import paragraph, table_text
 
 JACKSON = "Peter L. Jackson, “Support vector machines as Bayes' classifiers” (2022)"
 SLIDES = "Boonserm Kijsirikul, “An Introduction to Support Vector Machines and Multiclass Classification” (slides)"
@@ -44,7 +45,7 @@ class Reproduction:
     findings: Sequence[str]
     #: What was done, and what the source leaves open.
     method: Sequence[str]
-    sheets: Sequence[Sheet]
+    tables: Sequence[Table]
     drawings: Sequence[Drawing]
     #: The numbers, for JSON. Accuracies run from 0 to 1.
     numbers: dict[str, Any]
@@ -56,7 +57,7 @@ class Reproduction:
 
     def text(self) -> str:
         """The tables, and then the findings."""
-        return "\n\n".join([*(sheet.text() for sheet in self.sheets), *map(paragraph, self.findings)])
+        return "\n\n".join([*(table_text(table) for table in self.tables), *map(paragraph, self.findings)])
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write each figure as a PNG, and a page that holds everything. Gives the page's path."""

@@ -10,8 +10,8 @@ from scipy import stats
 import mcframe
 from mcframe.arrays import Array
 from mcframe.order_study.theory import adag_accuracy, ddag_accuracy
-from mcframe.report.sheet import Sheet, percent
 from mcframe.report.style import BLUE, ORANGE, new_figure
+from mcframe.report.table import Table, percent
 from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 
 FORMULAS = {"adag": adag_accuracy, "ddag": ddag_accuracy}
@@ -98,7 +98,7 @@ def theory(*, p: float = 0.1, seed: int = 0, progress: Progress = silent) -> Rep
             f"The simulation draws {_TRIALS:,} tables of such matches for each number of classes (seed {seed}), and "
             "hands them to the same ddag and adag code that predicts.",
         ],
-        sheets=[_agreement_sheet(cells, p), _example_sheet(examples)],
+        tables=[_agreement_table(cells, p), _example_table(examples)],
         drawings=[
             Drawing(
                 "curves",
@@ -126,8 +126,8 @@ def _examples(rng: np.random.Generator) -> list[Example]:
     ]
 
 
-def _agreement_sheet(cells: Sequence[Cell], p: float) -> Sheet:
-    return Sheet(
+def _agreement_table(cells: Sequence[Cell], p: float) -> Table:
+    return Table.of_rows(
         f"Expected accuracy (%) at p = {p:g}, with {_TRIALS:,} trials a row",
         ("classes", *(f"{name.upper()}\n{kind}" for name in FORMULAS for kind in ("formula", "simulated"))),
         [
@@ -138,8 +138,8 @@ def _agreement_sheet(cells: Sequence[Cell], p: float) -> Sheet:
     )
 
 
-def _example_sheet(examples: Sequence[Example]) -> Sheet:
-    return Sheet(
+def _example_table(examples: Sequence[Example]) -> Table:
+    return Table.of_rows(
         f"The slides' example: error (%) with {_EXAMPLE_CLASSES} classes and p = {_EXAMPLE_P}",
         ("strategy", "most\nmatches", "worst place,\nformula", "worst place,\nsimulated", "slides", "average\nplace"),
         [

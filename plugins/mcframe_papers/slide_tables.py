@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 import mcframe
 from mcframe.arrays import Array
-from mcframe.report.sheet import Sheet, percent
 from mcframe.report.style import BLUE, GREEN, GREY, ORANGE, new_figure
+from mcframe.report.table import Table, percent
 from mcframe_papers.reproduction import Progress
 
 #: The slides' letter for the parameter of each kernel.
@@ -98,7 +98,7 @@ def _by_kernel(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return {kernel: sorted((row for row in rows if row.kernel == kernel), key=lambda r: r.value) for kernel in kernels}
 
 
-def sheets_of(rows: Sequence[Row], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Sheet]:
+def tables_of(rows: Sequence[Row], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Table]:
     """One table a kernel. ``theirs`` heads the published columns."""
     tables = _by_kernel(rows)
     remark = (
@@ -106,7 +106,7 @@ def sheets_of(rows: Sequence[Row], formulas: Mapping[str, str], heading: str, th
         "orders (%)."
     )
     return [
-        Sheet(
+        Table.of_rows(
             f"{heading}, {formulas[kernel]}: accuracy (%)",
             (
                 *(LETTERS[kernel], "ADAG", "DDAG", "diff", "sd", "ADAG\nwins", "ties", "max\nwins"),

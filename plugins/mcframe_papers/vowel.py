@@ -8,9 +8,9 @@ import numpy as np
 
 import mcframe
 from mcframe.plain import to_plain
-from mcframe.report.sheet import percent
+from mcframe.report.table import percent
 from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
-from mcframe_papers.slide_tables import Setting, chosen_values, draw_tables, run_settings, sheets_of
+from mcframe_papers.slide_tables import Setting, chosen_values, draw_tables, run_settings, tables_of
 
 #: The accuracy of ADAG and of DDAG on the Thai vowels in percent, by d or c.
 PUBLISHED: dict[str, dict[float, tuple[float, float]]] = {
@@ -83,7 +83,7 @@ def vowel(
             f"Each strategy is scored on {tested} under the same {study.orders:,} class orders (seed {seed})."
             + " The test rows come from speakers who are not in training, which makes this set hard." * stand_in,
         ],
-        sheets=sheets_of(rows, formulas, heading, "Thai"),
+        tables=tables_of(rows, formulas, heading, "Thai"),
         drawings=[
             Drawing(
                 "tables",

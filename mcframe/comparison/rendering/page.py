@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from mcframe.comparison.records import DataSummary
 from mcframe.comparison.rendering import grids, tables
-from mcframe.comparison.rendering.grids import Grid
 from mcframe.comparison.rendering.score_figures import cost_figure, ranks_figure, scores_figure
 from mcframe.comparison.result_data import ResultData
 from mcframe.report.page import render_page
 from mcframe.report.style import inline_svg
+from mcframe.report.table import Table
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class _Details:
 
     scores: Markup
     cost: Markup
-    recall: Grid
+    recall: Table
     #: By the names of the candidates that share it, with the recommended one first.
-    confusion: list[tuple[str, Grid]]
-    search: list[tuple[str, Grid]]
+    confusion: list[tuple[str, Table]]
+    search: list[tuple[str, Table]]
 
 
 def as_page(result: ResultData) -> str:
@@ -54,7 +54,7 @@ def _details(result: ResultData, data: DataSummary) -> _Details | None:
     )
 
 
-def _merged(named: list[tuple[str, Grid]]) -> list[tuple[str, Grid]]:
+def _merged(named: list[tuple[str, Table]]) -> list[tuple[str, Table]]:
     """Each grid once, under the names of all that have it."""
     distinct = [grid for number, (_, grid) in enumerate(named) if all(grid != other for _, other in named[:number])]
     return [(", ".join(name for name, own in named if own == grid), grid) for grid in distinct]

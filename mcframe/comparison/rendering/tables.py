@@ -7,38 +7,16 @@ from typing import Any
 
 from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row, versus
 from mcframe.comparison.result_data import ResultData
+from mcframe.report.table import Column, Table
 from mcframe.selection.metrics import amount, in_percent
 
 BASELINE = "(majority class)"
 
 
-@dataclass(frozen=True)
-class Column:
-    """A heading and its cells. A heading may break at its newline."""
-
-    heading: str
-    cells: list[str]
-    numeric: bool = True
-
-
-@dataclass(frozen=True)
-class Table:
-    """Columns, the first of which names the rows."""
-
-    columns: list[Column]
-    #: The name of the recommended row.
-    chosen: str | None = None
-
-    @classmethod
-    def of(cls, columns: Sequence[Column], recommendation: Recommendation | None) -> "Table":
-        """A table of those columns that hold something."""
-        kept = [columns[0], *(column for column in columns[1:] if any(column.cells))]
-        return cls(kept, recommendation.name if recommendation else None)
-
-    @property
-    def lines(self) -> list[tuple[str, ...]]:
-        """The cells, row by row."""
-        return list(zip(*(column.cells for column in self.columns), strict=True))
+def _table(columns: Sequence[Column], recommendation: Recommendation | None) -> Table:
+    """Build a table of the first column and of those others that hold something."""
+    kept = [columns[0], *(column for column in columns[1:] if any(column.cells))]
+    return Table(kept, recommendation.name if recommendation else None)
 
 
 @dataclass(frozen=True)
@@ -113,7 +91,7 @@ def rows_of(result: ResultData, data: DataSummary) -> list[Row]:
 
 
 def describe(result: ResultData, data: DataSummary) -> str:
-    """The data and the protocol, in a line."""
+    """Describe the data and how it was split, in a line."""
     counted = data.repeats or result.settings.repeats
     repeats = f"{counted} × " if counted > 1 else ""
     split = (
@@ -131,7 +109,7 @@ def headline(recommendation: Recommendation | None) -> str:
 
 
 def reason(recommendation: Recommendation | None) -> str:
-    """Why."""
+    """Give the reason for the recommendation, or for there being none."""
     return recommendation.reason if recommendation else "No candidate ran soundly to the end."
 
 
@@ -170,7 +148,7 @@ def score_table(result: ResultData, data: DataSummary) -> Table:
         Column("verdict", verdicts + [""] * len(base), numeric=False),
         *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
     ]
-    return Table.of(columns, data.recommendation)
+    return _table(columns, data.recommendation)
 
 
 def cost_table(result: ResultData, data: DataSummary) -> Table:
@@ -185,7 +163,7 @@ def cost_table(result: ResultData, data: DataSummary) -> Table:
         Column("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
         Column("parameters", [params_text(row.params) for row in rows], numeric=False),
     ]
-    return Table.of(columns, data.recommendation)
+    return _table(columns, data.recommendation)
 
 
 def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
@@ -196,7 +174,7 @@ def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
         Column("verdict", [pair.verdict for pair in comparisons], numeric=False),
         *_pair_columns(comparisons, Units(result.settings.metric), "difference"),
     ]
-    return Table.of(columns, None)
+    return _table(columns, None)
 
 
 def rank_table(result: ResultData, ranking: Ranking) -> Table:
@@ -209,7 +187,7 @@ def rank_table(result: ResultData, ranking: Ranking) -> Table:
         Column("verdict", [pair.verdict if pair else "first" for pair in pairs], numeric=False),
         *_pair_columns(pairs, Units(result.settings.metric), "against\nthe first"),
     ]
-    return Table.of(columns, result.recommendation)
+    return _table(columns, result.recommendation)
 
 
 def overview_table(result: ResultData) -> Table:
@@ -217,7 +195,7 @@ def overview_table(result: ResultData) -> Table:
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
     columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
-    return Table.of([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
+    return _table([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
 
 
 def rank_sentence(result: ResultData) -> str:

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+
 from mcframe.comparison.rendering import tables
-from mcframe.comparison.rendering.tables import Table
 from mcframe.comparison.result_data import ResultData, flat_rows
 from mcframe.report.csv_text import columns_as_csv
 from mcframe.report.escaping import for_markdown
 from mcframe.report.latex_text import for_latex, in_any_font, requirements, stand_ins
-from mcframe.report.sheet import aligned
+from mcframe.report.table import Table
 
 #: A list of numbers, laid out over several lines. No string can match, since JSON's strings hold no newline.
 _NUMBERS = re.compile(r"\[\n[-+.,\deEnul\s]*\]")
@@ -35,8 +36,14 @@ def _headings(table: Table) -> list[str]:
 
 
 def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
-    """Cells padded so that the source reads as a table too."""
-    return aligned(lines, [column.numeric for column in table.columns], least=3)
+    """Pad the cells so that the source of Markdown or LaTeX reads as a table too."""
+    widths = [max(3, *map(cell_len, cells)) for cells in zip(*lines, strict=True)]
+
+    def padded(cell: str, number: int) -> str:
+        blanks = " " * (widths[number] - cell_len(cell))
+        return blanks + cell if table.columns[number].numeric else cell + blanks
+
+    return [[padded(cell, number) for number, cell in enumerate(line)] for line in lines]
 
 
 def as_markdown(result: ResultData) -> str:

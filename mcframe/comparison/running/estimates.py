@@ -131,7 +131,7 @@ def _settings(plan: Plan, trial: SplitDataset, candidate: Candidate) -> int:
     rows = train[:: max(1, train.size // 50)]
     try:
         with np.errstate(all="ignore"):
-            X, _ = trial.encode(Split(rows, rows[:1]), plan.protocol.scale, candidate.precomputed)
+            X = trial.encode(Split.training_only(rows), plan.protocol.scale, candidate.precomputed).train
             return math.prod(len(axis.values) for axis in axes_of(candidate, X))
     except Exception:  # The task meets the same fault, and reports it.
         return 1

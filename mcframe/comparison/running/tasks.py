@@ -15,10 +15,10 @@ from mcframe.arrays import Array
 from mcframe.comparison.plan import Plan
 from mcframe.errors import InputError, place_of
 from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.registry.adapters import seed_unseeded
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
+from mcframe.selection.fitting import same_machines
 from mcframe.selection.fold import Fold
 from mcframe.selection.search import Choice, search
 from mcframe.selection.sharing import families
@@ -141,18 +141,12 @@ def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measure
     trial, candidates = plan.trials[task.trial], [plan.candidates[c] for c in task.candidates]
     fold = Fold(trial, trial.splits[task.split], plan.protocol, candidates[0].precomputed)
     if candidates[0].outsider:
-        return [_measure_outsider(fold, candidate.build({}), plan.protocol.seed) for candidate in candidates]
+        return [_measure_outsider(fold, candidate.build({})) for candidate in candidates]
     models = [candidate.build(choice.params) for candidate, choice in zip(candidates, choices, strict=True)]
-    # Those with the same training parameters share one fit. The others start cold, as a user's fit would.
-    alike: dict[str, list[int]] = {}
-    for number, choice in enumerate(choices):
-        alike.setdefault(repr({p: v for p, v in choice.params.items() if not p.startswith("strategy")}), []).append(
-            number
-        )
     fits: dict[int, tuple[float, list[str]]] = {}
-    for members in alike.values():
+    for members in same_machines(candidates, [choice.params for choice in choices]):
         fits |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
-    fold.forget()
+    fold.clear_cache()
     return [_measure(fold, model, *fits[number]) for number, model in enumerate(models)]
 
 
@@ -169,13 +163,13 @@ def _score(fold: Fold, model: Any, predicted: Array) -> float:
 
 def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list[str]]]:
     """The seconds and the warnings of each fit."""
-    fold.forget()
+    fold.clear_cache()
     fits: dict[int, tuple[float, list[str]]] = {}
     shared: list[Warning] = []
     # The warnings of the shared machines concern all, so a rule that trains nothing else goes first.
     for number in sorted(models, key=lambda number: type(models[number].strategy).fit is not PairwiseStrategy.fit):
         with caught_warnings() as caught:
-            seconds = fold.fit(models[number])
+            seconds = fold.fit(models[number]).seconds
         shared = shared if fits else caught
         fits[number] = seconds, _first_lines(shared + caught)
     return fits
@@ -219,11 +213,10 @@ def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Me
     )
 
 
-def _measure_outsider(fold: Fold, model: Any, seed: int) -> Measurement:
-    seed_unseeded(model, seed)
+def _measure_outsider(fold: Fold, model: Any) -> Measurement:
     with caught_warnings() as caught, native_threads():
         began = time.perf_counter()
-        model.fit(fold.X_train, fold.trial.data.y[fold.split.train])
+        fold.fit_external(model)
         fit_seconds = time.perf_counter() - began
         predicted, predict_seconds = _timed_predict(fold, model)
     converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)

@@ -1,0 +1,104 @@
+"""Tables for a terminal or a pipe, laid out by rich. No cell is ever cut, and no text is read as markup."""
+
+import io
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from mcframe.printable import printable, printable_lines
+from mcframe.report.table import Column, Table
+
+#: The columns of text that is not fitted to a terminal.
+WIDTH = 80
+#: Follows the name of the recommended row.
+MARK = "*"
+_UNLIMITED = 2**31
+#: The padding that sets two columns two blanks apart.
+_GAP = (0, 2, 0, 0)
+#: No borders, and a line of hyphens under the headings.
+_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_COLOURS = {"best": "green", "first": "green", "worse": "red", "failed": "red", "not converged": "yellow"}
+
+
+def plain_text(renderables: Iterable[RenderableType], width: int = WIDTH) -> str:
+    """Lay things out without colours, trailing blanks or a final line break."""
+    buffer = io.StringIO()
+    console = Console(file=buffer, width=width, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
+    for renderable in renderables:
+        console.print(renderable)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def paragraph(text: str) -> str:
+    """Wrap a text between its words."""
+    return textwrap.fill(printable(text), WIDTH, break_on_hyphens=False, break_long_words=False)
+
+
+def table_text(table: Table, underlined: bool = True) -> str:
+    """Write a table as wide as it needs to be, between its title and its remark."""
+    columns = list(map(_printable, table.columns))
+    grid = RichTable(box=None, padding=_GAP, pad_edge=False)
+    for column in columns:
+        underline = "\n" + "-" * _width(column) if underlined else ""
+        grid.add_column(Text(column.heading + underline), justify="right" if column.numeric else "left")
+    for line in Table(columns).lines:
+        grid.add_row(*map(Text, line))
+    return "\n\n".join(filter(None, [paragraph(table.title), plain_text([grid], _UNLIMITED), paragraph(table.remark)]))
+
+
+def fields_text(fields: Mapping[str, object]) -> str:
+    """Write one name and its value a line. A name whose value is false is left out, and the others do not move."""
+    grid = RichTable.grid(padding=_GAP)
+    for name, value in fields.items():
+        if value:
+            grid.add_row(Text(name.ljust(max(map(len, fields)))), Text(printable(value)))
+    return plain_text([grid], _UNLIMITED)
+
+
+def definition_text(name: str, paragraphs: Sequence[str], indent: int) -> str:
+    """Write a name, with wrapped paragraphs that start ``indent`` columns in. A long name gets a line to itself."""
+    label, text = Text(f"  {printable(name)}"), Text(printable_lines("\n".join(filter(None, paragraphs))))
+    if label.cell_len >= indent:
+        return plain_text([label, Padding.indent(text, indent)])
+    grid = RichTable.grid()
+    grid.add_column(width=indent)
+    grid.add_column(width=WIDTH - indent, overflow="fold")
+    grid.add_row(label, text)
+    return plain_text([grid])
+
+
+def _printable(column: Column) -> Column:
+    return Column(printable_lines(column.heading), list(map(printable, column.cells)), column.numeric)
+
+
+def _width(column: Column) -> int:
+    return max(map(cell_len, [*column.heading.split("\n"), *column.cells]))
+
+
+def fitted_blocks(table: Table, width: int) -> Iterator[RichTable]:
+    """Split a table into as few blocks of that width as hold it, each of which begins with the names of the rows."""
+    names, *rest = map(_printable, table.columns)
+    chosen = [name == table.chosen for name in table.columns[0].cells]
+    names = Column(names.heading, [f"{n} {MARK}" if c else n for n, c in zip(names.cells, chosen, strict=True)], False)
+    name_width = min(_width(names), width // 2)
+    groups: list[list[Column]] = [[]]
+    for column in rest:
+        if groups[-1] and name_width + sum(_width(c) + 1 for c in [*groups[-1], column]) > width:
+            groups.append([])
+        groups[-1].append(column)
+    for group in groups:
+        roomy = name_width + sum(_width(column) + 2 for column in group) <= width
+        block = RichTable(box=_RULE, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(roomy)))
+        block.add_column(Text(names.heading), width=name_width, overflow="fold")
+        for column in group:
+            block.add_column(Text(column.heading), justify="right" if column.numeric else "left", overflow="fold")
+        for line, name in enumerate(names.cells):
+            cells = [Text(c.cells[line], _COLOURS.get(c.cells[line], "")) for c in group]
+            block.add_row(Text(name), *cells, style="bold" if chosen[line] else None)
+        yield block
