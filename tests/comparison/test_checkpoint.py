@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -19,15 +20,18 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from mcframe.comparison.running.checkpoint import read_entry, write_entry
-from mcframe.comparison.running.fingerprint import Fingerprints
-from mcframe.comparison.running.tasks import Report
+import mcframe
+from mcframe.comparison.running.checkpoint import Checkpoint
+from mcframe.comparison.running.entries import read_entry, write_entry
+from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerprints
+from mcframe.comparison.running.tasks import Report, Step, tasks_of
+from mcframe.data.table.numbered import Numbered, numbered_features
 from mcframe.errors import InputError
 from mcframe.selection.search import Choice
 from mcframe_strategies import ADAG
 from running_parts import GRID, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
 
-FIXTURES = Path(__file__).parent / "fixtures" / "checkpoint-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def taken(outcomes):
@@ -266,12 +270,55 @@ def test_any_plain_value_survives(tmp_path, value):
     assert repr(read_entry(tmp_path / "search-0.npz", [{}]).results[0].params["any"]) == repr(value)
 
 
-def test_format_1_is_still_read():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_entries_of_every_format_still_open(version):
+    folder = FIXTURES / f"checkpoint-{version}"
     listed = [{"kernel__function": [np.log, np.exp]}]
-    (choice,) = read_entry(FIXTURES / "search-1.npz", listed).results
+    (choice,) = read_entry(folder / f"search-{version}.npz", listed).results
     assert choice.params == {"kernel__function": np.exp, "class_weight": {0: 2.5}, "strategy__order": ("b", "a")}
     assert choice.surface == [{"params": {"classifier__C": float("inf")}, "score": 0.75, "folds": 3}]
-    report = read_entry(FIXTURES / "refit-1.npz", listed)
+    report = read_entry(folder / f"refit-{version}.npz", listed)
     (measured,) = report.results
     assert (report.threads, measured.score, measured.predicted.tolist()) == (2, 0.5, [0, 2, 1, 1])
     assert (measured.fit_seconds, measured.converged, measured.support_vectors) == (0.25, False, 7)
+
+
+def test_a_folder_of_the_release_is_left_as_it_is_and_its_tasks_are_computed_again(cli, tmp_path):
+    """mcframe 0.1.0 wrote the folder, with this very command."""
+    folder = shutil.copytree(FIXTURES / "checkpoint-release-0.1.0", tmp_path / "study")
+    command = ("compare", "iris", "-s", "adag", "-p", "C=1,10", "-p", "gamma=1", "--folds", 2, "--checkpoint", folder)
+    old, old_stamps = {path: path.read_bytes() for path in folder.iterdir()}, stamps(folder)
+    first = cli(*command)
+    assert (first.returncode, len(old), len(stamps(folder))) == (0, 4, 8)
+    assert "holds 4 tasks from another version of mcframe" in first.stderr
+    assert "Tasks taken" not in first.stderr
+    assert "damaged" not in first.stderr
+    second = cli(*command)
+    assert ": 4; computed: 0." in second.stderr
+    assert "another version" not in second.stderr
+    assert old_stamps.items() <= stamps(folder).items()
+    assert {path: path.read_bytes() for path in old} == old
+    scores = [read_entry(path, [{}]).results[0].score for path in old if path.name.startswith("refit")]
+    assert f"{100 * np.mean(scores):.2f}" in first.stdout
+
+
+def test_each_version_of_a_library_has_its_own_entries_in_one_folder(tmp_path, monkeypatch):
+    (tmp_path / "search-of-the-user.npz").touch()
+    assert not ran(plan_of(["adag"]), checkpoint=tmp_path).notes
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.__version__", "99.0")
+        upgraded = ran(plan_of(["adag"]), checkpoint=tmp_path)
+    assert taken(upgraded) == 0
+    assert "holds 4 tasks from another version" in upgraded.notes[0]
+    assert taken(ran(plan_of(["adag"]), checkpoint=tmp_path)) == 4
+
+
+def test_the_folders_that_a_digest_leaves_out_exist():
+    assert all((Path(mcframe.__file__).parent / folder / "__init__.py").is_file() for folder in PRESENTATION_FOLDERS)
+
+
+def test_a_million_numbered_features_are_not_walked(tmp_path, monkeypatch):
+    X, features = sparse.eye_array(90, 10**6, format="csr"), numbered_features(np.arange(10**6))
+    plan = plan_of(["adag"], data=[dataclasses.replace(blobs(), X=X, features=features)])
+    monkeypatch.setattr(Numbered, "__iter__", lambda self: pytest.fail("It made every feature."))
+    assert Checkpoint(tmp_path, plan).path(Step(tasks_of(plan)[0])).parent == tmp_path

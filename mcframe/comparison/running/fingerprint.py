@@ -17,9 +17,11 @@ from mcframe.interfaces.component import Component
 from mcframe.registry.discovery import registry
 
 #: The folders of the core that cannot change a score.
-_PRESENTATION = ("cli", "plotting", "report", "storage", "testing")
+PRESENTATION_FOLDERS = ("cli", "comparison/rendering", "plotting", "report", "storage", "testing")
 #: The libraries that draw the folds and do the arithmetic.
 LIBRARIES = ("numpy", "scipy", "sklearn")
+#: The type of what `functools.cache` returns, which has no public name.
+_CACHED_FUNCTION: Any = type(functools.cache(abs))
 #: Each package's source as this process first saw it, which is what it still runs after an edit.
 _first_seen: dict[str, str] = {}
 
@@ -131,7 +133,7 @@ _BOOKKEEPING = {
 
 def _unwrapped(value: Any) -> Any:
     """The plain function inside a method, a property, or a cached or compiled function."""
-    if isinstance(value, staticmethod | classmethod | functools._lru_cache_wrapper):
+    if isinstance(value, staticmethod | classmethod | _CACHED_FUNCTION):
         return _unwrapped(value.__wrapped__)
     if isinstance(value, property):
         return value.fget
@@ -160,9 +162,9 @@ def _describe_package(name: str) -> str:
     digest = hashlib.sha256()
     for place in places:
         for path in sorted(place.rglob("*.py")) if hasattr(module, "__path__") else [place]:
-            inside = path.relative_to(place).parts
-            if path.is_file() and not (name == "mcframe" and inside[0] in _PRESENTATION):
-                digest.update(repr(inside).encode() + path.read_bytes().replace(b"\r\n", b"\n"))
+            inside = path.relative_to(place)
+            if path.is_file() and not (name == "mcframe" and any(map(inside.is_relative_to, PRESENTATION_FOLDERS))):
+                digest.update(repr(inside.parts).encode() + path.read_bytes().replace(b"\r\n", b"\n"))
     source = digest.hexdigest()[:16]
     edited = "" if _first_seen.setdefault(name, source) == source else f", loaded as {_first_seen[name]}"
     return f"{name} {version or 'without a version'} (source {source}{edited})"

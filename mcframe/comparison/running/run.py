@@ -196,6 +196,8 @@ class _Run:
             if self.restored:
                 notes.append(f"Tasks taken from the checkpoint {folder}: {self.restored}; computed: {self.computed}.")
             notes += self.checkpoint.summary()
+            if self.computed:
+                notes += self.checkpoint.other_version_notes()
             if self.outcomes.interrupted:
                 notes.append(f"The finished tasks are kept in {folder}: the same command resumes.")
         if len(self.timed_with) > 1:
