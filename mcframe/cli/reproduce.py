@@ -55,7 +55,7 @@ def reproduce(
     if name not in _EXPERIMENTS:
         raise unknown("experiment", name, _EXPERIMENTS)
     if not 0 <= seed < 2**32:
-        raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}.")
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
     as_json, known = options.wants_json(output), _EXPERIMENTS[name]
     experiment = metadata.entry_points(group="mcframe.experiments")[name].load()
     takes = inspect.signature(experiment).parameters

@@ -11,7 +11,7 @@ from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, Run
 from mcframe.comparison.running.run import Execution, run
 from mcframe.comparison.summary import summarise
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
 from mcframe.runtime.progress import reporting
@@ -119,15 +119,19 @@ def compare(
     ['ok', 'ok']
     """
     if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
-        raise InputError(f"margin must be a difference of scores, 0 or more, not {margin!r}.")
+        raise InputError(f"{argument('margin')} must be a difference of scores, 0 or more, not {margin!r}.")
     protocol = EvaluationSettings(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
     if isinstance(protocol.metric, str) and margin >= 1:
-        raise InputError(f"margin is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.")
+        raise InputError(
+            f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
+        )
     group_copies = groups_duplicates(duplicates)
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     datasets, first_test_row = as_datasets(X if y is None else (X, y), groups, pair=y is not None), 0
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
-        raise InputError("A test set goes with one data set, and in place of folds and repeats.")
+        raise InputError(
+            f"A test set goes with one data set, and in place of {argument('folds')} and {argument('repeats')}."
+        )
     check_precomputed(candidates, datasets, test)
     if group_copies:
         datasets = [keeping_copies_together(data, candidates, test) for data in datasets]

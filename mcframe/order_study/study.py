@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError, argument, unknown
 from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.order_study.replay import Tally, class_orders
@@ -87,7 +87,7 @@ def orders(
     (6, ['max-wins', 'adag', 'ddag'])
     """
     if not isinstance(orders, numbers.Integral) or orders < 1:
-        raise InputError(f"orders must be a whole number, at least 1, not {orders!r}.")
+        raise InputError(f"{argument('orders')} must be a whole number, at least 1, not {orders!r}.")
     named = resolve_metric(metric)
     if not isinstance(named, str):
         raise unknown("metric for a study of class orders", metric, METRICS)
@@ -95,7 +95,7 @@ def orders(
     group_copies = groups_duplicates(duplicates)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
     if test is not None and folds is not None:
-        raise InputError("A test set takes the place of folds: give only one of them.")
+        raise InputError(f"A test set takes the place of {argument('folds')}: give only one of them.")
     data = as_dataset(X if y is None else (X, y), groups)
     check_precomputed(candidates, [data], test)
     if group_copies:

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from mcframe.errors import InputError, UnsupportedError, unknown
+from mcframe.errors import InputError, UnsupportedError, argument, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.components import components_of
 from mcframe.estimator.make import make
@@ -83,7 +83,9 @@ def plan_candidates(
 ) -> list[Candidate]:
     """Every strategy with every kernel, and then the outsiders."""
     if not isinstance(params, Mapping) or not all(isinstance(option, str) for option in params):
-        raise InputError(f"params must be a dict of names and values, such as {{'C': [1, 10]}}, not {params!r}.")
+        raise InputError(
+            f"{argument('params')} must be a dict of names and values, such as {{'C': [1, 10]}}, not {params!r}."
+        )
     if strategies is None:  # A blocked plugin takes its strategies out of the defaults.
         strategies = [name for name in DEFAULT_STRATEGIES if name in registry().entries["strategy"]]
     given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError, argument, unknown
 from mcframe.selection.splits import Split
 
 _CHOICES = ("keep", "group")
@@ -23,7 +23,7 @@ _BLOCK_CELLS = 2**20
 def groups_duplicates(choice: str) -> bool:
     """Whether the argument ``duplicates`` asks to keep copies in one fold."""
     if not isinstance(choice, str) or choice not in _CHOICES:
-        raise unknown("choice for duplicates", choice, _CHOICES)
+        raise unknown(f"choice for {argument('duplicates')}", choice, _CHOICES)
     return choice == "group"
 
 
@@ -70,7 +70,10 @@ def with_copies_grouped(data: Dataset, precomputed: bool) -> Dataset:
         groups = component[groups]
         note = f"Groups that hold copies of one row stay in one fold, which joins {given.max() + 1:,} into {count:,}."
     if count < 2:
-        raise InputError(f"Copies link all the rows of {data.name}, so no folds can part them: use --duplicates keep.")
+        raise InputError(
+            f"Copies link all the rows of {data.name}, so no folds can separate them: "
+            f"use {argument('duplicates', 'keep')}."
+        )
     return replace(data, groups=groups, notes=(*data.notes, note))
 
 
@@ -101,7 +104,7 @@ class Overlap:
         """What a reader should know. ``scores`` is a clause with the scores on the other rows, or empty."""
         others = sum(int(unseen.sum()) for unseen in self.unseen) / repeats
         advice = (
-            "--duplicates group keeps copies in one fold."
+            f"{argument('duplicates', 'group')} keeps copies in one fold."
             if folded
             else "If new data will hold no such copies, take them out of the test set."
         )

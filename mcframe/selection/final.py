@@ -7,7 +7,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.dataset import Dataset
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.estimator.inputs import require_square
 from mcframe.model import Model
 from mcframe.runtime.caught_warnings import warnings_as_notes
@@ -86,7 +86,7 @@ def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: Evaluation
         return []
     return [
         f"{overlap.share:.1%} of the rows that the search tested have a copy among its training rows, which flatters "
-        "its score and favours settings that memorise. --duplicates group keeps copies in one fold."
+        f"its score and favours settings that memorise. {argument('duplicates', 'group')} keeps copies in one fold."
     ]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.engine.training.fit import Fit, fit, predict_together
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.errors import InputError, UnsupportedError
+from mcframe.errors import InputError, UnsupportedError, argument
 from mcframe.estimator import inputs
 from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
@@ -110,7 +110,10 @@ class Fold:
         """The test score of a fitted model that predicted these class numbers."""
         truth = self.trial.labels[self.split.test]
         if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
-            raise UnsupportedError("The metric needs probabilities: set probability=True, on a strategy that has it.")
+            raise UnsupportedError(
+                f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
+                "on a strategy that has it."
+            )
         if callable(self.metric):
             return float(self.metric(model, self.X_test, self.trial.classes[truth]))
         return score_labels(self.metric, truth, predicted, self.trial.classes.size)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.errors import InputError, UnsupportedError
+from mcframe.errors import InputError, UnsupportedError, argument
 from mcframe.interfaces.component import cache_key
 from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.absent_classes import scorable_inner_folds
@@ -148,7 +148,8 @@ class _Search:
             return Choice(self.fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes if self.axes else [])
         best = params_at(self.axes, self._best())
         notes = [
-            f"The best {p.split('__', 1)[-1]}, {best[p]:g}, is on the edge of the values tried: try more with -p."
+            f"The best {p.split('__', 1)[-1]}, {best[p]:g}, is on the edge of the values tried: "
+            f"try more with {argument('params', ...)}."
             for p in sorted({self.axes[number].path for number, _ in self._climbs()})
         ]
         if errors := [error for error in self.problems.values() if error]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcframe.data.dataset import Dataset
 from mcframe.data.read import read
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.estimator.inputs import require_square
 from mcframe.selection.candidates import Candidate, takes_kernel_values
 from mcframe.selection.duplicates import with_copies_grouped
@@ -49,11 +49,14 @@ def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> D
     if not isinstance(given, Dataset):
         raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
     if isinstance(groups, str):
-        raise InputError(f"groups={groups!r} names a column of a file: with rows in memory, give one value a row.")
+        raise InputError(
+            f"{argument('groups', groups)} names a column of a file: with rows in memory, give one value a row."
+        )
     if groups is not None:
         if np.shape(groups) != given.y.shape:
             raise InputError(
-                f"groups needs one value for each of the {given.y.size} rows, not shape {np.shape(groups)}."
+                f"{argument('groups')} needs one value for each of the {given.y.size} rows, "
+                f"not shape {np.shape(groups)}."
             )
         given = replace(given, groups=np.asarray(groups))
     if given.groups is not None:
@@ -62,7 +65,9 @@ def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> D
         except TypeError:
             codes = None
         if codes is None or (given.groups != given.groups).any():
-            raise InputError("groups has missing values, or mixes text with numbers: give every row a group.")
+            raise InputError(
+                f"{argument('groups')} has missing values, or mixes text with numbers: give every row a group."
+            )
         given = _without_divided_groups(given, "groups")
     return given
 

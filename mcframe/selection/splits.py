@@ -10,7 +10,7 @@ import numpy as np
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
 from mcframe.data.preprocessing import SCALES, Preprocessor
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError, argument, unknown
 from mcframe.estimator.inputs import encode_labels
 from mcframe.messages import counted, listing
 from mcframe.selection.partitions import partitions
@@ -38,7 +38,7 @@ class EvaluationSettings:
             if not (value is None and name in ("folds", "sample")) and not (
                 isinstance(value, numbers.Integral) and least <= int(value) < 2**32
             ):
-                raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+                raise InputError(f"{argument(name)} must be a whole number, at least {least}, not {value!r}.")
         if self.scale not in SCALES:
             raise unknown("scale", self.scale, SCALES)
 
@@ -143,7 +143,8 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
     folds = min(asked, unsplit.most_folds(rows))
     if folds < 2:
         raise InputError(
-            f"{data.name} has too few rows a class, or too few groups, for two folds: add rows or give a test set."
+            f"{data.name} has too few rows a class, or too few groups, for two folds: add rows or give a test set with "
+            f"{argument('test', ...)}."
         )
     if folds < asked:
         notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")

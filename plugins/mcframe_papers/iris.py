@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import mcframe
+from mcframe.errors import argument
 from mcframe.report.table import Table, percent
 from mcframe_papers.iris_figures import iris_drawings
 from mcframe_papers.iris_splits import IrisSplit, iris_splits
@@ -47,9 +48,9 @@ def _summary(splits: Sequence[IrisSplit], theta: float | None, gamma: float, pub
 def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: Progress = silent) -> Reproduction:
     """The experiment with the kernel exp(−π‖x − y‖² / bandwidth²). The figures show the first split."""
     if not 1e-3 <= bandwidth <= 1e3:
-        raise mcframe.InputError(f"bandwidth must be from 0.001 to 1000, not {bandwidth!r}.")
+        raise mcframe.InputError(f"{argument('bandwidth')} must be from 0.001 to 1000, not {bandwidth!r}.")
     if splits < 1:
-        raise mcframe.InputError(f"splits must be at least 1, not {splits!r}.")
+        raise mcframe.InputError(f"{argument('splits')} must be at least 1, not {splits!r}.")
     gamma, full = math.pi / bandwidth**2, iris_splits(splits, seed)
     count = max(_PARTITIONS_A_SPLIT, -(-10 // splits))
     partitions = [part for k, split in enumerate(full) for part in split.partitions(count, (seed + k) % 2**32)]

@@ -90,6 +90,26 @@ def test_the_command_takes_an_address(client, cli):
     assert scores[0] == scores[1]
 
 
+def test_a_workers_advice_is_spelt_for_the_caller(client, cli):
+    arguments = (
+        "compare",
+        "iris",
+        "-s",
+        "adag",
+        "--folds",
+        2,
+        "-p",
+        "C=1",
+        "-p",
+        "gamma=1",
+        "--metric",
+        "neg_log_loss",
+    )
+    assert "set -p probability=true" in " ".join(
+        cli(*arguments, "--scheduler", client.scheduler.address).stdout.split()
+    )
+
+
 def test_an_exception_and_a_time_limit_become_failures(client):
     outcomes = ran(plan_of(["adag", Raising(), Spinning()]), scheduler=client, timeout=2)
     assert causes(outcomes)[1].startswith("ZeroDivisionError: no luck (at line")
@@ -241,7 +261,7 @@ def test_a_worker_without_the_plugin_or_the_memory_is_named_and_a_lost_scheduler
         with pytest.raises(InputError, match=r"worker tcp://127.0.0.1:\d+ lacks the strategy 'parzen': install mcf"):
             ran(plan_of(["adag", "parzen"]), scheduler=client)
         large = plan_of(["adag"], data=[blobs(rows=60_000, features=70)], cache_mb=8000)
-        with pytest.raises(InputError, match=r"needs about 3.\d GB, and the worker .* has 1.9 GB: lower --cache-mb"):
+        with pytest.raises(InputError, match=r"needs about 3.\d GB, and the worker .* has 1.9 GB: lower cache_mb"):
             ran(large, scheduler=client)
 
         def close(share, what):

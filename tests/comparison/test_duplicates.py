@@ -60,7 +60,7 @@ def test_the_note_gives_the_share_with_a_copy_and_the_score_on_the_others(metric
     assert note.startswith(f"{1 - unseen.mean():.1%} of the test rows")
     assert f"other {unseen.sum()}, {result.settings.metric} is " in note
     assert f" {expected:.4f} for adag" in note or f" {expected:.2%} for adag" in note
-    assert "--duplicates group" in note
+    assert "duplicates='group'" in note
 
 
 def test_a_scorer_of_probabilities_gets_the_accuracy_on_the_others():

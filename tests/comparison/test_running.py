@@ -110,7 +110,7 @@ def test_a_metric_that_is_not_a_number_is_a_failure():
 
 def test_the_time_limit_ends_python_code_and_the_rest_go_on():
     outcomes = ran(plan_of([Spinning(), "adag"], folds=3), timeout=1, n_jobs=1)
-    assert causes(outcomes) == {0: "Its search passed the time limit of 1 s: raise the timeout."}
+    assert causes(outcomes) == {0: "Its search passed the time limit of 1 s: give a higher timeout."}
     assert len(answers(outcomes)) == 3
     assert not outcomes.notes
     eventually(lambda: not background_is_busy())
@@ -192,9 +192,9 @@ def test_each_warning_reaches_its_own_row_and_the_filters_are_left_as_they_were(
 @pytest.mark.parametrize(
     ("data", "cache_mb", "way_out"),
     [
-        ({"rows": 4000, "features": 1000}, 1, "fewer rows with --sample"),
+        ({"rows": 4000, "features": 1000}, 1, "fewer rows with sample="),
         ({"rows": 4000, "classes": 400}, None, "some of the 400 classes"),
-        ({"rows": 10_000, "features": 70}, 5000, "lower --cache-mb"),
+        ({"rows": 10_000, "features": 70}, 5000, "lower cache_mb"),
     ],
 )
 def test_work_that_cannot_fit_is_refused_before_it_starts(monkeypatch, tmp_path, data, cache_mb, way_out):

@@ -9,14 +9,19 @@ import math
 import time
 from typing import Any
 
+from mcframe.errors import argument
+
 #: Seconds without a worker before the run says so: at its start, and once it has had one.
 _START, _RESTART = 3, 20
 #: Seconds that every worker must be paused before the run says so, and at least before it gives up.
 _BRIEF, _PATIENCE = 2, 20
-_PAUSED = (
-    "Every worker is paused, as Dask does to one that has filled 80% of its memory: "
-    "restart the workers, with a higher --memory-limit or under a lower --cache-mb."
-)
+
+
+def _paused_advice() -> str:
+    return (
+        "Every worker is paused, as Dask does to one that has filled 80% of its memory: "
+        f"restart the workers, with a higher `dask worker --memory-limit` or under a lower {argument('cache_mb')}."
+    )
 
 
 class Census:
@@ -51,7 +56,7 @@ class Census:
         if self.any_running:
             self.waiting_for = ""
         elif now - self._active > _BRIEF:
-            self._wait("waiting for a worker: all are paused", f"Waiting for a worker. {_PAUSED}")
+            self._wait("waiting for a worker: all are paused", f"Waiting for a worker. {_paused_advice()}")
         elif now > self._lonely_at:
             address = client.scheduler.address
             self._wait("waiting for a worker", f"Waiting for a worker: start one with `dask worker {address}`.")
@@ -69,5 +74,5 @@ class Census:
         """With a time limit, a run does not wait for ever on paused workers. It does for those yet to arrive."""
         limit = max(self._timeout or math.inf, _PATIENCE)
         if self.paused and not self.any_running and time.monotonic() - self._active > limit:
-            return f"No task could start for {limit:g} s. {_PAUSED}"
+            return f"No task could start for {limit:g} s. {_paused_advice()}"
         return None

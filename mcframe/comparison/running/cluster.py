@@ -20,7 +20,7 @@ from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.job import TICK
 from mcframe.comparison.running.shipping import Shipment, pack, unpack
 from mcframe.comparison.running.tasks import Failure, Report, Step
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.runtime.memory import size_text
 from mcframe.runtime.threads import thread_count
 
@@ -134,7 +134,7 @@ class ClusterRunner:
             if (most := threads * self._estimates[self._estimates.largest()].most) > memory:
                 self.notes.append(
                     f"The tasks of one worker may take up to {size_text(most)}, and some have {size_text(memory)}: "
-                    "if workers die, lower --cache-mb."
+                    f"if workers die, lower {argument('cache_mb')}."
                 )
 
     def submit(self, step: Step, first: bool = False) -> None:

@@ -13,6 +13,7 @@ from mcframe.comparison.running.tasks import Task, tasks_of
 from mcframe.data.table.numbered import categorical_columns
 from mcframe.engine.kernels.routes import choose_route
 from mcframe.engine.training.workspace import training_bytes
+from mcframe.errors import argument
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
@@ -78,10 +79,12 @@ class Estimates:
         """Refuse the plan if one of its tasks cannot fit."""
         task = self.largest()
         need, trial = self[task], self._plan.trials[task.trial]
+        sample = argument("sample", ...)
         ways_out = {
-            need.rows: "compare on fewer rows with --sample, or leave columns out with --ignore",
-            need.machines: f"merge or drop some of the {trial.classes.size:,} classes, or use --sample",
-            need.matrix: "lower --cache-mb, so that kernel values are computed when needed and not stored",
+            need.rows: f"compare on fewer rows with {sample}, or read the data with {argument('ignore', ...)} "
+            "to leave columns out",
+            need.machines: f"merge or drop some of the {trial.classes.size:,} classes, or use {sample}",
+            need.matrix: f"lower {argument('cache_mb')}, so that kernel values are computed when needed and not stored",
         }
         what = f"Comparing {self._plan.candidates[task.candidates[0]].strategy} on {trial.data.name}"
         require_memory(need.least, what, ways_out[max(ways_out)], has, holder)

@@ -13,6 +13,7 @@ from typing import Any
 from numba.core import event
 
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running.spelling import placeholder
 from mcframe.comparison.running.tasks import Failure, Report, Step
 from mcframe.runtime.background import in_background
 from mcframe.runtime.cancellation import UNWIND_SECONDS, Cancelled, CancelScope
@@ -82,7 +83,9 @@ class Job:
     def _late(self) -> Failure:
         if self._timeout is None:
             return Failure("It was stopped.")
-        return Failure(f"Its {self.step.stage} passed the time limit of {self._timeout:g} s: raise the timeout.")
+        return Failure(
+            f"Its {self.step.stage} passed the time limit of {self._timeout:g} s: give a higher {placeholder('timeout')}."
+        )
 
     def stop(self) -> None:
         """Ask its threads to unwind."""

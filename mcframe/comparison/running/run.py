@@ -6,7 +6,7 @@ import numbers
 import time
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcframe.comparison.plan import Plan
@@ -14,8 +14,9 @@ from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.local import local_runner
 from mcframe.comparison.running.pace import Pace
+from mcframe.comparison.running.spelling import fill_placeholders
 from mcframe.comparison.running.tasks import Cell, Failure, Measurement, Report, Step, tasks_of
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.runtime.threads import thread_count
 from mcframe.selection.search import Choice
 
@@ -36,7 +37,7 @@ class Execution:
     def __post_init__(self) -> None:
         thread_count(self.n_jobs)
         if self.timeout is not None and not (isinstance(self.timeout, numbers.Real) and 0 < self.timeout <= math.inf):
-            raise InputError(f"timeout must be a number of seconds above 0, not {self.timeout!r}.")
+            raise InputError(f"{argument('timeout')} must be a number of seconds above 0, not {self.timeout!r}.")
 
 
 @dataclass
@@ -157,14 +158,17 @@ class _Run:
             for alone in reversed(step.one_by_one()):
                 self.begin(alone, first=True)
             return
-        self.failed.setdefault((step.task.trial, step.task.candidates[0]), report.failure)
+        self.failed.setdefault(
+            (step.task.trial, step.task.candidates[0]), Failure(fill_placeholders(report.failure.cause))
+        )
         # A step that it shares with others is left as it is: how they search must not depend on who failed first.
         for hopeless in self.runner.withdraw(self.is_hopeless):
             self.pending.discard(hopeless)
             self.pace.expect(hopeless, -1)
 
     def accept(self, step: Step, report: Report) -> None:
-        results = zip(step.task.cells, report.results, strict=True)
+        spelt = [replace(one, notes=list(map(fill_placeholders, one.notes))) for one in report.results]
+        results = zip(step.task.cells, spelt, strict=True)
         if step.stage == "search":
             self.outcomes.choices.update(results)
             self.begin(Step(step.task, tuple(report.results)))

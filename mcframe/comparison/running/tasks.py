@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mcframe.arrays import Array
 from mcframe.comparison.plan import Plan
-from mcframe.errors import InputError, place_of
+from mcframe.comparison.running.spelling import placeholder
+from mcframe.errors import InputError, arguments_spelt_by, place_of
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.runtime.jit import compiler_activity
@@ -98,7 +99,8 @@ class Step:
 
     def perform(self, plan: Plan, progress: Callable[[float], None]) -> list[Any]:
         """A `Choice` or a `Measurement` for each candidate."""
-        with caught_warnings():  # A search would repeat, for every setting, those that the refit reports.
+        # The warnings are dropped here: a search would repeat, for every setting, those that the refit reports.
+        with caught_warnings(), arguments_spelt_by(placeholder):
             if self.choices is None:
                 return run_search(plan, self.task, progress)
             return run_refit(plan, self.task, self.choices)

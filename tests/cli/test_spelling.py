@@ -1,0 +1,71 @@
+"""A message names an argument as its reader would write it: in Python, or as a flag."""
+
+import numpy as np
+import pytest
+
+import mcframe
+from mcframe.cli.flags import as_flag
+from mcframe.comparison.running.spelling import fill_placeholders, placeholder
+from mcframe.errors import argument, arguments_spelt_by
+from mcframe.runtime import memory
+from running_parts import Spinning, blobs, causes, plan_of, ran
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "value", "message"),
+    [
+        ("compare", "folds", 1, "{} must be a whole number"),
+        ("compare", "repeats", 0, "{} must be a whole number"),
+        ("compare", "sample", 2, "{} must be a whole number"),
+        ("compare", "seed", -1, "{} must be a whole number"),
+        ("compare", "margin", -1, "{} must be a difference"),
+        ("compare", "margin", 5, "{} is on the scale"),
+        ("compare", "timeout", 0, "{} must be a number of seconds"),
+        ("compare", "checkpoint", "", "{} must be the path"),
+        ("compare", "duplicates", "drop", "Unknown choice for {} "),
+        ("orders", "orders", 0, "{} must be a whole number"),
+    ],
+)
+def test_a_wrong_value(cli, command, name, value, message):
+    with pytest.raises(mcframe.InputError, match=f"^{message.format(name)}"):
+        getattr(mcframe, command)("iris", **{name: value})
+    assert f"Error: {message.format(f'--{name}')}" in cli(command, "iris", f"--{name}", value).stderr
+
+
+def test_the_note_on_copies(cli, tmp_path):
+    data, path = blobs(rows=30), tmp_path / "twice.csv"
+    np.savetxt(path, np.tile(np.c_[data.X, data.y], (2, 1)), "%g", ",", header="a,b,c,d,class", comments="")
+    result = mcframe.compare(path, strategies="adag", params={"C": 1, "gamma": 1}, folds=2)
+    assert "duplicates='group' keeps copies" in " ".join(result.notes)
+    done = cli("compare", path, "-s", "adag", "-p", "C=1", "-p", "gamma=1", "--folds", 2)
+    assert "--duplicates group keeps copies" in done.stderr
+
+
+def test_a_note_from_a_checkpoint_is_spelt_for_whoever_resumes(cli, tmp_path):
+    flags = ("-s", "adag", "-p", "C=0.1,0.2,0.4", "-p", "gamma=0.05", "--folds", 2, "--checkpoint", tmp_path)
+    assert "try more with -p." in cli("compare", "iris", *flags).stderr
+    params = {"C": [0.1, 0.2, 0.4], "gamma": 0.05}
+    notes = " ".join(mcframe.compare("iris", strategies="adag", params=params, folds=2, checkpoint=tmp_path).notes)
+    assert "computed: 0." in notes
+    assert "try more with params=." in notes
+
+
+def test_the_advice_on_time_and_memory(monkeypatch):
+    with arguments_spelt_by(as_flag):
+        assert causes(ran(plan_of([Spinning()]), timeout=0.01))[0].endswith("give a higher --timeout.")
+        monkeypatch.setattr(memory, "machine_bytes", lambda: 64 * 2**20)
+        with pytest.raises(mcframe.InputError, match=r"fewer rows with --sample, .* with --ignore"):
+            ran(plan_of(["adag"], data=[blobs(rows=4000, features=1000)], cache_mb=1))
+        with pytest.raises(mcframe.InputError, match="lower --cache-mb"):
+            ran(plan_of(["adag"], data=[blobs(rows=10_000, features=70)], cache_mb=5000))
+
+
+@pytest.mark.parametrize("given", [("n_jobs",), ("sample", ...), ("scale", "it's"), ("params", {"C": [1, 2.5]})])
+def test_a_placeholder_gives_what_argument_would(given):
+    assert fill_placeholders(f"a {placeholder(*given)} b") == f"a {argument(*given)} b"
+    with arguments_spelt_by(as_flag):
+        assert fill_placeholders(placeholder(*given)) == as_flag(*given)
+
+
+def test_a_users_text_that_looks_like_a_placeholder_stays():
+    assert fill_placeholders("\ufdd0 a label \ufdd1") == "\ufdd0 a label \ufdd1"
