@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import mcframe
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.run import Execution, run
+from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.running.tasks import tasks_of
 from mcframe.selection.candidates import plan_candidates
 from mcframe.selection.splits import EvaluationSettings, split_dataset
@@ -30,14 +30,14 @@ class Timing:
 
 
 def _plan(names: Sequence[str], strategies: Any = None, params: Any = None, **rules: Any) -> Plan:
-    protocol = EvaluationSettings(**rules)
+    evaluation = EvaluationSettings(**rules)
     candidates = plan_candidates(strategies, "rbf", "svm", "smo", params or {}, (), None)
-    return Plan(tuple(split_dataset(mcframe.read(name), protocol) for name in names), tuple(candidates), protocol)
+    return Plan(tuple(split_dataset(mcframe.read(name), evaluation) for name in names), tuple(candidates), evaluation)
 
 
 def _timed(plan: Plan, **execution: Any) -> Timing:
     began, own = time.perf_counter(), time.process_time()
-    outcomes = run(plan, Execution(**execution), lambda share, what: None)
+    outcomes = execute(plan, ExecutionSettings(**execution), lambda share, what: None)
     if outcomes.interrupted or outcomes.failures:
         raise SystemExit(f"The run did not finish: {set(outcomes.failures.values())}")
     scores = {cell: measured.score for cell, measured in outcomes.measurements.items()}

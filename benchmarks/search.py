@@ -19,15 +19,15 @@ from mcframe.selection.splits import EvaluationSettings, SplitDataset, split_dat
 NAMES = ("iris", "wine", "glass", "vowel", "vehicle", "digits", "letter")
 
 
-def searched_svc(trial: SplitDataset, protocol: EvaluationSettings) -> float:
+def searched_svc(dataset: SplitDataset, evaluation: EvaluationSettings) -> float:
     """The mean accuracy of an SVC with C from 0.1 to 1000 and gamma from 0.01 to 10 times its default."""
-    X, y, scores = trial.data.X, trial.labels, []
-    for split in trial.splits:
+    X, y, scores = dataset.data.X, dataset.labels, []
+    for split in dataset.splits:
         default = 1 / (X.shape[1] * StandardScaler().fit_transform(X[split.train]).var())
         grid = {"svc__C": np.logspace(-1, 3, 5), "svc__gamma": default * np.logspace(-2, 1, 4)}
         inner = [
             (np.searchsorted(split.train, fold.train), np.searchsorted(split.train, fold.test))
-            for fold in trial.folds_of(split.train, protocol.inner_folds, 1, protocol.seed)
+            for fold in dataset.folds_of(split.train, evaluation.inner_folds, 1, evaluation.seed)
         ]
         workers = -1 if split.train.size > 1000 else 1  # Starting processes takes longer than a small search.
         search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=inner, n_jobs=workers)
@@ -41,10 +41,10 @@ def main(names: Sequence[str] = NAMES, seed: int = 0) -> None:
     print("| data | best strategy | its accuracy % | searched SVC % | points ahead | all strategies s | SVC s |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in names:
-        data, protocol, began = mcframe.read(name), EvaluationSettings(seed=seed), time.perf_counter()
+        data, evaluation, began = mcframe.read(name), EvaluationSettings(seed=seed), time.perf_counter()
         result = mcframe.compare(data, seed=seed)
         between = time.perf_counter()
-        theirs = searched_svc(split_dataset(data, protocol), protocol)
+        theirs = searched_svc(split_dataset(data, evaluation), evaluation)
         best = next(row for row in result.results if row.name == result.datasets[0].best)
         ours = best.score or 0.0
         print(

@@ -11,17 +11,19 @@ import numpy as np
 
 from mcframe.errors import InputError
 
-#: No parameter has lists within lists to this depth, and no figure is as large.
-_DEEPEST, _LARGEST = 50, 1e300
+#: No parameter has lists within lists to this depth.
+_DEEPEST = 50
+#: No figure of a comparison is as large as this.
+_LARGEST = 1e300
 
 
 def invalid_result(cause: str) -> InputError:
-    """The error for JSON that no comparison wrote."""
+    """Return the error for JSON that no comparison wrote."""
     return InputError(f"This is not a valid result of mcframe compare: {cause}. Give the JSON as it was written.")
 
 
 def to_plain(value: Any) -> Any:
-    """A value as JSON can hold it. What it cannot, such as infinity or an object, becomes its text."""
+    """Return a value as JSON can hold it. What it cannot, such as infinity or an object, becomes its text."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -38,7 +40,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(kind: Any, value: Any, where: str) -> Any:
-    """The value of that annotated type. Keys that the type lacks are dropped, since later versions may add some."""
+    """Build a value of that annotated type. Keys that the type lacks are dropped, as later versions may add some."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind is Any:
         if _is_deeper(value, _DEEPEST):

@@ -11,7 +11,7 @@ import numpy as np
 
 import mcframe
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.run import Execution, run
+from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.data.dataset import Dataset
 from mcframe.selection.candidates import plan_candidates
 from mcframe.selection.splits import EvaluationSettings, split_dataset
@@ -30,8 +30,8 @@ def blobs(seed=0, rows=90, classes=3, features=4):
 def plan_of(strategies=("one-vs-rest", "adag", "ddag"), data=None, kernels="rbf", params=GRID, **options):
     solver, cache_mb = options.pop("solver", "smo"), options.pop("cache_mb", None)
     candidates = plan_candidates(strategies, kernels, "svm", solver, params, options.pop("against", ()), cache_mb)
-    protocol = EvaluationSettings(**{"folds": 2} | options)
-    return Plan(tuple(split_dataset(one, protocol) for one in data or [blobs()]), tuple(candidates), protocol)
+    evaluation = EvaluationSettings(**{"folds": 2} | options)
+    return Plan(tuple(split_dataset(one, evaluation) for one in data or [blobs()]), tuple(candidates), evaluation)
 
 
 def ran(plan, progress=lambda share, what: None, **execution):
@@ -40,7 +40,7 @@ def ran(plan, progress=lambda share, what: None, **execution):
         progress(share, what)
 
     deadline = time.monotonic() + 600
-    return run(plan, Execution(**execution), watch)
+    return execute(plan, ExecutionSettings(**execution), watch)
 
 
 def answers(outcomes, candidates=None):

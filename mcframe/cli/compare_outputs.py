@@ -48,10 +48,10 @@ class Outputs:
     def check_saveable(self, candidates: Sequence[Candidate]) -> None:
         """Refuse ``--save`` now if a candidate that may win cannot be saved."""
         for candidate in candidates if self.save is not None else ():
-            if not (candidate.outsider or candidate.skipped):
+            if not (candidate.is_external or candidate.skipped):
                 from mcframe.storage.files import require_saveable
 
-                require_saveable(candidate.build(candidate.firsts))
+                require_saveable(candidate.build(candidate.first_params))
 
     def deliver(self, result: Result) -> bool:
         """Print the result and write each file, whatever happens to the others. Says whether all went well.

@@ -54,19 +54,19 @@ def fit(
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
     require_other_file(path, data)
-    protocol = EvaluationSettings(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
+    evaluation = EvaluationSettings(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
     (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
-    require_saveable(candidate.build(candidate.firsts))
+    require_saveable(candidate.build(candidate.first_params))
     dataset = options.read_data(data, target, ignore, use, reading, groups)
     if group_copies:
         dataset = with_copies_grouped(dataset, candidate.precomputed)
     print_notes(dataset.notes)
-    rows = training_rows(dataset, protocol)
+    rows = training_rows(dataset, evaluation)
     if rows < dataset.y.size:
         print_notes([f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."])
     with progress_bar() as progress:
-        model, choice = fit_final(candidate, dataset, protocol, jobs, progress)
-    notes = [*choice.notes, *duplicate_notes(candidate, dataset, protocol, choice)]
+        model, choice = fit_final(candidate, dataset, evaluation, jobs, progress)
+    notes = [*choice.notes, *duplicate_notes(candidate, dataset, evaluation, choice)]
     print_notes(notes)
     save(model, path)
     summary = {
@@ -76,7 +76,7 @@ def fit(
         "rows": rows,
         "strategy": candidate.strategy,
         "kernel": candidate.kernel,
-        "metric": metric_name(protocol.metric),
+        "metric": metric_name(evaluation.metric),
         **_fitted(model, choice),
         "notes": [*dataset.notes, *notes],
     }

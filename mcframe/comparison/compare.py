@@ -1,4 +1,4 @@
-"""`compare`: from a user's arguments to a result."""
+"""`compare`, which checks a user's arguments, plans the splits and candidates, runs them and judges the scores."""
 
 import math
 import numbers
@@ -8,8 +8,8 @@ from typing import Any
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
-from mcframe.comparison.result import Result, Run
-from mcframe.comparison.running.run import Execution, run
+from mcframe.comparison.result import Result, RunData
+from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError, argument
 from mcframe.plain import to_plain
@@ -59,7 +59,7 @@ def compare(
     scheduler: Any = None,
     progress: bool | Callable[[float, str], None] | None = None,
 ) -> Result:
-    """Compare strategies × kernels on the same splits, with scaling and search inside the training part.
+    """Compare strategies × kernels on the same splits, with scaling and search inside the training rows.
 
     Parameters
     ----------
@@ -71,8 +71,8 @@ def compare(
     classifier, solver
         The binary classifier and the solver of every candidate.
     params
-        For each parameter, one value to fix it or a list to search. The others get their part's own
-        search space. ``"poly.gamma"`` is that of one part only.
+        For each parameter, one value to fix it or a list to search. The others get their component's own
+        search space. ``"poly.gamma"`` is that of one component only.
     against
         Other scikit-learn classifiers, as objects or import paths, in a list or in a dict by name.
         They get the same scaled rows, and no search.
@@ -120,8 +120,8 @@ def compare(
     """
     if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
         raise InputError(f"{argument('margin')} must be a difference of scores, 0 or more, not {margin!r}.")
-    protocol = EvaluationSettings(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
-    if isinstance(protocol.metric, str) and margin >= 1:
+    evaluation = EvaluationSettings(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
+    if isinstance(evaluation.metric, str) and margin >= 1:
         raise InputError(
             f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
         )
@@ -138,11 +138,11 @@ def compare(
     if test is not None:
         first_test_row = datasets[0].y.size
         datasets = [datasets[0].with_test(as_dataset(test, like=datasets[0]))]
-    plan = Plan(tuple(split_dataset(data, protocol) for data in datasets), tuple(candidates), protocol)
-    for trial in plan.trials:
-        require_scorable(trial, protocol.metric)
+    plan = Plan(tuple(split_dataset(data, evaluation) for data in datasets), tuple(candidates), evaluation)
+    for dataset in plan.datasets:
+        require_scorable(dataset, evaluation.metric)
     settings = Settings(
-        metric_name(protocol.metric),
+        metric_name(evaluation.metric),
         float(margin),
         scale,
         int(repeats),
@@ -152,15 +152,15 @@ def compare(
         name_of(resolve("classifier", classifier)),
         name_of(resolve("solver", solver)),
         to_plain(as_understood(params or {}, candidates)),
-        {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.outsider},
+        {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.is_external},
         duplicates,
     )
     with reporting(progress) as report:
-        outcomes = run(plan, Execution(n_jobs, checkpoint, timeout, scheduler), report)
+        outcomes = execute(plan, ExecutionSettings(n_jobs, checkpoint, timeout, scheduler), report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
-    result = Result(**vars(found), _run=Run(plan, outcomes, n_jobs, first_test_row))
+    result = Result(**vars(found), _run=RunData(plan, outcomes, n_jobs, first_test_row))
     if outcomes.interrupted:
         raise Interrupted(result)
     return result

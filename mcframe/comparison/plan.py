@@ -10,6 +10,6 @@ from mcframe.selection.splits import EvaluationSettings, SplitDataset
 class Plan:
     """Everything that decides the scores."""
 
-    trials: tuple[SplitDataset, ...]
+    datasets: tuple[SplitDataset, ...]
     candidates: tuple[Candidate, ...]
-    protocol: EvaluationSettings
+    evaluation: EvaluationSettings

@@ -152,13 +152,13 @@ class Settings:
     classifier: str
     solver: str
     params: dict[str, Any]
-    #: Each outsider's name, and how it was built.
+    #: Each external estimator's name, and how it was built.
     against: dict[str, str]
     duplicates: str = "keep"
 
 
 def versus(comparisons: Sequence[Comparison], dataset: str | None, a: str, b: str | None) -> Comparison | None:
-    """The comparison of ``a`` against ``b``, whichever way round it is stored."""
+    """Return the comparison of ``a`` against ``b``, whichever way round it is stored."""
     for found in comparisons:
         if (found.dataset, found.a, found.b) == (dataset, a, b):
             return found
@@ -178,7 +178,7 @@ def _reversed(pair: Comparison) -> Comparison:
         pair.raw_p_value,
         _OPPOSITE.get(pair.verdict, pair.verdict),
         pair.test,
-        pair.probabilities and {_OPPOSITE.get(side, side): share for side, share in pair.probabilities.items()},
+        pair.probabilities and {_OPPOSITE.get(side, side): fraction for side, fraction in pair.probabilities.items()},
         pair.only_b_right,
         pair.only_a_right,
     )

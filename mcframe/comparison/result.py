@@ -11,10 +11,10 @@ from typing import Any
 from mcframe.atomic import write_whole
 from mcframe.comparison.consistency import contradictions
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.predictions import held_out
+from mcframe.comparison.predictions import prediction_columns
 from mcframe.comparison.rendering import formats
 from mcframe.comparison.result_data import SCHEMA, ResultData, flat_rows
-from mcframe.comparison.running.run import Outcomes
+from mcframe.comparison.running.scheduler import Outcomes
 from mcframe.errors import InputError, unknown
 from mcframe.model import Model
 from mcframe.plain import from_plain, invalid_result
@@ -25,7 +25,7 @@ _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex",
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RunData:
     """The data, candidates and predictions behind a result, which its JSON does not hold."""
 
     plan: Plan
@@ -59,11 +59,11 @@ class Result(ResultData):
         Whether Ctrl-C ended the run.
     """
 
-    _run: Run | None = field(default=None, compare=False)
+    _run: RunData | None = field(default=None, compare=False)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
-        """The result that `to_dict` came from."""
+        """Rebuild the result that `to_dict` came from."""
         schema = data.get("schema") if isinstance(data, Mapping) else None
         if not isinstance(schema, int):
             raise invalid_result("it has no schema number")
@@ -76,7 +76,7 @@ class Result(ResultData):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
-        """The result in a JSON file, from `write` or ``--format json``."""
+        """Read the result in a JSON file, from `write` or ``--format json``."""
         try:
             with open(path, "rb") as file:
                 start = file.read(4096)  # What does not open an object by then is no result, and may have no end.
@@ -92,7 +92,7 @@ class Result(ResultData):
         return cls.from_dict(data)
 
     def render(self, format: str = "table") -> str:
-        """The result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
+        """Write the result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
         return formats.render(self, format)
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -105,7 +105,7 @@ class Result(ResultData):
             file.write(text.encode(errors="backslashreplace"))
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""
+        """Return a pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""
         try:
             import pandas
         except ImportError:
@@ -113,12 +113,12 @@ class Result(ResultData):
         return pandas.DataFrame(flat_rows(self))
 
     def predictions(self) -> dict[str, list[Any]]:
-        """Each row's held-out predictions, as columns that ``pandas.DataFrame`` takes.
+        """Return each row's held-out predictions, as columns that ``pandas.DataFrame`` takes.
 
         They are dataset, row (from 1), repeat, fold, label, and then one for each candidate.
         """
-        run = self._live("predictions")
-        return held_out(run.plan, run.outcomes, run.first_test_row)
+        run = self._require_run("predictions")
+        return prediction_columns(run.plan, run.outcomes, run.first_test_row)
 
     def refit(
         self, name: str | None = None, *, dataset: str | None = None, progress: Callable[..., None] | None = None
@@ -126,31 +126,31 @@ class Result(ResultData):
         """Search and fit a candidate on all the training rows: the model that ``--save`` writes.
 
         ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
-        ``progress`` is called with the share that is done and what is under way.
+        ``progress`` is called with the fraction that is done and what is under way.
         """
-        run, datasets = self._live("data"), [data.name for data in self.datasets]
+        run, datasets = self._require_run("data"), [data.name for data in self.datasets]
         if dataset is None and len(datasets) > 1:
             raise InputError(f"Say which data set to fit on, with dataset=: {', '.join(datasets)}.")
         if dataset is not None and dataset not in datasets:
             raise unknown("data set", dataset, datasets)
-        t = 0 if dataset is None else datasets.index(dataset)
-        names, recommended = [r.name for r in self.results if r.dataset == datasets[t]], self.datasets[t].recommendation
+        d = 0 if dataset is None else datasets.index(dataset)
+        names, recommended = [r.name for r in self.results if r.dataset == datasets[d]], self.datasets[d].recommendation
         if name is None and recommended is None:
             raise InputError("No candidate is recommended, since none ran soundly: name one to fit it all the same.")
         name = recommended.name if name is None and recommended else name
         if name not in names:
             raise unknown("candidate", name, names)
         candidate = run.plan.candidates[names.index(name)]
-        if candidate.outsider:
+        if candidate.is_external:
             raise InputError(f"{name} is not an mcframe model: fit it with its own library, or name a strategy.")
         if candidate.skipped:
             raise InputError(candidate.skipped)
-        model, choice = fit_final(candidate, run.plan.trials[t].data, run.plan.protocol, run.n_jobs, progress)
+        model, choice = fit_final(candidate, run.plan.datasets[d].data, run.plan.evaluation, run.n_jobs, progress)
         for note in choice.notes:
             warnings.warn(printable(note), stacklevel=2)
         return model
 
-    def _live(self, what: str) -> Run:
+    def _require_run(self, what: str) -> RunData:
         if self._run is None:
             raise InputError(f"A result that was loaded from JSON holds no {what}: run the comparison again.")
         return self._run

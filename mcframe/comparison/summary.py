@@ -14,15 +14,15 @@ from sklearn.dummy import DummyClassifier
 
 import mcframe
 from mcframe.arrays import Array
+from mcframe.comparison.aggregation import aggregate
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
 from mcframe.comparison.judging.resampling import rescore
-from mcframe.comparison.judging.verdicts import Entrant, Judge
+from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings, versus
 from mcframe.comparison.result_data import ResultData
-from mcframe.comparison.rows import gather
-from mcframe.comparison.running.run import Outcomes
+from mcframe.comparison.running.scheduler import Outcomes
 from mcframe.data.dataset import Dataset
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.selection.candidates import takes_kernel_values
@@ -34,19 +34,21 @@ from mcframe.selection.splits import EvaluationSettings, SplitDataset
 def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequence[str] = ()) -> ResultData:
     """Turn the outcomes of a plan into rows, verdicts and recommendations. ``notes`` go before the others."""
     rows, comparisons, datasets, notes = [], [], [], list(notes)
-    for t, trial in enumerate(plan.trials):
-        own, pairs, summary = _judge_trial(plan, outcomes, t, settings.margin)
+    for d, dataset in enumerate(plan.datasets):
+        own, pairs, summary = _judge_dataset(plan, outcomes, d, settings.margin)
         rows += own
         comparisons += pairs
         datasets.append(summary)
-        found = [*trial.notes, *_candidate_notes(outcomes, t, own, len(trial.splits))]
-        found += _duplicate_notes(plan, outcomes, t, own)
+        found = [*dataset.notes, *_candidate_notes(outcomes, d, own, len(dataset.splits))]
+        found += _duplicate_notes(plan, outcomes, d, own)
         found += _test_notes(own, pairs, summary, settings.margin)
-        notes += [f"{trial.data.name}: {note}" for note in found] if len(plan.trials) > 1 else found
+        notes += [f"{dataset.data.name}: {note}" for note in found] if len(plan.datasets) > 1 else found
     ranking, recommendation = None, datasets[0].recommendation
     if len(datasets) > 1:
-        ranking = _ranking(rows, len(datasets), settings.margin, plan.protocol)
-        recommendation = recommend_across(rows, comparisons, ranking) if ranking else _sole_survivor(rows, datasets)
+        ranking = _ranking(rows, len(datasets), settings.margin, plan.evaluation)
+        recommendation = (
+            recommend_across(rows, comparisons, ranking) if ranking else _only_sound_candidate(rows, datasets)
+        )
     return ResultData(
         rows,
         comparisons,
@@ -64,71 +66,72 @@ def _is_compared(row: Row) -> bool:
     return row.status in ("ok", "not converged")
 
 
-def _judge_trial(
-    plan: Plan, outcomes: Outcomes, t: int, margin: float
+def _judge_dataset(
+    plan: Plan, outcomes: Outcomes, d: int, margin: float
 ) -> tuple[list[Row], list[Comparison], DataSummary]:
-    trial, splits = plan.trials[t], plan.trials[t].splits
-    rows = [gather(plan, outcomes, t, c) for c in range(len(plan.candidates))]
-    entrants = {
-        c: Entrant(
-            row.name, np.array(row.scores), [outcomes.measurements[t, s, c].predicted for s in range(len(splits))]
+    """Build the rows, the verdicts and the summary of the data set at position ``d``."""
+    dataset, splits = plan.datasets[d], plan.datasets[d].splits
+    rows = [aggregate(plan, outcomes, d, c) for c in range(len(plan.candidates))]
+    scored = {
+        c: ScoredCandidate(
+            row.name, np.array(row.scores), [outcomes.measurements[d, s, c].predicted for s in range(len(splits))]
         )
         for c, row in enumerate(rows)
         if _is_compared(row)
     }
-    majority = _majority(trial, plan.protocol)
-    judge = Judge(trial, plan.protocol, margin, [*entrants.values(), *filter(None, [majority])])
-    for c, entrant in entrants.items():
-        rows[c] = replace(rows[c], interval=judge.interval(entrant))
-    comparisons, baseline = judge.compare_all(list(entrants.values())), None
+    majority = _majority(dataset, plan.evaluation)
+    tests = PairedTests(dataset, plan.evaluation, margin, [*scored.values(), *filter(None, [majority])])
+    for c, candidate in scored.items():
+        rows[c] = replace(rows[c], interval=tests.interval(candidate))
+    comparisons, baseline = tests.compare_all(list(scored.values())), None
     if majority:
-        against = judge.compare([(entrant, majority) for entrant in entrants.values()])
+        against = tests.compare([(candidate, majority) for candidate in scored.values()])
         beaten_by = [pair.a for pair in against if pair.verdict == "better"]
-        baseline = Baseline(float(majority.scores.mean()), judge.interval(majority), beaten_by)
+        baseline = Baseline(float(majority.scores.mean()), tests.interval(majority), beaten_by)
     used = np.unique(np.concatenate([splits[0].train, *(split.test for split in splits)]))
-    counts = np.bincount(trial.labels[used], minlength=trial.classes.size)
+    counts = np.bincount(dataset.labels[used], minlength=dataset.classes.size)
     best = best_of(rows)
     summary = DataSummary(
-        trial.data.name,
+        dataset.data.name,
         int(used.size),
-        len(trial.data.features),
-        dict(zip(map(str, trial.classes.tolist()), counts.tolist(), strict=True)),
-        trial.data.target,
-        trial.folds,
-        round(judge.test_rows / judge.test_ratio),
-        round(judge.test_rows),
-        trial.data.groups is not None,
-        _fingerprint(trial.data),
+        len(dataset.data.features),
+        dict(zip(map(str, dataset.classes.tolist()), counts.tolist(), strict=True)),
+        dataset.data.target,
+        dataset.folds,
+        round(tests.test_rows / tests.test_ratio),
+        round(tests.test_rows),
+        dataset.data.groups is not None,
+        _fingerprint(dataset.data),
         baseline,
         best.name if best else None,
-        recommend(rows, comparisons, baseline, metric_name(plan.protocol.metric), margin),
-        trial.repeats,
+        recommend(rows, comparisons, baseline, metric_name(plan.evaluation.metric), margin),
+        dataset.repeats,
     )
     return rows, comparisons, summary
 
 
-def _majority(trial: SplitDataset, protocol: EvaluationSettings) -> Entrant | None:
-    """Always answering with the commonest training class. None if the scorer cannot score that."""
+def _majority(dataset: SplitDataset, evaluation: EvaluationSettings) -> ScoredCandidate | None:
+    """Score the baseline, which always answers with the commonest training class. None if the scorer cannot."""
     scores, predicted = [], []
-    for split in trial.splits:
-        seen, truth = trial.labels[split.train], trial.labels[split.test]
+    for split in dataset.splits:
+        seen, truth = dataset.labels[split.train], dataset.labels[split.test]
         predicted.append(np.full(truth.size, np.bincount(seen).argmax()))
-        if callable(protocol.metric):
-            dummy = DummyClassifier(strategy="prior").fit(seen[:, None], trial.classes[seen])
+        if callable(evaluation.metric):
+            dummy = DummyClassifier(strategy="prior").fit(seen[:, None], dataset.classes[seen])
             score = math.nan
             with contextlib.suppress(Exception):
-                score = float(protocol.metric(dummy, truth[:, None], trial.classes[truth]))
+                score = float(evaluation.metric(dummy, truth[:, None], dataset.classes[truth]))
         else:
-            score = score_labels(protocol.metric, truth, predicted[-1], trial.classes.size)
+            score = score_labels(evaluation.metric, truth, predicted[-1], dataset.classes.size)
         scores.append(score)
-    return Entrant("baseline", np.array(scores), predicted) if np.isfinite(scores).all() else None
+    return ScoredCandidate("baseline", np.array(scores), predicted) if np.isfinite(scores).all() else None
 
 
-def _candidate_notes(outcomes: Outcomes, t: int, rows: Sequence[Row], splits: int) -> list[str]:
-    """Each note of a search or a fit once, after the names of all the candidates that it concerns."""
+def _candidate_notes(outcomes: Outcomes, d: int, rows: Sequence[Row], splits: int) -> list[str]:
+    """List each note of a search or a fit once, after the names of all the candidates that it concerns."""
     concerned: dict[str, dict[str, None]] = {}
     where: dict[str, set[int]] = {}
-    for cell in sorted(cell for cell in outcomes.measurements if cell[0] == t):
+    for cell in sorted(cell for cell in outcomes.measurements if cell[0] == d):
         measurement, row = outcomes.measurements[cell], rows[cell[2]]
         # The first note of a fit that did not converge is its row's cause.
         for note in outcomes.choices[cell].notes + measurement.notes[0 if measurement.converged else 1 :]:
@@ -138,33 +141,33 @@ def _candidate_notes(outcomes: Outcomes, t: int, rows: Sequence[Row], splits: in
     return [f"{', '.join(names)}{folds[note]}: {note}" for note, names in concerned.items()]
 
 
-def _duplicate_notes(plan: Plan, outcomes: Outcomes, t: int, rows: Sequence[Row]) -> list[str]:
-    """How many test rows have a copy in training, and each candidate's score on the others."""
-    trial, metric = plan.trials[t], plan.protocol.metric
-    overlap = Overlap.of(trial.data, trial.splits, takes_kernel_values(plan.candidates))
+def _duplicate_notes(plan: Plan, outcomes: Outcomes, d: int, rows: Sequence[Row]) -> list[str]:
+    """Say how many test rows have a copy in training, and give each candidate's score on the others."""
+    dataset, metric = plan.datasets[d], plan.evaluation.metric
+    overlap = Overlap.of(dataset.data, dataset.splits, takes_kernel_values(plan.candidates))
     if overlap is None:
         return []
-    truth = overlap.among_unseen([trial.labels[split.test] for split in trial.splits])
+    truth = overlap.among_unseen([dataset.labels[split.test] for split in dataset.splits])
     predictions = {
-        row.name: overlap.among_unseen([outcomes.measurements[t, s, c].predicted for s in range(len(trial.splits))])
+        row.name: overlap.among_unseen([outcomes.measurements[d, s, c].predicted for s in range(len(dataset.splits))])
         for c, row in enumerate(rows)
         if _is_compared(row) and truth.size
     }
-    scores = {name: _score(metric, trial, truth, predicted) for name, predicted in predictions.items()}
+    scores = {name: _score(metric, dataset, truth, predicted) for name, predicted in predictions.items()}
     if not np.isfinite(list(scores.values())).all():  # The scorer needs more than the labels, which alone are kept.
         metric = "accuracy"
-        scores = {name: _score(metric, trial, truth, predicted) for name, predicted in predictions.items()}
-    return [overlap.note(scores_clause(metric_name(metric), scores), trial.repeats, trial.folds is not None)]
+        scores = {name: _score(metric, dataset, truth, predicted) for name, predicted in predictions.items()}
+    return [overlap.note(scores_clause(metric_name(metric), scores), dataset.repeats, dataset.folds is not None)]
 
 
-def _score(metric: str | Callable[..., float], trial: SplitDataset, truth: Array, predicted: Array) -> float:
+def _score(metric: str | Callable[..., float], dataset: SplitDataset, truth: Array, predicted: Array) -> float:
     if callable(metric):
-        return rescore(metric, trial.classes, truth, predicted, slice(None))
-    return score_labels(metric, truth, predicted, trial.classes.size)
+        return rescore(metric, dataset.classes, truth, predicted, slice(None))
+    return score_labels(metric, truth, predicted, dataset.classes.size)
 
 
 def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSummary, margin: float) -> list[str]:
-    """Why a verdict is missing where a reader would expect one."""
+    """Say why a verdict is missing where a reader would expect one."""
     if any(pair.p_value is None for pair in pairs):
         return ["This scorer needs more than predicted labels, so one test set gives it no verdicts: use folds."]
     against_best = (versus(pairs, data.name, row.name, data.best) for row in rows)
@@ -177,16 +180,16 @@ def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSumm
     ]
 
 
-def _ranking(rows: Sequence[Row], sets: int, margin: float, protocol: EvaluationSettings) -> Ranking | None:
+def _ranking(rows: Sequence[Row], sets: int, margin: float, evaluation: EvaluationSettings) -> Ranking | None:
     count = len(rows) // sets
     columns = [column for c in range(count) if all(map(_is_compared, column := rows[c::count]))]
     if len(columns) < 2:
         return None
     scores = np.array([[row.score for row in column] for column in columns]).T
-    return rank([column[0].name for column in columns], scores, margin, widest_gap(protocol.metric))
+    return rank([column[0].name for column in columns], scores, margin, widest_gap(evaluation.metric))
 
 
-def _sole_survivor(rows: Sequence[Row], datasets: Sequence[DataSummary]) -> Recommendation | None:
+def _only_sound_candidate(rows: Sequence[Row], datasets: Sequence[DataSummary]) -> Recommendation | None:
     for first in rows[: len(rows) // len(datasets)]:
         if all(row.status == "ok" for row in rows if row.name == first.name):
             reason = "It is the only candidate that ran soundly on every data set."
@@ -196,8 +199,8 @@ def _sole_survivor(rows: Sequence[Row], datasets: Sequence[DataSummary]) -> Reco
 
 def _fingerprint(data: Dataset) -> str:
     digest = hashlib.sha256(repr((data.X.shape, data.y.tolist())).encode())
-    for part in (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else (data.X,):
-        digest.update(np.ascontiguousarray(part).data)
+    for array in (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else (data.X,):
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]
 
 
@@ -205,7 +208,7 @@ def _versions(plan: Plan) -> dict[str, str]:
     versions = {"mcframe": mcframe.__version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn", "numba")}
     for candidate in plan.candidates:
-        for kind in () if candidate.outsider else KINDS:
+        for kind in () if candidate.is_external else KINDS:
             if (entry := registry().entry_of(type(getattr(candidate.estimator, kind)))) and entry.distribution:
                 versions.setdefault(entry.distribution, entry.version)
     return versions

@@ -47,7 +47,7 @@ def _count(won: Array, truth: Array, correct: Array, predicted: Array) -> None:
 
 
 def class_orders(n_orders: int, n_classes: int, seed: int) -> Array:
-    """Random permutations of the classes, one a row; or every permutation once, if there are no more than asked."""
+    """Draw permutations of the classes, one a row; or list every one once, if there are no more than asked."""
     if math.factorial(min(n_classes, 20)) <= n_orders:
         return np.array(list(itertools.permutations(range(n_classes))))
     seats = np.arange(n_classes, dtype=np.min_scalar_type(n_classes))
@@ -55,30 +55,30 @@ def class_orders(n_orders: int, n_classes: int, seed: int) -> Array:
 
 
 def some_of(orders: Array, count: int) -> Array:
-    """At most so many orders, spread out: a list of all permutations starts with some that barely differ."""
+    """Pick at most so many orders, spread out: a list of all permutations starts with some that barely differ."""
     return orders[np.unique(np.linspace(0, len(orders) - 1, count).astype(int))]
 
 
 def takes_order(rule: PairwiseStrategy) -> bool:
-    """Whether the rule says that its answer depends on the class order."""
+    """Return whether the rule says that its answer depends on the class order."""
     return "order" in rule.get_params(deep=False)
 
 
 def among(orders: Array, present: Array) -> Array:
-    """The orders of only those classes that have machines, which are numbered again from 0."""
+    """Return the orders of only those classes that have machines, which are numbered again from 0."""
     if present.size == orders.shape[1]:
         return orders
     return np.searchsorted(present, orders[np.isin(orders, present)]).reshape(len(orders), present.size)
 
 
 def unbeaten(margins: Array) -> Array:
-    """For each row, the class that wins all its matches, or −1. A drawn match is not a win."""
+    """Find for each row the class that wins all its matches, or −1. A drawn match is not a win."""
     wins = (margins > 0).sum(axis=2)
     return np.where(wins.max(axis=1) == margins.shape[1] - 1, wins.argmax(axis=1), -1)
 
 
-def winners(rule: PairwiseStrategy, margins: Array, orders: Array) -> Array:
-    """The class that the rule gives each row (a column) under each order (a row)."""
+def decided_classes(rule: PairwiseStrategy, margins: Array, orders: Array) -> Array:
+    """Return the class that the rule gives each row (a column) under each order (a row)."""
     if margins.shape[1] == 2:  # As in `predict`, the one match decides and the rule is not asked.
         return np.tile((margins[:, 0, 1] < 0).astype(np.int64), (len(orders), 1))
     orders = np.ascontiguousarray(orders, dtype=np.int64)
@@ -91,7 +91,7 @@ def winners(rule: PairwiseStrategy, margins: Array, orders: Array) -> Array:
 
 @compiled
 def _best_classes(scores: Array, orders: Array) -> Array:
-    """The class in the best seat. Equal scores go to the lowest class, not the lowest seat, as in `predict`."""
+    """Return the class in the best seat. Equal scores go to the lowest class, not the lowest seat, as in `predict`."""
     n_orders, n_classes = orders.shape
     out = np.empty((n_orders, len(scores) // n_orders), np.int64)
     for k in range(n_orders):
@@ -121,15 +121,17 @@ def replay(rule: PairwiseStrategy, margins: Array, truth: Array, orders: Array, 
     tables = [(margins[rows], truth[rows]) for rows in blocks]
     step = max(1, _SEATS_A_CALL // (blocks[0].size * present.size))
     if not takes_order(rule):
-        trial = some_of(orders, _ORDERS_TO_TRUST)
-        cuts = np.array_split(trial, -(-len(trial) // step))
-        won = np.hstack(parallel_map(lambda one: np.vstack([winners(rule, one[0], cut) for cut in cuts]), tables))
+        tried = some_of(orders, _ORDERS_TO_TRUST)
+        cuts = np.array_split(tried, -(-len(tried) // step))
+        won = np.hstack(
+            parallel_map(lambda one: np.vstack([decided_classes(rule, one[0], cut) for cut in cuts]), tables)
+        )
         if (won == won[0]).all():
             tally.add_to_all(present[won[0]], truth)
             return
 
     def under(start: int) -> None:  # Each call has its own orders, and so its own rows of the tally.
         for table, labels in tables:
-            tally.add(present[winners(rule, table, orders[start : start + step])], labels, start)
+            tally.add(present[decided_classes(rule, table, orders[start : start + step])], labels, start)
 
     parallel_map(under, range(0, len(orders), step))

@@ -48,7 +48,7 @@ class HeadToHead:
     #: The mean and the standard deviation of a's score less b's.
     difference: float
     sd: float
-    #: The shares of the orders under which a scores above, the same as and below b.
+    #: The fractions of the orders under which a scores above, the same as and below b.
     wins: float
     ties: float
     losses: float
@@ -57,12 +57,12 @@ class HeadToHead:
     def of(cls, a: Spread, b: Spread) -> "HeadToHead":
         """Compare two strategies under each order."""
         gaps = np.where(np.abs(a.scores - b.scores) > _EQUAL, a.scores - b.scores, 0)
-        shares = (float(np.mean(np.sign(gaps) == sign)) for sign in (1, 0, -1))
-        return cls(a.strategy, b.strategy, a.kernel, *_mean_and_sd(gaps), *shares)
+        fractions = (float(np.mean(np.sign(gaps) == sign)) for sign in (1, 0, -1))
+        return cls(a.strategy, b.strategy, a.kernel, *_mean_and_sd(gaps), *fractions)
 
 
 def _mean_and_sd(values: Array) -> tuple[float, float]:
-    """Measured from the first value, so that equal values have exactly that mean and no spread."""
+    """Measure from the first value, so that equal values have exactly that mean and no spread."""
     shifted = values - values[0]
     return float(values[0] + shifted.mean()), float(shifted.std())
 
@@ -85,5 +85,5 @@ class OrderStudy:
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``mcframe orders --format json`` prints: everything but the score under each order."""
+        """Return what ``mcframe orders --format json`` prints: everything but the score under each order."""
         return {"schema": 1, **to_plain(self)}

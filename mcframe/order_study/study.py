@@ -12,9 +12,9 @@ from mcframe.arrays import Array
 from mcframe.errors import InputError, argument, unknown
 from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.order_study.fold_study import FoldStudy
 from mcframe.order_study.replay import Tally, class_orders
 from mcframe.order_study.result import HeadToHead, OrderStudy, Spread
-from mcframe.order_study.split import SplitStudy
 from mcframe.registry.components import instantiate, name_of
 from mcframe.registry.discovery import registry
 from mcframe.runtime.memory import require_memory
@@ -75,7 +75,7 @@ def orders(
     duplicates, scale, metric, seed, n_jobs, cache_mb
         As in `compare`; the metric is accuracy, balanced-accuracy, macro-f1 or mcc.
     progress
-        True for a bar on stderr, or a function of the share of the work that is done and what is under way.
+        True for a bar on stderr, or a function of the fraction of the work that is done and what is under way.
 
     Returns
     -------
@@ -91,7 +91,7 @@ def orders(
     named = resolve_metric(metric)
     if not isinstance(named, str):
         raise unknown("metric for a study of class orders", metric, METRICS)
-    protocol = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named)
+    evaluation = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named)
     group_copies = groups_duplicates(duplicates)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
     if test is not None and folds is not None:
@@ -100,31 +100,31 @@ def orders(
     check_precomputed(candidates, [data], test)
     if group_copies:
         data = keeping_copies_together(data, candidates, test)
-    trial = split_dataset(data if test is None else data.with_test(as_dataset(test, like=data)), protocol)
-    _require_memory(int(orders), trial.classes.size, len(candidates))
-    permutations = class_orders(int(orders), trial.classes.size, seed)
-    notes = [*trial.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
+    dataset = split_dataset(data if test is None else data.with_test(as_dataset(test, like=data)), evaluation)
+    _require_memory(int(orders), dataset.classes.size, len(candidates))
+    permutations = class_orders(int(orders), dataset.classes.size, seed)
+    notes = [*dataset.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
     families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
     results: list[Spread] = []
     comparisons: list[HeadToHead] = []
-    overlap = Overlap.of(trial.data, trial.splits, takes_kernel_values(candidates))
+    overlap = Overlap.of(dataset.data, dataset.splits, takes_kernel_values(candidates))
     predictions: dict[Candidate, list[Array]] = {c: [] for family in families for c in family} if overlap else {}
     with thread_budget(n_jobs), reporting(progress) as report:
         for done, family in enumerate(families):
-            advance = _part_of(report, done, len(families))
-            spreads = _study(family, trial, protocol, permutations, notes, predictions, advance)
+            advance = _stage_of(report, done, len(families))
+            spreads = _study(family, dataset, evaluation, permutations, notes, predictions, advance)
             results += spreads
             comparisons += itertools.starmap(HeadToHead.of, itertools.combinations(spreads, 2))
     if overlap:
-        notes.append(_duplicate_note(overlap, trial, named, predictions))
+        notes.append(_duplicate_note(overlap, dataset, named, predictions))
     return OrderStudy(
-        dataset=trial.data.name,
+        dataset=dataset.data.name,
         metric=named,
         orders=len(permutations),
-        exhaustive=math.factorial(min(trial.classes.size, 20)) <= orders,
+        exhaustive=math.factorial(min(dataset.classes.size, 20)) <= orders,
         seed=int(seed),
-        test_rows=sum(split.test.size for split in trial.splits),
-        folds=trial.folds,
+        test_rows=sum(split.test.size for split in dataset.splits),
+        folds=dataset.folds,
         results=results,
         comparisons=comparisons,
         notes=list(dict.fromkeys(notes)),
@@ -147,7 +147,7 @@ def _pairwise_candidates(
 
 
 def _by_kernel(candidates: list[Candidate]) -> list[list[Candidate]]:
-    """The candidates that meet on the same machines."""
+    """Return the candidates that meet on the same machines."""
     families: dict[Hashable, list[Candidate]] = {}
     for candidate in candidates:
         families.setdefault(candidate.kernel and cache_key(candidate.estimator.kernel), []).append(candidate)
@@ -160,32 +160,32 @@ def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
 
 
 def _duplicate_note(
-    overlap: Overlap, trial: SplitDataset, metric: str, predictions: dict[Candidate, list[Array]]
+    overlap: Overlap, dataset: SplitDataset, metric: str, predictions: dict[Candidate, list[Array]]
 ) -> str:
-    truth = overlap.among_unseen([trial.labels[split.test] for split in trial.splits])
+    truth = overlap.among_unseen([dataset.labels[split.test] for split in dataset.splits])
     scores = {
-        name: score_labels(metric, truth, overlap.among_unseen(predicted), trial.classes.size)
+        name: score_labels(metric, truth, overlap.among_unseen(predicted), dataset.classes.size)
         for name, predicted in zip(names_of(list(predictions)), predictions.values(), strict=True)
         if truth.size
     }
     clause = scores_clause(metric, scores)
-    return overlap.note(clause and f"with the classes in sorted order, {clause}", 1, trial.folds is not None)
+    return overlap.note(clause and f"with the classes in sorted order, {clause}", 1, dataset.folds is not None)
 
 
-def _part_of(progress: Callable[[float, str], None], done: int, parts: int) -> Callable[[float, str], None]:
-    return lambda share, what: progress((done + share) / parts, what)
+def _stage_of(progress: Callable[[float, str], None], done: int, stages: int) -> Callable[[float, str], None]:
+    return lambda fraction, what: progress((done + fraction) / stages, what)
 
 
 def _study(
     family: list[Candidate],
-    trial: SplitDataset,
-    protocol: EvaluationSettings,
+    dataset: SplitDataset,
+    evaluation: EvaluationSettings,
     permutations: Array,
     notes: list[str],
     predictions: dict[Candidate, list[Array]],
     progress: Callable[[float, str], None],
 ) -> list[Spread]:
-    """The spread of each candidate of one kernel.
+    """Return the spread of each candidate of one kernel.
 
     What a user should know is added to ``notes``. A candidate that is in ``predictions`` adds there the class
     numbers that it gives each split's test rows under the sorted order.
@@ -193,26 +193,26 @@ def _study(
     tallies = [Tally(*permutations.shape) for _ in family]
 
     def on(done: int, split: Split) -> tuple[list[dict[str, Any]], int]:
-        advance = _part_of(progress, done, len(trial.splits))
-        choices = search(family, trial, split.train, protocol, lambda share: advance(share / 2, "searching"))
+        advance = _stage_of(progress, done, len(dataset.splits))
+        choices = search(family, dataset, split.train, evaluation, lambda fraction: advance(fraction / 2, "searching"))
         chosen = [choice.params | training_params(choices[0].params) for choice in choices]
         advance(0.5, "training")
-        fold = Fold(trial, split, protocol, family[0].precomputed)
+        fold = Fold(dataset, split, evaluation, family[0].precomputed)
         fitted = fit_chosen(family, chosen, fold)
-        contested = SplitStudy(fold, permutations).run(
-            fitted, tallies, lambda share: advance(0.6 + 0.4 * share, "replaying")
+        contested = FoldStudy(fold, permutations).run(
+            fitted, tallies, lambda fraction: advance(0.6 + 0.4 * fraction, "replaying")
         )
         models = [one.model for one in fitted]
         for candidate, model in zip(family, models, strict=True):
             if candidate in predictions:
-                predictions[candidate].append(np.searchsorted(trial.classes, model.predict(fold.X_test)))
+                predictions[candidate].append(np.searchsorted(dataset.classes, model.predict(fold.X_test)))
         notes.extend([*choices[0].notes, *(message for model in models for _, message in model.fit_.warnings)])
         return list(map(short_names, chosen)), contested
 
-    params, contested = zip(*itertools.starmap(on, enumerate(trial.splits)), strict=True)
-    tested = np.concatenate([trial.labels[split.test] for split in trial.splits])
-    true = np.bincount(tested, minlength=trial.classes.size)
-    score = METRICS[str(protocol.metric)]
+    params, contested = zip(*itertools.starmap(on, enumerate(dataset.splits)), strict=True)
+    tested = np.concatenate([dataset.labels[split.test] for split in dataset.splits])
+    true = np.bincount(tested, minlength=dataset.classes.size)
+    score = METRICS[str(evaluation.metric)]
     return [
         Spread.of(
             candidate.strategy,

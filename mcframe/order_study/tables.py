@@ -9,7 +9,7 @@ from mcframe.report.terminal import table_text
 
 
 def order_tables(study: OrderStudy) -> str:
-    """The spread of each strategy, then each pair order by order."""
+    """Return the spread of each strategy, then each pair order by order."""
     orders = f"all {study.orders:,}" if study.exhaustive else f"{study.orders:,} random"
     rows = f"{study.test_rows:,} " + (f"rows in {study.folds} folds" if study.folds else "test rows")
     machines = {(row.kernel, row.contested_rows): row for row in reversed(study.results)}
@@ -37,7 +37,7 @@ def order_tables(study: OrderStudy) -> str:
                 [
                     (
                         *(pair.a, pair.b, pair.kernel or "", percent(pair.difference, sign="+"), percent(pair.sd)),
-                        *(percent(share, 1) for share in (pair.wins, pair.ties, pair.losses)),
+                        *(percent(fraction, 1) for fraction in (pair.wins, pair.ties, pair.losses)),
                     )
                     for pair in study.comparisons
                 ],
@@ -49,7 +49,7 @@ def order_tables(study: OrderStudy) -> str:
 
 
 def _setting(kernel: str | None, params: list[dict[str, Any]]) -> str:
-    """The parameters; where the folds chose differently, the most common choice."""
+    """Return the parameters; where the folds chose differently, the most common choice."""
     texts = Counter(
         ", ".join(f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in own.items())
         for own in params

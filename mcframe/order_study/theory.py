@@ -13,7 +13,7 @@ from mcframe.errors import InputError
 
 
 def ddag_accuracy(n_classes: Any, p: Any) -> Any:
-    """The expected accuracy of DDAG among ``n_classes`` if the true class loses each match with probability ``p``.
+    """Return the expected accuracy of DDAG among ``n_classes`` if the true class loses a match with chance ``p``.
 
     It is [(1 − p)/p + (1 − p)^(N − 1) − (1 − p)^N/p] / N, and 1 at p = 0. Numbers give a float, and
     arrays are broadcast.
@@ -29,7 +29,7 @@ def ddag_accuracy(n_classes: Any, p: Any) -> Any:
 
 
 def adag_accuracy(n_classes: Any, p: Any) -> Any:
-    """The expected accuracy of ADAG among ``n_classes`` if the true class loses each match with probability ``p``.
+    """Return the expected accuracy of ADAG among ``n_classes`` if the true class loses a match with chance ``p``.
 
     With r = ⌈log₂ N⌉ rounds, it is [(2N − 2^r)(1 − p)^r + (2^r − N)(1 − p)^(r − 1)] / N: the 2^r − N
     classes with a bye play one match fewer. Numbers give a float, and arrays are broadcast.

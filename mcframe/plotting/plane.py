@@ -29,10 +29,10 @@ class Plane:
     description: str
 
 
-def plane_of(data: Dataset, features: Sequence[str | int] | None, protocol: EvaluationSettings) -> Plane:
+def plane_of(data: Dataset, features: Sequence[str | int] | None, evaluation: EvaluationSettings) -> Plane:
     """Two named features; else the only two; else the first two principal components of the encoded rows."""
     # With every row as a training row, the plan's one split holds the stratified sample.
-    rows = split_dataset(replace(data, train_rows=data.y.size), protocol).splits[0].train
+    rows = split_dataset(replace(data, train_rows=data.y.size), evaluation).splits[0].train
     which = f" ({rows.size:,} of {data.y.size:,} rows)" if rows.size < data.y.size else ""
     X, labels = data.X[rows], data.y[rows]
     if features is None and len(data.features) == 2 and all(one.categories is None for one in data.features):
@@ -42,14 +42,14 @@ def plane_of(data: Dataset, features: Sequence[str | int] | None, protocol: Eval
         X, (first, second) = X[:, columns], (data.features[column] for column in columns)
         X = X.toarray() if sparse.issparse(X) else X
         points = require_finite(Preprocessor.fit(X, (first, second), "none").transform(X))
-        encode = Preprocessor.fit(points, (first, second), protocol.scale).transform
+        encode = Preprocessor.fit(points, (first, second), evaluation.scale).transform
         count = "its two features" if len(data.features) == 2 else f"two of its {len(data.features):,} features"
         return Plane(points, labels, encode, (first.name, second.name), count + which)
-    X = require_finite(Preprocessor.fit(X, data.features, protocol.scale).transform(X))
+    X = require_finite(Preprocessor.fit(X, data.features, evaluation.scale).transform(X))
     if min(X.shape) < 2 or not abs(X[1:] - X[:-1]).max():
         raise InputError(f"{data.name} does not span a plane: a picture needs two features, and rows that differ.")
     X = X.toarray() if sparse.issparse(X) and min(X.shape) == 2 else X
-    components = PCA(2, random_state=protocol.seed).fit(X)
+    components = PCA(2, random_state=evaluation.seed).fit(X)
     shares = components.explained_variance_ratio_
     names = [f"principal component {k + 1} ({shares[k]:.0%} of variance)" for k in (0, 1)]
     description = f"two principal components of its {len(data.features):,} features{which}"

@@ -21,11 +21,10 @@ from mcframe.plotting.region_panel import draw_regions, draw_rows, legend_entrie
 from mcframe.report.style import new_figure, plain, styled
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
-from mcframe.selection.candidates import Candidate, plan_candidates
+from mcframe.selection.candidates import Candidate, families, plan_candidates
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
 from mcframe.selection.search import search
-from mcframe.selection.sharing import families
 from mcframe.selection.sources import as_dataset
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
@@ -80,7 +79,7 @@ def plot(
     ax
         Matplotlib axes, one for each panel. By default a new figure, which needs no display.
     progress
-        True for a bar on stderr, or a function of the share of the work that is done and what is under way.
+        True for a bar on stderr, or a function of the fraction of the work that is done and what is under way.
 
     Returns
     -------
@@ -89,7 +88,7 @@ def plot(
     >>> plot("iris", strategies=["ddag", "parzen"], params={"C": 1, "gamma": 1}).axes[0].get_xlabel()
     'principal component 1 (73% of variance)'
     """
-    protocol = EvaluationSettings(seed=seed, scale=scale, sample=sample)
+    evaluation = EvaluationSettings(seed=seed, scale=scale, sample=sample)
     strategies = DEFAULT_STRATEGIES if strategies is None else strategies
     candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, (), None)
     if any(candidate.precomputed for candidate in candidates):
@@ -102,39 +101,39 @@ def plot(
     if given is not None and (len(given) != len(candidates) or not all(isinstance(one, Axes) for one in given)):
         raise InputError(f"ax needs {len(candidates)} matplotlib axes, one for each strategy and kernel.")
     data = as_dataset(X if y is None else (X, y))
-    plane = plane_of(data, features, protocol)
+    plane = plane_of(data, features, evaluation)
     with thread_budget(n_jobs), reporting(progress) as report:
-        panels = _fit(candidates, plane, _drawn_groups(data, protocol), protocol, report)
+        panels = _fit(candidates, plane, _drawn_groups(data, evaluation), evaluation, report)
         report(0.9, "drawing")
         return _draw(panels, plane, data.name, given)
 
 
-def _drawn_groups(data: Dataset, protocol: EvaluationSettings) -> Array | None:
+def _drawn_groups(data: Dataset, evaluation: EvaluationSettings) -> Array | None:
     """The groups of the rows that `plane_of` samples."""
     if data.groups is None:
         return None
-    return data.groups[split_dataset(replace(data, train_rows=data.y.size), protocol).splits[0].train]
+    return data.groups[split_dataset(replace(data, train_rows=data.y.size), evaluation).splits[0].train]
 
 
 def _fit(
     candidates: list[Candidate],
     plane: Plane,
     groups: Array | None,
-    protocol: EvaluationSettings,
+    evaluation: EvaluationSettings,
     progress: Callable[[float, str], None],
 ) -> list[_Panel]:
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
-    encoded = EvaluationSettings(seed=protocol.seed, scale="none")
-    trial = SplitDataset.unsplit(Dataset.of(X, plane.labels, groups))
-    fold = Fold(trial, Split.training_only(rows), encoded, precomputed=False)
+    encoded = EvaluationSettings(seed=evaluation.seed, scale="none")
+    dataset = SplitDataset.unsplit(Dataset.of(X, plane.labels, groups))
+    fold = Fold(dataset, Split.training_only(rows), encoded, precomputed=False)
     panels: dict[int, _Panel] = {}
     for family in families(candidates):
         members = [candidates[number] for number in family]
         progress(0.9 * len(panels) / len(candidates), ", ".join(member.strategy for member in members))
-        chosen = [choice.params for choice in search(members, trial, rows, encoded)]
+        chosen = [choice.params for choice in search(members, dataset, rows, encoded)]
         for number, params, (model, _) in zip(family, chosen, fit_chosen(members, chosen, fold), strict=True):
             panels[number] = _Panel(candidates[number], model, params)
-            for cause, message in () if candidates[number].outsider else model.fit_.warnings:
+            for cause, message in () if candidates[number].is_external else model.fit_.warnings:
                 warnings.warn(message, ConvergenceWarning if cause == "not converged" else UserWarning, stacklevel=3)
     return [panels[number] for number in sorted(panels)]
 

@@ -13,7 +13,7 @@ _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def csv_text(rows: Iterable[Iterable[Any]], raw: bool = False) -> str:
-    """The rows, each ended by a line feed. Unless ``raw``, text that would be a formula gets a leading apostrophe."""
+    """Write rows, each ended by a line feed. Unless ``raw``, text that would be a formula gets a leading apostrophe."""
     if not raw:
         rows = ([_guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     # The writer quotes a lone carriage return only if that is part of its line ending. It writes a row at a time.
@@ -23,10 +23,10 @@ def csv_text(rows: Iterable[Iterable[Any]], raw: bool = False) -> str:
 
 
 def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
-    """Named columns as CSV that is safe to open in a spreadsheet."""
+    """Return named columns as CSV that is safe to open in a spreadsheet."""
     return csv_text([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _guarded(cell: str) -> str:
-    """A number, or a sign by itself, is a common label and computes nothing."""
+    """Return a number, or a sign by itself, is a common label and computes nothing."""
     return f"'{cell}" if _FORMULA_START.match(cell) and cell not in ("+", "-") and not is_number(cell) else cell

@@ -6,5 +6,5 @@ from mcframe.printable import printable as printable
 
 
 def for_markdown(text: str) -> str:
-    """Text that Markdown shows as written, in a table too."""
+    """Return text that Markdown shows as written, in a table too."""
     return re.sub(r"[\\`*_\[\]<>|$&~#]", r"\\\g<0>", printable(text))

@@ -16,7 +16,7 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks"
 
 
 def inspection_text(facts: dict[str, Any]) -> str:
-    """The summary, the classes, the features and the columns left out."""
+    """Return the summary, the classes, the features and the columns left out."""
     return "\n\n".join(filter(None, (section(facts) for section in (_summary, _classes, _features, _left_out)))) + "\n"
 
 

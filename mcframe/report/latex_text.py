@@ -48,7 +48,7 @@ _MACROS = r"""\providecommand\mcframetext[2]{{\ifdefined\Umathcode\else
 
 
 def for_latex(text: str) -> str:
-    """Text that LaTeX sets as written. Unless it is `in_any_font`, it needs its `stand_ins` and `requirements`."""
+    """Escape text for LaTeX. Unless it is `in_any_font`, it needs its `stand_ins` and `requirements`."""
     parts, letters = [], unicodedata.normalize("NFC", printable(text)).translate(_VARIANTS)
     for encoding, run in itertools.groupby(letters, _encoding_of):
         part = _ESCAPED.sub(lambda match: _SPECIALS.get(match[0], match[0] + "{}"), "".join(run))
@@ -57,7 +57,7 @@ def for_latex(text: str) -> str:
 
 
 def in_any_font(source: str) -> bool:
-    """Whether every document can set these characters."""
+    """Return whether every document can set these characters."""
     return bool(_IN_ANY_FONT.fullmatch(source))
 
 
@@ -68,13 +68,13 @@ def _encoding_of(letter: str) -> str | None:
 
 
 def stand_ins(source: str) -> list[str]:
-    """The lines that say what to show for each letter that a document may lack, up to the end of their group."""
+    """Return the lines that say what to show for each letter that a document may lack, up to the end of their group."""
     letters = sorted(letter for letter in set(source) if not in_any_font(letter))
     return [rf"\mcframestandin{{{letter}}}{{{ord(letter):04X}}}%" for letter in letters]
 
 
 def requirements(source: str) -> list[str]:
-    """The lines that go above a fragment: a comment on the packages that it needs, and the macros that it uses."""
+    """Return the lines that go above a fragment: a comment on the packages that it needs, and its macros."""
     packages = r"\usepackage{booktabs,graphicx}"
     if in_any_font(source):
         return [f"% Needs {packages}."]

@@ -55,12 +55,12 @@ def styled() -> Iterator[None]:
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
-    """A figure of this size in inches. It is unknown to pyplot, so it needs no display and no closing."""
+    """Return a figure of this size in inches. It is unknown to pyplot, so it needs no display and no closing."""
     return Figure(figsize=(width, height), layout="constrained", facecolor="white")
 
 
 def plain(text: object, longest: int | None = None) -> str:
-    """A user's text as matplotlib must be given it to show it as written, cut to ``longest`` characters."""
+    """Return a user's text as matplotlib must be given it to show it as written, cut to ``longest`` characters."""
     shown = printable(text)
     if longest is not None and len(shown) > longest:
         shown = shown[: longest - 1] + "…"
@@ -69,7 +69,7 @@ def plain(text: object, longest: int | None = None) -> str:
 
 
 def inline_svg(figure: Figure, description: str) -> Markup:
-    """The figure as an ``<svg>`` element for a page. ``description`` is what a screen reader says."""
+    """Return the figure as an ``<svg>`` element for a page. ``description`` is what a screen reader says."""
     buffer = io.StringIO()
     with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

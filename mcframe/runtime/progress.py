@@ -15,7 +15,7 @@ _LONG = 20.0
 
 
 def duration(seconds: float) -> str:
-    """A time, no more exact than an estimate deserves."""
+    """Return a time, no more exact than an estimate deserves."""
     if seconds < 87.5:
         return f"{max(5, 5 * round(seconds / 5))} s"
     return f"{max(2, round(seconds / 60))} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
@@ -29,22 +29,22 @@ class Forecast:
         self.first: tuple[float, float] | None = None
         self.next_note = _SETTLING
 
-    def left(self, share: float) -> float | None:
-        """Seconds to go when this share is done, or None while it is too early to say."""
+    def left(self, fraction: float) -> float | None:
+        """Return seconds to go when this fraction is done, or None while it is too early to say."""
         # The pace counts from the first step, which may hold compiling or the leap of a resumed run.
         if self.first is None:
-            self.first = (self.clock(), share) if share > 0 else None
+            self.first = (self.clock(), fraction) if fraction > 0 else None
             return None
-        elapsed, gained = self.clock() - self.first[0], share - self.first[1]
-        return elapsed * (1 - share) / gained if elapsed >= _SETTLING and gained > 0 else None
+        elapsed, gained = self.clock() - self.first[0], fraction - self.first[1]
+        return elapsed * (1 - fraction) / gained if elapsed >= _SETTLING and gained > 0 else None
 
-    def note(self, share: float) -> str | None:
-        """A line for a log: early in a long run, and again each time that the time spent has tripled."""
-        left = self.left(share)
+    def note(self, fraction: float) -> str | None:
+        """Return a line for a log: early in a long run, and again each time that the time spent has tripled."""
+        left = self.left(fraction)
         if left is None or self.first is None or left < _LONG or self.clock() - self.first[0] < self.next_note:
             return None
         self.next_note = 3 * (self.clock() - self.first[0])
-        note = f"Note: {share:.0%} done, with about {duration(left)} to go."
+        note = f"Note: {fraction:.0%} done, with about {duration(left)} to go."
         if self.advice and left > 120:
             note, self.advice = f"{note} {self.advice}", ""
         return note
@@ -52,7 +52,7 @@ class Forecast:
 
 @contextlib.contextmanager
 def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
-    """A function that takes the share of the work that is done, and what is under way.
+    """Yield a function that takes the fraction of the work that is done, and what is under way.
 
     A terminal gets a bar, and any other stderr a few lines. ``advice`` is added once if the wait is long.
     """
@@ -69,21 +69,21 @@ def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
 
     compiled = compiler_activity()
 
-    def update(share: float, what: str) -> None:
+    def update(fraction: float, what: str) -> None:
         nonlocal compiled
         if compiled != (compiled := compiler_activity()):  # Compiling happens once, and says nothing of the pace.
             forecast.first = None
-        if note := forecast.note(share):
+        if note := forecast.note(fraction):
             print(note, file=sys.stderr, flush=True)
-        left = forecast.left(share)
+        left = forecast.left(fraction)
         room, what = max(10, console.width - 46), printable(what)
         what = what if len(what) <= room else what[: room - 1] + "…"
-        bar.update(task, completed=share, description=what, left=f"about {duration(left)} left" if left else "")
+        bar.update(task, completed=fraction, description=what, left=f"about {duration(left)} left" if left else "")
 
     with bar if console.is_interactive else contextlib.nullcontext():
         yield update
 
 
 def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:
-    """The function to report to, for a user's ``progress``: True, a function, or nothing."""
-    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda share, what: None))
+    """Return the function to report to, for a user's ``progress``: True, a function, or nothing."""
+    return progress_bar() if progress is True else contextlib.nullcontext(progress or (lambda fraction, what: None))

@@ -1,4 +1,4 @@
-"""The contenders of a comparison, and the parameters fixed or listed for each."""
+"""Building the candidates of a comparison: each a strategy with a kernel, and the parameter values to try."""
 
 import itertools
 from collections import Counter
@@ -19,7 +19,7 @@ from mcframe.interfaces.component import cache_key, unfitted_copy
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.components import instantiate, name_of
 from mcframe.registry.discovery import KINDS, registry
-from mcframe.selection.external import outsider, outsider_name
+from mcframe.selection.external import external_estimator, external_name
 from mcframe.selection.written import Written
 
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "kernel-density", "scatter", "parzen")
@@ -27,48 +27,63 @@ DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "k
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One row of a comparison."""
+    """A method to evaluate: a strategy with a kernel, or a classifier from another library."""
 
     strategy: str
     #: None where no kernel is used.
     kernel: str | None
-    #: Unfitted: a `MulticlassClassifier`, or for an outsider any scikit-learn classifier.
+    #: Unfitted: a `MulticlassClassifier`, or else any scikit-learn classifier.
     estimator: Any
     #: The values that the user gave, by `set_params` name. One value fixes a parameter.
     listed: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    #: An outsider is fitted as it is, with no search and no counting of cost.
-    outsider: bool = False
+    #: An external estimator is fitted as it is, with no search and no counting of cost.
+    is_external: bool = False
     #: Why it cannot run, if it cannot.
     skipped: str | None = None
 
     @property
     def precomputed(self) -> bool:
         """Whether its rows are kernel values, so that a fold must cut the columns too."""
-        if self.outsider:
+        if self.is_external:
             return hasattr(self.estimator, "__sklearn_tags__") and get_tags(self.estimator).input_tags.pairwise
         return components_of(self.estimator).kernel.precomputed
 
     @property
-    def firsts(self) -> dict[str, Any]:
+    def first_params(self) -> dict[str, Any]:
         """The first listed value of each parameter."""
         return {path: values[0] for path, values in self.listed.items()}
 
     def build(self, params: Mapping[str, Any]) -> Any:
-        """A fresh estimator with these parameters."""
-        if self.outsider:
+        """Build an unfitted estimator with these parameters."""
+        if self.is_external:
             return clone(self.estimator)
         own = self.estimator.get_params(deep=False)
-        parts = {kind: unfitted_copy(own[kind]) for kind in KINDS}
-        return MulticlassClassifier(**(own | parts)).set_params(**params)
+        components = {kind: unfitted_copy(own[kind]) for kind in KINDS}
+        return MulticlassClassifier(**(own | components)).set_params(**params)
 
 
 def takes_kernel_values(candidates: Sequence[Candidate]) -> bool:
-    """Whether the rows given to these candidates are precomputed kernel values."""
+    """Return whether the rows given to these candidates are precomputed kernel values."""
     return any(candidate.precomputed and not candidate.skipped for candidate in candidates)
 
 
+def families(candidates: Sequence[Candidate]) -> list[tuple[int, ...]]:
+    """Group the positions of the runnable candidates into families: those that can share their trained machines.
+
+    Sharing saves time, and never changes a candidate's result.
+    """
+    groups: dict[Any, list[int]] = {}
+    for number, candidate in enumerate(candidates):
+        key: Any = number
+        if not candidate.is_external and (shared := candidate.estimator.strategy.training_key()) is not None:
+            key = shared, cache_key(candidate.estimator.kernel) if candidate.kernel else None
+        if not candidate.skipped:
+            groups.setdefault(key, []).append(number)
+    return [tuple(members) for members in groups.values()]
+
+
 def as_list(given: Any) -> list[Any]:
-    """One thing or several, as a list."""
+    """Turn one thing or several into a list."""
     return list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
 
 
@@ -81,7 +96,7 @@ def plan_candidates(
     against: Any,
     cache_mb: float | None,
 ) -> list[Candidate]:
-    """Every strategy with every kernel, and then the outsiders."""
+    """Build a candidate for every strategy with every kernel, and then one for each external estimator."""
     if not isinstance(params, Mapping) or not all(isinstance(option, str) for option in params):
         raise InputError(
             f"{argument('params')} must be a dict of names and values, such as {{'C': [1, 10]}}, not {params!r}."
@@ -89,30 +104,30 @@ def plan_candidates(
     if strategies is None:  # A blocked plugin takes its strategies out of the defaults.
         strategies = [name for name in DEFAULT_STRATEGIES if name in registry().entries["strategy"]]
     given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]
-    outsiders = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
-    outsiders += (
+    externals = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
+    externals += (
         against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in _listed(against)]
     )
     candidates, seen, used, known = [], set(), set(), set()
     for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], as_list(kernels)):
         model = make(strategy, kernel=kernel, classifier=classifier, solver=solver, cache_mb=cache_mb)
-        parts = components_of(model)
-        key = tuple(cache_key(getattr(model, kind)) for kind in parts.in_use if kind != "classifier")
+        components = components_of(model)
+        key = tuple(cache_key(getattr(model, kind)) for kind in components.in_use if kind != "classifier")
         if key in seen:
             continue
         seen.add(key)
-        known |= set(option_names(model, parts.in_use))
+        known |= set(option_names(model, components.in_use))
         listed = {}
         for option in sorted(params, key=lambda name: "." in name or "__" in name):  # A qualified name wins.
-            if path := parameter_path(model, option, parts.in_use):
+            if path := parameter_path(model, option, components.in_use):
                 used.add(option)
                 listed[path] = _values(option, params[option], _is_class_order(model.strategy, path))
-        kernel_name = name_of(parts.kernel) if "kernel" in parts.in_use else None
-        candidates.append(_checked(Candidate(name_of(parts.strategy), kernel_name, model, listed)))
+        kernel_name = name_of(components.kernel) if "kernel" in components.in_use else None
+        candidates.append(_checked(Candidate(name_of(components.strategy), kernel_name, model, listed)))
     for option in params:
         if option not in used:
             raise unknown("parameter", option, known)
-    candidates += [_outsider(name, estimator) for name, estimator in outsiders]
+    candidates += [_external_candidate(name, estimator) for name, estimator in externals]
     if all(candidate.skipped for candidate in candidates):
         raise InputError(
             candidates[0].skipped if candidates else "There is nothing to compare: name a strategy and a kernel."
@@ -145,11 +160,11 @@ def _plain(value: Any, label: bool) -> Any:
 
 
 def as_understood(params: Mapping[str, Any], candidates: Sequence[Candidate]) -> dict[str, Any]:
-    """The parameters as they were given, but with each `Written` value as the label or number that it means."""
+    """Return the parameters as they were given, but with each `Written` value as the label or number that it means."""
     understood = dict(params)
     for option, given in params.items():
         if any(isinstance(value, Written) for value in as_list(given)):
-            models = [candidate.estimator for candidate in candidates if not candidate.outsider]
+            models = [candidate.estimator for candidate in candidates if not candidate.is_external]
             labels = any(
                 _is_class_order(model.strategy, parameter_path(model, option, components_of(model).in_use))
                 for model in models
@@ -159,21 +174,21 @@ def as_understood(params: Mapping[str, Any], candidates: Sequence[Candidate]) ->
 
 
 def _checked(candidate: Candidate) -> Candidate:
-    """Refuse wrong values before any work, and mark a pair of parts that do not fit."""
+    """Refuse wrong values before any work, and mark a candidate whose components do not fit together."""
     try:
         for change in [
             {},
             *({path: value} for path, values in candidate.listed.items() for value in values[1:]),
         ]:
-            components_of(candidate.build(candidate.firsts | change)).validate()
+            components_of(candidate.build(candidate.first_params | change)).validate()
     except UnsupportedError as error:
         return replace(candidate, skipped=str(error))
     return candidate
 
 
-def _outsider(name: str | None, given: Any) -> Candidate:
-    estimator = outsider(given)
-    return Candidate(outsider_name(given, estimator) if name is None else str(name), None, estimator, outsider=True)
+def _external_candidate(name: str | None, given: Any) -> Candidate:
+    estimator = external_estimator(given)
+    return Candidate(external_name(given, estimator) if name is None else str(name), None, estimator, is_external=True)
 
 
 def _named_apart(candidates: list[Candidate]) -> list[Candidate]:

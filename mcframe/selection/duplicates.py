@@ -15,20 +15,20 @@ from mcframe.errors import InputError, argument, unknown
 from mcframe.selection.splits import Split
 
 _CHOICES = ("keep", "group")
-#: Under this share of test rows with a copy, no score is flattered by enough to deserve a note.
+#: Under this fraction of test rows with a copy, no score is flattered by enough to deserve a note.
 _WORTH_A_NOTE = 0.02
 _BLOCK_CELLS = 2**20
 
 
 def groups_duplicates(choice: str) -> bool:
-    """Whether the argument ``duplicates`` asks to keep copies in one fold."""
+    """Return whether the argument ``duplicates`` asks to keep copies in one fold."""
     if not isinstance(choice, str) or choice not in _CHOICES:
         raise unknown(f"choice for {argument('duplicates')}", choice, _CHOICES)
     return choice == "group"
 
 
 def distinct_rows(X: Rows, precomputed: bool = False) -> Array:
-    """A number for each row, from 0, that is the same for equal rows. Missing cells equal each other."""
+    """Number the rows from 0, with the same number for equal rows. Missing cells equal each other."""
     numbers: dict[bytes, int] = {}
     # The kernel values of two copies may differ in their last digits.
     digests = (hashlib.sha256(row).digest() for row in _as_bytes(X, np.float32 if precomputed else np.float64))
@@ -54,7 +54,7 @@ def _as_bytes(X: Rows, precision: type) -> Iterator[bytes]:
 
 
 def with_copies_grouped(data: Dataset, precomputed: bool) -> Dataset:
-    """The data set with each row in one group with its copies. Groups that share a row are joined."""
+    """Return the data set with each row in one group with its copies. Groups with a common row are joined."""
     groups = distinct_rows(data.X, precomputed)
     count = int(groups.max()) + 1
     if count == groups.size:
@@ -86,22 +86,22 @@ class Overlap:
 
     @classmethod
     def of(cls, data: Dataset, splits: Sequence[Split], precomputed: bool) -> "Overlap | None":
-        """The overlap of these splits, or None if it is too small to matter."""
+        """Return the overlap of these splits, or None if it is too small to matter."""
         numbers = distinct_rows(data.X, precomputed)
         overlap = cls([~np.isin(numbers[split.test], numbers[split.train]) for split in splits])
-        return overlap if splits and overlap.share >= _WORTH_A_NOTE else None
+        return overlap if splits and overlap.fraction >= _WORTH_A_NOTE else None
 
     @property
-    def share(self) -> float:
-        """The share of the test rows that have a copy."""
+    def fraction(self) -> float:
+        """The fraction of the test rows that have a copy."""
         return float(np.mean(~np.concatenate(self.unseen)))
 
     def among_unseen(self, values: Sequence[Array]) -> Array:
-        """Of one value for each test row of each split, those of the rows with no copy."""
+        """Keep, of one value for each test row of each split, those of the rows with no copy."""
         return np.concatenate([own[unseen] for own, unseen in zip(values, self.unseen, strict=True)])
 
     def note(self, scores: str, repeats: int, folded: bool) -> str:
-        """What a reader should know. ``scores`` is a clause with the scores on the other rows, or empty."""
+        """Write the note on this overlap. ``scores`` is a clause with the scores on the other rows, or empty."""
         others = sum(int(unseen.sum()) for unseen in self.unseen) / repeats
         advice = (
             f"{argument('duplicates', 'group')} keeps copies in one fold."
@@ -112,6 +112,6 @@ class Overlap:
         if scores:
             on_others = f"On the other {math.ceil(others):,}{' a repeat' if repeats > 1 else ''}, {scores}. "
         return (
-            f"{self.share:.1%} of the test rows have a copy among the training rows, so memory alone can answer them. "
-            f"{on_others}{advice}"
+            f"{self.fraction:.1%} of the test rows have a copy among the training rows, so memory alone can "
+            f"answer them. {on_others}{advice}"
         )

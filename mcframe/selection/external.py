@@ -12,8 +12,8 @@ from mcframe.errors import InputError
 _EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
 
 
-def outsider(given: Any) -> Any:
-    """A classifier from an instance, a class, a function that makes one, or the import path of any of those."""
+def external_estimator(given: Any) -> Any:
+    """Build a classifier from an instance, a class, a function that makes one, or the import path of any of those."""
     found, options = _imported(given) if isinstance(given, str) else (given, {})
     try:
         if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
@@ -30,8 +30,8 @@ def outsider(given: Any) -> Any:
     return found
 
 
-def outsider_name(given: Any, estimator: Any) -> str:
-    """What to call an outsider: the end of its import path, or else its class, or a pipeline's last step's."""
+def external_name(given: Any, estimator: Any) -> str:
+    """Name an estimator by the end of its import path, or else by its class or that of a pipeline's last step."""
     if isinstance(given, str):
         path, bracket, arguments = given.strip().partition("(")
         return re.split(r"[.:]", path)[-1] + (bracket + arguments if arguments != ")" else "")
@@ -39,6 +39,7 @@ def outsider_name(given: Any, estimator: Any) -> str:
 
 
 def _imported(text: str) -> tuple[Any, dict[str, Any]]:
+    """Import what a text such as ``sklearn.svm.SVC(C=10)`` names, and return it with its arguments."""
     path, bracket, arguments = text.strip().partition("(")
     try:
         call = ast.parse(f"f({arguments if bracket else ')'}", mode="eval").body

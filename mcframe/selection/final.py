@@ -19,20 +19,20 @@ from mcframe.selection.fold import Fold
 from mcframe.selection.search import Choice, search
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
-#: The share of the progress bar that the search takes.
-_SEARCH_SHARE = 0.85
+#: The fraction of the progress bar that the search takes.
+_SEARCH_FRACTION = 0.85
 
 
-def training_rows(dataset: Dataset, protocol: EvaluationSettings) -> int:
-    """How many of the first rows train: all, unless a comparison by this protocol holds a test set out."""
-    held_out = protocol.folds is None and protocol.repeats == 1
+def training_rows(dataset: Dataset, evaluation: EvaluationSettings) -> int:
+    """Count the leading rows that train: all, unless a comparison with these settings holds a test set out."""
+    held_out = evaluation.folds is None and evaluation.repeats == 1
     return dataset.train_rows if held_out and dataset.train_rows else dataset.y.size
 
 
 def fit_final(
     candidate: Candidate,
     dataset: Dataset,
-    protocol: EvaluationSettings,
+    evaluation: EvaluationSettings,
     n_jobs: int | None = None,
     progress: Callable[[float, str], None] | None = None,
 ) -> tuple[Model, Choice]:
@@ -40,33 +40,35 @@ def fit_final(
 
     The choice's notes include any warning of the last fit.
     """
-    if candidate.outsider:
+    if candidate.is_external:
         raise InputError(f"{candidate.strategy} is not a mcframe classifier, so it cannot be made a model.")
     if candidate.skipped:
         raise InputError(candidate.skipped)
-    report = progress or (lambda share, what: None)
-    trial = _training_data(dataset, protocol, candidate.precomputed)
-    data, classes = trial.data, trial.classes
+    report = progress or (lambda fraction, what: None)
+    training = _training_data(dataset, evaluation, candidate.precomputed)
+    data, classes = training.data, training.classes
     if classes.size < 2:
         raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two.")
     # A metric of labels has no use for what only the final model needs, such as calibration.
     final = (
-        [] if callable(protocol.metric) else [f"strategy__{name}" for name in candidate.estimator.strategy.final_params]
+        []
+        if callable(evaluation.metric)
+        else [f"strategy__{name}" for name in candidate.estimator.strategy.final_params]
     )
     postponed = {path: values[0] for path, values in candidate.listed.items() if path in final and len(values) == 1}
     searched = replace(candidate, listed={p: values for p, values in candidate.listed.items() if p not in postponed})
     with thread_budget(n_jobs):
         (choice,) = search(
             [searched],
-            trial,
-            _searched_rows(data, protocol),
-            protocol,
-            lambda share: report(_SEARCH_SHARE * share, f"searching {candidate.strategy}"),
+            training,
+            _searched_rows(data, evaluation),
+            evaluation,
+            lambda fraction: report(_SEARCH_FRACTION * fraction, f"searching {candidate.strategy}"),
         )
-        report(_SEARCH_SHARE, f"fitting {candidate.strategy} on {data.y.size:,} rows")
+        report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
         params = choice.params | postponed
         with warnings_as_notes() as warned:
-            fold = Fold(trial, Split.training_only(np.arange(data.y.size)), protocol, candidate.precomputed)
+            fold = Fold(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate.precomputed)
             estimator = fit_chosen([candidate], [params], fold)[0].model
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
@@ -74,25 +76,28 @@ def fit_final(
     return model, replace(choice, params=params, notes=notes)
 
 
-def duplicate_notes(candidate: Candidate, dataset: Dataset, protocol: EvaluationSettings, choice: Choice) -> list[str]:
-    """A note if the inner folds on which `fit_final` made this choice parted the copies of many rows."""
+def duplicate_notes(
+    candidate: Candidate, dataset: Dataset, evaluation: EvaluationSettings, choice: Choice
+) -> list[str]:
+    """Return a note if the inner folds on which `fit_final` made this choice separated the copies of many rows."""
     if not choice.surface:
         return []
-    trial = _training_data(dataset, protocol, candidate.precomputed)
-    data = trial.data
-    splits = trial.folds_of(_searched_rows(data, protocol), protocol.inner_folds, 1, protocol.seed)
+    training = _training_data(dataset, evaluation, candidate.precomputed)
+    data = training.data
+    splits = training.folds_of(_searched_rows(data, evaluation), evaluation.inner_folds, 1, evaluation.seed)
     overlap = Overlap.of(data, splits, candidate.precomputed)
     if overlap is None:
         return []
     return [
-        f"{overlap.share:.1%} of the rows that the search tested have a copy among its training rows, which flatters "
-        f"its score and favours settings that memorise. {argument('duplicates', 'group')} keeps copies in one fold."
+        f"{overlap.fraction:.1%} of the rows that the search tested have a copy among its training rows, which "
+        "flatters its score and favours settings that memorise. "
+        f"{argument('duplicates', 'group')} keeps copies in one fold."
     ]
 
 
-def _training_data(dataset: Dataset, protocol: EvaluationSettings, precomputed: bool) -> SplitDataset:
+def _training_data(dataset: Dataset, evaluation: EvaluationSettings, precomputed: bool) -> SplitDataset:
     """Leave out the customary test rows, if there are any."""
-    n_rows = training_rows(dataset, protocol)
+    n_rows = training_rows(dataset, evaluation)
     data = dataset.take(np.arange(n_rows)) if n_rows < dataset.y.size else replace(dataset, train_rows=None)
     if precomputed:
         if data.X.shape[1] != dataset.y.size:  # It may have columns for the test rows too, which a fold drops.
@@ -101,8 +106,9 @@ def _training_data(dataset: Dataset, protocol: EvaluationSettings, precomputed: 
     return SplitDataset.unsplit(data)
 
 
-def _searched_rows(data: Dataset, protocol: EvaluationSettings) -> Array:
-    if protocol.sample is None:
+def _searched_rows(data: Dataset, evaluation: EvaluationSettings) -> Array:
+    """Return the rows that the search uses: all, or the sample that a comparison would draw."""
+    if evaluation.sample is None:
         return np.arange(data.y.size)
-    split = split_dataset(data, protocol).splits[0]
+    split = split_dataset(data, evaluation).splits[0]
     return np.union1d(split.train, split.test)

@@ -4,9 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mcframe.interfaces.component import cache_key
-from mcframe.selection.candidates import Candidate
+from mcframe.selection.candidates import Candidate, families
 from mcframe.selection.fold import Fold
-from mcframe.selection.sharing import families
 
 #: The value of each parameter, by its `set_params` name.
 Params = Mapping[str, Any]
@@ -43,7 +42,7 @@ def fit_chosen(candidates: Sequence[Candidate], chosen: Sequence[Params], fold: 
         cold = fold.with_empty_cache()
         for number in numbers:
             model = candidates[number].build(chosen[number])
-            if candidates[number].outsider:
+            if candidates[number].is_external:
                 cold.fit_external(model)
             else:
                 cold.fit(model)

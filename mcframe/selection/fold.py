@@ -29,14 +29,14 @@ class Fold:
 
     def __init__(
         self,
-        trial: SplitDataset,
+        dataset: SplitDataset,
         split: Split,
-        protocol: EvaluationSettings,
+        evaluation: EvaluationSettings,
         precomputed: bool,
         will_refit: bool = False,
     ) -> None:
-        self.trial, self.split, self.metric, self.seed = trial, split, protocol.metric, protocol.seed
-        train, test, self.preprocessor = trial.encode(split, protocol.scale, precomputed)
+        self.dataset, self.split, self.metric, self.seed = dataset, split, evaluation.metric, evaluation.seed
+        train, test, self.preprocessor = dataset.encode(split, evaluation.scale, precomputed)
         self.X_train, self.X_test = inputs.require_finite(train), inputs.require_finite(test)
         self._will_refit = will_refit
         self._training: TrainingSet | None = None
@@ -50,12 +50,12 @@ class Fold:
             rows, budget = self.split.train, cache_bytes(model.cache_mb)
             self._training = inputs.training_set(
                 self.X_train,
-                self.trial.classes,
-                self.trial.labels[rows],
+                self.dataset.classes,
+                self.dataset.labels[rows],
                 None,
                 model.class_weight,
                 budget,
-                self.trial.groups_of(rows),
+                self.dataset.groups_of(rows),
                 self.seed,
                 self._will_refit,
             )
@@ -69,7 +69,7 @@ class Fold:
     def fit_external(self, estimator: Any) -> None:
         """Fit another library's classifier in place, with the seed of the run unless it has its own."""
         seed_unseeded(estimator, self.seed)
-        estimator.fit(self.X_train, self.trial.data.y[self.split.train])
+        estimator.fit(self.X_train, self.dataset.data.y[self.split.train])
 
     def clear_cache(self) -> None:
         """Free all that the fits computed, so that the next one starts cold."""
@@ -87,7 +87,7 @@ class Fold:
         return fold
 
     def scores(self, models: Sequence[MulticlassClassifier]) -> list[float | InputError]:
-        """For each of these models, fitted on the same machines, its test score or the error that it gave instead."""
+        """Score models that share their machines on the test rows. A model that fails gets its error instead."""
         scores: dict[int, float | InputError] = {}
         if len(models) > 1 and not callable(self.metric):
             with contextlib.suppress(InputError):  # Whose error it is shows when each predicts alone.
@@ -107,13 +107,13 @@ class Fold:
         return [self.score(model, column) for model, column in zip(models, predicted.T, strict=True)]
 
     def score(self, model: Any, predicted: Array) -> float:
-        """The test score of a fitted model that predicted these class numbers."""
-        truth = self.trial.labels[self.split.test]
+        """Return the test score of a fitted model that predicted these class numbers."""
+        truth = self.dataset.labels[self.split.test]
         if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
             raise UnsupportedError(
                 f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
                 "on a strategy that has it."
             )
         if callable(self.metric):
-            return float(self.metric(model, self.X_test, self.trial.classes[truth]))
-        return score_labels(self.metric, truth, predicted, self.trial.classes.size)
+            return float(self.metric(model, self.X_test, self.dataset.classes[truth]))
+        return score_labels(self.metric, truth, predicted, self.dataset.classes.size)

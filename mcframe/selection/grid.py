@@ -23,6 +23,7 @@ class Axis:
     values: tuple[Any, ...]
     #: Listed by the user, and so never dropped or extended.
     listed: bool
+    #: The most values that a search may add at each end.
     reach: int = 0
 
     def __getitem__(self, position: int) -> Any:
@@ -37,7 +38,7 @@ class Axis:
         return float(f"{value:.12g}")
 
     def allows(self, position: int) -> bool:
-        """Whether a search may go to this position."""
+        """Return whether a search may go to this position."""
         return -self.reach <= position < len(self.values) + self.reach
 
     @property
@@ -53,19 +54,19 @@ class Axis:
 
 
 def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
-    """The candidate's grid on these training rows. The kernel's axes come first, so that they change least often."""
-    parts = components_of(candidate.build(candidate.firsts))
-    context = SearchContext(X, narrow=parts.strategy.narrow_kernel)
+    """Build the candidate's grid for these training rows. The kernel's axes come first, and so change least often."""
+    components = components_of(candidate.build(candidate.first_params))
+    context = SearchContext(X, narrow=components.strategy.narrow_kernel)
     axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
-    for kind in parts.in_use:
-        part = getattr(parts, kind)
+    for kind in components.in_use:
+        component = getattr(components, kind)
         # A parameter that was set on an instance is fixed too.
-        fixed = changed_params(part)
+        fixed = changed_params(component)
         shown = {f"{kind}__{name}": value for name, value in fixed.items() if isinstance(value, str | numbers.Real)}
         axes += [Axis(path, (value,), listed=True) for path, value in shown.items() if path not in candidate.listed]
-        free = set(part.get_params()) - set(fixed)
+        free = set(component.get_params()) - set(fixed)
         free -= {path.removeprefix(f"{kind}__") for path in candidate.listed}
-        for name, space in part.search_space(context).items() if free else ():
+        for name, space in component.search_space(context).items() if free else ():
             if name in free:
                 values = tuple(space.values if isinstance(space, Ladder) else space)
                 reach = space.reach if isinstance(space, Ladder) and len(values) > 1 else 0
@@ -74,22 +75,22 @@ def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
 
 
 def first_points(axes: tuple[Axis, ...]) -> list[Point]:
-    """The grid as it is before any widening."""
+    """Return the grid as it is before any widening."""
     return list(itertools.product(*(range(len(axis.values)) for axis in axes)))
 
 
 def params_at(axes: tuple[Axis, ...], point: Point) -> dict[str, Any]:
-    """A point as arguments for `set_params`."""
+    """Turn a point into arguments for `set_params`."""
     return {axis.path: axis[position] for axis, position in zip(axes, point, strict=True)}
 
 
 def moved(point: Point, number: int, step: int) -> Point:
-    """The point so many steps along one axis."""
+    """Return the point so many steps along one axis."""
     return (*point[:number], point[number] + step, *point[number + 1 :])
 
 
 def points_beyond(axes: tuple[Axis, ...], point: Point, number: int, step: int) -> Iterator[Point]:
-    """The next point along an axis, and its neighbours on the others: good settings lie along diagonals."""
+    """Yield the next point along an axis, and its neighbours on the others: good settings lie along diagonals."""
     yield (ahead := moved(point, number, step))
     for other, side in itertools.product(range(len(axes)), (-1, 1)):
         if other != number and axes[other].allows(point[other] + side):

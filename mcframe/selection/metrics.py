@@ -12,7 +12,7 @@ from mcframe.errors import unknown
 
 
 def confusion(truth: Array, predicted: Array, n_classes: int) -> Array:
-    """Counts with one row for each true class and one column for each predicted class."""
+    """Count predictions, with one row for each true class and one column for each predicted class."""
     return np.bincount(truth * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, n_classes)
 
 
@@ -60,7 +60,7 @@ class NamedScorer:
 
 
 def resolve_metric(metric: Any) -> str | Callable[..., float]:
-    """A key of `METRICS`, or a scikit-learn scorer, which is called as ``scorer(estimator, X, y)``."""
+    """Return a key of `METRICS`, or a scikit-learn scorer, which is called as ``scorer(estimator, X, y)``."""
     if callable(metric):
         return metric
     name = str(metric).lower().replace("_", "-")
@@ -74,19 +74,19 @@ def resolve_metric(metric: Any) -> str | Callable[..., float]:
 
 
 def needs_probabilities(metric: str | Callable[..., float]) -> bool:
-    """Whether a metric is known to call ``predict_proba``."""
+    """Return whether a metric is known to call ``predict_proba``."""
     scorer = metric.scorer if isinstance(metric, NamedScorer) else metric
     return getattr(scorer, "_response_method", None) == "predict_proba"
 
 
 def score_labels(metric: str, truth: Array, predicted: Array, n_classes: int) -> float:
-    """A named metric of class numbers."""
+    """Compute a named metric from true and predicted class numbers."""
     counts = (np.bincount(labels, minlength=n_classes) for labels in (truth[truth == predicted], truth, predicted))
     return float(METRICS[metric](*counts))
 
 
 def metric_name(metric: str | Callable[..., float]) -> str:
-    """What to call a metric. A scorer that was given as an object goes by its function and plain options."""
+    """Name a metric. A scorer that was given as an object goes by its function and plain options."""
     if isinstance(metric, str):
         return metric
     if isinstance(metric, NamedScorer):
@@ -100,22 +100,22 @@ def metric_name(metric: str | Callable[..., float]) -> str:
 
 
 def widest_gap(metric: str | Callable[..., float]) -> float:
-    """The most that two scores can differ by, as far as is known."""
+    """Return the most that two scores can differ by, as far as is known."""
     return math.inf if callable(metric) else 2.0 if metric == "mcc" else 1.0
 
 
 def in_percent(name: str) -> bool:
-    """Whether people read the metric of this name in percent."""
+    """Return whether people read the metric of this name in percent."""
     return name in METRICS and name != "mcc"
 
 
 def score_text(name: str, score: float) -> str:
-    """A score, with the name of its metric."""
+    """Write a score, with the name of its metric."""
     return f"{name} {_figure(name, score)}"
 
 
 def scores_clause(name: str, scores: Mapping[str, float]) -> str:
-    """Several candidates' scores in the metric of this name, for a sentence. Empty if there are none."""
+    """Write several candidates' scores in the metric of this name, for a sentence. Empty if there are none."""
     figures = ", ".join(f"{_figure(name, score)} for {candidate}" for candidate, score in scores.items())
     return figures and f"{name} is {figures}"
 
@@ -125,7 +125,7 @@ def _figure(name: str, score: float) -> str:
 
 
 def amount(name: str, difference: float) -> str:
-    """A difference in the metric of this name, for a sentence."""
+    """Write a difference in the metric of this name, for a sentence."""
     if not in_percent(name):
         return f"{difference:.3g}"
     points = f"{round(100 * difference, 2):g}"

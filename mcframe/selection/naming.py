@@ -9,7 +9,7 @@ from mcframe.selection.candidates import Candidate
 
 
 def names_of(candidates: Sequence[Candidate]) -> list[str]:
-    """A different name for each candidate. The kernel is part of it only where there are several."""
+    """Give a different name to each candidate. The kernel is part of it only where there are several."""
     several = len({candidate.kernel for candidate in candidates} - {None}) > 1
     plain = Counter(candidate.strategy for candidate in candidates)
     return [
@@ -19,7 +19,7 @@ def names_of(candidates: Sequence[Candidate]) -> list[str]:
 
 
 def short_names(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Parameters by the names that ``-p`` takes: bare, unless two parts have the same one."""
+    """Key parameters by the names that ``-p`` takes: bare, unless two components have the same one."""
     bare = Counter(path.split("__", 1)[-1] for path in params)
     return {
         name if bare[name := path.split("__", 1)[-1]] == 1 else path.replace("__", ".", 1): to_plain(value)

@@ -1,6 +1,6 @@
 """Random partitions of rows into stratified folds, each different from those before it.
 
-Whole groups can only be dealt so that the folds are nearly even. With S[f, c] the share of class c that fold f holds,
+Whole groups can only be dealt so that the folds are nearly even. With S[f, c] the fraction of class c in fold f,
 and one more column for its share of all rows, the folds are even where Σ S[f, c]² is least. The minimum would be the
 same partition in every repeat, so the groups are dealt greedily in a random order, and only clear gains are then taken.
 """
@@ -13,15 +13,17 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from mcframe.arrays import Array
 
-#: A move or swap must gain as much as mending an error of this part of a fold's fair share, in every class.
+#: A move or swap must gain as much as mending an error of this fraction of a fold's due, in every class.
 #: While a repeat draws only partitions that have come before, it settles for less even ones, step by step.
 _CLEAR_GAINS = np.linspace(0.2, 0.6, 9)
-#: Bounds on the work of evening out: the groups on each side of one search for a swap, and the passes over the folds.
-_SWAP_CANDIDATES, _PASSES = 256, 20
+#: The most groups on each side of one search for a swap.
+_SWAP_CANDIDATES = 256
+#: The most passes over the folds while evening them out.
+_PASSES = 20
 
 
 def partitions(labels: Array, groups: Array | None, folds: int, repeats: int, seed: int) -> list[Array]:
-    """For each repeat, the fold of each row. A partition that comes up again is left out, since it is no new evidence.
+    """Assign each row to a fold, once for each repeat. A partition that comes up again is left out.
 
     There must be at least as many groups as folds; without groups, as many rows in the largest class.
     """
@@ -41,7 +43,7 @@ def partitions(labels: Array, groups: Array | None, folds: int, repeats: int, se
 
 
 def _of_rows(labels: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
-    """For each repeat, its one draw."""
+    """Draw one partition of single rows for each repeat."""
     splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes|Class .* has only")
@@ -53,40 +55,40 @@ def _of_rows(labels: Array, folds: int, repeats: int, seed: int) -> list[Iterabl
 
 
 def _of_groups(labels: Array, groups: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
-    """For each repeat, its draws, which are made only as they are asked for."""
+    """Return, for each repeat, a lazy series of partitions that keep groups whole, each less even than the last."""
     group_of, class_of = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
-    shares = np.zeros((group_of.max() + 1, class_of.max() + 2))
-    np.add.at(shares, (group_of, class_of), 1)
-    shares[:, -1] = shares.sum(axis=1)
-    shares /= shares.sum(axis=0)
+    fractions = np.zeros((group_of.max() + 1, class_of.max() + 2))
+    np.add.at(fractions, (group_of, class_of), 1)
+    fractions[:, -1] = fractions.sum(axis=1)
+    fractions /= fractions.sum(axis=0)
     generator = np.random.default_rng(seed)
 
     def draw(clear_gain: float) -> Array:
-        fold_of = _deal(shares, folds, generator)
-        _even_out(shares, fold_of, folds, clear_gain, generator)
+        fold_of = _deal(fractions, folds, generator)
+        _even_out(fractions, fold_of, folds, clear_gain, generator)
         return fold_of[group_of]
 
     return [map(draw, _CLEAR_GAINS) for _ in range(repeats)]
 
 
-def _deal(shares: Array, folds: int, generator: np.random.Generator) -> Array:
+def _deal(fractions: Array, folds: int, generator: np.random.Generator) -> Array:
     """Give each group to the fold that has least of its classes. An empty fold has least, so none stays empty."""
     # A group's chance to come next is in proportion to its size, which leaves the small ones to fill the gaps.
-    order = np.argsort(generator.standard_exponential(len(shares)) / np.linalg.norm(shares, axis=1))
-    held, fold_of = np.zeros((folds, shares.shape[1])), np.empty(len(shares), np.intp)
+    order = np.argsort(generator.standard_exponential(len(fractions)) / np.linalg.norm(fractions, axis=1))
+    held, fold_of = np.zeros((folds, fractions.shape[1])), np.empty(len(fractions), np.intp)
     for group in order:
         # Not a matrix product, whose rounding, and so whose ties, would depend on the processor.
-        fold_of[group] = fold = (held * shares[group]).sum(axis=1).argmin()
-        held[fold] += shares[group]
+        fold_of[group] = fold = (held * fractions[group]).sum(axis=1).argmin()
+        held[fold] += fractions[group]
     return fold_of
 
 
-def _even_out(shares: Array, fold_of: Array, folds: int, clear_gain: float, generator: np.random.Generator) -> None:
+def _even_out(fractions: Array, fold_of: Array, folds: int, clear_gain: float, generator: np.random.Generator) -> None:
     """Move or swap groups between folds, in place, as long as that is a clear gain."""
-    held = np.zeros((folds, shares.shape[1]))
-    np.add.at(held, fold_of, shares)
-    least_gain = shares.shape[1] * (clear_gain / folds) ** 2
-    for _ in range(_PASSES if len(shares) > folds else 0):
+    held = np.zeros((folds, fractions.shape[1]))
+    np.add.at(held, fold_of, fractions)
+    least_gain = fractions.shape[1] * (clear_gain / folds) ** 2
+    for _ in range(_PASSES if len(fractions) > folds else 0):
         settled = True
         for fold in range(folds):
             own, others = (
@@ -94,7 +96,7 @@ def _even_out(shares: Array, fold_of: Array, folds: int, clear_gain: float, gene
                 for side in (fold_of == fold, fold_of != fold)
             )
             # A move is a swap for nothing, which every fold has to offer.
-            given, taken = shares[own], np.vstack([shares[others], np.zeros_like(held)])
+            given, taken = fractions[own], np.vstack([fractions[others], np.zeros_like(held)])
             partners = np.concatenate([fold_of[others], np.arange(folds)])
             # Handing over δ = given − taken lowers the sum of squares by 2 δ · (surplus − δ).
             surplus = held[fold] - held[partners]

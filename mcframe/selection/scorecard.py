@@ -11,7 +11,7 @@ from mcframe.messages import listing
 from mcframe.selection.metrics import METRICS, resolve_metric
 
 #: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
-_MOST_STRANGERS = 10_000
+_MOST_UNKNOWN_LABELS = 10_000
 
 
 class Scorecard:
@@ -25,9 +25,9 @@ class Scorecard:
         self._numbers = {str(label): number for number, label in enumerate(classes)}
         # An estimator fitted in Python may have numbers for labels, which a file can write in several ways.
         self._values = {label: n for n, label in enumerate(classes.tolist()) if not isinstance(label, str)}
-        self._strangers: dict[str, int] = {}
-        #: The correct, true and predicted rows of each class, the strangers last.
-        self._counts = np.zeros((3, classes.size + _MOST_STRANGERS + 1), np.int64)
+        self._unknown_labels: dict[str, int] = {}
+        #: The correct, true and predicted rows of each class, the unknown labels last.
+        self._counts = np.zeros((3, classes.size + _MOST_UNKNOWN_LABELS + 1), np.int64)
         self._unlabelled = 0
 
     @property
@@ -50,19 +50,21 @@ class Scorecard:
         try:
             return self._values[float(label)]
         except (KeyError, ValueError):
-            if len(self._strangers) < _MOST_STRANGERS:
-                self._strangers.setdefault(label, len(self._strangers))
-            return self.n_classes + self._strangers.get(label, _MOST_STRANGERS)
+            if len(self._unknown_labels) < _MOST_UNKNOWN_LABELS:
+                self._unknown_labels.setdefault(label, len(self._unknown_labels))
+            return self.n_classes + self._unknown_labels.get(label, _MOST_UNKNOWN_LABELS)
 
     def score(self) -> float:
-        """The metric over all the labelled rows so far."""
+        """Return the metric over all the labelled rows so far."""
         return float(METRICS[self.metric](*self._counts))
 
     def notes(self) -> list[str]:
-        """What a reader of the score should know."""
+        """Return notes on the labels that were unknown or missing."""
         notes = []
-        if self._strangers:
-            shown = listing(self._strangers, 5) + (", at least" if len(self._strangers) == _MOST_STRANGERS else "")
+        if self._unknown_labels:
+            shown = listing(self._unknown_labels, 5) + (
+                ", at least" if len(self._unknown_labels) == _MOST_UNKNOWN_LABELS else ""
+            )
             count = self._counts[1, self.n_classes :].sum()
             notes.append(f"Labels that the model never saw ({shown}) count as errors, in {count:,} of the rows.")
         if self.rows and self._unlabelled:

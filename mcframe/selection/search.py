@@ -1,4 +1,8 @@
-"""Choosing parameters by inner folds of the training rows, for candidates that share their training."""
+"""Choosing parameters by cross-validation on inner folds of the training rows.
+
+After each fold, the points of the grid that can no longer win are dropped. After the last, the grid is extended where
+the best point lies on its edge. Candidates that share their machines go through the grid together.
+"""
 
 import itertools
 import math
@@ -13,18 +17,17 @@ from mcframe.errors import InputError, UnsupportedError, argument
 from mcframe.interfaces.component import cache_key
 from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.absent_classes import scorable_inner_folds
-from mcframe.selection.candidates import Candidate
+from mcframe.selection.candidates import Candidate, families
 from mcframe.selection.fold import Fold
 from mcframe.selection.grid import Axis, Point, axes_of, first_points, moved, params_at, points_beyond
-from mcframe.selection.sharing import families
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
 #: A gain in score smaller than this is not worth more fits.
-_MATTERS = 0.01
+_MIN_GAIN = 0.01
 #: A setting's true score is taken to be at most this many standard errors above what it has shown.
-_REACH = 3.0
+_OPTIMISM = 3.0
 #: The grid widens where the last step towards its edge gained this many standard errors, and matters.
-_CLIMBING = 0.5
+_EDGE_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,18 +43,18 @@ class Choice:
 
 def search(
     candidates: Sequence[Candidate],
-    trial: SplitDataset,
+    dataset: SplitDataset,
     rows: Array,
-    protocol: EvaluationSettings,
-    progress: Callable[[float], None] = lambda share: None,
+    evaluation: EvaluationSettings,
+    progress: Callable[[float], None] = lambda fraction: None,
 ) -> list[Choice]:
-    """The best parameters for each candidate, from these training rows alone.
+    """Find the best parameters for each candidate, from these training rows alone.
 
-    ``progress`` is told the share of the search that is done, as far as it can be known.
+    ``progress`` is told the fraction of the search that is done, as far as it can be known.
     """
-    if candidates[0].outsider:
+    if candidates[0].is_external:
         return [Choice({}) for _ in candidates]
-    X = trial.encode(Split.training_only(rows), protocol.scale, candidates[0].precomputed).train
+    X = dataset.encode(Split.training_only(rows), evaluation.scale, candidates[0].precomputed).train
     # Candidates search together where they share their training, and only fixed parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
     grids = [axes_of(candidate, X) for candidate in candidates]
@@ -62,10 +65,10 @@ def search(
     choices: dict[int, Choice] = {}
     for members in together.values():
         axes = [axis for axis in grids[members[0]] if len(axis.values) > 1]
-        splits = trial.folds_of(rows, protocol.inner_folds, 1, protocol.seed) if axes else []
-        splits = [split for split in splits if np.unique(trial.labels[split.train]).size > 1]
-        splits, notes = scorable_inner_folds(trial, splits, protocol.metric)
-        folds = [Fold(trial, split, protocol, candidates[0].precomputed, will_refit=True) for split in splits]
+        splits = dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed) if axes else []
+        splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
+        splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
+        folds = [Fold(dataset, split, evaluation, candidates[0].precomputed, will_refit=True) for split in splits]
         searches = [_Search(candidates[m], grids[m], folds) for m in members]
         _run_together(searches, folds, progress)
         for member, one in zip(members, searches, strict=True):
@@ -75,7 +78,7 @@ def search(
 
 
 class _Search:
-    """One candidate's search. It sees only the points that it asked for, so its company never changes its choice."""
+    """One candidate's search. It sees only the points that it asked for, so other searches never change its choice."""
 
     def __init__(self, candidate: Candidate, grid: tuple[Axis, ...], folds: list[Fold]) -> None:
         self.candidate, self.folds = candidate, folds
@@ -89,20 +92,20 @@ class _Search:
         self.problems: dict[Point, InputError | None] = {}
 
     def narrow(self, folds: int) -> None:
-        """After so many folds, keep the two leaders and the points that could still beat them by enough to matter."""
+        """Keep the two leaders after so many folds, and the points that could still beat them by enough to matter."""
         if not self.wanted or callable(self.folds[0].metric) or any(axis.listed for axis in self.axes):
             return
         means = {point: self._mean(point, folds) for point in sorted(self.scores) if len(self.scores[point]) >= folds}
         ranked = sorted(means, key=lambda point: (point in self.problems, -means[point]))
-        floor = means[ranked[0]] + _MATTERS - _REACH * self._standard_error(means[ranked[0]], folds)
+        floor = means[ranked[0]] + _MIN_GAIN - _OPTIMISM * self._standard_error(means[ranked[0]], folds)
         self.wanted &= {*ranked[:2], *(point for point in ranked if means[point] >= floor)}
 
     def widen(self) -> None:
-        """After all folds, ask for the points beyond each edge towards which the score still rises."""
+        """Ask for the points beyond each edge towards which the score over all folds still rises."""
         best = self._best()
         beyond = {
             point
-            for number, step in self._climbs()
+            for number, step in self._rising_edges()
             if self.axes[number].allows(best[number] + step)
             for point in points_beyond(self.axes, best, number, step)
         }
@@ -112,24 +115,24 @@ class _Search:
         return float(np.mean(self.scores[point][:folds]))
 
     def _standard_error(self, score: float, folds: int) -> float:
-        """That of an accuracy, and never so small that one or two rows look significant."""
+        """Estimate the standard error as for an accuracy, but never so small that a row or two look significant."""
         if callable(self.folds[0].metric):
             return 0.0
-        rows, share = sum(fold.split.test.size for fold in self.folds[:folds]), min(max(score, 0.5), 1.0)
-        return math.sqrt(share * (1 - share) / rows + 1 / rows**2)
+        rows, fraction = sum(fold.split.test.size for fold in self.folds[:folds]), min(max(score, 0.5), 1.0)
+        return math.sqrt(fraction * (1 - fraction) / rows + 1 / rows**2)
 
     def _best(self) -> Point:
-        """The best of the points tried on every fold: a converged one if any is, and the first of equals."""
+        """Return the best of the points tried on every fold: a converged one if any is, and the first of equals."""
         complete = sorted(point for point, scores in self.scores.items() if len(scores) == len(self.folds))
         usable = [point for point in complete if self._mean(point) > -math.inf]
         if not usable:
             raise self.problems.get(complete[0]) or InputError("The metric is not a finite number for any setting.")
         return max(usable, key=lambda point: (point not in self.problems, round(self._mean(point), 12)))
 
-    def _climbs(self) -> Iterator[tuple[int, int]]:
-        """The axes and directions in which the best point is the last one tried, and the score still rising."""
+    def _rising_edges(self) -> Iterator[tuple[int, int]]:
+        """Yield the axes and directions in which the best point is the last one tried, and the score still rising."""
         best = self._best()
-        needed = max(_MATTERS, _CLIMBING * self._standard_error(self._mean(best), len(self.folds)))
+        needed = max(_MIN_GAIN, _EDGE_GAIN * self._standard_error(self._mean(best), len(self.folds)))
         for number, axis in enumerate(self.axes):
             for step in (-1, 1) if axis.ordered else ():
                 # The gain is over the best that the other axes can do one step back.
@@ -142,7 +145,7 @@ class _Search:
                     yield number, step
 
     def choice(self) -> Choice:
-        """What was found."""
+        """Return the best parameters, with the scores of all that were tried and with notes."""
         if not self.folds:
             notes = ["There are too few rows to search, so the first value of each parameter is used."]
             return Choice(self.fixed | params_at(self.axes, (0,) * len(self.axes)), notes=notes if self.axes else [])
@@ -150,7 +153,7 @@ class _Search:
         notes = [
             f"The best {p.split('__', 1)[-1]}, {best[p]:g}, is on the edge of the values tried: "
             f"try more with {argument('params', ...)}."
-            for p in sorted({self.axes[number].path for number, _ in self._climbs()})
+            for p in sorted({self.axes[number].path for number, _ in self._rising_edges()})
         ]
         if errors := [error for error in self.problems.values() if error]:
             notes.append(f"{len(errors)} of the settings failed. {errors[0]}")
@@ -186,10 +189,10 @@ def _run_together(searches: Sequence[_Search], folds: Sequence[Fold], progress: 
 
 
 def _warm_start_paths(searches: Sequence[_Search]) -> list[dict[Point, list[_Search]]]:
-    """The wanted points, each with the searches that want it, as runs in which a fit starts from the one before.
+    """Arrange the wanted points, each with its searches, in paths along which each fit is warm-started by the last.
 
     A solution depends on where the solver started: within its tolerance, or wholly if the kernel is not convex.
-    So searches share a run only if it takes each of them through the very points that it would try alone.
+    So searches share a path only if it takes each of them through the very points that it would try alone.
     """
     leading = sum(not axis.keeps_kernel for axis in searches[0].axes)
     runs = [
@@ -209,6 +212,7 @@ def _warm_start_paths(searches: Sequence[_Search]) -> list[dict[Point, list[_Sea
 
 
 def _try(fold: Fold, point: Point, searches: Sequence[_Search]) -> None:
+    """Fit and score one point on one fold, for each of these searches."""
     outcomes: dict[_Search, float | InputError] = {}
     models = {}
     for one in searches:

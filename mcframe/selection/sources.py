@@ -16,7 +16,7 @@ from mcframe.selection.duplicates import with_copies_grouped
 
 
 def as_datasets(given: Any, groups: Any, pair: bool) -> list[Dataset]:
-    """The data sets, each under a name of its own."""
+    """Return the data sets, each under a name of its own."""
     if isinstance(given, Mapping):
         datasets = [replace(as_dataset(one, groups), name=str(name)) for name, one in given.items()]
     else:
@@ -32,14 +32,14 @@ def as_datasets(given: Any, groups: Any, pair: bool) -> list[Dataset]:
 
 
 def _is_pair(given: Any) -> bool:
-    """Whether this is ``(X, y)``, and not two data sets."""
+    """Return whether this is ``(X, y)``, and not two data sets."""
     return (
         isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], Dataset | str | os.PathLike | tuple)
     )
 
 
 def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dataset:
-    """One data set, with its groups. ``like`` is the training set, if this is its test set."""
+    """Read or wrap one data set, with its groups. ``like`` is the training set, if this is its test set."""
     if isinstance(given, str | os.PathLike):
         given, groups = (
             (read(given, groups=groups), None) if isinstance(groups, str) else (read(given, like=like), groups)
@@ -73,6 +73,7 @@ def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> D
 
 
 def _without_divided_groups(data: Dataset, what: str) -> Dataset:
+    """Drop the customary train/test split, with a note, if it would divide a group."""
     groups, cut = data.groups, data.train_rows
     if groups is None or cut is None:
         return data
@@ -84,7 +85,7 @@ def _without_divided_groups(data: Dataset, what: str) -> Dataset:
 
 
 def keeping_copies_together(data: Dataset, candidates: Sequence[Candidate], test: Any) -> Dataset:
-    """The data set with the copies of a row on one side of every split that is ours to make."""
+    """Return the data set with the copies of a row on one side of every split that is ours to make."""
     grouped = with_copies_grouped(data, takes_kernel_values(candidates))
     return _without_divided_groups(grouped, "the copies of a row") if test is None else grouped
 

@@ -97,20 +97,20 @@ class SplitDataset:
 
     @property
     def repeats(self) -> int:
-        """How many different partitions the splits make."""
+        """The number of different partitions that the splits make."""
         return len(self.splits) // (self.folds or 1)
 
     def groups_of(self, rows: Array) -> Array | None:
-        """The group of each of these rows, if the data has groups."""
+        """Return the group of each of these rows, if the data has groups."""
         return None if self.data.groups is None else self.data.groups[rows]
 
     def most_folds(self, rows: Array) -> int:
-        """The most folds that these rows can fill."""
+        """Return the most folds that these rows can fill."""
         most, groups = int(np.bincount(self.labels[rows]).max()), self.groups_of(rows)
         return most if groups is None else min(most, np.unique(groups).size)
 
     def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[Split]:
-        """Stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
+        """Make stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
         folds = min(folds, self.most_folds(rows))
         if folds < 2:
             return []
@@ -121,16 +121,16 @@ class SplitDataset:
         ]
 
 
-def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
-    """Split a data set as the protocol asks."""
+def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset:
+    """Split a data set as the settings ask."""
     classes, labels = encode_labels(data.y)
     if classes.size < 2:
         raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a comparison needs at least two.")
     rows, notes = np.arange(labels.size), list(data.notes)
-    fixed = data.train_rows is not None and protocol.folds is None and protocol.repeats == 1
+    fixed = data.train_rows is not None and evaluation.folds is None and evaluation.repeats == 1
     rows, test = (rows[: data.train_rows], rows[data.train_rows :]) if fixed else (rows, rows[:0])
-    if protocol.sample is not None and protocol.sample < rows.size:
-        rows = rows[_stratified_sample(labels[rows], protocol.sample, protocol.seed)]
+    if evaluation.sample is not None and evaluation.sample < rows.size:
+        rows = rows[_stratified_sample(labels[rows], evaluation.sample, evaluation.seed)]
         notes.append(f"A stratified sample of {rows.size:,} {'training ' if fixed else ''}rows is used.")
     counts = np.bincount(labels[rows], minlength=classes.size)
     if fixed:
@@ -138,7 +138,7 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
             untrained = listing(classes[counts == 0].tolist(), 10)
             notes.append(f"No training row has the label {untrained}, so those test rows count as errors.")
         return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes))
-    asked = protocol.folds or DEFAULT_FOLDS
+    asked = evaluation.folds or DEFAULT_FOLDS
     unsplit = SplitDataset(data, classes, labels, (), None, ())
     folds = min(asked, unsplit.most_folds(rows))
     if folds < 2:
@@ -148,10 +148,10 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
         )
     if folds < asked:
         notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")
-    splits = unsplit.folds_of(rows, folds, protocol.repeats, protocol.seed)
-    if (repeats := len(splits) // folds) < protocol.repeats:
+    splits = unsplit.folds_of(rows, folds, evaluation.repeats, evaluation.seed)
+    if (repeats := len(splits) // folds) < evaluation.repeats:
         notes.append(
-            f"The {protocol.repeats} repeats gave only {counted(repeats, 'different partition')} of the "
+            f"The {evaluation.repeats} repeats gave only {counted(repeats, 'different partition')} of the "
             f"{'rows' if data.groups is None else 'groups'} into {folds} folds. A partition that comes up again is no "
             "new evidence, so it counts once."
         )
@@ -164,7 +164,7 @@ def split_dataset(data: Dataset, protocol: EvaluationSettings) -> SplitDataset:
 
 
 def _stratified_sample(labels: Array, size: int, seed: int) -> Array:
-    """Rows that keep the classes' proportions, with at least two of each class where there is room."""
+    """Choose rows that keep the classes' proportions, with at least two of each class where there is room."""
     shuffled = np.random.default_rng(seed).permutation(labels.size)
     by_class, counts = shuffled[np.argsort(labels[shuffled], kind="stable")], np.bincount(labels)
     rank = np.arange(labels.size) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -8,12 +8,12 @@ class Written(str):
 
     @property
     def value(self) -> Any:
-        """What it means where it is no label."""
+        """The value that the text means where it is not a label."""
         return parse_value(str(self))
 
 
 def parse_value(text: str) -> Any:
-    """A number, True, False or None where the text spells one, and else the text."""
+    """Return a number, True, False or None where the text spells one, and else the text."""
     for number in (int, float):
         try:
             return number(text)

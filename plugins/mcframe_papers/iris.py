@@ -73,7 +73,7 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
             f"The kernel is exp(−π‖x − y‖²/h²), with the bandwidth h = {bandwidth:g}. The paper says only “bandwidth "
             "1”. It defines a kernel density as having values up to 1 and integral 1, and in two dimensions the one "
             "Gaussian with peak 1 and integral 1 is exp(−π‖x − y‖²), so that is the default. That the author used it "
-            "is our inference. The usual reading, exp(−‖x − y‖²/2), is --bandwidth 2.5066: at θ = 0.3 it gives "
+            "is our inference. The usual reading, exp(−‖x − y‖²/2), is the bandwidth 2.5066: at θ = 0.3 it gives "
             f"{usual['support_vectors']:.0f} support vectors and {percent(usual['train_score'], 0)}% on the training "
             "flowers, where the paper has 44 and 97.5%.",
             "The search over θ divides a split's 120 training flowers into 80 to train and 40 to validate, "

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import mcframe
-from mcframe.comparison.running.run import run
+from mcframe.comparison.running.scheduler import execute
 from mcframe.runtime import progress
 
 QUICK = ("-s", "max-wins,adag", "-p", "C=10", "-p", "gamma=0.25")
@@ -59,7 +59,7 @@ def test_a_test_file_gives_counts_predictions_a_report_and_a_model_of_the_traini
     assert "mcframe compare train.csv --test test.csv" in (folder / "r.html").read_text()
 
 
-def test_an_outsider_comes_from_the_working_folder_and_a_strategy_is_saved_in_its_place(cli, folder):
+def test_an_external_classifier_comes_from_the_working_folder_and_a_strategy_is_saved_in_its_place(cli, folder):
     (folder / "own_models.py").write_text(
         "from sklearn.naive_bayes import GaussianNB\ndef bayes(): return GaussianNB()"
     )
@@ -88,7 +88,7 @@ def test_an_outsider_comes_from_the_working_folder_and_a_strategy_is_saved_in_it
     ],
 )
 def test_wrong_input_is_refused_before_the_work(cli, monkeypatch, arguments, message):
-    monkeypatch.setattr("mcframe.comparison.compare.run", lambda *_: pytest.fail("The work began."))
+    monkeypatch.setattr("mcframe.comparison.compare.execute", lambda *_: pytest.fail("The work began."))
     done = cli("compare", "train.csv", *arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr.splitlines()[-1]
@@ -97,10 +97,10 @@ def test_wrong_input_is_refused_before_the_work(cli, monkeypatch, arguments, mes
 def test_an_output_that_fails_loses_neither_the_result_nor_the_other_outputs(cli, folder, monkeypatch):
     def run_and_remove(*arguments):
         (folder / "gone").rmdir()
-        return run(*arguments)
+        return execute(*arguments)
 
     (folder / "gone").mkdir()
-    monkeypatch.setattr("mcframe.comparison.compare.run", run_and_remove)
+    monkeypatch.setattr("mcframe.comparison.compare.execute", run_and_remove)
     done = cli("compare", "iris", *QUICK, "--predictions", "gone/p.csv", "--save", "m.model")
     assert done.returncode == 1
     assert "Recommended" in done.stdout
@@ -131,13 +131,13 @@ def test_if_all_fail_the_causes_are_shown_and_the_status_is_1(cli, folder):
 
 def test_ctrl_c_prints_what_had_finished_and_keeps_earlier_files(cli, folder, monkeypatch):
     def interrupted(*arguments):
-        outcomes = run(*arguments)
+        outcomes = execute(*arguments)
         outcomes.measurements = {cell: m for cell, m in outcomes.measurements.items() if cell[2] == 0}
         outcomes.interrupted = True
         return outcomes
 
     (folder / "r.html").write_text("earlier")
-    monkeypatch.setattr("mcframe.comparison.compare.run", interrupted)
+    monkeypatch.setattr("mcframe.comparison.compare.execute", interrupted)
     done = cli("compare", "iris", *QUICK, "--report", "r.html")
     assert done.returncode == 130
     assert "Recommended: max-wins" in done.stdout
@@ -151,11 +151,11 @@ def test_a_long_run_gives_its_estimate_where_stderr_is_no_terminal(cli, monkeypa
     def slow(plan, execution, report):
         for now[0], share in ((1, 0.01), (11, 0.02)):
             report(share, "")
-        return run(plan, execution, lambda share, what: None)
+        return execute(plan, execution, lambda share, what: None)
 
     forecast = progress.Forecast
     monkeypatch.setattr(progress, "Forecast", lambda advice: forecast(advice, lambda: now[0]))
-    monkeypatch.setattr("mcframe.comparison.compare.run", slow)
+    monkeypatch.setattr("mcframe.comparison.compare.execute", slow)
     done = cli("compare", "iris", *QUICK)
     assert "2% done, with about 16 min to go" in done.stderr
     assert "--sample" in done.stderr

@@ -21,7 +21,7 @@ from mcframe.comparison.running import local
 from mcframe.registry.discovery import Entry, registry
 
 registry().entries["strategy"]["native"] = Entry("strategy", "native", running_parts.Native, "tests", "0")
-local._ROUND = 0
+local._REFIT_INTERVAL = 0
 app.command("stuck")(lambda marker: running_parts.fit_natively(marker))
 main()
 """

@@ -24,7 +24,7 @@ import mcframe
 from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.entries import read_entry, write_entry
 from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerprints
-from mcframe.comparison.running.tasks import Report, Step, tasks_of
+from mcframe.comparison.running.tasks import TaskResult, tasks_of
 from mcframe.data.table.numbered import Numbered, numbered_features
 from mcframe.errors import InputError
 from mcframe.selection.search import Choice
@@ -266,7 +266,7 @@ values = st.recursive(
 
 @given(values)
 def test_any_plain_value_survives(tmp_path, value):
-    write_entry(tmp_path / "search-0.npz", Report([Choice({"any": value})]), [{}])
+    write_entry(tmp_path / "search-0.npz", TaskResult([Choice({"any": value})]), [{}])
     assert repr(read_entry(tmp_path / "search-0.npz", [{}]).results[0].params["any"]) == repr(value)
 
 
@@ -321,4 +321,4 @@ def test_a_million_numbered_features_are_not_walked(tmp_path, monkeypatch):
     X, features = sparse.eye_array(90, 10**6, format="csr"), numbered_features(np.arange(10**6))
     plan = plan_of(["adag"], data=[dataclasses.replace(blobs(), X=X, features=features)])
     monkeypatch.setattr(Numbered, "__iter__", lambda self: pytest.fail("It made every feature."))
-    assert Checkpoint(tmp_path, plan).path(Step(tasks_of(plan)[0])).parent == tmp_path
+    assert Checkpoint(tmp_path, plan).path(tasks_of(plan)[0]).parent == tmp_path

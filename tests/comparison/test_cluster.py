@@ -13,7 +13,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import running_parts
-from mcframe.comparison.running import census, cluster
+from mcframe.comparison.running import availability, cluster
 from mcframe.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import Killing, Logging, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
@@ -78,7 +78,7 @@ def test_each_data_set_is_sent_once(client, monkeypatch):
     monkeypatch.setattr(client, "submit", lambda *given, **how: sent.append(given) or submit(*given, **how))
     data = [blobs(0), blobs(1)]
     ran(plan_of(data=data), scheduler=client)
-    payloads = [one for given in sent for one in (*given, getattr(given[1], "step", None)) if isinstance(one, bytes)]
+    payloads = [one for given in sent for one in (*given, getattr(given[1], "task", None)) if isinstance(one, bytes)]
     assert [sum(one.X.tobytes() in payload for payload in payloads) for one in data] == [1, 1]
 
 
@@ -187,7 +187,7 @@ def pausing(client):
 
 
 def test_a_run_says_that_its_workers_are_paused_and_goes_on_when_they_resume(client, caplog, monkeypatch):
-    monkeypatch.setattr(census, "_BRIEF", 0)
+    monkeypatch.setattr(availability, "_PAUSED_WARNING_SECONDS", 0)
     with contextlib.ExitStack() as paused:
         paused.enter_context(pausing(client))(list(client.nthreads()))
         outcomes = ran(plan_of(["adag"]), lambda share, what: "paused" in what and paused.close(), scheduler=client)
@@ -197,7 +197,7 @@ def test_a_run_says_that_its_workers_are_paused_and_goes_on_when_they_resume(cli
 
 
 def test_with_a_time_limit_a_run_gives_up_on_paused_workers(client, monkeypatch):
-    monkeypatch.setattr(census, "_PATIENCE", 0)
+    monkeypatch.setattr(availability, "_PAUSED_GIVE_UP_SECONDS", 0)
     with pausing(client) as pause:
         pause(list(client.nthreads()))
         outcomes = ran(plan_of(["adag"]), scheduler=client, timeout=0.5)

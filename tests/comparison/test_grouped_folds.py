@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.model_selection import StratifiedGroupKFold
 
 import mcframe
-from mcframe.comparison.judging.verdicts import Entrant, Judge
+from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
 from mcframe.data.dataset import Dataset
 from mcframe.selection.splits import EvaluationSettings, split_dataset
 
@@ -32,13 +32,13 @@ def draw(structure, rng, classes=2):
     return groups % classes if pure else rng.integers(classes, size=groups.size), groups
 
 
-def trial_of(y, groups, **protocol):
-    return split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), groups=groups), EvaluationSettings(**protocol))
+def trial_of(y, groups, **evaluation):
+    return split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), groups=groups), EvaluationSettings(**evaluation))
 
 
-def partitions_of(trial):
-    folds = [frozenset(split.test.tolist()) for split in trial.splits]
-    return [frozenset(folds[start : start + trial.folds]) for start in range(0, len(folds), trial.folds)]
+def partitions_of(dataset):
+    folds = [frozenset(split.test.tolist()) for split in dataset.splits]
+    return [frozenset(folds[start : start + dataset.folds]) for start in range(0, len(folds), dataset.folds)]
 
 
 def threshold(rng, y, groups, splits, accuracy=0.8, group_effect=0.7):
@@ -63,12 +63,12 @@ def simulate(structure, runs, learners, classes):
     for run in range(runs):
         rng, entrants = np.random.default_rng([run, classes]), []
         y, groups = draw(structure, rng, classes)
-        trial = trial_of(y, groups, repeats=10, seed=run)
+        dataset = trial_of(y, groups, repeats=10, seed=run)
         for name, learner in zip("ab", learners, strict=True):
-            given = learner(rng, y, groups, trial.splits)
-            scores = [np.mean(y[s.test] == own) for s, own in zip(trial.splits, given, strict=True)]
-            entrants.append(Entrant(name, np.array(scores), given))
-        verdicts.append(Judge(trial, EvaluationSettings(), 0.01, entrants).compare_all(entrants)[0].verdict)
+            given = learner(rng, y, groups, dataset.splits)
+            scores = [np.mean(y[s.test] == own) for s, own in zip(dataset.splits, given, strict=True)]
+            entrants.append(ScoredCandidate(name, np.array(scores), given))
+        verdicts.append(PairedTests(dataset, EvaluationSettings(), 0.01, entrants).compare_all(entrants)[0].verdict)
     return np.array(verdicts)
 
 
@@ -93,10 +93,10 @@ def test_each_repeat_has_new_folds_that_are_as_even_as_scikit_learns(structure):
     ours, theirs = [], []
     for seed in range(5):
         y, groups = draw(structure, np.random.default_rng(seed), classes=3)
-        trial = trial_of(y, groups, repeats=10, seed=seed)
-        assert len(set(partitions_of(trial))) == trial.repeats == 10
-        assert len(frozenset().union(*partitions_of(trial))) >= 20
-        ours.append(unevenness(split.test for split in trial.splits))
+        dataset = trial_of(y, groups, repeats=10, seed=seed)
+        assert len(set(partitions_of(dataset))) == dataset.repeats == 10
+        assert len(frozenset().union(*partitions_of(dataset))) >= 20
+        ours.append(unevenness(split.test for split in dataset.splits))
         theirs.append(unevenness(test for _, test in StratifiedGroupKFold(5).split(y, y, groups)))
     assert np.mean(ours) <= 1.1 * np.mean(theirs)
 
@@ -106,15 +106,15 @@ def test_any_groups_give_whole_partitions_with_no_empty_fold(seed, folds, n_grou
     rng = np.random.default_rng(seed)
     groups = rng.permutation(np.repeat(np.arange(n_groups), np.ceil(rng.lognormal(1, 1.5, n_groups)).astype(int) + 9))
     y = np.r_[0, 1, rng.choice(classes, groups.size - 2, p=rng.dirichlet(np.full(classes, 0.5)))]
-    trial = trial_of(y, groups.astype(str), folds=folds, repeats=4, seed=seed)
-    assert trial.folds == min(folds, n_groups)
-    found = partitions_of(trial)
+    dataset = trial_of(y, groups.astype(str), folds=folds, repeats=4, seed=seed)
+    assert dataset.folds == min(folds, n_groups)
+    found = partitions_of(dataset)
     assert len(set(found)) == len(found)
     for partition in found:
-        assert len(partition) == trial.folds
+        assert len(partition) == dataset.folds
         assert all(partition)
         assert sorted(row for fold in partition for row in fold) == list(range(y.size))
-    assert not any(set(groups[split.train]) & set(groups[split.test]) for split in trial.splits)
+    assert not any(set(groups[split.train]) & set(groups[split.test]) for split in dataset.splits)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -143,5 +143,5 @@ def test_as_many_folds_as_groups_count_once():
 
 
 def test_a_partition_of_a_few_rows_counts_once_too():
-    trial = trial_of(np.array([0, 0, 1, 1]), None, folds=2, repeats=20)
-    assert trial.repeats == len(set(partitions_of(trial))) == 2
+    dataset = trial_of(np.array([0, 0, 1, 1]), None, folds=2, repeats=20)
+    assert dataset.repeats == len(set(partitions_of(dataset))) == 2

@@ -78,13 +78,13 @@ def test_each_repeat_tests_each_row_once_and_groups_stay_whole_in_inner_folds_to
     rng = np.random.default_rng(seed)
     groups = rng.integers(9, size=60) if grouped else np.arange(60)
     data = Dataset.of(np.zeros((60, 1)), rng.integers(3, size=60), groups if grouped else None)
-    trial = split_dataset(data, EvaluationSettings(folds=folds, repeats=2, seed=seed))
-    for repeat in (trial.splits[: trial.folds], trial.splits[trial.folds :]):
+    dataset = split_dataset(data, EvaluationSettings(folds=folds, repeats=2, seed=seed))
+    for repeat in (dataset.splits[: dataset.folds], dataset.splits[dataset.folds :]):
         assert sorted(np.concatenate([split.test for split in repeat])) == list(range(60))
-    inner = trial.folds_of(trial.splits[0].train, 3, 1, seed)
-    for split in (*trial.splits, *inner):
+    inner = dataset.folds_of(dataset.splits[0].train, 3, 1, seed)
+    for split in (*dataset.splits, *inner):
         assert not set(groups[split.train]) & set(groups[split.test])
-    assert all(set(split.train) | set(split.test) == set(trial.splits[0].train) for split in inner)
+    assert all(set(split.train) | set(split.test) == set(dataset.splits[0].train) for split in inner)
 
 
 def test_a_customary_split_gives_way_to_groups_that_it_would_divide():
@@ -126,7 +126,7 @@ def test_precomputed_and_function_kernels_predict_as_the_named_one():
     assert run((gram[::2, ::2], y[::2]), "precomputed", C, test=(gram[1::2, ::2], y[1::2])) == expected
 
 
-def test_an_outsider_that_takes_kernel_values_gets_them_cut():
+def test_an_external_classifier_that_takes_kernel_values_gets_them_cut():
     against = [SVC(kernel="precomputed", C=10)]
     result = mcframe.compare(
         X @ X.T, y, strategies="max-wins", kernels="precomputed", params={"C": 10}, against=against

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import recommend, recommend_across
-from mcframe.comparison.judging.statistics import corrected_t
+from mcframe.comparison.judging.significance import corrected_t
 from mcframe.comparison.judging.verdicts import judge_family
 from mcframe.comparison.records import Baseline, Row
 
@@ -35,7 +35,7 @@ def test_kernel_values_decide_and_then_machines():
     assert "3 machines a row, against 9 for best" in found.reason
 
 
-def test_measured_time_decides_against_an_outsider():
+def test_measured_time_decides_against_an_external_classifier():
     ours = row("best", 0.9, 100, 3, seconds=0.1), row("lean", 0.899, 50, 3, seconds=1.0)
     assert choice(*ours, row("tree", 0.898, seconds=0.05, outsider=True)).name == "tree"
     between = choice(*ours, row("tree", 0.898, seconds=0.5, outsider=True))

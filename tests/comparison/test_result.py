@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.running.run import run
+from mcframe.comparison.running.scheduler import execute
 from mcframe.runtime.progress import Forecast
 
 X, y = load_iris(return_X_y=True)
@@ -192,12 +192,12 @@ def test_several_data_sets_are_ranked_and_named_apart():
 
 def test_ctrl_c_is_raised_with_what_had_finished(monkeypatch):
     def cut_short(plan, execution, progress):
-        outcomes = run(plan, execution, progress)
+        outcomes = execute(plan, execution, progress)
         outcomes.measurements = {(t, s, c): m for (t, s, c), m in outcomes.measurements.items() if s < (5, 2, 0)[c]}
         outcomes.interrupted = True
         return outcomes
 
-    monkeypatch.setattr("mcframe.comparison.compare.run", cut_short)
+    monkeypatch.setattr("mcframe.comparison.compare.execute", cut_short)
     with pytest.raises(KeyboardInterrupt) as caught:
         mcframe.compare(X, y, strategies=["ovr", "adag", "parzen"], params=FIXED)
     result = caught.value.result

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from mcframe.comparison.running import estimates, job, local, tasks
+from mcframe.comparison.running import estimates, local, running_task, tasks
 from mcframe.comparison.running.estimates import Estimates
-from mcframe.comparison.running.pace import Pace
-from mcframe.comparison.running.tasks import Step, tasks_of
+from mcframe.comparison.running.progress_model import ProgressModel
+from mcframe.comparison.running.tasks import Task, tasks_of
 from mcframe.errors import InputError
 from mcframe.runtime import memory
 from mcframe.runtime.background import background_is_busy
@@ -40,20 +40,20 @@ def test_scores_are_the_same_on_any_number_of_threads():
 
 @pytest.fixture
 def overlaps(monkeypatch):
-    """For each step, its stage and the stages of all that were running as it began."""
-    seen, running, perform = [], {}, Step.perform
+    """For each task, its stage and the stages of all that were running as it began."""
+    seen, running, perform = [], {}, Task.perform
 
-    def watched(step, plan, progress):
-        running[step] = step.stage
-        seen.append((step.stage, list(running.values())))
+    def watched(task, plan, progress):
+        running[task] = task.stage
+        seen.append((task.stage, list(running.values())))
         try:
             time.sleep(0.1)
-            return perform(step, plan, progress)
+            return perform(task, plan, progress)
         finally:
-            del running[step]
+            del running[task]
 
-    monkeypatch.setattr(Step, "perform", watched)
-    monkeypatch.setattr(local, "_ROUND", 0)
+    monkeypatch.setattr(Task, "perform", watched)
+    monkeypatch.setattr(local, "_REFIT_INTERVAL", 0)
     return seen
 
 
@@ -134,7 +134,7 @@ def test_native_code_past_the_limit_is_left_behind_with_a_note(monkeypatch):
             with lock:
                 pass
 
-    monkeypatch.setattr(job, "_GIVE_UP", 0.2)
+    monkeypatch.setattr(running_task, "_GIVE_UP", 0.2)
     with lock:
         outcomes = ran(plan_of([Stuck(), "adag"]), timeout=1, n_jobs=1)
     assert "time limit" in causes(outcomes)[0]
@@ -168,7 +168,7 @@ def test_ctrl_c_keeps_the_finished_rows_and_ends_every_thread(tmp_path, monkeypa
         if (tmp_path / "busy").exists():
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(local, "_ROUND", 0)
+    monkeypatch.setattr(local, "_REFIT_INTERVAL", 0)
     outcomes = ran(plan_of(["adag", Spinning(str(tmp_path / "busy"))]), press, n_jobs=1)
     assert outcomes.interrupted
     assert set(outcomes.measurements) == {(0, 0, 0), (0, 1, 0)}
@@ -217,14 +217,14 @@ def test_progress_rises_to_one_and_names_the_work():
 
 def test_progress_weighs_by_size_and_learns_the_pace():
     plan = plan_of(["adag"], data=[blobs(rows=90), blobs(rows=30_000)], folds=4)
-    searches, pace = [Step(task) for task in tasks_of(plan)], Pace(Estimates(plan))
-    for step in searches:
-        pace.expect(step)
-    for step in searches[:4]:
-        pace.finish(step, 0.05)
-    assert pace.share({}) < 0.05
+    searches, pace = tasks_of(plan), ProgressModel(Estimates(plan))
+    for task in searches:
+        pace.expect(task)
+    for task in searches[:4]:
+        pace.finish(task, 0.05)
+    assert pace.fraction({}) < 0.05
     pace.finish(searches[4], 1000)
-    assert pace.share({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
+    assert pace.fraction({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
 
 
 def test_every_cell_is_in_one_task():

@@ -83,7 +83,7 @@ def test_probabilities_are_modest_where_new_groups_cannot_be_predicted(saved, st
     assert confidence("--groups", "who") < 0.25 < confidence("--ignore", "who")
 
 
-def test_a_plot_seeds_an_outsider():
+def test_a_plot_seeds_an_external_classifier():
     def title(seed):
         return mcframe.plot(X, y, strategies=[DummyClassifier(strategy="uniform")], seed=seed).axes[0].get_title()
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn import metrics
 
-from mcframe.comparison.judging import statistics
+from mcframe.comparison.judging import significance
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.resampling import resample_named
-from mcframe.comparison.judging.verdicts import Entrant, Judge, judge_family
+from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
 from mcframe.comparison.records import versus
 from mcframe.data.dataset import Dataset
 from mcframe.selection.metrics import score_labels
@@ -34,66 +34,68 @@ def test_named_metrics_are_scikit_learns(metric, pairs):
 
 def test_the_corrected_t_test_gives_the_worked_example():
     differences = np.array([0.02, 0, 0.01, 0.03, -0.01, 0.02, 0.01, 0, 0.02, 0.01])
-    found = statistics.corrected_t(differences, 1 / 4, 0.01)
-    assert statistics.corrected_error(differences, 1 / 4) == pytest.approx(0.0070828, abs=1e-7)
+    found = significance.corrected_t(differences, 1 / 4, 0.01)
+    assert significance.corrected_error(differences, 1 / 4) == pytest.approx(0.0070828, abs=1e-7)
     assert found.p_value == pytest.approx(0.15483, abs=1e-5)
     assert found.probabilities == pytest.approx((0.00792, 0.43750, 0.55458), abs=1e-5)
-    assert found.reach == pytest.approx(0.0070828 * stats.t.ppf(0.975, 9), rel=1e-4)
+    assert found.half_width == pytest.approx(0.0070828 * stats.t.ppf(0.975, 9), rel=1e-4)
 
 
 def test_one_row_more_in_every_fold_is_not_certainty():
-    assert statistics.corrected_t(np.full(3, 1 / 30), 1 / 2, 0.01, test_rows=30).p_value > 0.2
-    assert statistics.corrected_t(np.full(5, 2 / 3), 1 / 4, 0.01, test_rows=30).p_value < 0.001
+    assert significance.corrected_t(np.full(3, 1 / 30), 1 / 2, 0.01, test_rows=30).p_value > 0.2
+    assert significance.corrected_t(np.full(5, 2 / 3), 1 / 4, 0.01, test_rows=30).p_value < 0.001
 
 
 @given(st.integers(0, 40), st.integers(1, 40))
 def test_mcnemar_is_the_exact_binomial_test(won, lost):
     first = np.repeat([True, False, True], [won, lost, 50])
     second = np.repeat([False, True, True], [won, lost, 50])
-    found = statistics.mcnemar(first, second, 0.01)
+    found = significance.mcnemar(first, second, 0.01)
     assert found.discordant == (won, lost)
     assert found.p_value == pytest.approx(stats.binomtest(won, won + lost).pvalue)
 
 
 def test_holm_steps_down_and_never_reorders():
-    assert statistics.holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
+    assert significance.holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
 
 
 @given(st.integers(0, 50))
 def test_wilsons_interval_is_scipys(right):
     expected = stats.binomtest(right, 50).proportion_ci(method="wilson")
-    assert statistics.wilson_interval(right / 50, 50) == pytest.approx(tuple(expected), abs=1e-9)
+    assert significance.wilson_interval(right / 50, 50) == pytest.approx(tuple(expected), abs=1e-9)
 
 
 def test_a_small_but_certain_difference_is_equivalent():
-    pair = judge_family("d", {("a", "b"): statistics.corrected_t(np.array([2, 3, 2, 3, 2]) / 1000, 1 / 4, 0.01)})[0]
+    pair = judge_family("d", {("a", "b"): significance.corrected_t(np.array([2, 3, 2, 3, 2]) / 1000, 1 / 4, 0.01)})[0]
     assert pair.p_value < 0.05
     assert pair.verdict == "equivalent"
 
 
 def test_a_comparison_reads_the_same_from_either_side():
     a, b = np.array([0.9, 0.92, 0.88, 0.91, 0.9]), np.array([0.8, 0.8, 0.79, 0.82, 0.78])
-    forward = judge_family("d", {("a", "b"): statistics.corrected_t(a - b, 1 / 4, 0.01)})
-    (backward,) = judge_family("d", {("b", "a"): statistics.corrected_t(b - a, 1 / 4, 0.01)})
+    forward = judge_family("d", {("a", "b"): significance.corrected_t(a - b, 1 / 4, 0.01)})
+    (backward,) = judge_family("d", {("b", "a"): significance.corrected_t(b - a, 1 / 4, 0.01)})
     assert versus(forward, "d", "b", "a") == backward
     assert backward.verdict == "worse"
 
 
-def simulate(runs, accuracies, rows, train_rows=None, **protocol):
+def simulate(runs, accuracies, rows, train_rows=None, **evaluation):
     """The verdicts on two classifiers of these true accuracies, over so many data sets."""
-    y, protocol = np.arange(rows) % 2, EvaluationSettings(**protocol)
-    trial = split_dataset(Dataset("d", np.zeros((rows, 1)), y, (), train_rows=train_rows), protocol)
+    y, evaluation = np.arange(rows) % 2, EvaluationSettings(**evaluation)
+    dataset = split_dataset(Dataset("d", np.zeros((rows, 1)), y, (), train_rows=train_rows), evaluation)
     verdicts, rng = [], np.random.default_rng(0)
     for _ in range(runs):
         entrants = []
         for name, accuracy in zip("ab", accuracies, strict=True):
             # Each learns one threshold, on a feature of its own, midway between the classes' training means.
             x = rng.normal(size=rows) + 2 * stats.norm.ppf(accuracy) * y
-            middles = [np.mean([x[s.train][y[s.train] == k].mean() for k in (0, 1)]) for s in trial.splits]
-            given = [(x[s.test] > middle).astype(int) for s, middle in zip(trial.splits, middles, strict=True)]
-            scores = [score_labels(protocol.metric, y[s.test], p, 2) for s, p in zip(trial.splits, given, strict=True)]
-            entrants.append(Entrant(name, np.array(scores), given))
-        verdicts.append(Judge(trial, protocol, 0.01, entrants).compare_all(entrants)[0].verdict)
+            middles = [np.mean([x[s.train][y[s.train] == k].mean() for k in (0, 1)]) for s in dataset.splits]
+            given = [(x[s.test] > middle).astype(int) for s, middle in zip(dataset.splits, middles, strict=True)]
+            scores = [
+                score_labels(evaluation.metric, y[s.test], p, 2) for s, p in zip(dataset.splits, given, strict=True)
+            ]
+            entrants.append(ScoredCandidate(name, np.array(scores), given))
+        verdicts.append(PairedTests(dataset, evaluation, 0.01, entrants).compare_all(entrants)[0].verdict)
     return np.array(verdicts)
 
 
@@ -106,24 +108,24 @@ PROTOCOLS = {
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
-def test_equal_classifiers_rarely_get_a_winner(protocol):
-    assert np.isin(simulate(500, (0.8, 0.8), 500, **protocol), ["better", "worse"]).mean() <= 0.07
+def test_equal_classifiers_rarely_get_a_winner(evaluation):
+    assert np.isin(simulate(500, (0.8, 0.8), 500, **evaluation), ["better", "worse"]).mean() <= 0.07
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
-def test_a_gap_of_ten_points_is_found(protocol):
-    verdicts = simulate(100, (0.9, 0.8), 1500, **protocol)
+def test_a_gap_of_ten_points_is_found(evaluation):
+    verdicts = simulate(100, (0.9, 0.8), 1500, **evaluation)
     assert (verdicts == "better").mean() >= 0.9
     assert "worse" not in verdicts
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
-def test_identical_predictions_are_equivalent_and_a_perfect_score_is_not_certain(protocol):
-    options, y = dict(protocol), np.arange(300) % 3
+def test_identical_predictions_are_equivalent_and_a_perfect_score_is_not_certain(evaluation):
+    options, y = dict(evaluation), np.arange(300) % 3
     data = Dataset("d", np.zeros((300, 1)), y, (), train_rows=options.pop("train_rows", None))
-    trial = split_dataset(data, EvaluationSettings(**options))
-    twins = [Entrant(name, np.ones(len(trial.splits)), [y[s.test] for s in trial.splits]) for name in "ab"]
-    judge = Judge(trial, EvaluationSettings(**options), 0.01, twins)
+    dataset = split_dataset(data, EvaluationSettings(**options))
+    twins = [ScoredCandidate(name, np.ones(len(dataset.splits)), [y[s.test] for s in dataset.splits]) for name in "ab"]
+    judge = PairedTests(dataset, EvaluationSettings(**options), 0.01, twins)
     (pair,) = judge.compare_all(twins)
     assert (pair.verdict, pair.p_value, pair.difference, pair.interval) == ("equivalent", 1, 0, [0, 0])
     low, high = judge.interval(twins[0])
@@ -172,45 +174,45 @@ def test_equal_scores_on_every_data_set_give_no_nan():
     assert {(pair.p_value, pair.verdict) for pair in ranking.comparisons} == {(1, "equivalent")}
 
 
-def verdict_on(first, second, y, train_rows=None, **protocol):
+def verdict_on(first, second, y, train_rows=None, **evaluation):
     """The comparison of two classifiers that give these labels to the rows whenever they are tested."""
-    protocol = EvaluationSettings(**protocol)
-    trial = split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), train_rows=train_rows), protocol)
+    evaluation = EvaluationSettings(**evaluation)
+    dataset = split_dataset(Dataset("d", np.zeros((y.size, 1)), y, (), train_rows=train_rows), evaluation)
     entrants = []
     for name, labels in {"a": first, "b": second}.items():
-        scores = [score_labels(protocol.metric, y[s.test], labels[s.test], 3) for s in trial.splits]
-        entrants.append(Entrant(name, np.array(scores), [labels[s.test] for s in trial.splits]))
-    return Judge(trial, protocol, 0.01, entrants).compare_all(entrants)[0]
+        scores = [score_labels(evaluation.metric, y[s.test], labels[s.test], 3) for s in dataset.splits]
+        entrants.append(ScoredCandidate(name, np.array(scores), [labels[s.test] for s in dataset.splits]))
+    return PairedTests(dataset, evaluation, 0.01, entrants).compare_all(entrants)[0]
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "balanced-accuracy"])
 @pytest.mark.parametrize("protocol", [{"train_rows": 10}, {}, {"repeats": 3}], ids=["test set", "folds", "repeats"])
-def test_the_same_few_rows_right_with_other_predictions_are_not_equivalent(protocol, metric):
+def test_the_same_few_rows_right_with_other_predictions_are_not_equivalent(evaluation, metric):
     y, wrong = np.arange(30) % 3, np.arange(30) >= 26
-    pair = verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, metric=metric, **protocol)
+    pair = verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, metric=metric, **evaluation)
     assert (pair.difference, pair.verdict) == (0, "cannot tell")
     assert pair.interval[0] < -0.1 < 0.1 < pair.interval[1]
 
 
 @pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {}])
-def test_the_same_many_rows_right_are_equivalent(protocol):
+def test_the_same_many_rows_right_are_equivalent(evaluation):
     y, wrong = np.arange(6000) % 3, np.arange(6000) >= 5994
-    assert verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, **protocol).verdict == "equivalent"
+    assert verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, **evaluation).verdict == "equivalent"
 
 
 @pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {"folds": 2}])
 @pytest.mark.parametrize("right", [0, 1])
-def test_no_interval_passes_the_largest_possible_difference(protocol, right):
+def test_no_interval_passes_the_largest_possible_difference(evaluation, right):
     y = np.arange(30) % 3
     poor = (y + (np.arange(30) < 30 - right)) % 3
-    for pair in (verdict_on(y, poor, y, **protocol), verdict_on(poor, y, y, **protocol)):
+    for pair in (verdict_on(y, poor, y, **evaluation), verdict_on(poor, y, y, **evaluation)):
         assert -1 <= pair.interval[0] <= pair.difference <= pair.interval[1] <= 1
         assert pair.interval[1] - pair.interval[0] > 0.1
 
 
 def mcnemar_interval(won, lost, rows):
     counts = [won, lost, rows - won - lost]
-    return statistics.mcnemar(
+    return significance.mcnemar(
         np.repeat([True, False, True], counts), np.repeat([False, True, True], counts), 0
     ).interval
 
@@ -246,16 +248,16 @@ def test_wilcoxons_p_with_ties_is_that_over_all_choices_of_signs(points):
     sums = (np.arange(2**signed.size)[:, None] >> np.arange(signed.size) & 1) @ ranks
     observed = ranks[signed > 0].sum()
     expected = min(1, 2 * min((sums <= observed).mean(), (sums >= observed).mean()))
-    assert statistics.wilcoxon(np.array(points) / 100, 0.01).p_value == pytest.approx(expected)
+    assert significance.wilcoxon(np.array(points) / 100, 0.01).p_value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("sets", "digits"), [(13, 9), (14, 2), (50, 9), (51, 9)])
 def test_wilcoxons_p_is_scipys(sets, digits):
     differences = np.random.default_rng(sets).normal(0.01, 0.03, sets).round(digits) + 1e-3 * (digits == 2)
     expected = stats.wilcoxon(differences.round(12)).pvalue
-    assert statistics.wilcoxon(differences, 0.01).p_value == pytest.approx(expected)
+    assert significance.wilcoxon(differences, 0.01).p_value == pytest.approx(expected)
 
 
 def test_thirteen_tied_differences_are_not_left_to_scipys_slow_permutation_test(monkeypatch):
     monkeypatch.setattr(stats, "wilcoxon", None)
-    assert statistics.wilcoxon(np.r_[1, 1:13] / 100, 0.01).p_value == pytest.approx(2 / 2**13)
+    assert significance.wilcoxon(np.r_[1, 1:13] / 100, 0.01).p_value == pytest.approx(2 / 2**13)

@@ -34,7 +34,7 @@ def test_regions_support_vectors_and_errors_are_those_of_libsvm_in_the_features_
     assert np.isclose(tints, 0.75 + colours / 4).all(axis=1).mean() > 0.97
 
 
-def test_sparse_rows_a_sample_and_an_outsider():
+def test_sparse_rows_a_sample_and_an_external_classifier():
     figure = mcframe.plot(
         sparse.csr_array(X), y, strategies=["adag", DecisionTreeClassifier()], params=FIXED, sample=60
     )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from mcframe.arrays import Array
-from mcframe.comparison.judging.statistics import LEVEL, wilcoxon
+from mcframe.comparison.judging.significance import LEVEL, wilcoxon
 from mcframe.comparison.judging.verdicts import judge_family
 from mcframe.comparison.records import Comparison, Ranking
 
@@ -43,6 +43,7 @@ def rank(names: Sequence[str], scores: Array, margin: float, widest_gap: float =
 
 
 def _cliques(ranked: list[str], comparisons: Sequence[Comparison]) -> list[list[str]]:
+    """Find the longest runs of neighbours in rank among which no verdict is "better" or "worse"."""
     apart = {(pair.a, pair.b) for pair in comparisons if pair.verdict in ("better", "worse")}
     cliques, reached = [], 0
     for start in range(len(ranked)):

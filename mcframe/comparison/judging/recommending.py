@@ -9,17 +9,18 @@ from statistics import fmean
 from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row, versus
 from mcframe.selection.metrics import amount
 
+#: The fields of a row that say what predicting costs, the most reliable first.
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
 
 
 def best_of(rows: Sequence[Row]) -> Row | None:
-    """The sound row with the highest score; of equals, the cheapest."""
+    """Return the row of status "ok" with the highest score; of equals, the cheapest."""
     scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
     return cheapest([row for row in rows if scores.get(row.name) == max(scores.values())]) if scores else None
 
 
 def cheapest(rows: Sequence[Row]) -> Row:
-    """By kernel values a row, then machines.
+    """Return the row that is cheapest to predict with: by kernel values a row, and then by machines.
 
     A row that lacks those counts compares by measured time: it wins if it is the fastest, and otherwise
     rules out the rows that are slower than it.
@@ -39,7 +40,7 @@ def cheapest(rows: Sequence[Row]) -> Row:
 def recommend(
     rows: Sequence[Row], comparisons: Sequence[Comparison], baseline: Baseline | None, metric: str, margin: float
 ) -> Recommendation | None:
-    """The recommendation among the rows of one data set, or None if none is sound."""
+    """Recommend one of the rows of a data set, or none if no status is "ok"."""
     best = best_of(rows)
     if best is None:
         return None
@@ -76,11 +77,12 @@ def recommend(
 
 
 def lags(pair: Comparison, margin: float) -> bool:
-    """Whether the whole interval of a difference is behind by more than the margin."""
+    """Return whether the whole interval of a difference is behind by more than the margin."""
     return pair.interval is not None and pair.interval[1] < -margin
 
 
 def _standing(pair: Comparison, metric: str, margin: float) -> str:
+    """Say how the chosen candidate compares with the best scorer."""
     if pair.verdict == "equivalent":
         return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
     assert pair.interval
@@ -93,7 +95,10 @@ def _standing(pair: Comparison, metric: str, margin: float) -> str:
 
 
 def _saving(chosen: Row, other: Row, timed: bool) -> str:
-    """What predicting costs, against another row, by the first measure that favours it. ``timed``: times took part."""
+    """Say what predicting costs against another row, by the first measure that favours the chosen one.
+
+    ``timed`` says that measured times had a say in the choice.
+    """
     for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
         own, theirs = getattr(chosen, cost), getattr(other, cost)
         if (own is None) != (theirs is None) or chosen.outsider or other.outsider or (own or 0) > (theirs or 0):
@@ -107,7 +112,7 @@ def _saving(chosen: Row, other: Row, timed: bool) -> str:
 
 
 def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ranking: Ranking) -> Recommendation | None:
-    """The recommendation for all data sets at once, or None if no candidate is sound on all of them."""
+    """Recommend one candidate for all data sets at once, or none if no status is "ok" on all of them."""
     sound = [name for name in ranking.mean_ranks if all(row.status == "ok" for row in rows if row.name == name)]
     if not sound:
         return None
@@ -125,7 +130,7 @@ def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ran
     eligible = [name for name in sound if not _is_worse(versus(ranking.comparisons, None, name, sound[0]))]
     fewest = min(losses[name] for name in eligible)
     eligible = [name for name in eligible if losses[name] == fewest]
-    chosen = cheapest([_typical(name, list(by_set.values())) for name in eligible])
+    chosen = cheapest([_mean_relative_costs(name, list(by_set.values())) for name in eligible])
     standing = (
         f"It has the best mean rank, {ranking.mean_ranks[chosen.name]:.2f}"
         if chosen.name == sound[0]
@@ -142,8 +147,8 @@ def _is_worse(pair: Comparison | None) -> bool:
     return pair is not None and pair.verdict == "worse"
 
 
-def _typical(name: str, sets: list[list[Row]]) -> Row:
-    """A candidate's mean costs, each as a share of the dearest on its data set, so that no large set decides."""
+def _mean_relative_costs(name: str, sets: list[list[Row]]) -> Row:
+    """Average a candidate's costs, each relative to the dearest on its data set, so that no large set decides."""
     own = [next(row for row in rows if row.name == name) for rows in sets]
     means = {
         cost: fmean(

@@ -18,7 +18,7 @@ _BLOCK_CELLS = 2**21
 
 
 def resample_named(metric: str, truth: Array, predictions: list[Array], n_classes: int, seed: int) -> list[Array]:
-    """For each array of predicted class numbers, a named metric on each resample."""
+    """Compute a named metric on each bootstrap resample, for each array of predicted class numbers."""
     # Rows on which everything agrees are interchangeable, so only the count of each pattern is drawn.
     patterns, counts = np.unique(np.column_stack([truth, *predictions]), axis=0, return_counts=True)
     true, *predicted = (sparse.eye_array(n_classes, format="csr")[column] for column in patterns.T)
@@ -41,7 +41,7 @@ class _Replay(ClassifierMixin, BaseEstimator):
 
 
 def rescore(scorer: Callable[..., float], classes: Array, truth: Array, predicted: Array, rows: Any) -> float:
-    """A scorer's value on some rows, from their labels alone. NaN if it needs more, such as probabilities."""
+    """Return a scorer's value on some rows, from their labels alone. NaN if it needs more, such as probabilities."""
     positions = np.arange(truth.size)[rows]
     try:
         with warnings.catch_warnings():
@@ -54,7 +54,7 @@ def rescore(scorer: Callable[..., float], classes: Array, truth: Array, predicte
 def resample_scorer(
     scorer: Callable[..., float], classes: Array, truth: Array, predicted: Array, score: float, seed: int
 ) -> Array | None:
-    """A scorer's value on each resample, or None if the predicted labels do not account for ``score``."""
+    """Return a scorer's value on each resample, or None if the predicted labels do not account for ``score``."""
     if not np.isclose(rescore(scorer, classes, truth, predicted, slice(None)), score):
         return None
     generator = np.random.default_rng(seed)

@@ -51,22 +51,27 @@ class Units:
         if pair is None:
             return ""
         # An interval need not be symmetric, and its longer side is shown.
-        reach = f" ±{self.number(max(abs(end - pair.difference) for end in pair.interval))}" if pair.interval else ""
-        return self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "") + reach
+        half_width = (
+            f" ±{self.number(max(abs(end - pair.difference) for end in pair.interval))}" if pair.interval else ""
+        )
+        return (
+            self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "")
+            + half_width
+        )
 
 
 def p_text(p_value: float | None) -> str:
-    """A p-value."""
+    """Return a p-value."""
     return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def params_text(params: dict[str, Any]) -> str:
-    """Parameters as ``-p`` takes them, with every digit."""
+    """Write parameters as ``-p`` takes them, with every digit."""
     return " ".join(f"{name}={value_text(value)}" for name, value in params.items())
 
 
 def value_text(value: Any) -> str:
-    """A parameter's value."""
+    """Return a parameter's value."""
     if isinstance(value, dict):
         return ",".join(f"{label}:{value_text(weight)}" for label, weight in value.items())
     if isinstance(value, list):
@@ -75,7 +80,7 @@ def value_text(value: Any) -> str:
 
 
 def _seconds(value: float | None) -> str:
-    """Two significant digits, and never an exponent."""
+    """Write seconds with two significant digits, and never an exponent."""
     if value is None:
         return ""
     return f"{value:,.{min(5, max(0, 1 - math.floor(math.log10(max(value, 1e-9)))))}f}"
@@ -85,12 +90,12 @@ def _count(value: float | None) -> str:
     return "" if value is None else f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
 
 
-def rows_of(result: ResultData, data: DataSummary) -> list[Row]:
-    """The rows of one data set, in the order in which the user named the candidates."""
+def dataset_rows(result: ResultData, data: DataSummary) -> list[Row]:
+    """Return the rows of one data set, in the order in which the user named the candidates."""
     return [row for row in result.results if row.dataset == data.name]
 
 
-def describe(result: ResultData, data: DataSummary) -> str:
+def data_line(result: ResultData, data: DataSummary) -> str:
     """Describe the data and how it was split, in a line."""
     counted = data.repeats or result.settings.repeats
     repeats = f"{counted} × " if counted > 1 else ""
@@ -104,7 +109,7 @@ def describe(result: ResultData, data: DataSummary) -> str:
 
 
 def headline(recommendation: Recommendation | None) -> str:
-    """The verdict, in a few words."""
+    """Return the verdict, in a few words."""
     return f"Recommended: {recommendation.name}" if recommendation else "No recommendation"
 
 
@@ -114,7 +119,7 @@ def reason(recommendation: Recommendation | None) -> str:
 
 
 def causes(rows: Sequence[Row]) -> list[str]:
-    """Why some rows are not sound, with each cause once."""
+    """Return why some rows are not sound, with each cause once."""
     concerned: dict[tuple[str, str], list[str]] = {}
     for row in rows:
         if row.cause:
@@ -132,8 +137,8 @@ def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str
 
 
 def score_table(result: ResultData, data: DataSummary) -> Table:
-    """Each candidate's score, and the verdict on it against the best. The baseline is the last row."""
-    rows, units = rows_of(result, data), Units(result.settings.metric)
+    """Return each candidate's score, and the verdict on it against the best. The baseline is the last row."""
+    rows, units = dataset_rows(result, data), Units(result.settings.metric)
     pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
     verdicts = [
         row.status if row.status != "ok" else pair.verdict if pair else "best"
@@ -152,8 +157,8 @@ def score_table(result: ResultData, data: DataSummary) -> Table:
 
 
 def cost_table(result: ResultData, data: DataSummary) -> Table:
-    """What each candidate that ran took, and the parameters that it chose."""
-    rows = [row for row in rows_of(result, data) if row.score is not None]
+    """Return what each candidate that ran took, and the parameters that it chose."""
+    rows = [row for row in dataset_rows(result, data) if row.score is not None]
     columns = [
         Column("candidate", [row.name for row in rows], numeric=False),
         Column("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
@@ -167,7 +172,7 @@ def cost_table(result: ResultData, data: DataSummary) -> Table:
 
 
 def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
-    """The verdict on every pair."""
+    """Return the verdict on every pair."""
     columns = [
         Column("this", [pair.a for pair in comparisons], numeric=False),
         Column("against", [pair.b for pair in comparisons], numeric=False),
@@ -178,7 +183,7 @@ def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
 
 
 def rank_table(result: ResultData, ranking: Ranking) -> Table:
-    """Each candidate's mean rank, and the verdict on it against the first."""
+    """Return each candidate's mean rank, and the verdict on it against the first."""
     names = list(ranking.mean_ranks)
     pairs = [versus(ranking.comparisons, None, name, names[0]) for name in names]
     columns = [
@@ -191,7 +196,7 @@ def rank_table(result: ResultData, ranking: Ranking) -> Table:
 
 
 def overview_table(result: ResultData) -> Table:
-    """The scores alone, with one row a data set."""
+    """Return the scores alone, with one row a data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
     columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
@@ -199,7 +204,7 @@ def overview_table(result: ResultData) -> Table:
 
 
 def rank_sentence(result: ResultData) -> str:
-    """What the tests across data sets can say."""
+    """Return what the tests across data sets can say."""
     ranking, sets = result.ranking, len(result.datasets)
     if ranking is None:
         return "Fewer than two candidates have a score on every data set, so there is nothing to rank."
@@ -224,12 +229,12 @@ class Section:
 
 
 def sections(result: ResultData) -> list[Section]:
-    """Each data set, and then the ranks if there are several."""
+    """Return each data set, and then the ranks if there are several."""
     found = [
         Section(
-            describe(result, data),
+            data_line(result, data),
             [table for table in (score_table(result, data), cost_table(result, data)) if table.lines],
-            causes(rows_of(result, data)),
+            causes(dataset_rows(result, data)),
             data.recommendation,
         )
         for data in result.datasets

@@ -16,7 +16,7 @@ from typing import Any
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.entries import FORMAT, Listed, UnlistedValueError, read_entry, write_entry
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
-from mcframe.comparison.running.tasks import Report, Step
+from mcframe.comparison.running.tasks import Task, TaskResult
 from mcframe.data.table.numbered import categorical_columns
 from mcframe.errors import InputError, argument
 from mcframe.messages import counted
@@ -36,50 +36,51 @@ class Checkpoint:
         self.folder, self.notes, self._plan = _prepare_folder(folder), list[str](), plan
         self._damaged: list[str] = []
         self._fingerprints = fingerprints = Fingerprints()
-        protocol = dataclasses.asdict(dataclasses.replace(plan.protocol, metric="")) | {"metric": plan.protocol.metric}
+        evaluation = dataclasses.asdict(dataclasses.replace(plan.evaluation, metric="")) | {
+            "metric": plan.evaluation.metric
+        }
         # These three only decide the splits, and the splits themselves are in the key.
-        rules = {name: value for name, value in protocol.items() if name not in ("folds", "repeats", "sample")}
+        rules = {name: value for name, value in evaluation.items() if name not in ("folds", "repeats", "sample")}
         version = fingerprints.of([FORMAT, [fingerprints.package(name) for name in ("mcframe", *LIBRARIES)]])
         self._version, self._common = version[:8], fingerprints.of([version, rules])
         self._candidates = [fingerprints.of(_key_fields(candidate)) for candidate in plan.candidates]
-        self._trial = functools.cache(self._trial_digest)
-        # A key is fixed before its step runs, since a plugin may change its own state.
-        self._keys: dict[Step, str] = {}
+        self._dataset = functools.cache(self._dataset_digest)
+        # A key is fixed before its task runs, since a plugin may change its own state.
+        self._keys: dict[Task, str] = {}
 
-    def _trial_digest(self, number: int) -> str:
-        data = self._plan.trials[number].data
+    def _dataset_digest(self, number: int) -> str:
+        data = self._plan.datasets[number].data
         categories = {column: data.features[column].categories for column in categorical_columns(data.features)}
         return self._fingerprints.of([data.X, data.y, data.groups, categories])
 
-    def path(self, step: Step) -> Path:
-        """Where the step's entry is, or would be."""
-        if step not in self._keys:
-            task = step.task
-            split = self._plan.trials[task.trial].splits[task.split]
-            chosen = step.choices and [choice.params for choice in step.choices]
+    def path(self, task: Task) -> Path:
+        """Return where the task's entry is, or would be."""
+        if task not in self._keys:
+            split = self._plan.datasets[task.dataset].splits[task.split]
+            chosen = task.choices and [choice.params for choice in task.choices]
             candidates = [self._candidates[number] for number in task.candidates]
-            deciding = [self._common, self._trial(task.trial), split.train, split.test, candidates, chosen]
-            self._keys[step] = f"{step.stage}-{self._version}-{self._fingerprints.of(deciding)[:32]}"
-        return self.folder / f"{self._keys[step]}.npz"
+            deciding = [self._common, self._dataset(task.dataset), split.train, split.test, candidates, chosen]
+            self._keys[task] = f"{task.stage}-{self._version}-{self._fingerprints.of(deciding)[:32]}"
+        return self.folder / f"{self._keys[task]}.npz"
 
-    def _listed(self, step: Step) -> list[Listed]:
-        return [self._plan.candidates[number].listed for number in step.task.candidates]
+    def _listed(self, task: Task) -> list[Listed]:
+        return [self._plan.candidates[number].listed for number in task.candidates]
 
-    def load(self, step: Step) -> Report | None:
-        """The stored report, if there is one and it is whole."""
-        path = self.path(step)
+    def load(self, task: Task) -> TaskResult | None:
+        """Return the stored result, if there is one and it is whole."""
+        path = self.path(task)
         if not path.exists():
             return None
         try:
-            return read_entry(path, self._listed(step))
+            return read_entry(path, self._listed(task))
         except (ValueError, TypeError, LookupError, AttributeError, MalformedError):
             self._damaged.append(path.name)
             return None
 
-    def store(self, step: Step, report: Report) -> None:
-        """Keep a finished step."""
+    def store(self, task: Task, result: TaskResult) -> None:
+        """Keep a finished task."""
         try:
-            write_entry(self.path(step), report, self._listed(step))
+            write_entry(self.path(task), result, self._listed(task))
         except UnlistedValueError as error:
             self.notes.append(f"A checkpoint cannot hold the value {error}, so the searches that try it are not kept.")
         except OSError as error:
@@ -113,6 +114,7 @@ class Checkpoint:
 
 
 def _prepare_folder(folder: str | os.PathLike[str]) -> Path:
+    """Create the folder if need be, and remove the half-written files that dead runs left in it."""
     if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
         raise InputError(f"{argument('checkpoint')} must be the path of a folder, not {folder!r}.")
     path = Path(folder).expanduser()
@@ -132,7 +134,7 @@ def _prepare_folder(folder: str | os.PathLike[str]) -> Path:
 
 def _key_fields(candidate: Candidate) -> Any:
     """Return what decides a candidate's results: neither its name nor the threads and memory that it is given."""
-    if candidate.outsider:
+    if candidate.is_external:
         return candidate.build({})
     own = candidate.estimator.get_params(deep=False)
     return {name: value for name, value in own.items() if name not in ("n_jobs", "cache_mb")}, dict(candidate.listed)

@@ -1,4 +1,4 @@
-"""Running steps on a Dask cluster. Dask places them, moves the data, and repeats what a lost worker held."""
+"""Running tasks on a Dask cluster. Dask places them, moves the data, and repeats what a lost worker held."""
 
 import contextlib
 import importlib.metadata
@@ -15,11 +15,11 @@ from dataclasses import replace
 from typing import Any
 
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.census import Census
+from mcframe.comparison.running.availability import WorkerAvailability
+from mcframe.comparison.running.bundle import PlanBundle, pack, unpack
 from mcframe.comparison.running.estimates import Estimates
-from mcframe.comparison.running.job import TICK
-from mcframe.comparison.running.shipping import Shipment, pack, unpack
-from mcframe.comparison.running.tasks import Failure, Report, Step
+from mcframe.comparison.running.running_task import TICK
+from mcframe.comparison.running.tasks import Failure, Task, TaskResult
 from mcframe.errors import InputError, argument
 from mcframe.runtime.memory import size_text
 from mcframe.runtime.threads import thread_count
@@ -30,67 +30,74 @@ except ImportError:
     raise InputError('A scheduler needs Dask: in the folder of mcframe, run pip install ".[cluster]".') from None
 
 from mcframe.comparison.running import worker
+from mcframe.comparison.running.worker import Ending
 
 #: Seconds that a scheduler has to answer.
 _CONNECT = 4
-#: Seconds without news of a step, after which one that a paused worker holds is taken not to have started.
+#: Seconds without news of a task, after which one that a paused worker holds is taken not to have started.
 _SILENCE = 3
 _ADDRESS = re.compile(r"((tcp|tls|ucxx?|wss?)://)?[^\s/]+:\d{1,5}")
-#: One worker may die under a step by bad luck.
-_LIVES = 2
-#: How often a step is sent anew when Dask gives it up for what other steps did.
+#: A task fails once so many workers have died while they ran it. One death may be bad luck.
+_MAX_WORKER_DEATHS = 2
+#: How often a task is sent anew when Dask gives it up for what other tasks did.
 _RESENDS = 20
-_DEADLY = "Each worker that ran its {} died, from a crash or for lack of memory: see the workers' logs."
+#: The position under which the `PlanBundle` is kept among the data sets.
+_BUNDLE = -1
+_WORKERS_DIED = "Each worker that ran its {} died, from a crash or for lack of memory: see the workers' logs."
 
 
-class ClusterRunner:
-    """A `Runner` on a Dask client."""
+class ClusterExecutor:
+    """An `Executor` on a Dask client."""
 
     def __init__(
-        self, client: Any, plan: Plan, shipment: bytes, estimates: Estimates, threads: int, timeout: float | None
+        self, client: Any, plan: Plan, bundle: bytes, estimates: Estimates, threads: int, timeout: float | None
     ) -> None:
         self.notes: list[str] = []
         self.waiting_for = ""
-        self._census = Census(client, timeout)
-        self._client, self._plan, self._estimates, self._shipment = client, plan, estimates, shipment
+        self._workers = WorkerAvailability(client, timeout)
+        self._client, self._plan, self._estimates, self._bundle = client, plan, estimates, bundle
         self._threads, self._timeout = threads, timeout
         self._run, self._numbers = uuid.uuid4().hex[:12], itertools.count()
+        #: The future of each data set that was sent.
         self._data: dict[int, Any] = {}
-        self._sent: dict[str, tuple[Step, Any]] = {}
-        self._resent: dict[Step, int] = {}
+        #: Each task under way and its future, by Dask's key.
+        self._sent: dict[str, tuple[Task, Any]] = {}
+        self._resent: dict[Task, int] = {}
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._shares: dict[str, float] = {}
-        #: When each step was sent, or last reported its progress.
-        self._heard: dict[str, float] = {}
-        #: Steps that died beside others, and the one that now runs alone to show whether it was the cause.
-        self._suspects: deque[Step] = deque()
-        self._alone: Step | None = None
-        #: Steps that wait for that, or that came after the cluster failed for this cause.
-        self._held: list[Step] = []
+        self._fractions: dict[str, float] = {}
+        #: When each task was sent, or last reported its progress.
+        self._last_progress: dict[str, float] = {}
+        #: Tasks that died beside others, and the one that now runs alone to show whether it was the cause.
+        self._retry_alone: deque[Task] = deque()
+        self._alone: Task | None = None
+        #: Tasks that wait for that retry to end, or that came after the cluster had failed.
+        self._held: list[Task] = []
+        #: Why the cluster can run nothing more, once that is so.
         self._broken: str | None = None
-        self._examined, self._crowded = False, False
+        self._examined, self._multithreaded = False, False
         self._looked = 0.0
         self._look_at_workers()
-        client.subscribe_topic(worker.TOPIC, self._hear)
+        client.subscribe_topic(worker.TOPIC, self._on_progress)
 
-    def _hear(self, event: tuple[float, tuple[str, float]]) -> None:
-        key, share = event[1]
+    def _on_progress(self, event: tuple[float, tuple[str, float]]) -> None:
+        key, fraction = event[1]
         if key in self._sent:
-            self._shares[key], self._heard[key] = share, time.monotonic()
-            self._census.note_activity()
+            self._fractions[key], self._last_progress[key] = fraction, time.monotonic()
+            self._workers.note_activity()
 
     def _look_at_workers(self) -> None:
+        """Count the workers, move work off paused ones, and check the first ones that arrive."""
         self._looked = time.monotonic()
         try:
-            self._census.count(_CONNECT)
-            if self._census.paused and self._census.any_running:
-                self._rescue()
+            self._workers.count(_CONNECT)
+            if self._workers.paused and self._workers.any_running:
+                self._move_off_paused_workers()
         except TimeoutError:  # The scheduler is busy or gone, and the client's status will tell which.
             return
-        threads, self.waiting_for = self._census.threads, self._census.waiting_for
-        self._broken = self._broken or self._census.cause_to_give_up()
-        if not self._crowded and any(count > 1 for count in threads.values()):
-            self._crowded = True
+        threads, self.waiting_for = self._workers.threads, self._workers.waiting_for
+        self._broken = self._broken or self._workers.cause_to_give_up()
+        if not self._multithreaded and any(count > 1 for count in threads.values()):
+            self._multithreaded = True
             self.notes.append(
                 "Some workers run several tasks at once, which lengthens the times shown: for fair ones, "
                 "start workers with --nthreads 1."
@@ -98,19 +105,19 @@ class ClusterRunner:
         if threads and not self._examined:
             self._examine()
 
-    def _rescue(self) -> None:
+    def _move_off_paused_workers(self) -> None:
         """Send anew what paused workers hold and have not started. Dask moves tasks only off a worker that has many."""
         processing = self._client.sync(self._client.scheduler.processing, callback_timeout=_CONNECT)
-        held = {key for address in self._census.paused for key in processing.get(address, ())}
-        stuck_data = [trial for trial, future in self._data.items() if future.key in held]
-        for trial in stuck_data:
-            self._data.pop(trial).release()
-        for key, (step, future) in list(self._sent.items()):
-            stuck = key in held and time.monotonic() - self._heard[key] > _SILENCE
-            if stuck or -1 in stuck_data or step.task.trial in stuck_data:
+        held = {key for address in self._workers.paused for key in processing.get(address, ())}
+        stuck_data = [dataset for dataset, future in self._data.items() if future.key in held]
+        for dataset in stuck_data:
+            self._data.pop(dataset).release()
+        for key, (task, future) in list(self._sent.items()):
+            stuck = key in held and time.monotonic() - self._last_progress[key] > _SILENCE
+            if stuck or _BUNDLE in stuck_data or task.dataset in stuck_data:
                 del self._sent[key]
                 future.release()
-                self.submit(step, first=True)
+                self.submit(task, first=True)
 
     def _examine(self) -> None:
         """Refuse workers that would fail, or worse, give other scores."""
@@ -119,7 +126,7 @@ class ClusterRunner:
         for address, answer in self._client.run(importlib.metadata.version, "mcframe", on_error="return").items():
             if isinstance(answer, importlib.metadata.PackageNotFoundError):
                 raise InputError(f"The worker {address} lacks mcframe: install it on every worker, and restart them.")
-        for address, answer in self._client.run(worker.examine, self._shipment, self._run, on_error="return").items():
+        for address, answer in self._client.run(worker.examine, self._bundle, self._run, on_error="return").items():
             if isinstance(answer, OSError):  # It has gone since.
                 continue
             if isinstance(answer, Exception):
@@ -127,9 +134,9 @@ class ClusterRunner:
                     f"The worker {address} cannot run this version of mcframe ({answer!r}): install the same "
                     "everywhere, and restart the workers."
                 )
-            objection, threads, memory = answer
-            if objection:
-                raise InputError(f"The worker {address} {objection}.")
+            incompatibility, threads, memory = answer
+            if incompatibility:
+                raise InputError(f"The worker {address} {incompatibility}.")
             self._estimates.require_memory(memory, f"the worker {address}")
             if (most := threads * self._estimates[self._estimates.largest()].most) > memory:
                 self.notes.append(
@@ -137,54 +144,54 @@ class ClusterRunner:
                     f"if workers die, lower {argument('cache_mb')}."
                 )
 
-    def submit(self, step: Step, first: bool = False) -> None:
-        if self._broken or self._client.status != "running" or self._alone not in (None, step):
-            self._held.append(step)
+    def submit(self, task: Task, first: bool = False) -> None:
+        if self._broken or self._client.status != "running" or self._alone not in (None, task):
+            self._held.append(task)
             return
-        key, task = f"mcframe_{step.stage}-{self._run}{next(self._numbers):06x}", step.task
-        lives = 1 if step is self._alone else _LIVES
-        local = pack(replace(step, task=replace(task, trial=0)))
-        order = worker.Order(local, self._run, key, self._threads, self._timeout, lives)
-        priority = 1 if first or step.stage == "refit" else 0
+        key = f"mcframe_{task.stage}-{self._run}{next(self._numbers):06x}"
+        max_deaths = 1 if task is self._alone else _MAX_WORKER_DEATHS
+        local = pack(replace(task, dataset=0))
+        message = worker.TaskMessage(local, self._run, key, self._threads, self._timeout, max_deaths)
+        priority = 1 if first or task.stage == "refit" else 0
         future = self._client.submit(
-            worker.perform, order, self._held_by_scheduler(-1), self._held_by_scheduler(task.trial),
+            worker.perform, message, self._held_by_scheduler(_BUNDLE), self._held_by_scheduler(task.dataset),
             key=key, priority=priority, fifo_timeout=0,
         )  # fmt: skip
-        self._sent[key], self._heard[key] = (step, future), time.monotonic()
+        self._sent[key], self._last_progress[key] = (task, future), time.monotonic()
         future.add_done_callback(self._ended.put)
 
-    def _held_by_scheduler(self, trial: int) -> Any:
-        """A trial's data, or for −1 the shipment. Scattered data would be lost with the workers that held it."""
-        if trial not in self._data or self._data[trial].status in ("error", "cancelled"):
-            content = self._shipment if trial < 0 else pack(self._plan.trials[trial])
+    def _held_by_scheduler(self, dataset: int) -> Any:
+        """Return the future of a data set or of the bundle. Scattered data would be lost with its workers."""
+        if dataset not in self._data or self._data[dataset].status in ("error", "cancelled"):
+            content = self._bundle if dataset == _BUNDLE else pack(self._plan.datasets[dataset])
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 key = f"mcframe_data-{self._run}{next(self._numbers):06x}"
-                self._data[trial] = self._client.submit(bytes, content, key=key, priority=2)
-        return self._data[trial]
+                self._data[dataset] = self._client.submit(bytes, content, key=key, priority=2)
+        return self._data[dataset]
 
-    def withdraw(self, unwanted: Callable[[Step], bool]) -> list[Step]:
-        keys = [key for key, (step, _) in self._sent.items() if unwanted(step) and step is not self._alone]
+    def withdraw(self, unwanted: Callable[[Task], bool]) -> list[Task]:
+        keys = [key for key, (task, _) in self._sent.items() if unwanted(task) and task is not self._alone]
         gone = [self._sent.pop(key) for key in keys]
         for _, future in gone:
             future.release()
-        suspects = [step for step in self._suspects if unwanted(step)]
-        self._suspects = deque(step for step in self._suspects if not unwanted(step))
-        return [*(step for step, _ in gone), *suspects]
+        retries = [task for task in self._retry_alone if unwanted(task)]
+        self._retry_alone = deque(task for task in self._retry_alone if not unwanted(task))
+        return [*(task for task, _ in gone), *retries]
 
-    def poll(self) -> list[tuple[Step, Report]]:
+    def poll(self) -> list[tuple[Task, TaskResult]]:
         try:
             return self._poll()
         except (OSError, distributed.CancelledError) as error:
             return self._give_up(f"The connection to the scheduler was lost ({error}).")
 
-    def _poll(self) -> list[tuple[Step, Report]]:
+    def _poll(self) -> list[tuple[Task, TaskResult]]:
         if self._broken or self._client.status != "running":
             return self._give_up(self._broken or "The connection to the scheduler was lost.")
         if time.monotonic() - self._looked > 1:
             self._look_at_workers()
-        if self._suspects and not self._sent:
-            self._alone = self._suspects.popleft()
+        if self._retry_alone and not self._sent:
+            self._alone = self._retry_alone.popleft()
             self.submit(self._alone)
         try:
             future = self._ended.get(timeout=TICK)
@@ -192,50 +199,58 @@ class ClusterRunner:
             return []
         if future.key not in self._sent:
             return []
-        step, _ = self._sent[future.key]
+        task, _ = self._sent[future.key]
         try:
-            kind, answer = future.result(timeout=_CONNECT)
+            ending, answer = future.result(timeout=_CONNECT)
         except TimeoutError:  # It was lost with its worker before it was fetched, and is being computed again.
             future.add_done_callback(self._ended.put)
             return []
         except (distributed.KilledWorker, distributed.CancelledError):
-            kind, answer = "resend", None
+            ending, answer = Ending.LOST, None
         except Exception as error:  # `perform` catches the faults of a plugin, so this is one of the cluster.
-            kind, answer = "unfit", f"The cluster could not run a task: {Failure.of(error).cause}"
-        if kind == "unfit":
+            ending, answer = Ending.INCOMPATIBLE, f"The cluster could not run a task: {Failure.of(error).cause}"
+        if ending is Ending.INCOMPATIBLE:
             return self._give_up(answer)
         del self._sent[future.key]
         future.release()
-        return self._conclude(step, kind, answer)
+        return self._conclude(task, ending, answer)
 
-    def _conclude(self, step: Step, kind: str, answer: Any) -> list[tuple[Step, Report]]:
-        self._resent[step] = self._resent.get(step, 0) + 1
-        if kind == "resend" and self._resent[step] <= _RESENDS:
-            self.submit(step, first=True)
+    def _conclude(self, task: Task, ending: Ending, answer: Any) -> list[tuple[Task, TaskResult]]:
+        """Return the result of a task that has ended, or nothing if it gets another attempt."""
+        self._resent[task] = self._resent.get(task, 0) + 1
+        if ending is Ending.LOST and self._resent[task] <= _RESENDS:
+            self.submit(task, first=True)
             return []
-        if kind == "deadly" and self._crowded and step is not self._alone:
-            self._suspects.append(step)
+        if ending is Ending.WORKER_DIED and self._multithreaded and task is not self._alone:
+            self._retry_alone.append(task)
             return []
-        if step is self._alone:
+        if task is self._alone:
             held, self._held, self._alone = self._held, [], None
             for other in held:
                 self.submit(other)
-        return [(step, unpack(answer) if kind == "report" else Report((), Failure(_DEADLY.format(step.stage))))]
+        return [
+            (
+                task,
+                unpack(answer)
+                if ending is Ending.FINISHED
+                else TaskResult((), Failure(_WORKERS_DIED.format(task.stage))),
+            )
+        ]
 
-    def _give_up(self, cause: str) -> list[tuple[Step, Report]]:
+    def _give_up(self, cause: str) -> list[tuple[Task, TaskResult]]:
         """Fail all that is left, so that what has finished is still reported."""
-        steps = [*(step for step, _ in self._sent.values()), *self._suspects, *self._held]
+        tasks = [*(task for task, _ in self._sent.values()), *self._retry_alone, *self._held]
         self.stop()
         self._broken = cause
-        return [(step, Report((), Failure(cause))) for step in steps]
+        return [(task, TaskResult((), Failure(cause))) for task in tasks]
 
-    def shares(self) -> dict[Step, float]:
-        self._shares = {key: share for key, share in list(self._shares.items()) if key in self._sent}
-        return {self._sent[key][0]: share for key, share in list(self._shares.items())}
+    def fractions(self) -> dict[Task, float]:
+        self._fractions = {key: fraction for key, fraction in list(self._fractions.items()) if key in self._sent}
+        return {self._sent[key][0]: fraction for key, fraction in list(self._fractions.items())}
 
-    def stop(self) -> list[tuple[Step, Report]]:
+    def stop(self) -> list[tuple[Task, TaskResult]]:
         futures = [*(future for _, future in self._sent.values()), *self._data.values()]
-        self._sent, self._data, self._held, self._suspects = {}, {}, [], deque()
+        self._sent, self._data, self._held, self._retry_alone = {}, {}, [], deque()
         for future in futures:
             future.release()
         return []
@@ -250,17 +265,17 @@ class ClusterRunner:
 
 
 @contextlib.contextmanager
-def cluster_runner(
+def cluster_executor(
     plan: Plan, estimates: Estimates, scheduler: Any, n_jobs: int | None, timeout: float | None
-) -> Iterator[ClusterRunner]:
-    """A runner on the scheduler at an address, or on the user's client, which stays open."""
-    shipment = pack(Shipment.of(plan))
+) -> Iterator[ClusterExecutor]:
+    """Yield an executor on the scheduler at an address, or on the user's client, which stays open."""
+    bundle = pack(PlanBundle.of(plan))
     with _connected(scheduler) as client:
-        runner = ClusterRunner(
-            client, plan, shipment, estimates, 1 if n_jobs is None else thread_count(n_jobs), timeout
+        executor = ClusterExecutor(
+            client, plan, bundle, estimates, 1 if n_jobs is None else thread_count(n_jobs), timeout
         )
-        with contextlib.closing(runner):
-            yield runner
+        with contextlib.closing(executor):
+            yield executor
 
 
 @contextlib.contextmanager

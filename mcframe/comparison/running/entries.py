@@ -11,7 +11,7 @@ from typing import Any
 
 from mcframe.arrays import Array
 from mcframe.comparison.running.fingerprint import Fingerprints
-from mcframe.comparison.running.tasks import Measurement, Report
+from mcframe.comparison.running.tasks import Measurement, TaskResult
 from mcframe.errors import InputError
 from mcframe.selection.search import Choice
 from mcframe.storage.archive import read_archive, write_archive
@@ -28,16 +28,16 @@ class UnlistedValueError(Exception):
     """A value has no stored form, and is not one that the user listed. The message is its ``repr``."""
 
 
-def write_entry(path: Path, report: Report, listed: Sequence[Listed]) -> None:
+def write_entry(path: Path, result: TaskResult, listed: Sequence[Listed]) -> None:
     """Write one entry. ``listed`` has the values that the user gave for each candidate."""
     writer, results = _EntryWriter(), []
-    for result, own in zip(report.results, listed, strict=True):
+    for record, own in zip(result.results, listed, strict=True):
         writer.listed = own
-        results.append({name: writer.value(value, name) for name, value in vars(result).items()})
-    write_archive(path, _KIND, FORMAT, {"key": path.stem, "threads": report.threads, "results": results}, writer.arrays)
+        results.append({name: writer.value(value, name) for name, value in vars(record).items()})
+    write_archive(path, _KIND, FORMAT, {"key": path.stem, "threads": result.threads, "results": results}, writer.arrays)
 
 
-def read_entry(path: Path, listed: Sequence[Listed]) -> Report:
+def read_entry(path: Path, listed: Sequence[Listed]) -> TaskResult:
     """Read an entry of this format or of format 1."""
     version, header, arrays = read_archive(path, _KIND, FORMAT)
     if header["key"] != path.stem:
@@ -46,7 +46,7 @@ def read_entry(path: Path, listed: Sequence[Listed]) -> Report:
     for fields, own in zip(header["results"], listed, strict=True):
         reader = _EntryReader(arrays, own)
         results.append(record(**{k: reader.value(_from_format_1(v) if version == 1 else v) for k, v in fields.items()}))
-    return Report(results, threads=header["threads"])
+    return TaskResult(results, threads=header["threads"])
 
 
 class _EntryWriter(ValueWriter):

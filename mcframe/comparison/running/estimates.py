@@ -21,15 +21,19 @@ from mcframe.selection.candidates import Candidate
 from mcframe.selection.grid import axes_of
 from mcframe.selection.splits import Split, SplitDataset
 
-#: Seconds for a fit however small, for each machine in it, and for a machine's rows to the power 1.5.
-_EACH_FIT, _EACH_MACHINE, _EACH_ROW = 4e-3, 1.5e-4, 4e-8
+#: Seconds for a fit, however small.
+_EACH_FIT = 4e-3
+#: Seconds for each machine of a fit.
+_EACH_MACHINE = 1.5e-4
+#: Seconds for a machine's number of rows to the power 1.5.
+_EACH_ROW = 4e-8
 #: A search on fewer rows spends its time in Python. Two of them compete for the GIL, and take a fifth longer.
 _COMPILED_FROM_ROWS = 400
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """One task, on any split of its trial."""
+    """The memory and time that one task needs, on any split of its data set."""
 
     #: Bytes that it cannot do without: for copies of the rows, for its machines, and for a stored kernel matrix.
     rows: float
@@ -38,9 +42,10 @@ class Estimate:
     #: The most bytes of kernel values that it may keep, and the budget for them.
     cache: float
     budget: int
-    #: Seconds, good for weighing one task against another.
+    #: The seconds of each stage, which are good only for weighing one task against another.
     search: float
     refit: float
+    #: Whether its fits are so small that Python, and so the GIL, takes most of the time.
     in_python: bool = False
 
     @property
@@ -59,82 +64,87 @@ class Estimates:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._of = functools.cache(lambda trial, first: _estimate(plan, plan.trials[trial], plan.candidates[first]))
+        self._of = functools.cache(
+            lambda dataset, first: _estimate(plan, plan.datasets[dataset], plan.candidates[first])
+        )
 
     def __getitem__(self, task: Task) -> Estimate:
-        return self._of(task.trial, task.candidates[0])
+        return self._of(task.dataset, task.candidates[0])
 
     def fit_together(self, tasks: Iterable[Task]) -> bool:
-        """Whether these tasks, side by side, gain time and stay within the budget that each has alone."""
+        """Return whether these tasks, side by side, gain time and stay within the budget that each has alone."""
         each = [self[task] for task in tasks]
         if sum(one.in_python for one in each) > 1:
             return False
         return sum(one.most for one in each) <= min(machine_bytes() // 2, *(one.budget for one in each))
 
     def largest(self) -> Task:
-        """The task that needs most memory."""
+        """Return the task that needs most memory."""
         return max(tasks_of(self._plan), key=lambda task: (self[task].least, self[task].most))
 
     def require_memory(self, has: int | None = None, holder: str = "this machine") -> None:
         """Refuse the plan if one of its tasks cannot fit."""
         task = self.largest()
-        need, trial = self[task], self._plan.trials[task.trial]
+        need, dataset = self[task], self._plan.datasets[task.dataset]
         sample = argument("sample", ...)
         ways_out = {
             need.rows: f"compare on fewer rows with {sample}, or read the data with {argument('ignore', ...)} "
             "to leave columns out",
-            need.machines: f"merge or drop some of the {trial.classes.size:,} classes, or use {sample}",
+            need.machines: f"merge or drop some of the {dataset.classes.size:,} classes, or use {sample}",
             need.matrix: f"lower {argument('cache_mb')}, so that kernel values are computed when needed and not stored",
         }
-        what = f"Comparing {self._plan.candidates[task.candidates[0]].strategy} on {trial.data.name}"
+        what = f"Comparing {self._plan.candidates[task.candidates[0]].strategy} on {dataset.data.name}"
         require_memory(need.least, what, ways_out[max(ways_out)], has, holder)
 
 
-def _estimate(plan: Plan, trial: SplitDataset, candidate: Candidate) -> Estimate:
-    split, classes, X = trial.splits[0], trial.classes.size, trial.data.X
+def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estimate:
+    split, classes, X = dataset.splits[0], dataset.classes.size, dataset.data.X
     n = split.train.size
-    features, categorical = trial.data.features, categorical_columns(trial.data.features)
+    features, categorical = dataset.data.features, categorical_columns(dataset.data.features)
     numeric = len(features) - len(categorical)
     indicators = sum(min(n, len(features[column].categories or ())) for column in categorical)
     width = (1.5 * X.nnz / X.shape[0] if sparse.issparse(X) else numeric) + indicators
-    if candidate.outsider:
+    if candidate.is_external:
         seconds = _EACH_FIT + _EACH_ROW * n**1.5 * classes * (1 + width / 100)
         return Estimate(16 * width * (n + split.test.size), 0, 0, 0, cache_bytes(None), _EACH_FIT, seconds)
-    parts, budget = components_of(candidate.estimator), cache_bytes(candidate.estimator.cache_mb)
-    if isinstance(parts.strategy, PairwiseStrategy):
+    components, budget = components_of(candidate.estimator), cache_bytes(candidate.estimator.cache_mb)
+    if isinstance(components.strategy, PairwiseStrategy):
         count, rows_each = classes * (classes - 1) / 2, 2 * n / classes
     else:
-        count, rows_each = classes if parts.strategy.uses_classifier else 1, n
-    settings, folds = _settings(plan, trial, candidate), plan.protocol.inner_folds
-    # A search holds each inner fold's rows at once. A fit adds a sorted copy and one in the kernel's frame.
-    copies = 3 + (folds if settings > 1 else 0)
+        count, rows_each = classes if components.strategy.uses_classifier else 1, n
+    grid_size, folds = _grid_size(plan, dataset, candidate), plan.evaluation.inner_folds
+    # A search holds each inner fold's rows at once. A fit adds a sorted copy and a transformed one for the kernel.
+    copies = 3 + (folds if grid_size > 1 else 0)
     route = choose_route((n, width), sparse.issparse(X), compiled=True, itemsize=4, budget=budget)
-    stores = "kernel" in parts.in_use and not parts.kernel.precomputed and route == "stored"
+    stores = "kernel" in components.in_use and not components.kernel.precomputed and route == "stored"
 
-    def fit(share: float) -> float:
-        solving = (share * rows_each) ** 1.5 * (1 if parts.strategy.uses_classifier else math.sqrt(share * n) / 4)
+    def fit(fraction: float) -> float:
+        """Estimate the seconds of one fit on this fraction of the training rows."""
+        solving = (fraction * rows_each) ** 1.5 * (
+            1 if components.strategy.uses_classifier else math.sqrt(fraction * n) / 4
+        )
         return _EACH_FIT + count * (_EACH_MACHINE + _EACH_ROW * solving * (1 + width / 100))
 
     return Estimate(
         rows=8 * width * (copies * n + split.test.size),
         machines=training_bytes(count, rows_each),
         matrix=4 * n * n if stores else 0,
-        cache=min(budget, 8 * n * n * (folds if settings > 1 else 1)),
+        cache=min(budget, 8 * n * n * (folds if grid_size > 1 else 1)),
         budget=budget,
         # Poor settings are dropped after the first inner fold.
-        search=_EACH_FIT + (settings * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if settings > 1 else 0),
+        search=_EACH_FIT + (grid_size * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if grid_size > 1 else 0),
         refit=2 * fit(1),
         in_python=n * (1 + width / 100) < _COMPILED_FROM_ROWS,
     )
 
 
-def _settings(plan: Plan, trial: SplitDataset, candidate: Candidate) -> int:
-    """The size of the grid, as a few rows show it."""
-    train = trial.splits[0].train
+def _grid_size(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> int:
+    """Count the settings that a search starts with, judging from a few rows."""
+    train = dataset.splits[0].train
     rows = train[:: max(1, train.size // 50)]
     try:
         with np.errstate(all="ignore"):
-            X = trial.encode(Split.training_only(rows), plan.protocol.scale, candidate.precomputed).train
+            X = dataset.encode(Split.training_only(rows), plan.evaluation.scale, candidate.precomputed).train
             return math.prod(len(axis.values) for axis in axes_of(candidate, X))
     except Exception:  # The task meets the same fault, and reports it.
         return 1

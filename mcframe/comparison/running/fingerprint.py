@@ -27,7 +27,7 @@ _first_seen: dict[str, str] = {}
 
 
 def is_importable(thing: Any) -> bool:
-    """Whether another process could find this class or function by its name."""
+    """Return whether another process could find this class or function by its name."""
     module = sys.modules.get(thing.__module__)
     found = module is not None and (getattr(module, "__spec__", None) is not None or hasattr(module, "__file__"))
     return found and thing.__module__ != "__main__" and "<" not in thing.__qualname__
@@ -40,17 +40,18 @@ class Fingerprints:
         self._packages: dict[str, str] = {}
 
     def of(self, value: Any) -> str:
-        """The digest of a value, in hexadecimal."""
+        """Return the digest of a value, in hexadecimal."""
         return self._digest(value, ())
 
     def package(self, module: str) -> str:
-        """The version of a module's top package; for mcframe, a plugin or uninstalled code, its source too."""
+        """Return the version of a module's top package; for mcframe, a plugin or uninstalled code, its source too."""
         name = module.partition(".")[0]
         if name not in self._packages:
             self._packages[name] = _describe_package(name)
         return self._packages[name]
 
     def _digest(self, value: Any, within: tuple[int, ...]) -> str:
+        """Hash a value. ``within`` has the ids of the containers on the way to it, which show a cycle."""
         if id(value) in within:
             return f"cycle {within.index(id(value))}"
         digest = hashlib.sha256(type(value).__name__.encode())
@@ -60,11 +61,12 @@ class Fingerprints:
             digest.update(f"{value.dtype.str}{value.shape}".encode())
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         else:
-            inner = [self._digest(part, (*within, id(value))) for part in self._parts(value)]
+            inner = [self._digest(item, (*within, id(value))) for item in self._contents(value)]
             digest.update(" ".join(sorted(inner) if isinstance(value, set | frozenset) else inner).encode())
         return digest.hexdigest()
 
-    def _parts(self, value: Any) -> Any:
+    def _contents(self, value: Any) -> Any:
+        """Return the values that together identify a compound value."""
         if isinstance(value, list | tuple | set | frozenset):
             return value
         if isinstance(value, Mapping):
@@ -89,7 +91,7 @@ class Fingerprints:
         except Exception:
             reduced = None
         if isinstance(reduced, tuple):
-            return [list(part) if hasattr(part, "__next__") else part for part in reduced]
+            return [list(item) if hasattr(item, "__next__") else item for item in reduced]
         if hasattr(value, "__name__"):  # A built-in function, such as a NumPy ufunc.
             return getattr(value, "__module__", None), value.__name__
         raise InputError(
@@ -132,7 +134,7 @@ _BOOKKEEPING = {
 
 
 def _unwrapped(value: Any) -> Any:
-    """The plain function inside a method, a property, or a cached or compiled function."""
+    """Return the plain function inside a method, a property, or a cached or compiled function."""
     if isinstance(value, staticmethod | classmethod | _CACHED_FUNCTION):
         return _unwrapped(value.__wrapped__)
     if isinstance(value, property):
@@ -143,12 +145,13 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _names(code: types.CodeType) -> set[str]:
-    """The global names that code reads."""
+    """Return the global names that code reads."""
     own = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     return own.union(*(_names(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)))
 
 
 def _describe_package(name: str) -> str:
+    """Name a package and its version, with a digest of its source unless it is an installed library."""
     module = sys.modules.get(name)
     if name in sys.stdlib_module_names or module is None:
         return name

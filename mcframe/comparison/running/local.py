@@ -1,4 +1,4 @@
-"""Running steps on this machine, within one budget of threads and one of memory.
+"""Running tasks on this machine, within one budget of threads and one of memory.
 
 Searches run side by side while their memory fits the budget, and threads without a search join those that have
 one. A task's own budget is never cut, since that would change its rounding. A refit is timed, so it runs alone.
@@ -13,17 +13,17 @@ from concurrent.futures import FIRST_COMPLETED, wait
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.estimates import Estimates
-from mcframe.comparison.running.job import TICK, Job, end_all
-from mcframe.comparison.running.tasks import Report, Step
+from mcframe.comparison.running.running_task import TICK, RunningTask, end_all
+from mcframe.comparison.running.tasks import Task, TaskResult
 from mcframe.runtime.caught_warnings import routed_warnings
 from mcframe.runtime.threads import budget_size, thread_budget
 
-#: Seconds of searching between two rounds of refits. Each round idles threads, but gives Ctrl-C rows to print.
-_ROUND = 3.0
+#: Seconds of searching between two rounds of refits. Each round idles threads, but finishes rows that Ctrl-C can print.
+_REFIT_INTERVAL = 3.0
 
 
-class LocalRunner:
-    """A `Runner` on threads."""
+class LocalExecutor:
+    """An `Executor` on threads."""
 
     def __init__(self, plan: Plan, estimates: Estimates, timeout: float | None) -> None:
         self.notes: list[str] = []
@@ -31,71 +31,75 @@ class LocalRunner:
         self._plan, self._estimates, self._timeout = plan, estimates, timeout
         self._threads = budget_size()
         self._idle = threading.Semaphore(self._threads)
-        self._searches: deque[Step] = deque()
-        self._refits: deque[Step] = deque()
+        self._searches: deque[Task] = deque()
+        self._refits: deque[Task] = deque()
         #: For each row of the results, the searches that have not ended.
         self._open: Counter[tuple[int, int]] = Counter()
-        self._jobs: list[Job] = []
+        self._running: list[RunningTask] = []
         self._refitting, self._row_is_ready, self._last_round = False, False, time.monotonic()
 
-    def submit(self, step: Step, first: bool = False) -> None:
-        queue = self._searches if step.stage == "search" else self._refits
-        (queue.appendleft if first else queue.append)(step)
-        self._count(step, 1)
+    def submit(self, task: Task, first: bool = False) -> None:
+        queue = self._searches if task.stage == "search" else self._refits
+        (queue.appendleft if first else queue.append)(task)
+        self._count(task, 1)
 
-    def _count(self, step: Step, change: int) -> None:
-        for candidate in step.task.candidates if step.stage == "search" else ():
-            self._open[step.task.trial, candidate] += change
-            self._row_is_ready |= not self._open[step.task.trial, candidate]
+    def _count(self, task: Task, change: int) -> None:
+        """Update the number of open searches, and note when a row has none left."""
+        for candidate in task.candidates if task.stage == "search" else ():
+            self._open[task.dataset, candidate] += change
+            self._row_is_ready |= not self._open[task.dataset, candidate]
 
-    def withdraw(self, unwanted: Callable[[Step], bool]) -> list[Step]:
-        gone = [step for step in (*self._searches, *self._refits) if unwanted(step)]
-        for step in gone:
-            (self._searches if step.stage == "search" else self._refits).remove(step)
-            self._count(step, -1)
+    def withdraw(self, unwanted: Callable[[Task], bool]) -> list[Task]:
+        gone = [task for task in (*self._searches, *self._refits) if unwanted(task)]
+        for task in gone:
+            (self._searches if task.stage == "search" else self._refits).remove(task)
+            self._count(task, -1)
         return gone
 
-    def poll(self) -> list[tuple[Step, Report]]:
-        while step := self._next():
-            self._jobs.append(Job(self._plan, step, self._idle, self._timeout))
-        wait([job.future for job in self._jobs], TICK, FIRST_COMPLETED)
-        if any(job.future.done() and isinstance(job.future.exception(), KeyboardInterrupt) for job in self._jobs):
+    def poll(self) -> list[tuple[Task, TaskResult]]:
+        while task := self._next():
+            self._running.append(RunningTask(self._plan, task, self._idle, self._timeout))
+        wait([running.future for running in self._running], TICK, FIRST_COMPLETED)
+        errors = [running.future.exception() for running in self._running if running.future.done()]
+        if any(isinstance(error, KeyboardInterrupt) for error in errors):
             raise KeyboardInterrupt
-        ended = [(job, report) for job in self._jobs if (report := job.check())]
-        for job, _ in ended:
-            self._jobs.remove(job)
-            self._count(job.step, -1)
-            if job.forced:
+        ended = [(running, result) for running in self._running if (result := running.check())]
+        for running, _ in ended:
+            self._running.remove(running)
+            self._count(running.task, -1)
+            if running.forced:
                 self._idle = threading.Semaphore(self._threads)
-        return [(job.step, report) for job, report in ended]
+        return [(running.task, result) for running, result in ended]
 
-    def _next(self) -> Step | None:
-        """The step that may start now, if any."""
-        if self._refitting and not (self._jobs or self._refits):
+    def _next(self) -> Task | None:
+        """Return the task that may start now, if any."""
+        if self._refitting and not (self._running or self._refits):
             self._refitting, self._row_is_ready, self._last_round = False, False, time.monotonic()
-        due = not self._searches or (self._row_is_ready and time.monotonic() - self._last_round > _ROUND)
+        due = not self._searches or (self._row_is_ready and time.monotonic() - self._last_round > _REFIT_INTERVAL)
         if self._refitting or (due and self._refits):
-            if self._jobs:
+            if self._running:
                 return None
             self._refitting = True
             return self._refits.popleft()
-        if not self._searches or len(self._jobs) >= self._threads:
+        if not self._searches or len(self._running) >= self._threads:
             return None
-        tasks = [self._searches[0].task, *(job.step.task for job in self._jobs)]
-        return self._searches.popleft() if not self._jobs or self._estimates.fit_together(tasks) else None
+        tasks = [self._searches[0], *(running.task for running in self._running)]
+        return self._searches.popleft() if not self._running or self._estimates.fit_together(tasks) else None
 
-    def shares(self) -> dict[Step, float]:
-        return {job.step: job.share for job in self._jobs}
+    def fractions(self) -> dict[Task, float]:
+        return {running.task: running.fraction for running in self._running}
 
-    def stop(self) -> list[tuple[Step, Report]]:
-        jobs, self._jobs = self._jobs, []
-        end_all(jobs)
-        return [(job.step, report) for job in jobs if (report := job.check()) and not report.failure]
+    def stop(self) -> list[tuple[Task, TaskResult]]:
+        started, self._running = self._running, []
+        end_all(started)
+        return [(running.task, result) for running in started if (result := running.check()) and not result.failure]
 
 
 @contextlib.contextmanager
-def local_runner(plan: Plan, estimates: Estimates, n_jobs: int | None, timeout: float | None) -> Iterator[LocalRunner]:
-    """A runner for work that this machine has the memory for."""
+def local_executor(
+    plan: Plan, estimates: Estimates, n_jobs: int | None, timeout: float | None
+) -> Iterator[LocalExecutor]:
+    """Yield an executor on threads, provided that this machine has the memory for the plan."""
     estimates.require_memory()
     with thread_budget(n_jobs), routed_warnings():
-        yield LocalRunner(plan, estimates, timeout)
+        yield LocalExecutor(plan, estimates, timeout)

@@ -1,4 +1,8 @@
-"""A comparison as two stages of tasks, search and refit. Shared work stays inside one task."""
+"""The tasks of a comparison, and how each is performed.
+
+A *search* chooses parameters on the training rows of one split. A *refit* trains with them, and measures the score and
+the costs on the test rows. A family of candidates, which can share their trained machines, is one task.
+"""
 
 import functools
 import math
@@ -19,30 +23,16 @@ from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
+from mcframe.selection.candidates import families
 from mcframe.selection.fitting import same_machines
 from mcframe.selection.fold import Fold
 from mcframe.selection.search import Choice, search
-from mcframe.selection.sharing import families
 
 Value = TypeVar("Value")
 #: Packages in which the line of an error tells a plugin's author nothing.
 _NOT_AUTHORS = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
-#: A trial, a split and a candidate, by their positions in the plan.
+#: The key of one result: a data set, a split and a candidate, by their positions in the plan.
 Cell = tuple[int, int, int]
-
-
-@dataclass(frozen=True)
-class Task:
-    """Some candidates that share their training, on one split of one trial. All are positions in a `Plan`."""
-
-    trial: int
-    split: int
-    candidates: tuple[int, ...]
-
-    @property
-    def cells(self) -> list[Cell]:
-        """One cell for each candidate."""
-        return [(self.trial, self.split, candidate) for candidate in self.candidates]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +61,7 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
-        """The failure for an exception."""
+        """Describe an exception, with the line of the plugin's code that raised it."""
         if isinstance(error, InputError):
             return cls(str(error))
         place = place_of(error, lambda package: package not in _NOT_AUTHORS)
@@ -79,36 +69,44 @@ class Failure:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """A task at one stage: its search, or its refit with what the search chose."""
+class Task:
+    """The search, or the refit, of one family of candidates on one split. The numbers are positions in the `Plan`."""
 
-    task: Task
+    dataset: int
+    split: int
+    candidates: tuple[int, ...]
+    #: For a refit, what the search chose for each candidate.
     choices: tuple[Choice, ...] | None = None
+
+    @property
+    def cells(self) -> list[Cell]:
+        """The key of each candidate's result."""
+        return [(self.dataset, self.split, candidate) for candidate in self.candidates]
 
     @property
     def stage(self) -> str:
         """Either "search" or "refit"."""
         return "search" if self.choices is None else "refit"
 
-    def one_by_one(self) -> list["Step"]:
-        """The same work, one candidate a step."""
+    def one_by_one(self) -> list["Task"]:
+        """Divide the work into one task for each candidate."""
         return [
-            Step(Task(trial, split, (candidate,)), self.choices and (self.choices[number],))
-            for number, (trial, split, candidate) in enumerate(self.task.cells)
+            Task(dataset, split, (candidate,), self.choices and (self.choices[number],))
+            for number, (dataset, split, candidate) in enumerate(self.cells)
         ]
 
     def perform(self, plan: Plan, progress: Callable[[float], None]) -> list[Any]:
-        """A `Choice` or a `Measurement` for each candidate."""
+        """Return a `Choice` or a `Measurement` for each candidate."""
         # The warnings are dropped here: a search would repeat, for every setting, those that the refit reports.
         with caught_warnings(), arguments_spelt_by(placeholder):
             if self.choices is None:
-                return run_search(plan, self.task, progress)
-            return run_refit(plan, self.task, self.choices)
+                return run_search(plan, self, progress)
+            return run_refit(plan, self, self.choices)
 
 
 @dataclass(frozen=True)
-class Report:
-    """How a step ended: with one result for each candidate, or with a failure."""
+class TaskResult:
+    """How a task ended: with one result for each candidate, or with a failure."""
 
     results: Sequence[Any] = ()
     failure: Failure | None = None
@@ -119,31 +117,34 @@ class Report:
 
 
 def tasks_of(plan: Plan) -> list[Task]:
-    """All the tasks of one stage, in an order that finishes one row of the results after another."""
+    """List the searches, in an order that finishes one row of the results after another."""
     groups = families(plan.candidates)
     return [
-        Task(t, s, family) for t, trial in enumerate(plan.trials) for family in groups for s in range(len(trial.splits))
+        Task(d, s, family)
+        for d, dataset in enumerate(plan.datasets)
+        for family in groups
+        for s in range(len(dataset.splits))
     ]
 
 
-def run_search(plan: Plan, task: Task, progress: Callable[[float], None] = lambda share: None) -> list[Choice]:
+def run_search(plan: Plan, task: Task, progress: Callable[[float], None] = lambda fraction: None) -> list[Choice]:
     """Choose each candidate's parameters from the split's training rows."""
-    trial = plan.trials[task.trial]
+    dataset = plan.datasets[task.dataset]
     return search(
         [plan.candidates[c] for c in task.candidates],
-        trial,
-        trial.splits[task.split].train,
-        plan.protocol,
+        dataset,
+        dataset.splits[task.split].train,
+        plan.evaluation,
         progress,
     )
 
 
 def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measurement]:
     """Fit each candidate on all the split's training rows, and measure it on the test rows."""
-    trial, candidates = plan.trials[task.trial], [plan.candidates[c] for c in task.candidates]
-    fold = Fold(trial, trial.splits[task.split], plan.protocol, candidates[0].precomputed)
-    if candidates[0].outsider:
-        return [_measure_outsider(fold, candidate.build({})) for candidate in candidates]
+    dataset, candidates = plan.datasets[task.dataset], [plan.candidates[c] for c in task.candidates]
+    fold = Fold(dataset, dataset.splits[task.split], plan.evaluation, candidates[0].precomputed)
+    if candidates[0].is_external:
+        return [_measure_external(fold, candidate.build({})) for candidate in candidates]
     models = [candidate.build(choice.params) for candidate, choice in zip(candidates, choices, strict=True)]
     fits: dict[int, tuple[float, list[str]]] = {}
     for members in same_machines(candidates, [choice.params for choice in choices]):
@@ -164,7 +165,7 @@ def _score(fold: Fold, model: Any, predicted: Array) -> float:
 
 
 def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list[str]]]:
-    """The seconds and the warnings of each fit."""
+    """Fit models that share their machines, from an empty cache, and return the seconds and warnings of each."""
     fold.clear_cache()
     fits: dict[int, tuple[float, list[str]]] = {}
     shared: list[Warning] = []
@@ -178,13 +179,15 @@ def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list
 
 
 def _without_compiling(timed: Callable[[], Value]) -> Value:
-    """Run something that times itself; again, if code was compiled or loaded meanwhile and that could show."""
+    """Call a function that times itself, and again if code was compiled or loaded meanwhile and that could show."""
     before, began = compiler_activity(), time.perf_counter()
     value = timed()
     return timed() if compiler_activity() != before and time.perf_counter() - began < 60 else value
 
 
 def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
+    """Return the class number that a model gives each test row, and the seconds that predicting took."""
+
     def once() -> tuple[Array, float]:
         began = time.perf_counter()
         return model.predict(fold.X_test), time.perf_counter() - began
@@ -192,7 +195,7 @@ def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
     labels, seconds = _without_compiling(once)
     if seconds < 0.2:  # A first call also prepares the model, and a short time is mostly noise.
         seconds = min(seconds, once()[1])
-    classes = fold.trial.classes
+    classes = fold.dataset.classes
     numbers = np.searchsorted(classes, np.ravel(labels)).clip(max=classes.size - 1)
     if not np.array_equal(classes[numbers], np.ravel(labels)):
         raise InputError(f"{model!r} predicted something that is not one of the labels: it must be a classifier.")
@@ -215,7 +218,7 @@ def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Me
     )
 
 
-def _measure_outsider(fold: Fold, model: Any) -> Measurement:
+def _measure_external(fold: Fold, model: Any) -> Measurement:
     with caught_warnings() as caught, native_threads():
         began = time.perf_counter()
         fold.fit_external(model)

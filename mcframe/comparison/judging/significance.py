@@ -3,6 +3,7 @@
 Folds overlap in their training rows, so their scores vary less than independent ones would. The
 corrected t-test allows for that: se² = (1/J + n_test/n_train) · var(d), on J − 1 degrees of freedom.
 Repeats only deal the same groups anew, so a few groups set a `Ceiling` on both uses of J.
+The correction is that of Nadeau and Bengio, "Inference for the generalization error" (2003).
 """
 
 import math
@@ -19,8 +20,10 @@ LEVEL = 0.05
 _Z = float(stats.norm.ppf(1 - LEVEL / 2))
 #: Scores that differ by less than this differ by rounding alone.
 _ROUNDING = 1e-12
-#: Wilcoxon's test is exact up to so many differences, with ties and without, as in SciPy.
-_EXACT_WITH_TIES, _EXACT_WITHOUT_TIES = 13, 50
+#: Wilcoxon's test is exact up to so many differences if some are tied, as in SciPy.
+_EXACT_WITH_TIES = 13
+#: The same if none are tied.
+_EXACT_WITHOUT_TIES = 50
 
 
 @dataclass(frozen=True)
@@ -29,23 +32,23 @@ class Evidence:
 
     test: str
     difference: float
-    #: That of the difference. None where nothing could be tested.
+    #: The interval of the difference. None where nothing could be tested.
     interval: tuple[float, float] | None = None
     p_value: float | None = None
     #: Whether the difference is shown to lie within the margin.
     within: bool = False
-    #: Of being worse by more than the margin, within it, and better by more than it.
+    #: The probabilities of being worse by more than the margin, within it, and better by more than it.
     probabilities: tuple[float, float, float] | None = None
     #: The rows that only the first, and only the second, got right.
     discordant: tuple[int, int] | None = None
 
     @property
-    def reach(self) -> float | None:
+    def half_width(self) -> float | None:
         """Half the width of the interval."""
         return None if self.interval is None else (self.interval[1] - self.interval[0]) / 2
 
     def bounded(self, widest: float) -> "Evidence":
-        """The same, for a metric whose scores cannot differ by more than ``widest``."""
+        """Clip the interval, for a metric whose scores cannot differ by more than ``widest``."""
         if self.interval is None:
             return self
         return replace(self, interval=(max(self.interval[0], -widest), min(self.interval[1], widest)))
@@ -60,7 +63,7 @@ class Ceiling:
 
     @classmethod
     def of_groups(cls, sizes: Array, folds: int) -> "Ceiling":
-        """The ceiling for groups of these sizes. One repeat, of so many folds, always counts in full.
+        """Compute the ceiling for groups of these sizes. One repeat, of so many folds, always counts in full.
 
         With very many repeats the corrected t-test becomes a t-test on G groups, which has G − 1 degrees of freedom.
         But a group also sways the models that test the others, which among a few groups can double the variance.
@@ -74,7 +77,7 @@ NO_CEILING = Ceiling()
 
 
 def corrected_error(values: Array, test_ratio: float, ceiling: Ceiling = NO_CEILING) -> float:
-    """The standard error of a mean over folds, where ``test_ratio`` is test rows over training rows."""
+    """Return the standard error of a mean over folds, where ``test_ratio`` is test rows over training rows."""
     return math.sqrt((1 / min(values.size, ceiling.folds) + test_ratio) * float(np.var(values, ddof=1)))
 
 
@@ -86,9 +89,9 @@ def corrected_t(
     disagreement: float = 0.0,
     ceiling: Ceiling = NO_CEILING,
 ) -> Evidence:
-    """The corrected t-test of one difference a fold, where a fold tests ``test_rows`` rows.
+    """Run the corrected t-test of one difference a fold, where a fold tests ``test_rows`` rows.
 
-    ``disagreement`` is the share of the test rows that the two predict differently.
+    ``disagreement`` is the fraction of the test rows that the two predict differently.
     """
     mean, error = float(differences.mean()), corrected_error(differences, test_ratio, ceiling)
     mean = 0.0 if abs(mean) < _ROUNDING else mean
@@ -100,13 +103,13 @@ def corrected_t(
         variance = max(row_variance / test_rows, 1 / test_rows**2, _ROUNDING**2)
         error = math.sqrt((1 / min(differences.size, ceiling.folds) + test_ratio) * variance)
     freedom = min(differences.size - 1, ceiling.freedom)
-    reach = error * float(stats.t.ppf(1 - LEVEL / 2, freedom))
+    half_width = error * float(stats.t.ppf(1 - LEVEL / 2, freedom))
     worse, better = (float(stats.t.sf((margin + side * mean) / error, freedom)) for side in (1, -1))
     within = max(0.0, 1 - (worse + better))
     return Evidence(
         "corrected t",
         mean,
-        (mean - reach, mean + reach),
+        (mean - half_width, mean + half_width),
         2 * float(stats.t.sf(abs(mean) / error, freedom)),
         within >= 1 - LEVEL,
         (worse, within, better),
@@ -114,7 +117,7 @@ def corrected_t(
 
 
 def mcnemar(first_right: Array, second_right: Array, margin: float) -> Evidence:
-    """McNemar's exact test of two accuracies, from which test rows each got right, with Tango's score interval."""
+    """Run McNemar's exact test of two accuracies, from which test rows each got right, with Tango's score interval."""
     rows = first_right.size
     won, lost = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
     p_value = min(1.0, 2 * float(stats.binom.cdf(min(won, lost), won + lost, 0.5)))
@@ -123,32 +126,32 @@ def mcnemar(first_right: Array, second_right: Array, margin: float) -> Evidence:
 
 
 def _tango_limit(won: int, lost: int, rows: int) -> float:
-    """The largest true difference δ that the score test of paired proportions does not reject."""
+    """Return the largest true difference δ that the score test of paired proportions does not reject."""
 
     def excess(delta: float) -> float:
-        # Given δ, the likeliest share of lost rows is the root of a quadratic.
+        # Given δ, the likeliest fraction of lost rows is the root of a quadratic.
         b, c = (2 * rows - won + lost) * delta - won - lost, -lost * delta * (1 - delta)
-        lost_share = (math.sqrt(max(b * b - 8 * rows * c, 0.0)) - b) / (4 * rows)
-        return rows * delta - (won - lost) - _Z * math.sqrt(max(rows * (2 * lost_share + delta * (1 - delta)), 0.0))
+        lost_fraction = (math.sqrt(max(b * b - 8 * rows * c, 0.0)) - b) / (4 * rows)
+        return rows * delta - (won - lost) - _Z * math.sqrt(max(rows * (2 * lost_fraction + delta * (1 - delta)), 0.0))
 
     # Where all rows fall alike, the observed difference has no variance and is a root too, so start just beyond it.
     return 1.0 if won == rows else float(optimize.brentq(excess, (won - lost + 1e-3) / rows, 1.0))
 
 
 def paired_bootstrap(difference: float, resampled: Array, rows: int, differing_rows: int, margin: float) -> Evidence:
-    """The test of a difference whose values on resamples of so many test rows are known."""
+    """Test a difference whose values on resamples of so many test rows are known."""
     error = float(resampled.std(ddof=1))
     p_value = 2 * float(stats.norm.sf(abs(difference) / error)) if error > _ROUNDING else float(difference == 0)
     # So many rows all favour one side by chance this often, whatever the normal curve says.
     p_value = min(1.0, max(p_value, 2.0 ** (1 - differing_rows)))
     # No resample holds a kind of row that the test set happens to lack, though it could be this common.
-    reach = max(_Z * error, wilson_interval(0.0, rows)[1])
-    interval = difference - reach, difference + reach
-    return Evidence("paired bootstrap", difference, interval, p_value, abs(difference) + reach <= margin)
+    half_width = max(_Z * error, wilson_interval(0.0, rows)[1])
+    interval = difference - half_width, difference + half_width
+    return Evidence("paired bootstrap", difference, interval, p_value, abs(difference) + half_width <= margin)
 
 
 def wilcoxon(differences: Array, margin: float) -> Evidence:
-    """Wilcoxon's signed-rank test of one difference a data set. The interval is that of their mean."""
+    """Run Wilcoxon's signed-rank test of one difference a data set. The interval is that of their mean."""
     spread = corrected_t(differences, 0.0, margin)
     signed = differences.round(12)[differences.round(12) != 0]
     tied = np.unique(np.abs(signed)).size < signed.size
@@ -158,7 +161,7 @@ def wilcoxon(differences: Array, margin: float) -> Evidence:
 
 
 def _exact_signed_rank(signed: Array) -> float:
-    """The two-sided p-value over all 2ⁿ choices of signs. SciPy, given a tie, takes seconds to try them one by one."""
+    """Compute the two-sided p-value over all 2ⁿ choices of signs. With a tie, SciPy takes seconds to do that."""
     ranks = np.rint(2 * stats.rankdata(np.abs(signed))).astype(int)  # Doubled, since tied ranks may end in a half.
     chance_of_sum = np.ones(1)
     for rank in ranks:
@@ -168,7 +171,7 @@ def _exact_signed_rank(signed: Array) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction: p-values that hold for the whole family of tests at once."""
+    """Apply Holm's correction, so that the p-values hold for the whole family of tests at once."""
     order = np.argsort(p_values, kind="stable")
     corrected = np.empty(order.size)
     corrected[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(order.size, 0, -1))
@@ -176,14 +179,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def fold_interval(scores: Array, test_ratio: float, ceiling: Ceiling = NO_CEILING) -> tuple[float, float]:
-    """The corrected t interval of a mean score."""
+    """Return the corrected t interval of a mean score."""
     freedom = min(scores.size - 1, ceiling.freedom)
-    reach = corrected_error(scores, test_ratio, ceiling) * float(stats.t.ppf(1 - LEVEL / 2, freedom))
-    return float(scores.mean()) - reach, float(scores.mean()) + reach
+    half_width = corrected_error(scores, test_ratio, ceiling) * float(stats.t.ppf(1 - LEVEL / 2, freedom))
+    return float(scores.mean()) - half_width, float(scores.mean()) + half_width
 
 
-def wilson_interval(share: float, rows: int) -> tuple[float, float]:
-    """Wilson's interval of a share of so many independent rows."""
-    centre = (share + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
-    reach = _Z * math.sqrt(share * (1 - share) / rows + _Z**2 / (4 * rows**2)) / (1 + _Z**2 / rows)
-    return min(share, centre - reach), max(share, centre + reach)
+def wilson_interval(fraction: float, rows: int) -> tuple[float, float]:
+    """Compute Wilson's interval of a fraction of so many independent rows."""
+    centre = (fraction + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
+    half_width = _Z * math.sqrt(fraction * (1 - fraction) / rows + _Z**2 / (4 * rows**2)) / (1 + _Z**2 / rows)
+    return min(fraction, centre - half_width), max(fraction, centre + half_width)

@@ -11,10 +11,14 @@ from typing import Any
 
 from mcframe.errors import argument
 
-#: Seconds without a worker before the run says so: at its start, and once it has had one.
-_START, _RESTART = 3, 20
-#: Seconds that every worker must be paused before the run says so, and at least before it gives up.
-_BRIEF, _PATIENCE = 2, 20
+#: Seconds without any worker, at the start of a run, before the run says so.
+_FIRST_WORKER_SECONDS = 3
+#: The same once there has been a worker, which may only be restarting.
+_RESTART_SECONDS = 20
+#: Seconds for which all workers must be paused before the run says so.
+_PAUSED_WARNING_SECONDS = 2
+#: The fewest seconds for which all workers must be paused before a run with a time limit gives up.
+_PAUSED_GIVE_UP_SECONDS = 20
 
 
 def _paused_advice() -> str:
@@ -24,7 +28,7 @@ def _paused_advice() -> str:
     )
 
 
-class Census:
+class WorkerAvailability:
     """The workers of a cluster, as last counted."""
 
     def __init__(self, client: Any, timeout: float | None) -> None:
@@ -35,7 +39,7 @@ class Census:
         #: What holds the work up, if anything does.
         self.waiting_for = ""
         self._active = time.monotonic()
-        self._lonely_at = self._active + _START
+        self._warn_at = self._active + _FIRST_WORKER_SECONDS
 
     @property
     def any_running(self) -> bool:
@@ -50,19 +54,19 @@ class Census:
         self.paused = [address for address in self.threads if address not in running]
         now = time.monotonic()
         if self.threads:
-            self._lonely_at = now + _RESTART
+            self._warn_at = now + _RESTART_SECONDS
         if self.any_running or not self.threads:
             self.note_activity()
         if self.any_running:
             self.waiting_for = ""
-        elif now - self._active > _BRIEF:
+        elif now - self._active > _PAUSED_WARNING_SECONDS:
             self._wait("waiting for a worker: all are paused", f"Waiting for a worker. {_paused_advice()}")
-        elif now > self._lonely_at:
+        elif now > self._warn_at:
             address = client.scheduler.address
             self._wait("waiting for a worker", f"Waiting for a worker: start one with `dask worker {address}`.")
 
     def note_activity(self) -> None:
-        """A paused worker still finishes the tasks that it had begun, and meanwhile the run is not stalled."""
+        """Record that work is going on. A paused worker still finishes the tasks that it had begun."""
         self._active = time.monotonic()
 
     def _wait(self, what: str, why: str) -> None:
@@ -71,8 +75,8 @@ class Census:
             logging.getLogger("mcframe").warning("%s", why)
 
     def cause_to_give_up(self) -> str | None:
-        """With a time limit, a run does not wait for ever on paused workers. It does for those yet to arrive."""
-        limit = max(self._timeout or math.inf, _PATIENCE)
+        """Return why a run with a time limit should stop waiting for paused workers, or None while it should wait."""
+        limit = max(self._timeout or math.inf, _PAUSED_GIVE_UP_SECONDS)
         if self.paused and not self.any_running and time.monotonic() - self._active > limit:
             return f"No task could start for {limit:g} s. {_paused_advice()}"
         return None

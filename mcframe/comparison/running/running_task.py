@@ -1,7 +1,8 @@
-"""One step on a thread of its own, watched from outside, so that Ctrl-C and a time limit reach any code.
+"""One task on a thread of its own, watched from outside, so that Ctrl-C and a time limit reach any code.
 
-A job is stopped in three ways, each firmer than the last: a flag that the engine and the solvers read; an exception
-raised inside its threads, which ends any Python code; and, for a native call that never returns, leaving it behind.
+A task is stopped in three ways, each firmer than the last: cancellation, which the engine and the solvers
+check for; an exception raised inside its threads, which ends any Python code; and, for a native call that never
+returns, leaving it behind.
 """
 
 import ctypes
@@ -14,19 +15,19 @@ from numba.core import event
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.spelling import placeholder
-from mcframe.comparison.running.tasks import Failure, Report, Step
+from mcframe.comparison.running.tasks import Failure, Task, TaskResult
 from mcframe.runtime.background import in_background
 from mcframe.runtime.cancellation import UNWIND_SECONDS, Cancelled, CancelScope
 from mcframe.runtime.threads import acquire_slot, budget_size
 
-#: Seconds between two looks at a job.
+#: Seconds between two looks at a task.
 TICK = 0.05
-#: Seconds after the flag at which a job is left behind.
+#: Seconds after cancellation at which a task that has not ended is left behind.
 _GIVE_UP = 2.0
 
 
 class _Compiling(event.Listener):
-    """Knows whether numba is at work on any thread. That happens once, and is not charged to a time limit."""
+    """Tracks whether numba is compiling on any thread. That happens once, and is not charged to a time limit."""
 
     def __init__(self) -> None:
         self.entered: list[None] = []
@@ -42,12 +43,12 @@ _compiling = _Compiling()
 event.register("numba:compiler_lock", _compiling)
 
 
-class Job:
-    """A running step. Its owner calls `check` every `TICK`, inside a thread budget."""
+class RunningTask:
+    """A running task. Its owner calls `check` every `TICK`, inside a thread budget."""
 
-    def __init__(self, plan: Plan, step: Step, idle: threading.Semaphore, timeout: float | None) -> None:
-        self.step, self.share, self.seconds = step, 0.0, 0.0
-        #: Whether it was stopped by force, so that it may never give back its places in the budget.
+    def __init__(self, plan: Plan, task: Task, idle: threading.Semaphore, timeout: float | None) -> None:
+        self.task, self.fraction, self.seconds = task, 0.0, 0.0
+        #: Whether it was stopped by force, so that it may never give back its slots in the thread budget.
         self.forced = False
         self._timeout, self._threads, self._scope = timeout, budget_size(), CancelScope()
         self._checked, self._stopped = time.monotonic(), 0.0
@@ -55,10 +56,10 @@ class Job:
 
     def _work(self, plan: Plan, idle: threading.Semaphore) -> list[Any]:
         with acquire_slot(idle, self._scope):
-            return self.step.perform(plan, lambda share: setattr(self, "share", share))
+            return self.task.perform(plan, lambda fraction: setattr(self, "fraction", fraction))
 
-    def check(self) -> Report | None:
-        """Enforce the time limit. Gives the report once there is one."""
+    def check(self) -> TaskResult | None:
+        """Enforce the time limit, and return the result once there is one."""
         now, done = time.monotonic(), self.future.done()
         if (done or self._scope.threads) and not _compiling.entered:
             self.seconds += now - self._checked
@@ -66,8 +67,8 @@ class Job:
         if done:
             error = self.future.exception()
             if error is None:
-                return Report(self.future.result(), None, self.seconds, self._threads)
-            return Report((), self._late() if self._scope.errors else Failure.of(error), self.seconds)
+                return TaskResult(self.future.result(), None, self.seconds, self._threads)
+            return TaskResult((), self._stopped_failure() if self._scope.errors else Failure.of(error), self.seconds)
         if self._timeout is not None and self.seconds > self._timeout:
             self.stop()
         if self._scope.errors and self.seconds - self._stopped > _GIVE_UP:
@@ -75,20 +76,21 @@ class Job:
                 "Native code that passed the time limit could not be stopped and was left running, "
                 "so times measured after it may be too long."
             )
-            return Report((), self._late(), self.seconds, notes=(note,))
+            return TaskResult((), self._stopped_failure(), self.seconds, notes=(note,))
         if self._scope.errors and self.seconds - self._stopped > _GIVE_UP / 4:
             self.force()
         return None
 
-    def _late(self) -> Failure:
+    def _stopped_failure(self) -> Failure:
         if self._timeout is None:
             return Failure("It was stopped.")
         return Failure(
-            f"Its {self.step.stage} passed the time limit of {self._timeout:g} s: give a higher {placeholder('timeout')}."
+            f"Its {self.task.stage} passed the time limit of {self._timeout:g} s: "
+            f"give a higher {placeholder('timeout')}."
         )
 
     def stop(self) -> None:
-        """Ask its threads to unwind."""
+        """Cancel the task's threads."""
         if not self._scope.errors:
             self._stopped = self.seconds
             self._scope.errors.append(Cancelled())
@@ -103,11 +105,11 @@ class Job:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Cancelled))
 
 
-def end_all(jobs: list[Job]) -> None:
-    """Stop these jobs, and return within a fraction of a second whether or not they have ended."""
-    for job in jobs:
-        job.stop()
-    wait([job.future for job in jobs], UNWIND_SECONDS)
-    for job in jobs:
-        job.force()
-    wait([job.future for job in jobs], TICK)
+def end_all(started: list[RunningTask]) -> None:
+    """Stop these tasks, and return within a fraction of a second whether or not they have ended."""
+    for running in started:
+        running.stop()
+    wait([running.future for running in started], UNWIND_SECONDS)
+    for running in started:
+        running.force()
+    wait([running.future for running in started], TICK)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import COSTS, Row, Setting
-from mcframe.comparison.running.run import Outcomes
+from mcframe.comparison.running.scheduler import Outcomes
 from mcframe.interfaces.component import cache_key
 from mcframe.plain import to_plain
 from mcframe.selection.metrics import confusion
@@ -18,11 +18,11 @@ from mcframe.selection.naming import names_of, short_names
 from mcframe.selection.search import Choice
 
 
-def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
-    """The row of candidate ``c`` on trial ``t``, but for its interval."""
-    trial, candidate = plan.trials[t], plan.candidates[c]
-    name, cells = names_of(plan.candidates)[c], [(t, s, c) for s in range(len(trial.splits))]
-    row = Row(trial.data.name, name, candidate.strategy, candidate.kernel, "ok", outsider=candidate.outsider)
+def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
+    """Build the row of candidate ``c`` on data set ``d``, all but its interval."""
+    dataset, candidate = plan.datasets[d], plan.candidates[c]
+    name, cells = names_of(plan.candidates)[c], [(d, s, c) for s in range(len(dataset.splits))]
+    row = Row(dataset.data.name, name, candidate.strategy, candidate.kernel, "ok", outsider=candidate.is_external)
     if candidate.skipped:
         return replace(row, status="skipped", cause=candidate.skipped)
     if causes := [outcomes.failures[cell].cause for cell in cells if cell in outcomes.failures]:
@@ -41,7 +41,7 @@ def gather(plan: Plan, outcomes: Outcomes, t: int, c: int) -> Row:
         row = replace(row, status="not converged", cause=where + (stuck[0].notes or ["It stopped at its limit."])[0])
     counts = np.sum(
         [
-            confusion(trial.labels[trial.splits[s].test], measurement.predicted, trial.classes.size)
+            confusion(dataset.labels[dataset.splits[s].test], measurement.predicted, dataset.classes.size)
             for (_, s, _), measurement in zip(finished, measured, strict=True)
         ],
         axis=0,
@@ -66,6 +66,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def _surface(choices: Sequence[Choice]) -> list[Setting]:
+    """Average the inner score of each setting over the splits that tried it."""
     tried: dict[Hashable, list[tuple[dict[str, Any], float, bool]]] = {}
     for choice in choices:
         for point in choice.surface:

@@ -28,7 +28,7 @@ def _shaded_table(corner: str, headings: Sequence[str], lines: Sequence[tuple[st
 
 
 def confusion_grid(row: Row, classes: Sequence[str]) -> Table:
-    """Held-out predictions by true and predicted class, shaded by their share of the true class."""
+    """Held-out predictions by true and predicted class, shaded by their fraction of the true class."""
     names = list(map(printable, classes))
     if len(names) > MATRIX_CLASSES:
         mistakes = [(n, i, j) for i, line in enumerate(row.confusion) for j, n in enumerate(line) if n and i != j]
@@ -49,7 +49,7 @@ def confusion_grid(row: Row, classes: Sequence[str]) -> Table:
 
 
 def recall_grid(rows: Sequence[Row], classes: dict[str, int]) -> Table:
-    """The share of each class that each candidate got right, shaded by what it missed."""
+    """Return the fraction of each class that each candidate got right, shaded by what it missed."""
     lines = [
         (
             printable(name),
@@ -62,7 +62,7 @@ def recall_grid(rows: Sequence[Row], classes: dict[str, int]) -> Table:
 
 
 def search_grid(row: Row, units: Units) -> Table:
-    """The inner score of each setting: the last parameter runs across, and the others down."""
+    """Return the inner score of each setting: the last parameter runs across, and the others down."""
     *down, across = dict.fromkeys(name for setting in row.search for name in setting.params)
     scores = [setting.score for setting in row.search]
     cells: dict[tuple[str, str], _Shaded] = {}

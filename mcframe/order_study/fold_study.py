@@ -10,26 +10,30 @@ from mcframe.engine.training.fit import fit
 from mcframe.errors import InputError
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.order_study.replay import Tally, among, replay, some_of, takes_order, unbeaten, winners
+from mcframe.order_study.replay import Tally, among, decided_classes, replay, some_of, takes_order, unbeaten
 from mcframe.registry.components import name_of
 from mcframe.selection.fitting import FittedCandidate
 from mcframe.selection.fold import Fold
 
 #: The most margins that are held at a time.
 _MARGINS_A_BLOCK = 2**22
-#: A replay is checked against real predictions on this many rows of each kind, under this many orders.
-_CHECKED_ROWS, _CHECKED_ORDERS = 30, 4
+#: A replay is checked against real predictions on this many rows with an unbeaten class, and as many without.
+_CHECKED_ROWS = 30
+#: The orders under which a replay is checked.
+_CHECKED_ORDERS = 4
 #: A margin this small may change its sign with the order of summation.
 _ROUNDING = 1e-9
-#: Where each order takes a fit: the most orders, and those after which a rule that takes no order is believed.
-_MOST_ORDERS_BY_FITTING, _ORDERS_TO_TRUST = 1000, 10
+#: The most orders for a strategy that must be fitted anew for each.
+_MOST_ORDERS_BY_FITTING = 1000
+#: Such a strategy with no parameter ``order`` is believed to ignore the order after this many.
+_ORDERS_TO_TRUST = 10
 
 
-class SplitStudy:
+class FoldStudy:
     """The test rows of one fold, and the class orders under which they are predicted."""
 
     def __init__(self, fold: Fold, orders: Array) -> None:
-        self.X_test, self.truth, self.classes = fold.X_test, fold.trial.labels[fold.split.test], fold.trial.classes
+        self.X_test, self.truth, self.classes = fold.X_test, fold.dataset.labels[fold.split.test], fold.dataset.classes
         self.orders = orders
 
     def run(
@@ -69,7 +73,7 @@ class SplitStudy:
         return fit(candidate.fold.training_set(candidate.model), components).predict(X)
 
     def _replays(self, candidate: FittedCandidate, rule: PairwiseStrategy, X: Rows, margins: Array) -> bool:
-        """Whether a replay gives what the model predicts.
+        """Return whether a replay gives what the model predicts.
 
         It does not if the rule keeps something by seat when it is fitted, overrides `scores`, or is
         wrong to declare that an unbeaten class wins.
@@ -80,7 +84,7 @@ class SplitStudy:
         own_scores = type(rule).scores is not PairwiseStrategy.scores
         for number, order in enumerate(some_of(self.orders, _CHECKED_ORDERS) if few.size else ()):
             rows = np.flatnonzero(decided) if own_scores and number == 0 else few
-            won = winners(rule, margins[rows], among(order[None], present))[0]
+            won = decided_classes(rule, margins[rows], among(order[None], present))[0]
             if rule.unbeaten_wins:
                 won = np.where(clear[rows] >= 0, clear[rows], won)
             if not np.array_equal(present[won], self._predict(candidate, order, X[rows])):

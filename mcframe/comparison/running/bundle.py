@@ -48,7 +48,7 @@ class _Unpacker(pickle.Unpickler):
 
 
 def pack(value: Any) -> bytes:
-    """A value as bytes, with components by name."""
+    """Pickle a value, with components by name."""
     return _packed(value)[0]
 
 
@@ -65,12 +65,12 @@ def _packed(value: Any) -> tuple[bytes, _Packer]:
 
 
 def unpack(content: bytes) -> Any:
-    """What `pack` was given."""
+    """Rebuild the value that `pack` was given."""
     return _Unpacker(io.BytesIO(content)).load()
 
 
 @dataclass(frozen=True)
-class Shipment:
+class PlanBundle:
     """A plan without its data, and what a worker needs in order to get the same scores from it."""
 
     plan: bytes
@@ -80,23 +80,23 @@ class Shipment:
     packages: dict[str, str]
 
     @classmethod
-    def of(cls, plan: Plan) -> "Shipment":
-        """The shipment for a plan."""
+    def of(cls, plan: Plan) -> "PlanBundle":
+        """Pack a plan, and record the components and packages that it uses."""
         # The default budget depends on a machine's memory, and rounding depends on the budget.
         candidates = [
             candidate
-            if candidate.outsider
+            if candidate.is_external
             else replace(
                 candidate, estimator=candidate.build({}).set_params(cache_mb=_megabytes(candidate.estimator.cache_mb))
             )
             for candidate in plan.candidates
         ]
-        content, packer = _packed(replace(plan, trials=(), candidates=tuple(candidates)))
+        content, packer = _packed(replace(plan, datasets=(), candidates=tuple(candidates)))
         prints, names = Fingerprints(), {module.partition(".")[0] for module in (*packer.modules, *LIBRARIES)}
         return cls(content, packer.components, {name: prints.package(name) for name in sorted(names)})
 
-    def objection(self) -> str | None:
-        """On a worker: what keeps it from running the plan, as the end of a sentence about it."""
+    def incompatibility(self) -> str | None:
+        """Return what keeps this worker from running the plan, as the end of a sentence about the worker."""
         for (kind, name), distribution in self.components.items():
             if name not in registry().entries[kind]:
                 return f"lacks the {kind} {name!r}: install {distribution} on every worker, and restart them"
