@@ -1,5 +1,6 @@
 """Small plans, and components that misbehave, for the tests of running. Dask workers import this module too."""
 
+import contextlib
 import hashlib
 import os
 import signal
@@ -11,6 +12,7 @@ import numpy as np
 
 import mcframe
 from mcframe.comparison.plan import Plan
+from mcframe.comparison.running import running_task
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.data.dataset import Dataset
 from mcframe.selection.candidates import plan_candidates
@@ -80,6 +82,43 @@ class Spinning(OneVsRest):
             time.sleep(0.01)
             if self.marker:
                 Path(self.marker).touch()
+
+
+class Clock:
+    """The time of the time limit, which stands still but for what a component spends. So real work takes none."""
+
+    now = unspent = 0.0
+
+    @classmethod
+    def monotonic(cls):
+        """Each look at a task lets a quarter of a second pass."""
+        if cls.unspent > 0:
+            cls.now, cls.unspent = cls.now + 0.25, cls.unspent - 0.25
+        return cls.now
+
+
+def use_clock(stopped):
+    Clock.unspent, running_task.time = 0.0, Clock if stopped else time
+
+
+@contextlib.contextmanager
+def stopped_clock():
+    use_clock(True)
+    try:
+        yield
+    finally:
+        use_clock(False)
+
+
+class Overrunning(Spinning):
+    """Spends enough of the `Clock` to be stopped by force after a limit of 1 s, and too little to be left behind."""
+
+    def fit(self, workspace):
+        Clock.unspent = 2.5
+        try:
+            super().fit(workspace)
+        finally:
+            Clock.unspent = 0.0
 
 
 class Native(Spinning):

@@ -33,6 +33,7 @@ def test_debug_shows_the_traceback(cli):
         cli("compare", "no such data", "--debug")
 
 
+@pytest.mark.slow
 def test_any_label_can_be_piped_under_an_ascii_locale():
     script = "from mcframe.cli.main import app, main; app.command('say')(lambda: print('\\u732b')); main()"
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

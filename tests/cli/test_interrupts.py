@@ -12,7 +12,7 @@ import pytest
 import running_parts
 from running_parts import eventually
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")]
 
 SCRIPT = """
 import sys, running_parts

@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_letter_gives_the_accuracies_of_the_slides(cli):
     setting = ("--scale", "minmax", "-p", "C=10", "-p", "gamma=0.1", "--orders", 2000)
     study = json.loads(cli("orders", "letter", *setting, "--format", "json").stdout)

@@ -70,7 +70,7 @@ def test_a_name_is_that_of_a_component_a_plugin_or_a_distribution(cli, strangers
 
 def test_check_passes_a_sound_component_whatever_else_is_installed(cli, strangers):
     done = cli("plugins", "check", "rbf")
-    assert (done.returncode, done.stdout) == (0, "kernel rbf: 13 passed\n")
+    assert (done.returncode, done.stdout) == (0, "kernel rbf: 14 passed\n")
 
 
 def test_check_fails_a_broken_component(cli, strangers):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 
+@pytest.mark.slow
 def test_margin_prints_json_and_writes_a_page_with_its_figures(cli, tmp_path):
     done = cli("reproduce", "margin", "--format", "json", "--out", tmp_path / "new" / "folder")
     assert json.loads(done.stdout)["support_rows"] == [2, 7, 15]
@@ -11,6 +12,7 @@ def test_margin_prints_json_and_writes_a_page_with_its_figures(cli, tmp_path):
     assert written == {"margin.html", "margin-children.png", "margin-ring.png"}
 
 
+@pytest.mark.slow
 def test_the_vowel_protocol_on_a_users_file(cli, tmp_path):
     rng, path = np.random.default_rng(0), tmp_path / "<b>.csv"
     rows = [f"{k % 3 + rng.normal():.3f},{rng.normal():.3f},{'xyz'[k % 3]}" for k in range(60)]

@@ -105,6 +105,7 @@ def test_a_reader_that_has_left_is_no_error_to_report_but_a_full_disk_is(run, ar
 
 
 @pytest.mark.skipif(os.name != "posix", reason="closes descriptors")
+@pytest.mark.slow
 def test_no_file_takes_the_place_of_a_closed_stream_and_nothing_is_said_at_exit(folder):
     script = """
 import os

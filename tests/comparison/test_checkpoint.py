@@ -29,7 +29,18 @@ from mcframe.data.table.numbered import Numbered, numbered_features
 from mcframe.errors import InputError
 from mcframe.selection.search import Choice
 from mcframe_strategies import ADAG
-from running_parts import GRID, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
+from running_parts import (
+    GRID,
+    Overrunning,
+    Raising,
+    answers,
+    blobs,
+    causes,
+    eventually,
+    plan_of,
+    ran,
+    stopped_clock,
+)
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -64,6 +75,15 @@ def test_a_new_data_set_or_kernel_runs_only_what_is_new(tmp_path):
     assert "times measured on 1 and 2 threads" in outcomes.notes[-1]
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """The folder of a finished run of adag."""
+    folder = tmp_path_factory.mktemp("finished")
+    ran(plan_of(["adag"]), checkpoint=folder)
+    assert taken(ran(plan_of(["adag"]), checkpoint=folder)) == 4
+    return folder
+
+
 def changed(name, row, value):
     data = blobs()
     getattr(data, name)[row] = value
@@ -89,8 +109,8 @@ def changed(name, row, value):
     ],
     ids=lambda change: next(iter(change)),
 )
-def test_nothing_that_changed_is_answered_from_old_results(tmp_path, change):
-    ran(plan_of(["adag"]), checkpoint=tmp_path)
+def test_nothing_that_changed_is_answered_from_old_results(finished, tmp_path, change):
+    shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
     assert taken(ran(plan_of(["adag"], **change), checkpoint=tmp_path)) == 0
 
 
@@ -179,9 +199,10 @@ def test_a_value_that_cannot_be_kept_costs_only_its_searches(tmp_path):
     assert "cannot hold the value 1j" in outcomes.notes[0]
 
 
+@stopped_clock()
 def test_a_failure_is_tried_again_and_its_family_is_not(tmp_path):
-    plan = plan_of(["adag", Raising(), Spinning()])
-    first, second = (ran(plan, checkpoint=tmp_path, timeout=seconds) for seconds in (1, 1.1))
+    plan = plan_of(["adag", Raising(), Overrunning()])
+    first, second = (ran(plan, checkpoint=tmp_path, timeout=seconds, n_jobs=1) for seconds in (1, 1.1))
     assert taken(second) == 4
     assert "1.1 s" in causes(second)[2]
     assert answers(second) == answers(first)
@@ -240,6 +261,7 @@ def test_only_old_leftovers_of_its_own_are_swept(tmp_path):
     assert {path.name for path in tmp_path.glob(".*")} == {".search-new.partial", ".other.partial"}
 
 
+@pytest.mark.slow
 def test_kill_9_at_random_moments_loses_and_repeats_nothing(cli, tmp_path):
     arguments = ["compare", "iris", "-s", "one-vs-rest,adag,ddag,parzen", "--format", "json", "--folds", "4"]
     chance, kept = random.Random(0), {}

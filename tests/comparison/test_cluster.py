@@ -16,13 +16,26 @@ import running_parts
 from mcframe.comparison.running import availability, cluster
 from mcframe.errors import InputError
 from mcframe_strategies import ADAG
-from running_parts import Killing, Logging, Raising, Spinning, answers, blobs, causes, eventually, plan_of, ran
+from running_parts import (
+    Killing,
+    Logging,
+    Overrunning,
+    Raising,
+    Spinning,
+    answers,
+    blobs,
+    causes,
+    eventually,
+    plan_of,
+    ran,
+    use_clock,
+)
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 
-pytestmark = pytest.mark.filterwarnings("ignore:Port 8787 is already in use")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Port 8787 is already in use")]
 
 
 @contextlib.contextmanager
@@ -111,9 +124,13 @@ def test_a_workers_advice_is_spelt_for_the_caller(client, cli):
 
 
 def test_an_exception_and_a_time_limit_become_failures(client):
-    outcomes = ran(plan_of(["adag", Raising(), Spinning()]), scheduler=client, timeout=2)
+    client.run(use_clock, True)
+    try:
+        outcomes = ran(plan_of(["adag", Raising(), Overrunning()]), scheduler=client, timeout=1)
+    finally:
+        client.run(use_clock, False)
     assert causes(outcomes)[1].startswith("ZeroDivisionError: no luck (at line")
-    assert "time limit of 2 s" in causes(outcomes)[2]
+    assert "time limit of 1 s" in causes(outcomes)[2]
     assert answers(outcomes) == answers(ran(plan_of(["adag"])))
 
 

@@ -33,7 +33,7 @@ class RefusesToDecide(DDAG):
 
 class Reweighs(DDAG):
     def fit(self, workspace):
-        workspace.weights = np.where(workspace.labels == 1, 1e-3, workspace.weights)
+        workspace.weights[workspace.labels == 1] = 1e-3
         super().fit(workspace)
 
 
@@ -85,6 +85,7 @@ def test_no_rule_changes_the_result_of_another(rule, step):
     assert not [note for note in result.notes if "adag" in note]
 
 
+@pytest.mark.slow
 def test_a_search_is_not_warm_started_from_settings_that_only_its_company_tries():
     # A loose tolerance lets the starting point show in the predictions.
     assert_same_alone(["adag", Guesses], X="vehicle", folds=2, params={"tol": 0.5})

@@ -73,6 +73,7 @@ def simulate(structure, runs, learners, classes):
 
 
 @pytest.mark.parametrize(("learner", "classes"), [(threshold, 2), (least_squares, 3)])
+@pytest.mark.slow
 def test_equal_classifiers_on_few_groups_rarely_get_a_winner(learner, classes):
     structures = ("5 uneven", "12 uneven", "12 of one class")
     verdicts = [simulate(structure, 40, [learner] * 2, classes) for structure in structures]

@@ -49,6 +49,7 @@ def test_other_test_rows_change_neither_the_search_nor_a_prediction():
         assert plain.predictions()[one.name][:40] == wild.predictions()[one.name][:40]
 
 
+@pytest.mark.slow
 def test_shuffled_labels_and_noise_score_at_chance():
     rng = np.random.default_rng(0)
     result = mcframe.compare(rng.normal(size=(150, 500)), rng.permutation(y), folds=3)
@@ -140,6 +141,7 @@ def test_sparse_rows_score_as_dense_ones():
     )
 
 
+@pytest.mark.slow
 def test_a_scorer_of_labels_is_tested_on_one_test_set_as_a_named_metric_is():
     options = {"strategies": ["adag", "parzen"], "params": {"C": 10, "gamma": 0.25}}
     scorer = make_scorer(f1_score, average="macro", pos_label=None)  # scikit-learn 1.6 checks it against the labels.

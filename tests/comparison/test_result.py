@@ -149,6 +149,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.slow
 def test_a_result_that_is_damaged_in_any_one_place_is_refused_or_renders():
     data, refused = json.loads(FIXTURE.read_text()), 0
     for container, key in places(data):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from mcframe.comparison.running import estimates, local, running_task, tasks
+from mcframe.comparison.running import estimates, local, tasks
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.progress_model import ProgressModel
 from mcframe.comparison.running.tasks import Task, tasks_of
@@ -17,8 +17,10 @@ from mcframe.runtime import memory
 from mcframe.runtime.background import background_is_busy
 from mcframe_strategies import ADAG
 from running_parts import (
+    Clock,
     Logging,
     Native,
+    Overrunning,
     Raising,
     Spinning,
     Warner,
@@ -28,6 +30,7 @@ from running_parts import (
     eventually,
     plan_of,
     ran,
+    stopped_clock,
 )
 
 
@@ -108,8 +111,9 @@ def test_a_metric_that_is_not_a_number_is_a_failure():
     assert "The metric gave nan" in causes(outcomes)[0]
 
 
+@stopped_clock()
 def test_the_time_limit_ends_python_code_and_the_rest_go_on():
-    outcomes = ran(plan_of([Spinning(), "adag"], folds=3), timeout=1, n_jobs=1)
+    outcomes = ran(plan_of([Overrunning(), "adag"], folds=3), timeout=1, n_jobs=1)
     assert causes(outcomes) == {0: "Its search passed the time limit of 1 s: give a higher timeout."}
     assert len(answers(outcomes)) == 3
     assert not outcomes.notes
@@ -126,15 +130,16 @@ def test_the_time_limit_ends_a_solver(solver):
     eventually(lambda: not background_is_busy())
 
 
-def test_native_code_past_the_limit_is_left_behind_with_a_note(monkeypatch):
+@stopped_clock()
+def test_native_code_past_the_limit_is_left_behind_with_a_note():
     lock = threading.Lock()
 
     class Stuck(Native):
         def fit(self, workspace):
+            Clock.unspent = 3.75
             with lock:
                 pass
 
-    monkeypatch.setattr(running_task, "_GIVE_UP", 0.2)
     with lock:
         outcomes = ran(plan_of([Stuck(), "adag"]), timeout=1, n_jobs=1)
     assert "time limit" in causes(outcomes)[0]
@@ -143,6 +148,7 @@ def test_native_code_past_the_limit_is_left_behind_with_a_note(monkeypatch):
     eventually(lambda: not background_is_busy())
 
 
+@stopped_clock()
 def test_compiling_does_not_count_against_the_time_limit():
     from numba.core.compiler_lock import global_compiler_lock
 
@@ -150,7 +156,8 @@ def test_compiling_does_not_count_against_the_time_limit():
         def fit(self, workspace):
             if not done:
                 with global_compiler_lock:
-                    done.append(time.sleep(1.5))
+                    Clock.unspent = 1.75
+                    done.append(eventually(lambda: not Clock.unspent))
             super().fit(workspace)
 
     done = []

@@ -18,7 +18,8 @@ OF_EVERY_CLASS = ["neg_log_loss", "roc_auc_ovr", "roc_auc_ovo_weighted", "top_k_
 
 @pytest.fixture
 def no_training(monkeypatch):
-    monkeypatch.setattr(SMO, "solve", lambda *arguments: pytest.fail("It began to train."))
+    for method in "solve", "solve_all":
+        monkeypatch.setattr(SMO, method, lambda *arguments: pytest.fail("It began to train."))
 
 
 def write(path, rows):

@@ -72,14 +72,20 @@ def test_a_setting_that_fails_does_not_fail_the_search():
     assert "1 of the settings failed" in result.notes[0]
 
 
-def test_pairs_are_trained_once_for_all_pairwise_strategies(monkeypatch):
+def test_pairs_are_trained_once_for_all_pairwise_strategies():
     def solved(strategies):
         sizes.clear()
-        result = mcframe.compare(**HALVES, strategies=strategies, params={"C": [1, 10], "gamma": 0.5}, n_jobs=1)
+        result = mcframe.compare(
+            **HALVES, strategies=strategies, solver=Counting, params={"C": [1, 10], "gamma": 0.5}, n_jobs=1
+        )
         return Counter(sizes), result.results
 
-    sizes, solve = [], SMO.solve
-    monkeypatch.setattr(SMO, "solve", lambda self, p, start=None: sizes.append(p.upper.size) or solve(self, p, start))
+    class Counting(SMO):
+        def solve(self, problem, start=None):
+            sizes.append(problem.upper.size)
+            return super().solve(problem, start)
+
+    sizes = []
     solved(PAIRWISE)  # A fit during which code was compiled is timed again.
     together, rows = solved(PAIRWISE)
     assert together == solved(["max-wins"])[0]
@@ -87,10 +93,13 @@ def test_pairs_are_trained_once_for_all_pairwise_strategies(monkeypatch):
     assert [row.machines_per_row for row in rows if row.name != "lazy-wins"] == [3, 2, 2]
 
 
-def test_shared_training_is_charged_in_full_to_each(monkeypatch):
-    solve = SMO.solve
-    monkeypatch.setattr(SMO, "solve", lambda *arguments: time.sleep(0.02) or solve(*arguments))
-    result = mcframe.compare(**HALVES, strategies=PAIRWISE, params={"C": 1, "gamma": 0.5}, n_jobs=1)
+def test_shared_training_is_charged_in_full_to_each():
+    class Slow(SMO):
+        def solve(self, problem, start=None):
+            time.sleep(0.02)
+            return super().solve(problem, start)
+
+    result = mcframe.compare(**HALVES, strategies=PAIRWISE, solver=Slow, params={"C": 1, "gamma": 0.5}, n_jobs=1)
     assert min(row.fit_seconds for row in result.results) >= 3 * 0.02
 
 

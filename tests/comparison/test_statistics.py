@@ -108,6 +108,7 @@ PROTOCOLS = {
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+@pytest.mark.slow
 def test_equal_classifiers_rarely_get_a_winner(evaluation):
     assert np.isin(simulate(500, (0.8, 0.8), 500, **evaluation), ["better", "worse"]).mean() <= 0.07
 

@@ -12,6 +12,7 @@ from mcframe_papers.margin import margin
 from mcframe_papers.vowel import vowel
 
 
+@pytest.mark.slow
 def test_two_rows_of_the_letter_tables():
     poly, rbf = letter(d=[3], c=[0.5], orders=1000).numbers["results"]
     assert (poly["adag"], poly["ddag"]) == pytest.approx((0.9605, 0.9561), abs=0.0005)
@@ -38,6 +39,7 @@ def test_the_vowel_kernels_give_what_libsvm_gives_from_their_formulas():
 @pytest.mark.parametrize(
     ("theta", "expected"), [(None, (120, 92.8, 90.1)), (0.3, (40.2, 97.1, 86.1)), (3, (62.6, 93.6, 90.4))]
 )
+@pytest.mark.slow
 def test_iris_means_over_100_splits(theta, expected):
     means = np.mean([split.measure(theta, np.pi) for split in iris_splits(100, 0)], axis=0)
     assert means * (1, 100, 100) == pytest.approx(expected, abs=1.5)
@@ -52,6 +54,7 @@ def test_the_drawn_densities_integrate_to_1():
     )
 
 
+@pytest.mark.slow
 def test_iris_writes_the_eight_figures_and_explains_its_bandwidth(tmp_path):
     outcome = iris(splits=1, bandwidth=2)
     assert outcome.numbers["gamma"] == pytest.approx(np.pi / 4)

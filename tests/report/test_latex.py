@@ -57,10 +57,12 @@ def compiled(engine, preamble, body, folder):
 
 
 @pytest.mark.parametrize("engine", ["pdflatex", "xelatex", "lualatex"])
+@pytest.mark.slow
 def test_it_compiles_with_no_font_package_and_drops_no_letter(source, engine, tmp_path):
     assert "Missing character" not in compiled(engine, r"\usepackage{booktabs,graphicx}", source, tmp_path)
 
 
+@pytest.mark.slow
 def test_with_the_packages_that_it_names_greek_and_cyrillic_are_set_in_their_fonts(source, tmp_path):
     preamble = "".join(re.findall(r"\\usepackage\S+\}", source.splitlines()[0]))
     log = compiled("pdflatex", preamble + r"\showoutput", source, tmp_path)
@@ -70,6 +72,7 @@ def test_with_the_packages_that_it_names_greek_and_cyrillic_are_set_in_their_fon
 
 
 @pytest.mark.parametrize("preamble", ["", r"\usepackage[LGR,T2A,T1]{fontenc}"])
+@pytest.mark.slow
 def test_every_european_letter_and_sign_compiles(preamble, tmp_path):
     body = "\n".join(for_latex(chr(code)) for code in (*range(0x530), *range(0x1E00, 0x2400)))
     log = compiled("pdflatex", preamble, "\n".join([*requirements(body), *stand_ins(body), body]), tmp_path)
