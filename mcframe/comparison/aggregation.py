@@ -21,23 +21,23 @@ from mcframe.selection.search import Choice
 def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
     """Build the row of candidate ``c`` on data set ``d``, all but its interval."""
     dataset, candidate = plan.datasets[d], plan.candidates[c]
-    name, cells = names_of(plan.candidates)[c], [(d, s, c) for s in range(len(dataset.splits))]
+    name, keys = names_of(plan.candidates)[c], [(d, s, c) for s in range(len(dataset.splits))]
     row = Row(dataset.data.name, name, candidate.strategy, candidate.kernel, "ok", outsider=candidate.is_external)
     if candidate.skipped:
         return replace(row, status="skipped", cause=candidate.skipped)
-    if causes := [outcomes.failures[cell].cause for cell in cells if cell in outcomes.failures]:
+    if causes := [outcomes.failures[key].cause for key in keys if key in outcomes.failures]:
         return replace(row, status="failed", cause=causes[0])
-    finished = [cell for cell in cells if cell in outcomes.measurements]
+    finished = [key for key in keys if key in outcomes.measurements]
     if not finished:
         return replace(row, status="skipped", cause="Interrupted before it had finished.")
-    measured = [outcomes.measurements[cell] for cell in finished]
+    measured = [outcomes.measurements[key] for key in finished]
     if not all(math.isfinite(measurement.score) for measurement in measured):
         return replace(row, status="failed", cause="The metric is not a finite number on every split.")
-    if len(finished) < len(cells):
-        cause = f"Interrupted: its figures are from {len(finished)} of the {len(cells)} folds."
+    if len(finished) < len(keys):
+        cause = f"Interrupted: its figures are from {len(finished)} of the {len(keys)} folds."
         row = replace(row, status="skipped", cause=cause)
     elif stuck := [measurement for measurement in measured if not measurement.converged]:
-        where = f"In {len(stuck)} of {len(cells)} folds: " if len(cells) > 1 else ""
+        where = f"In {len(stuck)} of {len(keys)} folds: " if len(keys) > 1 else ""
         row = replace(row, status="not converged", cause=where + (stuck[0].notes or ["It stopped at its limit."])[0])
     counts = np.sum(
         [
@@ -46,7 +46,7 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
         ],
         axis=0,
     )
-    choices = [outcomes.choices[cell] for cell in finished]
+    choices = [outcomes.choices[key] for key in finished]
     chosen = [short_names(choice.params) for choice in choices]
     means: dict[str, Any] = {figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS)}
     return replace(

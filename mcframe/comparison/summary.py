@@ -1,4 +1,4 @@
-"""From what the tasks measured to a result: rows, baselines, verdicts and recommendations."""
+"""Turning what the tasks measured into a result: rows, baselines, verdicts, recommendations and notes."""
 
 import contextlib
 import hashlib
@@ -131,12 +131,12 @@ def _candidate_notes(outcomes: Outcomes, d: int, rows: Sequence[Row], splits: in
     """List each note of a search or a fit once, after the names of all the candidates that it concerns."""
     concerned: dict[str, dict[str, None]] = {}
     where: dict[str, set[int]] = {}
-    for cell in sorted(cell for cell in outcomes.measurements if cell[0] == d):
-        measurement, row = outcomes.measurements[cell], rows[cell[2]]
+    for key in sorted(key for key in outcomes.measurements if key[0] == d):
+        measurement, row = outcomes.measurements[key], rows[key[2]]
         # The first note of a fit that did not converge is its row's cause.
-        for note in outcomes.choices[cell].notes + measurement.notes[0 if measurement.converged else 1 :]:
+        for note in outcomes.choices[key].notes + measurement.notes[0 if measurement.converged else 1 :]:
             concerned.setdefault(note, {})[row.name] = None
-            where.setdefault(note, set()).add(cell[1])
+            where.setdefault(note, set()).add(key[1])
     folds = {note: f" (in {len(own)} of {splits} folds)" if len(own) < splits else "" for note, own in where.items()}
     return [f"{', '.join(names)}{folds[note]}: {note}" for note, names in concerned.items()]
 
@@ -198,6 +198,7 @@ def _only_sound_candidate(rows: Sequence[Row], datasets: Sequence[DataSummary]) 
 
 
 def _fingerprint(data: Dataset) -> str:
+    """Hash the values and labels. Stored results hold this digest, so it must not change."""
     digest = hashlib.sha256(repr((data.X.shape, data.y.tolist())).encode())
     for array in (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else (data.X,):
         digest.update(np.ascontiguousarray(array).data)
@@ -205,6 +206,7 @@ def _fingerprint(data: Dataset) -> str:
 
 
 def _versions(plan: Plan) -> dict[str, str]:
+    """Look up the versions of Python, the libraries, and the distribution of each component in use."""
     versions = {"mcframe": mcframe.__version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn", "numba")}
     for candidate in plan.candidates:

@@ -2,7 +2,7 @@
 
 import re
 
-from mcframe.printable import printable as printable
+from mcframe.printable import printable
 
 
 def for_markdown(text: str) -> str:

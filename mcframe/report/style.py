@@ -13,12 +13,14 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from mcframe.report.escaping import printable
+from mcframe.printable import printable
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, BLACK = PALETTE
-INK, GREY, FAINT = "#1c2430", "#76808c", "#dfe3e8"
+INK = "#1c2430"
+GREY = "#76808c"
+FAINT = "#dfe3e8"
 #: Shapes to go with the colours, so that colour is never the only difference.
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 

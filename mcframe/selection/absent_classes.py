@@ -1,4 +1,4 @@
-"""Splits that a scorer cannot score because one side lacks a class, as log loss and the area under ROC cannot."""
+"""Finding the splits that a scorer, such as log loss or ROC AUC, cannot score because one side lacks a class."""
 
 import math
 import warnings

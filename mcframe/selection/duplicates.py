@@ -1,4 +1,4 @@
-"""Rows whose features are equal. A test row with a copy in training can be answered from memory."""
+"""Finding duplicate rows, and keeping them in one fold. A model can answer a copy of a training row from memory."""
 
 import hashlib
 import math
@@ -36,6 +36,8 @@ def distinct_rows(X: Rows, precomputed: bool = False) -> Array:
 
 
 def _as_bytes(X: Rows, precision: type) -> Iterator[bytes]:
+    """Yield each row as bytes that are equal just where the values are."""
+
     def canonical(values: Array) -> Array:
         with np.errstate(over="ignore"):
             return np.where(np.isnan(values), np.nan, values + 0.0).astype(precision)  # Adding 0 turns −0 into 0.

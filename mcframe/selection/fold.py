@@ -1,4 +1,4 @@
-"""One split, encoded, on which several candidates are fitted and scored with their work shared."""
+"""`Fold`, which fits and scores several models on one split, and lets them share kernel values and machines."""
 
 import contextlib
 import copy

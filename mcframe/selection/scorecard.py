@@ -45,6 +45,7 @@ class Scorecard:
             self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
 
     def _number(self, label: str) -> int:
+        """Return the class number of a label. One that the model lacks gets a number after the last class."""
         if label in self._numbers:
             return self._numbers[label]
         try:

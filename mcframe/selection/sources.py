@@ -1,4 +1,4 @@
-"""From the ways in which a user may give data (arrays, a path, a name, several of them) to data sets."""
+"""Turning what a user gives as data (arrays, a path, a name, or several of them) into data sets."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -85,7 +85,7 @@ def _without_divided_groups(data: Dataset, what: str) -> Dataset:
 
 
 def keeping_copies_together(data: Dataset, candidates: Sequence[Candidate], test: Any) -> Dataset:
-    """Return the data set with the copies of a row on one side of every split that is ours to make."""
+    """Return the data set with the copies of a row on one side of every split but a given test set."""
     grouped = with_copies_grouped(data, takes_kernel_values(candidates))
     return _without_divided_groups(grouped, "the copies of a row") if test is None else grouped
 

@@ -7,7 +7,15 @@ import mcframe
 from mcframe.plain import to_plain
 from mcframe.report.table import percent
 from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
-from mcframe_papers.slide_tables import LETTERS, Row, Setting, chosen_values, draw_tables, run_settings, tables_of
+from mcframe_papers.slide_tables import (
+    LETTERS,
+    KernelSetup,
+    SlideRow,
+    chosen_values,
+    draw_tables,
+    run_settings,
+    tables_of,
+)
 
 #: The accuracy of ADAG and of DDAG in percent, by d or c.
 PUBLISHED: dict[str, dict[float, tuple[float, float]]] = {
@@ -38,7 +46,7 @@ def letter(
 ) -> Reproduction:
     """All 26 rows, or those of the given ``d`` and ``c``."""
     settings = [
-        Setting(
+        KernelSetup(
             kernel,
             value,
             kernel,
@@ -77,7 +85,7 @@ def letter(
     )
 
 
-def _findings(rows: Sequence[Row]) -> list[str]:
+def _findings(rows: Sequence[SlideRow]) -> list[str]:
     gaps = [
         (abs(ours - theirs), row)
         for row in rows

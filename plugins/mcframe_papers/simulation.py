@@ -26,7 +26,7 @@ _FALSE_ALARM = 0.01
 
 
 @dataclass(frozen=True)
-class Cell:
+class Simulated:
     """One strategy at one number of classes."""
 
     strategy: str
@@ -75,7 +75,7 @@ def theory(*, p: float = 0.1, seed: int = 0, progress: Progress = silent) -> Rep
         expected = {name: formula(n, p) for name, formula in FORMULAS.items()}
         for name, right in simulate(n, p, rng.integers(n, size=_TRIALS), rng).items():
             p_value = float(stats.binomtest(right, _TRIALS, min(expected[name], 1)).pvalue)
-            cells.append(Cell(name, n, expected[name], right / _TRIALS, p_value))
+            cells.append(Simulated(name, n, expected[name], right / _TRIALS, p_value))
     examples = _examples(rng)
     apart = sum(cell.p_value < _FALSE_ALARM / len(cells) for cell in cells)
     largest = max(abs(cell.formula - cell.simulated) for cell in cells)
@@ -126,7 +126,7 @@ def _examples(rng: np.random.Generator) -> list[Example]:
     ]
 
 
-def _agreement_table(cells: Sequence[Cell], p: float) -> Table:
+def _agreement_table(cells: Sequence[Simulated], p: float) -> Table:
     return Table.of_rows(
         f"Expected accuracy (%) at p = {p:g}, with {_TRIALS:,} trials a row",
         ("classes", *(f"{name.upper()}\n{kind}" for name in FORMULAS for kind in ("formula", "simulated"))),
@@ -153,7 +153,7 @@ def _example_table(examples: Sequence[Example]) -> Table:
     )
 
 
-def _draw_curves(cells: Sequence[Cell], p: float) -> Figure:
+def _draw_curves(cells: Sequence[Simulated], p: float) -> Figure:
     figure = new_figure(9, 3.6)
     left, right = figure.subplots(1, 2)
     for name, colour, line, marker in (("adag", BLUE, "-", "o"), ("ddag", ORANGE, "--", "s")):

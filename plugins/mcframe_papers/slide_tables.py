@@ -20,7 +20,7 @@ _TITLES = {"poly": "Polynomial kernel", "rbf": "RBF kernel"}
 
 
 @dataclass(frozen=True)
-class Setting:
+class KernelSetup:
     """One row of a table, before it is run."""
 
     kernel: str
@@ -34,7 +34,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Row:
+class SlideRow:
     """One row of a table. Accuracies run from 0 to 1."""
 
     kernel: str
@@ -72,8 +72,8 @@ def chosen_values(
 
 
 def run_settings(
-    data: Any, settings: Sequence[Setting], C: float, progress: Progress, **options: Any
-) -> tuple[list[Row], Any, list[str]]:
+    data: Any, settings: Sequence[KernelSetup], C: float, progress: Progress, **options: Any
+) -> tuple[list[SlideRow], Any, list[str]]:
     """The rows; the last study, for what all have in common; and the notes. ``options`` go to `mcframe.orders`."""
     rows, notes = [], []
     for done, setting in enumerate(settings):
@@ -89,16 +89,16 @@ def run_settings(
         (adag, ddag, max_wins), pair = study.results, study.comparisons[0]
         published = [round(value / 100, 4) for value in setting.published] if setting.published else [None, None]
         ours = (adag.mean, ddag.mean, max_wins.mean, pair.difference, pair.sd, pair.wins, pair.ties)
-        rows.append(Row(setting.kernel, setting.value, *ours, adag.contested_rows, published[0], published[1]))
+        rows.append(SlideRow(setting.kernel, setting.value, *ours, adag.contested_rows, published[0], published[1]))
     return rows, study, list(dict.fromkeys(notes))
 
 
-def _by_kernel(rows: Sequence[Row]) -> dict[str, list[Row]]:
+def _by_kernel(rows: Sequence[SlideRow]) -> dict[str, list[SlideRow]]:
     kernels = dict.fromkeys(row.kernel for row in rows)
     return {kernel: sorted((row for row in rows if row.kernel == kernel), key=lambda r: r.value) for kernel in kernels}
 
 
-def tables_of(rows: Sequence[Row], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Table]:
+def tables_of(rows: Sequence[SlideRow], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Table]:
     """One table a kernel. ``theirs`` heads the published columns."""
     tables = _by_kernel(rows)
     remark = (
@@ -119,7 +119,7 @@ def tables_of(rows: Sequence[Row], formulas: Mapping[str, str], heading: str, th
     ]
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: SlideRow) -> list[str]:
     published = (row.published_adag, row.published_ddag, row.published_difference)
     return [
         f"{row.value:g}",
@@ -129,11 +129,11 @@ def _cells(row: Row) -> list[str]:
     ]
 
 
-def _column(rows: Sequence[Row], name: str) -> Array:
+def _column(rows: Sequence[SlideRow], name: str) -> Array:
     return 100 * np.array([getattr(row, name) for row in rows], dtype=float)
 
 
-def draw_tables(rows: Sequence[Row], with_published: bool) -> Figure:
+def draw_tables(rows: Sequence[SlideRow], with_published: bool) -> Figure:
     """For each kernel: the accuracies, and below them ADAG's lead."""
     tables = _by_kernel(rows)
     figure = new_figure(max(6.4, 4.5 * len(tables)), 5.8)

@@ -10,7 +10,7 @@ import mcframe
 from mcframe.plain import to_plain
 from mcframe.report.table import percent
 from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
-from mcframe_papers.slide_tables import Setting, chosen_values, draw_tables, run_settings, tables_of
+from mcframe_papers.slide_tables import KernelSetup, chosen_values, draw_tables, run_settings, tables_of
 
 #: The accuracy of ADAG and of DDAG on the Thai vowels in percent, by d or c.
 PUBLISHED: dict[str, dict[float, tuple[float, float]]] = {
@@ -50,7 +50,7 @@ def vowel(
     data = mcframe.read("vowel") if stand_in else data
     features = len(data.features)
     settings = [
-        Setting(
+        KernelSetup(
             kernel,
             value,
             AbsolutePolynomial(int(value), features) if kernel == "poly" else kernel,

@@ -286,6 +286,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(values)
 def test_any_plain_value_survives(tmp_path, value):
     write_entry(tmp_path / "search-0.npz", TaskResult([Choice({"any": value})]), [{}])

@@ -224,7 +224,7 @@ def test_with_a_time_limit_a_run_gives_up_on_paused_workers(client, monkeypatch)
 @pytest.mark.parametrize("kind", ["mcframe_data", "mcframe_search"])
 def test_a_task_that_waits_on_a_paused_worker_goes_to_a_running_one(client, monkeypatch, kind):
     """The worker pauses just as it is given a task, which the scheduler learns too late."""
-    monkeypatch.setattr(cluster, "_SILENCE", 0)
+    monkeypatch.setattr(cluster, "_SILENT_SECONDS", 0)
     victim, submit, given = min(client.nthreads()), client.submit, []
 
     def pause_at_task(dask_worker):

@@ -8,6 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import mcframe
+from mcframe_kernels import RBF
 from mcframe_strategies import ADAG, DDAG
 
 X, y = load_iris(return_X_y=True)
@@ -113,3 +114,16 @@ def test_a_panel_of_a_plot_is_the_same_in_company():
 
     assert title("adag", RefusesToDecide) == title("adag")
     assert "C=10" in title("adag")
+
+
+def test_kernels_that_print_alike_do_not_share_a_study_of_orders():
+    class Terse(RBF):
+        def __repr__(self):
+            return "Terse"
+
+    def scores(*gammas):
+        study = mcframe.orders(**HALVES, strategies="adag", kernels=[Terse(gamma) for gamma in gammas], params={"C": 1})
+        return [row.mean for row in study.results]
+
+    assert scores(0.1, 100) == scores(0.1) + scores(100)
+    assert scores(0.1) != scores(100)

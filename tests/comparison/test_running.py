@@ -234,8 +234,8 @@ def test_progress_weighs_by_size_and_learns_the_pace():
     assert pace.fraction({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
 
 
-def test_every_cell_is_in_one_task():
+def test_every_result_is_in_one_task():
     plan = plan_of(["one-vs-rest", "adag", "ddag"], data=[blobs(0), blobs(1)], kernels=["rbf", "poly"])
-    cells = [cell for task in tasks.tasks_of(plan) for cell in task.cells]
+    cells = [cell for task in tasks.tasks_of(plan) for cell in task.result_keys]
     assert sorted(cells) == [(t, s, c) for t in range(2) for s in range(2) for c in range(6)]
     assert {len(task.candidates) for task in tasks.tasks_of(plan)} == {1, 2}

@@ -107,20 +107,20 @@ PROTOCOLS = {
 }
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+@pytest.mark.parametrize("evaluation", PROTOCOLS.values(), ids=PROTOCOLS)
 @pytest.mark.slow
 def test_equal_classifiers_rarely_get_a_winner(evaluation):
     assert np.isin(simulate(500, (0.8, 0.8), 500, **evaluation), ["better", "worse"]).mean() <= 0.07
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+@pytest.mark.parametrize("evaluation", PROTOCOLS.values(), ids=PROTOCOLS)
 def test_a_gap_of_ten_points_is_found(evaluation):
     verdicts = simulate(100, (0.9, 0.8), 1500, **evaluation)
     assert (verdicts == "better").mean() >= 0.9
     assert "worse" not in verdicts
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS.values(), ids=PROTOCOLS)
+@pytest.mark.parametrize("evaluation", PROTOCOLS.values(), ids=PROTOCOLS)
 def test_identical_predictions_are_equivalent_and_a_perfect_score_is_not_certain(evaluation):
     options, y = dict(evaluation), np.arange(300) % 3
     data = Dataset("d", np.zeros((300, 1)), y, (), train_rows=options.pop("train_rows", None))
@@ -187,7 +187,7 @@ def verdict_on(first, second, y, train_rows=None, **evaluation):
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "balanced-accuracy"])
-@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {}, {"repeats": 3}], ids=["test set", "folds", "repeats"])
+@pytest.mark.parametrize("evaluation", [{"train_rows": 10}, {}, {"repeats": 3}], ids=["test set", "folds", "repeats"])
 def test_the_same_few_rows_right_with_other_predictions_are_not_equivalent(evaluation, metric):
     y, wrong = np.arange(30) % 3, np.arange(30) >= 26
     pair = verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, metric=metric, **evaluation)
@@ -195,13 +195,13 @@ def test_the_same_few_rows_right_with_other_predictions_are_not_equivalent(evalu
     assert pair.interval[0] < -0.1 < 0.1 < pair.interval[1]
 
 
-@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {}])
+@pytest.mark.parametrize("evaluation", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {}])
 def test_the_same_many_rows_right_are_equivalent(evaluation):
     y, wrong = np.arange(6000) % 3, np.arange(6000) >= 5994
     assert verdict_on((y + wrong) % 3, (y + 2 * wrong) % 3, y, **evaluation).verdict == "equivalent"
 
 
-@pytest.mark.parametrize("protocol", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {"folds": 2}])
+@pytest.mark.parametrize("evaluation", [{"train_rows": 10}, {"train_rows": 10, "metric": "macro-f1"}, {"folds": 2}])
 @pytest.mark.parametrize("right", [0, 1])
 def test_no_interval_passes_the_largest_possible_difference(evaluation, right):
     y = np.arange(30) % 3

@@ -6,6 +6,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.datasets import load_wine
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -69,3 +70,8 @@ def test_labels_stay_text_and_many_classes_stay_apart():
 def test_what_cannot_be_drawn_is_named(rows, options, message):
     with pytest.raises(mcframe.InputError, match=message):
         mcframe.plot(rows, y, **options)
+
+
+def test_a_fit_that_does_not_converge_gives_a_warning():
+    with pytest.warns(ConvergenceWarning, match="had not converged"):
+        mcframe.plot("iris", strategies="adag", params={"C": 100, "gamma": 1, "max_iter": 1})

@@ -74,6 +74,7 @@ class PairedTests:
         return evidence.bounded(widest_gap(self.metric))
 
     def _test(self, a: ScoredCandidate, b: ScoredCandidate, differing: int) -> Evidence:
+        """Run the corrected t-test on folds; on one test set, McNemar's test for accuracy and else a bootstrap."""
         if self.dataset.folds:
             disagreement = differing / (self.test_rows * len(self.dataset.splits))
             return significance.corrected_t(

@@ -12,7 +12,7 @@ def _as_page(result: ResultData) -> str:
 
 
 def as_fragment(result: ResultData) -> str:
-    """Return the verdict and the tables as HTML for a notebook."""
+    """Write the verdict and the tables as HTML for a notebook."""
     from mcframe.report.page import render_page
 
     return render_page("notebook.html", result=result, tables=tables)
@@ -29,7 +29,7 @@ FORMATS = {
 
 
 def render(result: ResultData, name: str) -> str:
-    """Return the result as text in that format."""
+    """Write the result as text in that format."""
     if name not in FORMATS:
         raise unknown("format", name, FORMATS)
     return FORMATS[name](result)

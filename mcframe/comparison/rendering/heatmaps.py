@@ -5,7 +5,7 @@ from typing import Any
 
 from mcframe.comparison.records import Row
 from mcframe.comparison.rendering.tables import Units, value_text
-from mcframe.report.escaping import printable
+from mcframe.printable import printable
 from mcframe.report.table import Column, Shade, Table
 
 #: With more classes than this, a matrix is too large to read and the commonest mistakes take its place.
@@ -28,7 +28,7 @@ def _shaded_table(corner: str, headings: Sequence[str], lines: Sequence[tuple[st
 
 
 def confusion_grid(row: Row, classes: Sequence[str]) -> Table:
-    """Held-out predictions by true and predicted class, shaded by their fraction of the true class."""
+    """Count predictions by true and predicted class, shaded by their fraction of the true class."""
     names = list(map(printable, classes))
     if len(names) > MATRIX_CLASSES:
         mistakes = [(n, i, j) for i, line in enumerate(row.confusion) for j, n in enumerate(line) if n and i != j]

@@ -26,7 +26,7 @@ class _Details:
 
 
 def as_page(result: ResultData) -> str:
-    """Return the report."""
+    """Write the report, with its tables and figures."""
     names = [data.name for data in result.datasets]
     ranks = result.ranking and inline_svg(ranks_figure(result.ranking), "The mean rank of each candidate on a line")
     return render_page(

@@ -23,7 +23,7 @@ def _height(rows: Sequence[Row]) -> float:
 
 @styled()
 def scores_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
-    """Return each score with its interval. The baseline is drawn unless it is so far off that it would squeeze them."""
+    """Draw each score with its interval. The baseline is drawn unless it is so far off that it would squeeze them."""
     figure = new_figure(_WIDTH, _height(rows))
     axes, chosen = figure.subplots(), data.recommendation and data.recommendation.name
     for place, row in enumerate(rows):
@@ -89,7 +89,7 @@ def cost_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
 
 @styled()
 def ranks_figure(ranking: Ranking) -> Figure:
-    """Return the critical-difference diagram: mean ranks on a line, and a bar under each run that is not told apart."""
+    """Draw the critical-difference diagram: mean ranks on a line, and a bar under each run that is not told apart."""
     ranks, count = ranking.mean_ranks, len(ranking.mean_ranks)
     half, first_label = (count + 1) // 2, 0.9 + 0.45 * len(ranking.cliques)
     figure = new_figure(7.0, 0.25 * (first_label + half + 3.4))

@@ -61,7 +61,7 @@ class Units:
 
 
 def p_text(p_value: float | None) -> str:
-    """Return a p-value."""
+    """Write a p-value with three decimals."""
     return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
@@ -71,7 +71,7 @@ def params_text(params: dict[str, Any]) -> str:
 
 
 def value_text(value: Any) -> str:
-    """Return a parameter's value."""
+    """Write a parameter's value as ``-p`` takes it."""
     if isinstance(value, dict):
         return ",".join(f"{label}:{value_text(weight)}" for label, weight in value.items())
     if isinstance(value, list):
@@ -119,7 +119,7 @@ def reason(recommendation: Recommendation | None) -> str:
 
 
 def causes(rows: Sequence[Row]) -> list[str]:
-    """Return why some rows are not sound, with each cause once."""
+    """Say why some rows do not have the status "ok", with each cause once."""
     concerned: dict[tuple[str, str], list[str]] = {}
     for row in rows:
         if row.cause:
@@ -137,7 +137,7 @@ def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str
 
 
 def score_table(result: ResultData, data: DataSummary) -> Table:
-    """Return each candidate's score, and the verdict on it against the best. The baseline is the last row."""
+    """Tabulate each candidate's score, and the verdict on it against the best. The baseline is the last row."""
     rows, units = dataset_rows(result, data), Units(result.settings.metric)
     pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
     verdicts = [
@@ -157,7 +157,7 @@ def score_table(result: ResultData, data: DataSummary) -> Table:
 
 
 def cost_table(result: ResultData, data: DataSummary) -> Table:
-    """Return what each candidate that ran took, and the parameters that it chose."""
+    """Tabulate the costs of each candidate that ran, and the parameters that it chose."""
     rows = [row for row in dataset_rows(result, data) if row.score is not None]
     columns = [
         Column("candidate", [row.name for row in rows], numeric=False),
@@ -172,7 +172,7 @@ def cost_table(result: ResultData, data: DataSummary) -> Table:
 
 
 def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
-    """Return the verdict on every pair."""
+    """Tabulate the verdict on every pair."""
     columns = [
         Column("this", [pair.a for pair in comparisons], numeric=False),
         Column("against", [pair.b for pair in comparisons], numeric=False),
@@ -183,7 +183,7 @@ def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
 
 
 def rank_table(result: ResultData, ranking: Ranking) -> Table:
-    """Return each candidate's mean rank, and the verdict on it against the first."""
+    """Tabulate each candidate's mean rank, and the verdict on it against the first."""
     names = list(ranking.mean_ranks)
     pairs = [versus(ranking.comparisons, None, name, names[0]) for name in names]
     columns = [
@@ -196,7 +196,7 @@ def rank_table(result: ResultData, ranking: Ranking) -> Table:
 
 
 def overview_table(result: ResultData) -> Table:
-    """Return the scores alone, with one row a data set."""
+    """Tabulate the scores alone, with one row a data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
     columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
@@ -204,7 +204,7 @@ def overview_table(result: ResultData) -> Table:
 
 
 def rank_sentence(result: ResultData) -> str:
-    """Return what the tests across data sets can say."""
+    """Say what the tests across data sets show."""
     ranking, sets = result.ranking, len(result.datasets)
     if ranking is None:
         return "Fewer than two candidates have a score on every data set, so there is nothing to rank."
@@ -229,7 +229,7 @@ class Section:
 
 
 def sections(result: ResultData) -> list[Section]:
-    """Return each data set, and then the ranks if there are several."""
+    """Build a section for each data set, and one for the ranks if there are several."""
     found = [
         Section(
             data_line(result, data),

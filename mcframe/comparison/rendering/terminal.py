@@ -18,7 +18,7 @@ def show(result: ResultData, console: Console) -> None:
 
 
 def as_text(result: ResultData) -> str:
-    """Return a result as plain lines of at most 80 columns."""
+    """Write a result as plain lines of at most 80 columns."""
     return plain_text(_renderables(result, WIDTH)) + "\n"
 
 

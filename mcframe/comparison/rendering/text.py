@@ -20,13 +20,13 @@ _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!
 
 
 def as_json(result: ResultData) -> str:
-    """Return the whole result, with each list of numbers on one line."""
+    """Write the whole result, with each list of numbers on one line."""
     text = json.dumps(result.to_dict(), indent=2, allow_nan=False)
     return _NUMBERS.sub(lambda match: f"[{' '.join(match[0][1:-1].split())}]", text) + "\n"
 
 
 def as_csv(result: ResultData) -> str:
-    """Return one line a candidate and data set, with every digit."""
+    """Write one line a candidate and data set, with every digit."""
     rows = [row | {"params": tables.params_text(row["params"])} for row in flat_rows(result)]
     return columns_as_csv({key: [row[key] for row in rows] for key in rows[0]})
 
@@ -47,7 +47,7 @@ def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
 
 
 def as_markdown(result: ResultData) -> str:
-    """Return the tables and the recommendation, in GitHub's Markdown."""
+    """Write the tables and the recommendation, in GitHub's Markdown."""
     paragraphs = []
     for section in tables.sections(result):
         paragraphs.append(f"### {for_markdown(section.title)}")
@@ -69,7 +69,7 @@ def _markdown_table(table: Table) -> Iterator[str]:
 
 
 def as_latex(result: ResultData) -> str:
-    """Return one ``table`` a data set, below a comment that names the packages that they need."""
+    """Write one ``table`` a data set, below a comment that names the packages that they need."""
     lines = []
     for section in tables.sections(result):
         verdict = f"{tables.headline(section.recommendation)}. {tables.reason(section.recommendation)}"

@@ -1,4 +1,4 @@
-"""What travels to a Dask worker, and what the worker checks before it trusts its own plugins.
+"""Packing a plan for Dask workers, and checking on a worker that it has the same plugins and versions.
 
 Dask would unpickle a task where an error takes the whole worker down. So everything goes as bytes that the task
 opens itself, with each registered component as its name.
@@ -18,6 +18,8 @@ from mcframe.runtime.memory import cache_bytes
 
 
 class _Packer(pickle.Pickler):
+    """Pickles registered components by name, and refuses code that a worker could not import."""
+
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         #: The modules of all the classes and functions met, and the components by kind and name.

@@ -33,14 +33,14 @@ from mcframe.comparison.running import worker
 from mcframe.comparison.running.worker import Ending
 
 #: Seconds that a scheduler has to answer.
-_CONNECT = 4
+_ANSWER_SECONDS = 4
 #: Seconds without news of a task, after which one that a paused worker holds is taken not to have started.
-_SILENCE = 3
+_SILENT_SECONDS = 3
 _ADDRESS = re.compile(r"((tcp|tls|ucxx?|wss?)://)?[^\s/]+:\d{1,5}")
 #: A task fails once so many workers have died while they ran it. One death may be bad luck.
 _MAX_WORKER_DEATHS = 2
 #: How often a task is sent anew when Dask gives it up for what other tasks did.
-_RESENDS = 20
+_MAX_RESENDS = 20
 #: The position under which the `PlanBundle` is kept among the data sets.
 _BUNDLE = -1
 _WORKERS_DIED = "Each worker that ran its {} died, from a crash or for lack of memory: see the workers' logs."
@@ -89,7 +89,7 @@ class ClusterExecutor:
         """Count the workers, move work off paused ones, and check the first ones that arrive."""
         self._looked = time.monotonic()
         try:
-            self._workers.count(_CONNECT)
+            self._workers.count(_ANSWER_SECONDS)
             if self._workers.paused and self._workers.any_running:
                 self._move_off_paused_workers()
         except TimeoutError:  # The scheduler is busy or gone, and the client's status will tell which.
@@ -100,20 +100,20 @@ class ClusterExecutor:
             self._multithreaded = True
             self.notes.append(
                 "Some workers run several tasks at once, which lengthens the times shown: for fair ones, "
-                "start workers with --nthreads 1."
+                "start workers with `dask worker --nthreads 1`."
             )
         if threads and not self._examined:
             self._examine()
 
     def _move_off_paused_workers(self) -> None:
         """Send anew what paused workers hold and have not started. Dask moves tasks only off a worker that has many."""
-        processing = self._client.sync(self._client.scheduler.processing, callback_timeout=_CONNECT)
+        processing = self._client.sync(self._client.scheduler.processing, callback_timeout=_ANSWER_SECONDS)
         held = {key for address in self._workers.paused for key in processing.get(address, ())}
         stuck_data = [dataset for dataset, future in self._data.items() if future.key in held]
         for dataset in stuck_data:
             self._data.pop(dataset).release()
         for key, (task, future) in list(self._sent.items()):
-            stuck = key in held and time.monotonic() - self._last_progress[key] > _SILENCE
+            stuck = key in held and time.monotonic() - self._last_progress[key] > _SILENT_SECONDS
             if stuck or _BUNDLE in stuck_data or task.dataset in stuck_data:
                 del self._sent[key]
                 future.release()
@@ -186,6 +186,7 @@ class ClusterExecutor:
             return self._give_up(f"The connection to the scheduler was lost ({error}).")
 
     def _poll(self) -> list[tuple[Task, TaskResult]]:
+        """Wait a moment for one task to end, and fetch its result."""
         if self._broken or self._client.status != "running":
             return self._give_up(self._broken or "The connection to the scheduler was lost.")
         if time.monotonic() - self._looked > 1:
@@ -201,7 +202,7 @@ class ClusterExecutor:
             return []
         task, _ = self._sent[future.key]
         try:
-            ending, answer = future.result(timeout=_CONNECT)
+            ending, answer = future.result(timeout=_ANSWER_SECONDS)
         except TimeoutError:  # It was lost with its worker before it was fetched, and is being computed again.
             future.add_done_callback(self._ended.put)
             return []
@@ -218,7 +219,7 @@ class ClusterExecutor:
     def _conclude(self, task: Task, ending: Ending, answer: Any) -> list[tuple[Task, TaskResult]]:
         """Return the result of a task that has ended, or nothing if it gets another attempt."""
         self._resent[task] = self._resent.get(task, 0) + 1
-        if ending is Ending.LOST and self._resent[task] <= _RESENDS:
+        if ending is Ending.LOST and self._resent[task] <= _MAX_RESENDS:
             self.submit(task, first=True)
             return []
         if ending is Ending.WORKER_DIED and self._multithreaded and task is not self._alone:
@@ -228,14 +229,9 @@ class ClusterExecutor:
             held, self._held, self._alone = self._held, [], None
             for other in held:
                 self.submit(other)
-        return [
-            (
-                task,
-                unpack(answer)
-                if ending is Ending.FINISHED
-                else TaskResult((), Failure(_WORKERS_DIED.format(task.stage))),
-            )
-        ]
+        if ending is Ending.FINISHED:
+            return [(task, unpack(answer))]
+        return [(task, TaskResult((), Failure(_WORKERS_DIED.format(task.stage))))]
 
     def _give_up(self, cause: str) -> list[tuple[Task, TaskResult]]:
         """Fail all that is left, so that what has finished is still reported."""
@@ -280,6 +276,7 @@ def cluster_executor(
 
 @contextlib.contextmanager
 def _connected(scheduler: Any) -> Iterator[Any]:
+    """Yield the user's client, or a new one for an address, which is closed afterwards."""
     if isinstance(scheduler, distributed.Client):
         if scheduler.asynchronous or scheduler.status != "running":
             raise InputError("The Dask client must be open, and not asynchronous.")
@@ -290,12 +287,12 @@ def _connected(scheduler: Any) -> Iterator[Any]:
     if not (isinstance(address, str) and _ADDRESS.fullmatch(address)):
         raise InputError(f"The scheduler must be an address, as tcp://HOST:PORT, or a Dask Client, not {scheduler!r}.")
     try:
-        client = distributed.Client(address, timeout=_CONNECT, set_as_default=False)
+        client = distributed.Client(address, timeout=_ANSWER_SECONDS, set_as_default=False)
     except (ValueError, RuntimeError, TypeError) as error:  # TLS without certificates, say.
         raise InputError(f"The scheduler at {address} cannot be used: {error}") from None
     except OSError:
         raise InputError(
-            f"No Dask scheduler answered at {address} within {_CONNECT} s: check the address, "
+            f"No Dask scheduler answered at {address} within {_ANSWER_SECONDS} s: check the address, "
             "or start one there with `dask scheduler`."
         ) from None
     try:

@@ -98,6 +98,7 @@ class Estimates:
 
 
 def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estimate:
+    """Estimate a candidate's task from the size of the first split and of the grid."""
     split, classes, X = dataset.splits[0], dataset.classes.size, dataset.data.X
     n = split.train.size
     features, categorical = dataset.data.features, categorical_columns(dataset.data.features)

@@ -100,6 +100,7 @@ class Fingerprints:
         )
 
     def _class(self, cls: type) -> Any:
+        """Identify a class by its package and code, or by its whole body if it cannot be imported."""
         if not is_importable(cls):
             own = {name: value for name, value in vars(cls).items() if name not in _BOOKKEEPING}
             return cls.__qualname__, own
@@ -110,12 +111,13 @@ class Fingerprints:
         return cls.__module__, cls.__qualname__, package, code
 
     def _function(self, function: types.FunctionType) -> Any:
+        """Identify a function by its package and code, or by all that it reads if it cannot be imported."""
         if is_importable(function):
             package = self.package(function.__module__)
             return function.__module__, function.__qualname__, package, "source" in package and function.__code__
         # Written in a notebook or a script: it is its code, and every value that it reaches by name.
         reached = {name: function.__globals__[name] for name in _names(function.__code__) & set(function.__globals__)}
-        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        closure = [key.cell_contents for key in function.__closure__ or ()]
         return function.__code__, function.__defaults__, function.__kwdefaults__, closure, sorted(reached.items())
 
 

@@ -18,7 +18,7 @@ from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.local import local_executor
 from mcframe.comparison.running.progress_model import ProgressModel
 from mcframe.comparison.running.spelling import fill_placeholders
-from mcframe.comparison.running.tasks import Cell, Failure, Measurement, Task, TaskResult, tasks_of
+from mcframe.comparison.running.tasks import Failure, Measurement, ResultKey, Task, TaskResult, tasks_of
 from mcframe.errors import InputError, argument
 from mcframe.runtime.threads import thread_count
 from mcframe.selection.search import Choice
@@ -47,10 +47,10 @@ class ExecutionSettings:
 class Outcomes:
     """The results of a plan, by data set, split and candidate. What is neither measured nor failed did not finish."""
 
-    choices: dict[Cell, Choice] = field(default_factory=dict)
-    measurements: dict[Cell, Measurement] = field(default_factory=dict)
+    choices: dict[ResultKey, Choice] = field(default_factory=dict)
+    measurements: dict[ResultKey, Measurement] = field(default_factory=dict)
     #: A candidate that fails on one split is not tried on the rest, which get the same failure.
-    failures: dict[Cell, Failure] = field(default_factory=dict)
+    failures: dict[ResultKey, Failure] = field(default_factory=dict)
     #: Ctrl-C ended the run.
     interrupted: bool = False
     notes: list[str] = field(default_factory=list)
@@ -126,8 +126,8 @@ class Scheduler:
         for task, result in finished:
             self.end(task, result)
         for (dataset, candidate), failure in self.failed.items():
-            cells = [(dataset, split, candidate) for split in range(len(self.plan.datasets[dataset].splits))]
-            self.outcomes.failures.update({cell: failure for cell in cells if cell not in self.outcomes.measurements})
+            keys = [(dataset, split, candidate) for split in range(len(self.plan.datasets[dataset].splits))]
+            self.outcomes.failures.update({key: failure for key in keys if key not in self.outcomes.measurements})
         self.outcomes.notes = list(dict.fromkeys(self.notes()))
         return self.outcomes
 
@@ -176,7 +176,7 @@ class Scheduler:
     def accept(self, task: Task, result: TaskResult) -> None:
         """Record a successful result, and begin the refit if it is that of a search."""
         spelt = [replace(one, notes=list(map(fill_placeholders, one.notes))) for one in result.results]
-        results = zip(task.cells, spelt, strict=True)
+        results = zip(task.result_keys, spelt, strict=True)
         if task.stage == "search":
             self.outcomes.choices.update(results)
             self.begin(replace(task, choices=tuple(result.results)))

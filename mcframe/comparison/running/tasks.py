@@ -30,9 +30,9 @@ from mcframe.selection.search import Choice, search
 
 Value = TypeVar("Value")
 #: Packages in which the line of an error tells a plugin's author nothing.
-_NOT_AUTHORS = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
+_LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
 #: The key of one result: a data set, a split and a candidate, by their positions in the plan.
-Cell = tuple[int, int, int]
+ResultKey = tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Failure:
         """Describe an exception, with the line of the plugin's code that raised it."""
         if isinstance(error, InputError):
             return cls(str(error))
-        place = place_of(error, lambda package: package not in _NOT_AUTHORS)
+        place = place_of(error, lambda package: package not in _LIBRARY_PACKAGES)
         return cls(": ".join(filter(None, [type(error).__name__, str(error)])) + (f" ({place})" if place else ""))
 
 
@@ -79,7 +79,7 @@ class Task:
     choices: tuple[Choice, ...] | None = None
 
     @property
-    def cells(self) -> list[Cell]:
+    def result_keys(self) -> list[ResultKey]:
         """The key of each candidate's result."""
         return [(self.dataset, self.split, candidate) for candidate in self.candidates]
 
@@ -92,7 +92,7 @@ class Task:
         """Divide the work into one task for each candidate."""
         return [
             Task(dataset, split, (candidate,), self.choices and (self.choices[number],))
-            for number, (dataset, split, candidate) in enumerate(self.cells)
+            for number, (dataset, split, candidate) in enumerate(self.result_keys)
         ]
 
     def perform(self, plan: Plan, progress: Callable[[float], None]) -> list[Any]:
@@ -203,6 +203,7 @@ def _timed_predict(fold: Fold, model: Any) -> tuple[Array, float]:
 
 
 def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Measurement:
+    """Score a fitted model on the test rows, and time and count its predictions."""
     predicted, predict_seconds = _timed_predict(fold, model)
     cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
     return Measurement(
@@ -219,6 +220,7 @@ def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Me
 
 
 def _measure_external(fold: Fold, model: Any) -> Measurement:
+    """Fit, time and score another library's classifier, whose costs cannot be counted."""
     with caught_warnings() as caught, native_threads():
         began = time.perf_counter()
         fold.fit_external(model)
