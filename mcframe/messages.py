@@ -8,7 +8,12 @@ _LONGEST = 60
 
 def quoted(item: object) -> str:
     """Write a name, a cell or a label as Python would, with the end of a long text left out."""
-    return repr(item[: _LONGEST - 3] + "..." if isinstance(item, str) and len(item) > _LONGEST else item)
+    return repr(shortened(item) if isinstance(item, str) else item)
+
+
+def shortened(text: str) -> str:
+    """Leave out the end of a long text."""
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
 def first_few(texts: Iterable[str], most: int = 8) -> str:

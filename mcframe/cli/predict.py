@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -101,12 +100,12 @@ def predict(
 
 def _load_model(path: str, probabilities: bool) -> "Model":
     from mcframe.model import as_model
+    from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.files import load
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_as_notes() as notes:
         model = as_model(load(path))
-    print_notes(str(warning.message) for warning in caught)
+    print_notes(notes)
     if probabilities and not hasattr(model, "predict_proba"):
         raise InputError(f"{path!r} gives no probabilities: fit it again with -s max-wins -p probability=true.")
     return model

@@ -13,6 +13,7 @@ from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, Cells, Notation, normalised, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
+from mcframe.messages import listing, quoted
 
 #: So many unseen categories of one column get a note each.
 _NOTED = 5
@@ -52,9 +53,7 @@ class ColumnAligner:
                 self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._reported_missing
             ]:
                 what = what if len(X) > 1 else "Some"
-                self._notes.add(
-                    f"{what} cells of {names.listing(new)} are missing, and imputed from the training rows."
-                )
+                self._notes.add(f"{what} cells of {listing(new)} are missing, and imputed from the training rows.")
         self._reported_missing.update(np.flatnonzero(missing))
         return X
 
@@ -88,9 +87,9 @@ class ColumnAligner:
         unseen = self._unseen.setdefault(name, set())
         if text not in unseen and len(unseen) <= _NOTED:
             unseen.add(text)
-            what = f"the category {names.quoted(text)}" if len(unseen) <= _NOTED else "yet more categories"
+            what = f"the category {quoted(text)}" if len(unseen) <= _NOTED else "yet more categories"
             self._notes.add(
-                f"Column {names.quoted(name)} has {what} that training never saw: it counts as none of the known ones."
+                f"Column {quoted(name)} has {what} that training never saw: it counts as none of the known ones."
             )
 
 
@@ -117,10 +116,10 @@ def columns_by_name(features: Sequence[Feature], present: Sequence[str], source:
     if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
         spare = sorted(set(present) - {present[index] for index in found if index is not None})
         near = difflib.get_close_matches(absent[0], spare[:10_000], n=1)
-        advice = f"rename {names.quoted(near[0])} if that is the same" if near else "add or rename what is missing"
+        advice = f"rename {quoted(near[0])} if that is the same" if near else "add or rename what is missing"
         raise InputError(
-            f"{source} lacks the column{'s' * (len(absent) > 1)} {names.listing(absent)}, which training used. "
-            f"It has {names.listing(present, 12)}: {advice}."
+            f"{source} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which training used. "
+            f"It has {listing(present, 12)}: {advice}."
         )
     return [index for index in found if index is not None]
 

@@ -16,13 +16,13 @@ from mcframe.data.inference.features import feature_matrix, missing_notes
 from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
 from mcframe.data.inference.target import labels_of
 from mcframe.data.notes import Notes
-from mcframe.data.table import names
 from mcframe.data.table.columns import Column, Feature, TableCells
 from mcframe.data.table.numbered import numbered_features
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
+from mcframe.messages import counted
 
 _LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 
@@ -53,7 +53,7 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
     labelled = y != ""
     if (unlabelled := np.flatnonzero(~labelled)).size:
         first = table.places(cells.lines)(unlabelled[0])
-        notes.add(f"Left out (no label): {names.counted(unlabelled.size, 'row')}, from {first}.")
+        notes.add(f"Left out (no label): {counted(unlabelled.size, 'row')}, from {first}.")
         y = y[labelled]
     if table.is_sparse:
         found = _sparse_features(table, cells, labelled, options, notes)

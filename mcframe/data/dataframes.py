@@ -15,6 +15,7 @@ from mcframe.data.table import names
 from mcframe.data.table.cells import Cells, Notation, is_number, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
+from mcframe.messages import counted, listing, quoted
 
 
 def column_names(X: Any) -> tuple[str, ...] | None:
@@ -90,7 +91,7 @@ def leak_warning(column: Column) -> list[str]:
     reason = reason_to_leave_out(column) if column.is_numeric else None
     if reason not in (ROW_NUMBERS, IDENTIFIERS):
         return []
-    return [f"Column {names.quoted(column.name)} looks like {reason}, which can leak the label: if so, drop it from X."]
+    return [f"Column {quoted(column.name)} looks like {reason}, which can leak the label: if so, drop it from X."]
 
 
 def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
@@ -111,8 +112,8 @@ def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
 def _require_width(width: int, features: Sequence[Feature]) -> None:
     if width != len(features):
         raise InputError(
-            f"The rows have {names.counted(width, 'column')}, and training used {len(features):,}: give "
-            f"{names.listing(feature.name for feature in features)}, in that order."
+            f"The rows have {counted(width, 'column')}, and training used {len(features):,}: give "
+            f"{listing(feature.name for feature in features)}, in that order."
         )
 
 
@@ -125,7 +126,7 @@ def _require_codes(rows: Rows, features: Sequence[Feature]) -> None:
         unclear = could_be_values and categories != tuple(map(str, range(len(categories))))
         if unclear or not np.isin(values[~np.isnan(values)], range(len(categories) + 1)).all():
             raise InputError(
-                f"Feature {names.quoted(features[index].name)} holds the categories {names.listing(categories)}, "
+                f"Feature {quoted(features[index].name)} holds the categories {listing(categories)}, "
                 "which an array of numbers does not name clearly: pass a data frame, an array of dtype object, "
                 "a path, or what mcframe.read returns."
             )

@@ -16,6 +16,7 @@ from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.errors import InputError
+from mcframe.messages import counted
 
 __all__ = ["Dataset", "Feature", "rows_with_features"]
 
@@ -139,5 +140,5 @@ def _labels(y: Any) -> Any:
     if values.ndim != 1 or values.dtype.kind != "O":
         return y
     if absent := [row for row, label in enumerate(values) if not text_of(label)]:
-        raise InputError(f"y has no label for {names.counted(len(absent), 'row')}, first row {absent[0]}: drop them.")
+        raise InputError(f"y has no label for {counted(len(absent), 'row')}, first row {absent[0]}: drop them.")
     return np.array(values.tolist()) if len(set(map(type, values))) == 1 else y

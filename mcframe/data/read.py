@@ -16,11 +16,11 @@ from mcframe.data.formats.detect import is_bundled, locate, open_table
 from mcframe.data.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
 from mcframe.data.notes import Notes
 from mcframe.data.stream import stream
-from mcframe.data.table import names
 from mcframe.data.table.columns import read_columns
 from mcframe.data.table.options import ReadingOptions, texts
 from mcframe.data.table.table import TrainingSchema
 from mcframe.errors import InputError
+from mcframe.messages import counted
 
 
 def read(
@@ -108,7 +108,7 @@ def _test_set(source: str | os.PathLike[str], like: Dataset, target: str, readin
     X = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
     notes = [note for chunk in chunks for note in chunk.notes]
     if not labelled.all():
-        notes.append(f"Left out of {name} (no label): {names.counted(int(np.sum(~labelled)), 'row')}.")
+        notes.append(f"Left out of {name} (no label): {counted(int(np.sum(~labelled)), 'row')}.")
     y = _of_type(y[labelled], like.y.dtype)
     return Dataset(name, X[labelled], y, like.features, like.target, notes=tuple(notes), reading=like.reading)
 

@@ -22,6 +22,7 @@ from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, Table, TrainingSchema
 from mcframe.errors import InputError, argument
+from mcframe.messages import counted, listing
 from mcframe.printable import printable
 
 
@@ -143,8 +144,8 @@ def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -
     widths = " or ".join(map(str, dict.fromkeys(len(layout) for layout in layouts.values() if layout)))
     naming = read_argument("target") + (f" or {argument('keep')}" if on_command_line() else ", or remove it")
     raise InputError(
-        f"{table.name} has {names.counted(len(table.names), 'column')}, which must be matched by position, and "
-        f"training needs {widths}: give the columns of the training file, or only {names.listing(features)}. "
+        f"{table.name} has {counted(len(table.names), 'column')}, which must be matched by position, and "
+        f"training needs {widths}: give the columns of the training file, or only {listing(features)}. "
         f"Name any other with {naming}."
     )
 

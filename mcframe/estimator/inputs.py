@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from mcframe.arrays import Array, Rows
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
+from mcframe.messages import listing
 
 #: So many classes, with under two rows each on average, can only be identifiers.
 _IDENTIFIER_CLASSES = 200
@@ -115,7 +116,7 @@ def _class_weights(given: Any, classes: list[Any]) -> Array:
     unknown = [label for label in given if label not in classes]
     # A weight for an absent class is fine when every present class has one: a fold may miss a rare class.
     if unknown and any(label not in given for label in classes):
-        known = ", ".join(map(repr, classes[:20]))
+        known = listing(classes, 20)
         raise InputError(f"Unknown class_weight label {unknown[0]!r}: the labels, in their own type, are {known}.")
     weights = [given.get(label, 1) for label in classes]
     if not all(isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf for weight in weights):

@@ -13,6 +13,7 @@ from mcframe.estimator import inputs
 from mcframe.estimator.components import components_of
 from mcframe.testing import check_component
 from mcframe_smo import SMO
+from mcframe_strategies import OneVsRest
 from mcframe_strategies.crammer_singer.problem import JointProblem
 from mcframe_svm import SVM
 from oracles import blobs, kernel_matrix, quadratic_term, violation
@@ -76,6 +77,23 @@ def test_crammer_singer_starts_from_the_last_c():
     warm, cold = shared_fits(X, y, models), [model.fit(X, y) for model in models]
     assert [one.strategy.objective_ for one in warm] == pytest.approx([model.objective_ for model in cold], rel=1e-5)
     assert warm[1].iterations < cold[1].iterations_
+
+
+class Favouring(OneVsRest):
+    def __init__(self, factor=1.0, probability=False):
+        self.factor, self.probability = factor, probability
+
+    def train(self, workspace):
+        workspace.weights = workspace.weights * np.where(workspace.labels == 1, self.factor, 1)
+        super().train(workspace)
+
+
+def test_weights_that_a_strategy_puts_in_the_workspace_are_trained_with():
+    X, y = blobs(spread=2)
+    fits = shared_fits(X, y, [mcframe.make(Favouring(factor), tol=1e-7) for factor in (1, 5)])
+    for factor, one in zip((1, 5), fits, strict=True):
+        expected = mcframe.make("one-vs-rest", tol=1e-7, class_weight={1: factor}).fit(X, y).decision_function(X)
+        np.testing.assert_allclose(one.scores(X), expected, atol=1e-5)
 
 
 class Joint(mcframe.MulticlassStrategy):

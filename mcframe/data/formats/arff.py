@@ -14,6 +14,7 @@ from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import FormatSchema, NumberedRow, Table, in_blocks
 from mcframe.errors import InputError
+from mcframe.messages import counted, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -82,7 +83,7 @@ def _attribute(line: str, place: str) -> tuple[str, str, str]:
     kind = re.match(r"(numeric|real|integer)|string|date", match[2].lower()) if match else None
     if not match or not kind:
         raise InputError(
-            f"{place}: {names.quoted(line)} is not an @attribute of type numeric, string, date or {{a, b}}: "
+            f"{place}: {quoted(line)} is not an @attribute of type numeric, string, date or {{a, b}}: "
             "mend or remove it."
         )
     return (_value(match[1]), "numeric", "0") if kind[1] else (_value(match[1]), kind[0], "")
@@ -137,7 +138,7 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str], name: str) -> I
             cells = re.findall(rf"{_QUOTED}|\S+", cells[0])
         if len(cells) != len(defaults) and cells[len(defaults) :] != [""]:
             raise InputError(
-                f"{name}, line {number} has {names.counted(len(cells), 'value')} for {len(defaults)} attributes: "
+                f"{name}, line {number} has {counted(len(cells), 'value')} for {len(defaults)} attributes: "
                 "mend that line."
             )
         yield number, [_value(cell) for cell in cells[: len(defaults)]]
@@ -153,7 +154,7 @@ def _sparse_row(line: str, defaults: list[str], place: str) -> list[str]:
         index, *value = entry.split(None, 1)
         if not value or not index.isdecimal() or int(index) >= len(cells):
             raise InputError(
-                f"{place}: {names.quoted(entry)} is not an index below {len(cells)} and a value: mend that line."
+                f"{place}: {quoted(entry)} is not an index below {len(cells)} and a value: mend that line."
             )
         cells[int(index)] = _value(value[0])
     return cells

@@ -14,6 +14,7 @@ from mcframe.data.table import name_hints, names
 from mcframe.data.table.cells import MISSING, is_number, is_word, number
 from mcframe.data.table.table import NumberedRow, TrainingSchema
 from mcframe.errors import InputError
+from mcframe.messages import listing, quoted
 
 #: So many rows decide the layout.
 SAMPLE_ROWS = 400
@@ -78,7 +79,7 @@ def find_layout(
         first, layout = at, _below_header(name, rows[at:], width, [line for line, _ in sample], notes)
     if titles := [cells for _, cells in rows[:first] if not COMMENT.match(cells[0])]:
         notes.add(
-            f"The table starts at line {rows[first][0]}; {names.quoted(filled_cells(titles[0])[0])} and the rest above "
+            f"The table starts at line {rows[first][0]}; {quoted(filled_cells(titles[0])[0])} and the rest above "
             f"it are skipped ({reading_option('skip', Placeholder('N'))} sets the start)."
         )
     return layout
@@ -103,7 +104,7 @@ def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[in
         header.insert(0, "")  # R, among others, gives no name to a first column of row names.
         notes.add("The header is one name short, so the first column is taken to have none, and is called '1'.")
     if repeated := [cell for cell, count in Counter(filled_cells(header)).items() if count > 1]:
-        notes.add(f"The header repeats {names.listing(repeated)}: later ones get .1, .2 and so on.")
+        notes.add(f"The header repeats {listing(repeated)}: later ones get .1, .2 and so on.")
     if below and _is_units(below[0], below[1:]):
         last = rows[1][0]
         notes.add(f"Line {last}, below the header, is skipped as a row of units.")

@@ -12,12 +12,12 @@ from mcframe.arrays import Rows
 from mcframe.data.advice import reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
-from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, number
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, Table
 from mcframe.errors import InputError
+from mcframe.messages import quoted
 
 #: The format does not name its labels.
 TARGET = "label"
@@ -111,6 +111,6 @@ def require_base(entries: Rows, base: int, place: Callable[[int], str]) -> None:
 def no_such_option(option: str, value: str) -> InputError:
     """Build the error for an option that needs named columns."""
     return InputError(
-        f"A LIBSVM file has only its label and numbered features, so {option} {names.quoted(value)} does not apply: "
+        f"A LIBSVM file has only its label and numbered features, so {option} {quoted(value)} does not apply: "
         "leave it out."
     )

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from mcframe.data.advice import Placeholder, either_reading_option
 from mcframe.data.formats.layout import COMMENT, SAMPLE_ROWS, Layout, filled_cells
 from mcframe.data.notes import Notes
-from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, is_number, is_word
 from mcframe.data.table.table import NumberedRow
 from mcframe.errors import InputError
+from mcframe.messages import counted, quoted
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 
@@ -48,7 +48,7 @@ class RowFilter:
         while last and len(kept) > 1 and self._is_footer(kept[-1][1], kept):
             line, cells = kept.pop()
             if not COMMENT.match(cells[0]):
-                start = names.quoted(filled_cells(cells)[0])
+                start = quoted(filled_cells(cells)[0])
                 self._notes.add(f"Line {line} ({start}) is skipped as a total or footnote.")
         return [
             row if len(row[1]) == self.layout.width else self._resized(*row)
@@ -104,6 +104,6 @@ class RowFilter:
             return line, cells + [""] * (self.layout.width - len(cells))
         options = either_reading_option(("delimiter", Placeholder("X")), ("skip", Placeholder("N")))
         raise InputError(
-            f"{self.layout.name}, line {line} has {names.counted(len(cells), 'field')} where the table has "
+            f"{self.layout.name}, line {line} has {counted(len(cells), 'field')} where the table has "
             f"{self.layout.width}: mend that line, put quotes around text that holds the delimiter, or set {options}."
         )

@@ -12,12 +12,12 @@ from mcframe.data.files.source import Content
 from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
 from mcframe.data.formats.row_filter import RowFilter
 from mcframe.data.notes import Notes
-from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, decimal_mark, note_unclear_points, text_of
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, NumberedRow, Table, TrainingSchema, in_blocks
 from mcframe.errors import InputError, unknown
+from mcframe.messages import listing
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -87,7 +87,7 @@ def _choose(book: Any, wanted: str | None, name: str, notes: Notes) -> Any:
     if not sizes:
         raise InputError(f"{name} is empty: save or export it again.")
     chosen = next(sheet for sheet in sheets if 5 * sizes.get(sheet.name, 0) >= max(sizes.values()))
-    if others := names.listing(other for other in sizes if other != chosen.name):
+    if others := listing(other for other in sizes if other != chosen.name):
         notes.add(f"The sheet {chosen.name!r} is read, not {others} ({_sheet_option()}).")
     return chosen
 

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from mcframe.data.advice import read_argument
-from mcframe.data.table import name_hints, names
+from mcframe.data.table import name_hints
 from mcframe.data.table.columns import Column
+from mcframe.messages import listing
 
 # Reasons to leave a column out, as `Dataset.ignored` gives them.
 ROW_NUMBERS = "row numbers"
@@ -68,7 +69,7 @@ def left_out_notes(reasons: Mapping[str, str], way_out: str) -> list[str]:
     for name, reason in reasons.items():
         grouped.setdefault(reason, []).append(name)
     return [
-        f"Left out ({_for_message(reason)}): {names.listing(columns)}.{'' if reason == EMPTY else way_out}"
+        f"Left out ({_for_message(reason)}): {listing(columns)}.{'' if reason == EMPTY else way_out}"
         for reason, columns in grouped.items()
     ]
 

@@ -8,10 +8,10 @@ from mcframe.arrays import Array
 from mcframe.data.advice import either_reading_option, reading_option
 from mcframe.data.files import limits
 from mcframe.data.notes import Notes
-from mcframe.data.table import names
 from mcframe.data.table.cells import is_number
 from mcframe.data.table.columns import Column, Feature, lookalikes
 from mcframe.errors import InputError
+from mcframe.messages import counted, quoted, shortened
 
 
 def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | None = None) -> InputError:
@@ -20,18 +20,18 @@ def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | 
     ``others`` counts the further such cells of a training column, whose kind the user may still change.
     Reading options are offered only ``in_file``, since they do not apply to rows in memory.
     """
-    cell = f"{place}: {names.quoted(text)} in column {names.quoted(name)}"
-    more = f" (nor {'is' if others == 1 else 'are'} {names.counted(others, 'more cell')} there)" if others else ""
+    cell = f"{place}: {quoted(text)} in column {quoted(name)}"
+    more = f" (nor {'is' if others == 1 else 'are'} {counted(others, 'more cell')} there)" if others else ""
     if is_number(text) and "," in text + ("," if "." in text else "") and "inf" not in text.lower():
         marks = f", or say {either_reading_option(('decimal', 'point'), ('decimal', 'comma'))}" if in_file else ""
         return InputError(
             f"{cell} leaves it unclear whether the decimal mark is a point or a comma: "
             f"write all numbers one way{marks}."
         )
-    missing = reading_option("missing", [names.shortened(text)]) if in_file else "NaN"
+    missing = reading_option("missing", [shortened(text)]) if in_file else "NaN"
     kind = ""
     if others is not None:
-        column = [names.shortened(name)]
+        column = [shortened(name)]
         kinds = either_reading_option(("numeric", column), ("categorical", column)) if in_file else "dtype category"
         kind = f"; or say what the column is, with {kinds}"
     return InputError(f"{cell} is not a finite number{more}: mend it, or treat it as missing with {missing}{kind}.")
@@ -51,7 +51,7 @@ def feature_matrix(
     """
     X, features = np.empty((columns[0].cells.size, len(columns))), []
     for column in columns:
-        name = names.quoted(column.name)
+        name = quoted(column.name)
         if not column.is_numeric:
             categories = column.categories[0]
             what, advice = f"Column {name} has {{}} categories", "merge some, or leave it out"
@@ -63,7 +63,7 @@ def feature_matrix(
         if (rows := column.non_numbers).size:
             if column not in lenient:
                 raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
-            notes.add(f"In {name}, what is not a number counts as missing: {names.counted(rows.size, 'cell')}.")
+            notes.add(f"In {name}, what is not a number counts as missing: {counted(rows.size, 'cell')}.")
         features.append(Feature(column.name))
     # Writing a column at a time would sweep the whole matrix through the cache once for each.
     step = max(64, 2**16 // len(columns))
@@ -78,4 +78,4 @@ def feature_matrix(
 def missing_notes(values: Array) -> list[str]:
     """Return the note on missing cells, if there are any."""
     count = int(np.count_nonzero(np.isnan(values)))
-    return [f"Missing, and imputed from the training rows: {names.counted(count, 'cell')}."] if count else []
+    return [f"Missing, and imputed from the training rows: {counted(count, 'cell')}."] if count else []

@@ -14,6 +14,7 @@ from mcframe.data.table.columns import Column, are_copies
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError, argument
+from mcframe.messages import quoted
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def note_target(label: Column, roles: Roles, notes: Notes) -> None:
     """Note which column is the label, unless the user named it."""
     if roles.why_target:
         other = f"{read_argument('target')} chooses another."
-        notes.add(f"The label is column {names.quoted(label.name)}: {roles.why_target}. {other}")
+        notes.add(f"The label is column {quoted(label.name)}: {roles.why_target}. {other}")
 
 
 def copies_of_label(columns: Sequence[Column], target: int, roles: Roles, notes: Notes) -> dict[int, str]:

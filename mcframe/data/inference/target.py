@@ -8,10 +8,11 @@ from mcframe.arrays import Array
 from mcframe.data.advice import read_argument, reading_option
 from mcframe.data.files import limits
 from mcframe.data.notes import Notes
-from mcframe.data.table import name_hints, names
+from mcframe.data.table import name_hints
 from mcframe.data.table.cells import MISSING
 from mcframe.data.table.columns import Column, are_copies, lookalikes
 from mcframe.errors import InputError
+from mcframe.messages import listing, quoted
 
 #: Numbers with more different values than this are taken for labels only by their name or the user's word.
 _FEW = 30
@@ -27,17 +28,17 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
         # Of a label and its code, the words make the better predictions.
         words = (c for c in candidates if chosen.is_numeric and not c.is_numeric and are_copies(chosen, c))
         spelt = next(words, chosen)
-        return spelt, reason if spelt is chosen else f"it spells out {names.quoted(chosen.name)}"
+        return spelt, reason if spelt is chosen else f"it spells out {quoted(chosen.name)}"
     option = read_argument("target")
     if not candidates:
-        last = f" Predicting a measurement such as {names.quoted(columns[-1].name)} is regression," if columns else ""
+        last = f" Predicting a measurement such as {quoted(columns[-1].name)} is regression," if columns else ""
         raise InputError(
             f"No column of {source} looks like classes: none has just a few values that recur."
             f"{last and last + ' which mcframe does not do.'} Name the column of labels with {option}."
         )
     ends = [column for column in (*named, columns[-1], columns[0]) if column in candidates]
     likeliest = list(dict.fromkeys([*ends, *sorted(candidates, key=lambda column: column.is_numeric)]))
-    listed = ", ".join(f"{names.quoted(column.name)} ({column.distinct:,} values)" for column in likeliest[:8])
+    listed = ", ".join(f"{quoted(column.name)} ({column.distinct:,} values)" for column in likeliest[:8])
     more = f" and {len(likeliest) - 8:,} more" if len(likeliest) > 8 else ""
     raise InputError(f"Which column of {source} holds the labels? Choose with {option}. Candidates: {listed}{more}.")
 
@@ -110,7 +111,7 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
     texts = ["" if text in column.notation.missing else text for text in column.texts or ()]
     classes = sorted(set(texts) - {""})
     _require_classes(column, classes, source)
-    longest, what = max(map(len, classes)), f"A label in {names.quoted(column.name)} has {{}} characters"
+    longest, what = max(map(len, classes)), f"A label in {quoted(column.name)} has {{}} characters"
     limits.require_within(
         longest, limits.LABEL_CHARACTERS, what, f"choose a column of classes with {read_argument('target')}"
     )
@@ -118,7 +119,7 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
         notes.add(f"Labels that look alike are kept apart, as written: {alike}.")
     if doubtful := [label for label in classes if label.lower() in MISSING]:
         notes.add(
-            f"Labels are kept as written, so {names.listing(doubtful)} counts as a class; "
+            f"Labels are kept as written, so {listing(doubtful)} counts as a class; "
             f"{reading_option('missing', doubtful[:1])} leaves those rows out."
         )
     if column.is_numeric and len(classes) > _FEW:
@@ -128,7 +129,7 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
 
 def _require_classes(column: Column, classes: list[str], source: str) -> None:
     """Refuse a column that is empty, continuous, or has values that seldom repeat."""
-    name, count, rows = f"Column {names.quoted(column.name)} of {source}", len(classes), column.cells.size
+    name, count, rows = f"Column {quoted(column.name)} of {source}", len(classes), column.cells.size
     option = read_argument("target")
     if not classes:
         raise InputError(f"{name} is empty, so no row has a label: choose another with {option}.")

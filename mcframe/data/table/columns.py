@@ -12,6 +12,7 @@ from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, Cells, Notation, clean, is_number, normalised, text_of, texts_of
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
+from mcframe.messages import quoted
 
 
 @dataclass(frozen=True)
@@ -197,7 +198,7 @@ def read_columns(table: Table, as_text: Collection[int], is_categorical: Mapping
         name, cells, categorical = table.names[index], np.concatenate(parts.pop(index)), is_categorical.get(index)
         if index in codes:
             longest, what = max(map(len, codes[index])), f"{table.name} has a cell of {{}} characters"
-            limits.require_within(longest, limits.CELL_CHARACTERS, what, f"shorten it, in {names.quoted(name)}")
+            limits.require_within(longest, limits.CELL_CHARACTERS, what, f"shorten it, in {quoted(name)}")
             columns.append(codes[index].column(name, cells, table.notation, categorical))
         else:
             columns.append(Column(name, cells, None, table.notation, categorical))

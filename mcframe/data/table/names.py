@@ -3,10 +3,11 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from mcframe.data.table.cells import clean
 from mcframe.errors import InputError, unknown
+from mcframe.messages import listing
 
 
 def unique_names(header: Sequence[str]) -> tuple[str, ...]:
@@ -63,24 +64,3 @@ def find(name: str, names: Sequence[str]) -> int:
     nearest = difflib.get_close_matches(name, names[:10_000], n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     raise InputError(f"Unknown column {name!r}{hint}: choose from {listing(names)}.")
-
-
-def listing(items: Iterable[str], most: int = 8) -> str:
-    """Quote and join items for a message, only the first few of many."""
-    every = list(items)
-    return ", ".join(map(quoted, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
-
-
-def quoted(text: str) -> str:
-    """Quote a cell or name for a message."""
-    return repr(shortened(text))
-
-
-def shortened(text: str) -> str:
-    """Cut a long cell or name for a message."""
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun: "1 row", "2,000 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -12,7 +12,7 @@ from mcframe.engine.training.splits import Splits
 
 @dataclass(frozen=True)
 class TrainedMachines:
-    """Machines, with the cache keys of the classifier and solver that trained them, and how that went."""
+    """Machines, with a key for the classifier, solver and weights that trained them, and how that went."""
 
     trained_by: Hashable
     machines: Machines

@@ -61,12 +61,13 @@ class TaskSet:
         self,
         training: TrainingSet,
         rows: TaskRows,
+        weights: Array,
         grams: TaskGrams | None,
         solver: Solver,
         warm_starts: TaskWarmStarts,
         log: list[Convergence],
     ) -> None:
-        self._training, self._groups, self._task_grams = training, rows.groups, grams
+        self._training, self._groups, self._weights, self._task_grams = training, rows.groups, weights, grams
         self._solver, self._warm_starts, self._log = solver, warm_starts, log
         #: All the training rows, as the user gave them.
         self.X: Rows = training.X
@@ -87,7 +88,7 @@ class TaskSet:
     @property
     def weights(self) -> Array:
         """The weight of each entry, its class's weight included. All are positive."""
-        return self._training.weights[self.rows]
+        return self._weights[self.rows]
 
     @property
     def kernel(self) -> Kernel:
@@ -136,7 +137,7 @@ class TaskSet:
 
         def fit_one(number: int, gram: Any = None) -> Any:
             members, warm_start = rows[number], self._warm_starts.single[number]
-            weights = self._training.weights[members]
+            weights = self._weights[members]
 
             def solve(problem: Problem) -> Solution:
                 return self.report(warm_start.solve(self._solver, problem))

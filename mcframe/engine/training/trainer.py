@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
+from mcframe.arrays import Array
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.prediction.machines import Machines
@@ -28,11 +29,18 @@ class FitLog:
 
 
 def train_machines(
-    training: TrainingSet, matrix: KernelMatrix | None, components: Components, splits: Splits, log: FitLog
+    training: TrainingSet,
+    matrix: KernelMatrix | None,
+    components: Components,
+    splits: Splits,
+    weights: Array,
+    log: FitLog,
 ) -> Machines:
     """Return one machine for each split, and log how they were trained. ``matrix`` is None if no kernel is used."""
     classifier, solver = components.classifier, components.solver
-    key, trained = (cache_key(classifier), cache_key(solver)), training.cache.machines.get(splits)
+    # A strategy may have put weights of its own in the workspace.
+    key = cache_key(classifier), cache_key(solver), None if weights is training.weights else weights.tobytes()
+    trained = training.cache.machines.get(splits)
     if trained is not None and trained.trained_by == key:
         log.cached_seconds += trained.seconds
     else:
@@ -40,7 +48,7 @@ def train_machines(
         pairs = None if training.will_refit else splits.as_pairs()
         grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
         warm_starts = training.cache.task_starts[splits, cache_key(solver)]
-        tasks = TaskSet(training, training.task_rows(splits), grams, solver, warm_starts, solves)
+        tasks = TaskSet(training, training.task_rows(splits), weights, grams, solver, warm_starts, solves)
         machines = batch_method(unfitted_copy(classifier), BinaryClassifier, "fit", "fit_all")(tasks)
         if not isinstance(machines, Machines) or len(machines) != len(tasks):
             raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")

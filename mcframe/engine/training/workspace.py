@@ -106,12 +106,14 @@ class Workspace:
             f"Training {n * (n - 1) // 2:,} pair machines for {n:,} classes",
             "use one-vs-rest, or merge or drop classes",
         )
-        return train_machines(self._training, self._matrix, self._components, Splits.pairs(n), self._log)
+        return self._train(Splits.pairs(n))
 
     def train(self, splits: Sequence[Split]) -> Machines:
         """Train one machine for each split, a pair of (positive classes, negative classes)."""
-        checked = Splits.of(list(splits), self.n_classes)
-        return train_machines(self._training, self._matrix, self._components, checked, self._log)
+        return self._train(Splits.of(list(splits), self.n_classes))
+
+    def _train(self, splits: Splits) -> Machines:
+        return train_machines(self._training, self._matrix, self._components, splits, self.weights, self._log)
 
     def solve(self, problem: Problem, solver: Solver | None = None) -> Solution:
         """Solve with the user's solver or the strategy's own, warm-started in a search. The status is reported."""
