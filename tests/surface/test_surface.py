@@ -102,6 +102,7 @@ def live_objects():
 
         def fit_all(self, tasks):
             seen["mcframe.TaskSet"] = tasks
+            seen["mcframe.ProblemSet"] = tasks.dual_problems(tasks.weights)
             return tasks.fit_each(self)
 
     class Rule(mcframe.PairwiseStrategy):
@@ -174,7 +175,7 @@ def test_the_public_surface_is_the_recorded_one(cli, tmp_path, monkeypatch):
     for name, run in RUNS.items():
         found |= set(json_keys(f"json {name}: ", json.loads(cli(*run.split(), "--format", "json").stdout)))
     recorded = set(SURFACE.read_text().splitlines())
-    assert not recorded - found, "a released name is gone or has changed"
+    assert sorted(recorded - found) == [], "a released name is gone or has changed"
     if UPDATING:
         SURFACE.write_text("".join(f"{line}\n" for line in sorted(found)))
     else:
@@ -194,7 +195,7 @@ def test_every_member_that_the_plugin_guide_lists_is_recorded():
         for member in re.findall(rf"`(?:{owner}\.)?(\w+)", row.split("|")[1])
     }
     assert {"mcframe.Workspace.labels", "len(mcframe.Gram)", "mcframe.Solution.alpha"} <= listed
-    assert not listed - recorded
+    assert sorted(listed - recorded) == []
 
 
 def reference():

@@ -8,7 +8,6 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.files import limits
-from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, Cells, Notation, clean, is_number, normalised, text_of, texts_of
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
@@ -222,5 +221,5 @@ def lookalikes(texts: Sequence[str]) -> str:
     alike: dict[str | float, list[str]] = {}
     for text in texts:
         alike.setdefault(normalised(text), []).append(text)
-    groups = [" and ".join(map(names.quoted, group[:4])) for group in alike.values() if len(group) > 1]
+    groups = [" and ".join(map(quoted, group[:4])) for group in alike.values() if len(group) > 1]
     return "; ".join(groups[:5]) + (f"; and {len(groups) - 5} more" if len(groups) > 5 else "")
