@@ -60,7 +60,8 @@ def draw(seed):
     gamma = 10 ** rng.uniform(-1, 12 if kernel == "rbf" and rng.random() < 0.15 else 1) / spread
     options = {} if kernel == "linear" else {"gamma": gamma}
     bound = {"theta": 10 ** rng.uniform(-1, 1)} if strategy in DENSITY else {"C": 10 ** rng.uniform(-1, 2)}
-    return strategy, kernel, options, bound, X[70:], y[70:], np.vstack([X[:70], X[-10:]]), thin, rng.choice([None, 1])
+    y = np.unique(y[70:], return_inverse=True)[1]  # So few rows may miss a class.
+    return strategy, kernel, options, bound, X[70:], y, np.vstack([X[:70], X[-10:]]), thin, rng.choice([None, 1])
 
 
 class Recording(SMO):
@@ -104,7 +105,7 @@ def test_a_status_is_true_and_a_row_is_predicted_as_it_is_alone(seed):
     form, Recording.solved = sparse.csr_array if thin else np.asarray, []
     bound = {} if strategy == "parzen" else bound
     model = mcframe.make(strategy, kernel=kernel, solver=Recording, cache_mb=cache_mb, **options, **bound)
-    model.set_params(max_iter=200_000).fit(form(X), y)
+    model.set_params(max_iter=None if kernel == "rbf" else 200_000).fit(form(X), y)
     K, by_class = exact_matrix(model, kernel, options, X), np.argsort(y, kind="stable")
     for problem, members, solution in Recording.solved:
         if solution.converged:
