@@ -65,6 +65,7 @@ SAMPLES = [
 SCRAPS = st.binary(max_size=2) | st.sampled_from([bytes([byte]) for byte in b"\n\t ,;\"'{}:#%?@-0"])
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(st.sampled_from(SAMPLES), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), SCRAPS), max_size=4))
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(file, sample, edits):

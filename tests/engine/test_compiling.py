@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 CALLER = """
 import mcframe, constants
 from callee import inner

@@ -71,6 +71,7 @@ def test_a_row_scores_the_same_alone_and_in_a_batch(strategy, solver):
     assert (alone.argmax(axis=1) == model.predict(NEW)).all()
 
 
+@pytest.mark.slow
 @over(MARGIN)
 @pytest.mark.parametrize(
     ("rows", "labels", "options"),

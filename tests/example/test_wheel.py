@@ -14,6 +14,7 @@ import pytest
 
 from installing import EXAMPLE, ROOT
 
+pytestmark = pytest.mark.slow
 KINDS = ("kernel", "solver", "classifier", "strategy")
 
 

@@ -193,6 +193,7 @@ def test_a_gradient_that_rounding_has_spoilt_cannot_make_an_optimum():
     assert problem.solution(problem.feasible(np.full(600, 0.5)), 1, TOL, np.zeros(600)).status == "not converged"
 
 
+@pytest.mark.slow
 def test_a_polynomial_kernel_on_features_near_100_does_as_well_as_libsvm_in_fewer_steps():
     X, y = overlapping()
     ours, theirs = mcframe.make(kernel="poly").fit(X + 100, y), SVC(kernel="poly", coef0=1).fit(X + 100, y)

@@ -15,9 +15,13 @@ from mcframe_smo import SMO
 from oracles import kernel_matrix, quadratic_term, violation
 
 #: Seeds that are hard: a large gradient in single precision, and nearly singular matrices.
-HARD = [2748, 3795, 1150, 1620, 3125, 4665, 4720, 4860, 2634, 3595]
+HARD = {2748, 3795, 1150, 1620, 3125, 4665, 4720, 4860, 2634, 3595}
 CASES = range(int(os.environ.get("MCFRAME_TEST_CASES", 60)))
 TOL = 1e-3
+
+
+def seeds(cases, hard):
+    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed in hard)) for seed in sorted({*cases, *hard})]
 
 
 def draw(seed):
@@ -55,7 +59,7 @@ def matrix_of(X, name, options, weights=None):
     return kernel_matrix(name, X, X, **options)
 
 
-@pytest.mark.parametrize("seed", sorted({*CASES, *HARD}))
+@pytest.mark.parametrize("seed", seeds(CASES, HARD))
 def test_both_solvers_meet_the_conditions_and_agree(seed):
     X, groups, name, options, C, weights, coupling, cache_mb = draw(seed)
     gram = mcframe.Gram.of(mcframe.make(kernel=name, **options).kernel, X, cache_mb)
@@ -76,7 +80,7 @@ def test_both_solvers_meet_the_conditions_and_agree(seed):
         assert -slack <= objectives[0] - objectives[1] <= slack + TOL * distance
 
 
-@pytest.mark.parametrize("seed", sorted({*CASES[::5], *HARD, 3105}))
+@pytest.mark.parametrize("seed", seeds(CASES[::5], HARD | {3105}))
 def test_crammer_singer_meets_its_conditions(seed):
     X, y, name, options, C, weights, _, cache_mb = draw(seed)
     K = matrix_of(X, name, options, weights)

@@ -91,6 +91,7 @@ def test_any_scikit_learn_classifier_can_be_the_machine():
     assert (mcframe.make(classifier=LogisticRegression(tol=1e-10)).fit(X, y).predict(X) == expected).all()
 
 
+@pytest.mark.slow
 def test_lazy_wins_on_letter_needs_few_machines():
     X, y, X_test, _ = letter()
     lazy, full = (mcframe.make(s, C=16, gamma=2).fit(X, y) for s in ("lazy-wins", "max-wins"))

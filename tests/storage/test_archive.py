@@ -53,6 +53,7 @@ def test_every_cut_is_called_a_truncation(path):
             read_archive(path, "thing", 1)
 
 
+@pytest.mark.slow
 def test_every_flipped_bit_is_called_damage(path):
     whole = path.read_bytes()
     for position in range(8 * len(whole)):

@@ -34,6 +34,7 @@ print(json.dumps({path.stem: answers(mcframe.load(path), rows_for(path.stem, NEW
 """
 
 
+@pytest.mark.slow
 def test_every_model_gives_the_same_answers_in_another_process(tmp_path, outside):
     models = {name: samples.fitted(name) for name in samples.estimators()}
     assert set(samples.built_in("strategy")) <= set(models)
@@ -141,6 +142,7 @@ leaves = (
 nested = st.recursive(leaves, lambda inner: st.lists(inner) | st.lists(inner).map(tuple) | st.dictionaries(keys, inner))
 
 
+@pytest.mark.slow
 @given(st.lists(nested, min_size=4))
 def test_plain_state_comes_back_with_its_types(path, value):
     def plain(held):

@@ -30,6 +30,7 @@ def figures(text):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

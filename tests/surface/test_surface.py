@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import typer
 
 import mcframe
@@ -158,6 +159,7 @@ def json_keys(name, value):
         yield from () if key in OPEN else json_keys(f"{name}.{key}", item)
 
 
+@pytest.mark.slow
 def test_the_public_surface_is_the_recorded_one(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = {*python_names(), *instance_members()}

@@ -1,4 +1,4 @@
-"""Making column names unique, finding a column by name, and quoting names and cells in messages."""
+"""Making column names unique, and finding a column by name."""
 
 import difflib
 import re
