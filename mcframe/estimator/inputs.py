@@ -1,6 +1,7 @@
 """Checking the rows, labels and weights that a user passes, and making a training set of them."""
 
 import contextlib
+import math
 import numbers
 import warnings
 from collections.abc import Iterator, Mapping
@@ -38,9 +39,9 @@ def require_finite(X: Rows) -> Rows:
             X = X.copy()
             X.sum_duplicates()
     values = X.data if sparse.issparse(X) else X
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(values.sum()) or np.isfinite(values).all():
-            return X
+    # A sum is the quickest test, and only its overflow needs the plain one. einsum's does not warn of that.
+    if math.isfinite(np.einsum(values, range(values.ndim), ())) or np.isfinite(values).all():
+        return X
     first = int(np.argmin(np.isfinite(values)))
     row, column = (X.tocoo().row[first], X.indices[first]) if sparse.issparse(X) else divmod(first, X.shape[1])
     what = "NaN" if np.isnan(values.flat[first]) else "infinity"

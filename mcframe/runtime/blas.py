@@ -48,7 +48,8 @@ def single_threaded_blas() -> Iterator[None]:
 
 def limit_in_this_thread() -> contextlib.AbstractContextManager[None]:
     """Hold the libraries that have a limit for each thread to one, in the calling thread."""
-    return _limited(_libraries(per_thread=True), 1)
+    libraries = _libraries(per_thread=True)
+    return _limited(libraries, 1) if libraries else contextlib.nullcontext()
 
 
 def native_thread_pools(threads: int) -> contextlib.AbstractContextManager[None]:

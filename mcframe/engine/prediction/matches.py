@@ -126,7 +126,7 @@ class LiveMatches(Matches):
         margins = evaluation.all()
         if evaluation.guard and evaluation.bounds:
             evaluation.guard.check_all_matches(evaluation.bounds, (first, second), margins, self._unbeaten_wins)
-        position = np.argsort(self._order)
+        position = self._order.argsort()
         return position[first], position[second], margins.copy() if self._copying else margins
 
     def _play(self, first: Array, second: Array, rows: Array) -> Array:
