@@ -1,4 +1,9 @@
-"""One set of machines on the rows of one batch: their decision values, computed when they are asked for."""
+"""One set of machines on the rows of one batch: their decision values, computed when they are asked for.
+
+Two optional helpers come with the batch. The guard collects bounds on the rounding errors, and marks the rows whose
+class they could change. The counter adds up the machines and kernel values that a strategy uses. A panel is a few
+rows that compiled code evaluates together, one in each SIMD lane.
+"""
 
 import math
 from abc import ABC, abstractmethod
