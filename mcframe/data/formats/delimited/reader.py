@@ -3,7 +3,9 @@
 import csv
 import itertools
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from mcframe.data.formats.delimited.rows import parse_rows, require_possible_row
 from mcframe.data.formats.layout import SAMPLE_ROWS, Layout, find_layout
 from mcframe.data.formats.row_filter import RowFilter
 from mcframe.data.notes import Notes
-from mcframe.data.table.cells import Notation, decimal_mark, is_word, note_unclear_points
+from mcframe.data.table.cells import Cells, Notation, decimal_mark, is_word, note_unclear_points
 from mcframe.data.table.options import ALIGNED, SPACE, ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, FormatSchema, Table, TrainingSchema
@@ -25,6 +27,8 @@ from mcframe.data.table.table import Block, FormatSchema, Table, TrainingSchema
 _SAMPLE_CELLS = 20_000
 #: With less text than this after it, a piece is the last.
 _TAIL_CHARACTERS = 1_000
+#: The threads that parse pieces by the fast path.
+_PARSERS = 2
 
 
 def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
@@ -70,21 +74,40 @@ def _blocks(
     """Read the rows piece by piece: by the fast path where it accepts the piece, and else with the csv module."""
     layout = row_filter.layout
     size = PIECE_CHARACTERS * (1 + layout.width // 1000)  # Each column of each block has a fixed cost.
-    while True:
-        first, piece = text.line, text.take(size)
-        if not piece:
-            return
-        following = text.take(_TAIL_CHARACTERS)
-        if len(following) < _TAIL_CHARACTERS:
-            # A footer is told from the rows above it, so the last piece holds both, and is read by the full rules.
-            piece += following
-            end = piece.rfind("\n", 0, -16 * _TAIL_CHARACTERS) + 1 if first > layout.start else 0
-            piece, following = (piece[:end], piece[end:]) if end else (piece, "")
-        text.put_back(following)
-        may_be_plain = following and not row_filter.has_pending_rows
-        if may_be_plain and (columns := plain_columns(piece, delimiter, decimal, numeric)):
-            yield Block(np.arange(first, text.line), columns)
-            continue
-        rows = parse_rows(piece, first, delimiter, text)
-        if rows := row_filter.data_rows(rows, last=not text.peek()):
-            yield Block.of(rows)
+    # pyarrow releases the GIL, so the next pieces are decoded and parsed while the caller works on this one.
+    ahead: deque[tuple[range, str, Future[list[Cells] | None] | None]] = deque()
+    with ThreadPoolExecutor(_PARSERS) as parsers:
+        while True:
+            while len(ahead) <= _PARSERS:
+                first = text.line
+                piece, is_last = _take_piece(text, size, is_first=first <= layout.start)
+                if not piece:
+                    break
+                parsing = None if is_last else parsers.submit(plain_columns, piece, delimiter, decimal, numeric)
+                ahead.append((range(first, text.line), piece, parsing))
+            if not ahead:
+                return
+            lines, piece, parsing = ahead.popleft()
+            if parsing and not row_filter.has_pending_rows and (columns := parsing.result()):
+                yield Block(np.arange(lines.start, lines.stop), columns)
+                continue
+            while ahead:  # A quoted cell may go on beyond this piece.
+                text.put_back(ahead.pop()[1])
+            rows = parse_rows(piece, lines.start, delimiter, text)
+            if rows := row_filter.data_rows(rows, last=not text.peek()):
+                yield Block.of(rows)
+
+
+def _take_piece(text: Text, size: int, is_first: bool) -> tuple[str, bool]:
+    """Take the next piece, and tell whether it is the last.
+
+    A footer is told from the rows above it, so the last piece holds both, and is read by the full rules.
+    """
+    piece = text.take(size)
+    following = text.take(_TAIL_CHARACTERS)
+    if len(following) < _TAIL_CHARACTERS:
+        piece += following
+        end = 0 if is_first else piece.rfind("\n", 0, -16 * _TAIL_CHARACTERS) + 1
+        piece, following = (piece[:end], piece[end:]) if end else (piece, "")
+    text.put_back(following)
+    return piece, not following
