@@ -9,7 +9,7 @@ from pathlib import Path
 import joblib
 import threadpoolctl
 
-QUICK = ("peers", "prediction", "startup")
+QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
 LONG = ("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline")
 

@@ -94,9 +94,21 @@ def documents() -> Data:
     return Data(X[:5000], y[:5000], X[5000:], y[5000:])
 
 
-def many_classes() -> Data:
-    """200 overlapping Gaussian classes in 16 dimensions: 100 training and 20 test rows each."""
+def gaussians(n_rows: int, n_features: int, n_classes: int, n_test: int | None = None) -> Data:
+    """Overlapping Gaussian classes of equal size. There are as many test rows as training rows, unless given."""
     rng = np.random.default_rng(0)
-    y = np.arange(24_000) % 200
-    X = rng.normal(size=(200, 16))[y] + rng.normal(size=(y.size, 16))
-    return Data(X[:20_000], y[:20_000], X[20_000:], y[20_000:])
+    y = np.arange(n_rows + (n_test or n_rows)) % n_classes
+    X = rng.normal(size=(n_classes, n_features))[y] + rng.normal(size=(y.size, n_features))
+    return Data(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def many_classes() -> Data:
+    """200 Gaussian classes in 16 dimensions: 100 training and 20 test rows each."""
+    return gaussians(20_000, 16, 200, 4000)
+
+
+def digits() -> Data:
+    """All 1,797 rows, with pixels in [0, 1]. The test rows are the same ones with noise."""
+    data = mcframe.read("digits")
+    X, y = data.X / 16, np.unique(data.y, return_inverse=True)[1]
+    return Data(X, y, X + np.random.default_rng(0).normal(0, 0.3, X.shape), y)

@@ -32,12 +32,6 @@ def _predicting(load: Load, options: dict[str, Any], rows: int | None = None) ->
     return functools.partial(_fitting(load, options)().predict, X if rows is None else np.resize(X, (rows, X.shape[1])))
 
 
-def _small(n_rows: int, n_classes: int) -> datasets.Data:
-    rng, y = np.random.default_rng(0), np.arange(2 * n_rows) % n_classes
-    X = rng.normal(size=(n_classes, 8))[y] + rng.normal(size=(y.size, 8))
-    return datasets.Data(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
-
-
 @functools.cache
 def _folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory()
@@ -67,9 +61,9 @@ def _jobs() -> Iterator[tuple[str, Job]]:
             yield f"predict one row of {name}, {strategy}", job(_predicting, load, options | {"strategy": strategy}, 1)
     yield "predict 100,000 rows of letter", job(_predicting, datasets.letter, letter, 100_000)
     for rows, classes in (150, 3), (600, 60), (5000, 100):
-        yield f"fit {rows:,} rows of {classes} classes", job(_fitting, job(_small, rows, classes), {"C": 10})
+        yield f"fit {rows:,} rows of {classes} classes", job(_fitting, job(datasets.gaussians, rows, 8, classes), {"C": 10})
     for rows in 10, 150:
-        yield f"predict {rows} rows of 3 classes", job(_predicting, job(_small, 150, 3), {"C": 10}, rows)
+        yield f"predict {rows} rows of 3 classes", job(_predicting, job(datasets.gaussians, 150, 8, 3), {"C": 10}, rows)
     for strategy in "max-wins", "one-vs-rest":
         calibrated = letter | {"strategy": strategy, "probability": True}
         yield f"fit letter with probabilities, {strategy}", job(_fitting, datasets.letter, calibrated)
@@ -79,7 +73,7 @@ def _jobs() -> Iterator[tuple[str, Job]]:
                 f"fit {rows:,} rows of {name}, {strategy}",
                 job(_fitting, job(sized, rows), options | {"strategy": strategy}),
             )
-    for name in "iris", "vehicle", "digits":
+    for name in "iris", "vehicle", "digits", "letter":
         yield f"compare {name}", job(_comparing, name)
     yield (
         "compare letter on a grid",

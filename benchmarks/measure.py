@@ -2,7 +2,7 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,12 @@ def best_time(call: Callable[[], Any], seconds: float = 3.0, least: int = 3) -> 
         call()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def best_times(calls: Sequence[Callable[[], Any]], seconds: float = 3.0) -> list[float]:
+    """The best time of each call. They take turns, so that a slow spell of the machine falls on all."""
+    turns = [[best_time(call, seconds / (4 * len(calls)), 1) for call in calls] for _ in range(4)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def in_new_process(function: Callable[..., Value], *arguments: Any) -> Value:

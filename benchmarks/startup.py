@@ -1,12 +1,15 @@
-"""Starting the command, and compiling on the first run."""
+"""Starting the command, and compiling on the first run, in seconds and beside the import of scikit-learn and numba."""
 
 import functools
 import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-from benchmarks.measure import best_time, print_head, print_row
+from benchmarks.measure import best_time, best_times, print_head, print_row
+
+_IMPORT = "import sklearn.svm, numba"
 
 
 def _python(*arguments: str, **environment: str) -> None:
@@ -14,16 +17,36 @@ def _python(*arguments: str, **environment: str) -> None:
     subprocess.run([sys.executable, *arguments], env=usual | environment, check=True, capture_output=True)
 
 
+def _mcframe(*arguments: str, **environment: str) -> None:
+    _python("-m", "mcframe", *arguments, **environment)
+
+
+def _uncompiled(*arguments: str) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        _mcframe(*arguments, NUMBA_CACHE_DIR=cache)
+
+
 def main() -> None:
     """Print the table."""
-    print_head("command", "seconds")
-    print_row("`import typer`", f"{best_time(lambda: _python('-c', 'import typer')):.2f}")
-    print_row("`mcframe --help`", f"{best_time(lambda: _python('-m', 'mcframe', '--help')):.2f}")
-    with tempfile.TemporaryDirectory() as cache:
-        arguments = "-m", "mcframe", "compare", "vehicle", "-p", "C=1", "-p", "gamma=0.1", "-p", "theta=2"
-        compare = functools.partial(_python, *arguments, NUMBA_CACHE_DIR=cache)
-        print_row("a small comparison, the first time", f"{best_time(compare, 0, 1):.1f}")
-        print_row("the same, with its compiled code cached", f"{best_time(compare, 0):.1f}")
+    print_head("command", "seconds", "imports")
+    with tempfile.TemporaryDirectory() as folder:
+        model, rows = str(Path(folder) / "iris.mcf"), Path(folder) / "rows.csv"
+        names = [f"{part} {side} (cm)" for part in ("sepal", "petal") for side in ("length", "width")]
+        rows.write_text(",".join(names) + "\n5.1,3.5,1.4,0.2\n6.3,3.3,6.0,2.5\n")
+        _mcframe("fit", "iris", "-o", model)
+        job = functools.partial
+        commands = {
+            f'`python -c "{_IMPORT}"`': job(_python, "-c", _IMPORT),
+            "`mcframe --help`": job(_mcframe, "--help"),
+            "`mcframe inspect` of a file": job(_mcframe, "inspect", "vehicle"),
+            "`mcframe predict` of two rows": job(_mcframe, "predict", model, str(rows)),
+            "`mcframe compare iris`": job(_mcframe, "compare", "iris"),
+        }
+        times = dict(zip(commands, best_times(list(commands.values()), 20), strict=True))
+    times["the same, with nothing compiled"] = best_time(job(_uncompiled, "compare", "iris"), 0, 2)
+    unit = next(iter(times.values()))
+    for name, seconds in times.items():
+        print_row(name, f"{seconds:.2f}", f"{seconds / unit:.2f}")
 
 
 if __name__ == "__main__":
