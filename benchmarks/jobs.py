@@ -61,7 +61,10 @@ def _jobs() -> Iterator[tuple[str, Job]]:
             yield f"predict one row of {name}, {strategy}", job(_predicting, load, options | {"strategy": strategy}, 1)
     yield "predict 100,000 rows of letter", job(_predicting, datasets.letter, letter, 100_000)
     for rows, classes in (150, 3), (600, 60), (5000, 100):
-        yield f"fit {rows:,} rows of {classes} classes", job(_fitting, job(datasets.gaussians, rows, 8, classes), {"C": 10})
+        yield (
+            f"fit {rows:,} rows of {classes} classes",
+            job(_fitting, job(datasets.gaussians, rows, 8, classes), {"C": 10}),
+        )
     for rows in 10, 150:
         yield f"predict {rows} rows of 3 classes", job(_predicting, job(datasets.gaussians, 150, 8, 3), {"C": 10}, rows)
     for strategy in "max-wins", "one-vs-rest":

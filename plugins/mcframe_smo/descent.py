@@ -7,7 +7,6 @@ caught up once the rest have converged.
 """
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,9 @@ import mcframe
 from mcframe_smo.gradient import ROUNDING_FRACTION, Gradient, precision_for
 from mcframe_smo.many_groups import descend_many
 from mcframe_smo.newton import newton_steps
+from mcframe_smo.row_cache import cache_buffer
 from mcframe_smo.selection import State, best_of_each_end, best_of_each_group, kkt_violations, split
-from mcframe_smo.simd import MOST_ROWS, cache_buffer, row_cache
+from mcframe_smo.simd import MOST_ROWS
 from mcframe_smo.two_groups import descend_two
 
 #: Up to this many rows, the first working set is the whole problem.
@@ -47,11 +47,6 @@ NEWTON_MOST = 1500
 NEWTON_NEW = 200
 #: How often a solve goes on after its solution has failed the check in the most exact arithmetic.
 RESTARTS = 3
-
-
-def first_steps(n_rows: Any) -> Any:
-    """Return the steps that a whole problem gets before shrinking is tried. It takes an array too."""
-    return 4 * n_rows + 1000
 
 
 def _newton_cost(n_rows: int) -> int:
@@ -164,7 +159,7 @@ class Descent:
 
     def _converge(self, rows: np.ndarray, whole: int) -> None:
         """Meet the KKT conditions among ``rows``, with all others fixed. Up to ``whole`` rows make one working set."""
-        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, first_steps(rows.size)):
+        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, 4 * rows.size + 1000):
             return
         while True:
             violation, violations, free = kkt_violations(rows, self._state, self.problem.n_groups)
@@ -245,7 +240,7 @@ class Descent:
         """Take at most so many steps on one working set, and say whether it has converged."""
         n, dtype = rows.size, self.gradient.dtype
         gram = self.gram if self.binary and n == self.upper.size else self.gram.subset(rows)
-        arrays = (gram.row_source(dtype), row_cache(cache_buffer(n, dtype), n), np.zeros(n + 1, np.int32))
+        arrays = gram.row_source(dtype), cache_buffer(n, dtype)
         tol, steps = tol * SLACK, min(steps, self.limit - self.steps)
         if self.binary:
             taken = descend_two(*arrays, gram.diagonal(), rows, self._state, tol, steps)

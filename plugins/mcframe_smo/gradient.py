@@ -9,7 +9,7 @@ import mcframe
 #: The fraction of the tolerance that the error of single precision may take.
 ROUNDING_FRACTION = 0.2
 #: The free rows on which an error is measured.
-_SAMPLE = 24
+SAMPLE_ROWS = 24
 #: After so many steps the error is measured, whatever the estimate says.
 _LONG_RUN = 100_000
 #: The bound on a kernel value's error is about this many times the typical error of the worst rows.
@@ -28,6 +28,14 @@ def estimate_error(gram: mcframe.Gram, total: Any, squares: Any, steepest: Any, 
     largest magnitude is ``steepest``. The terms are the error of the kernel values, of their sum, and of the updates.
     """
     return _typical_error(gram) * squares**0.5 + 2.0**-24 * (gram.largest * total + steepest * updates**0.5)
+
+
+def sample_clears(gram: mcframe.Gram, measured: Any, farthest: Any, allowed: float) -> Any:
+    """Say whether the error that was ``measured`` on a sample shows that no row's is over what is allowed.
+
+    A sample can miss the one row whose value against the α that moved ``farthest`` is far off. It takes arrays too.
+    """
+    return (_typical_error(gram) * farthest <= allowed) & (measured <= allowed / 2)
 
 
 def _typical_error(gram: mcframe.Gram) -> float:
@@ -84,10 +92,10 @@ class Gradient:
             return 0.0
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
         free = np.flatnonzero((alpha > 0) & (alpha < self.problem.upper))
-        rows = free if self.refined or free.size >= _SAMPLE else np.flatnonzero(alpha)
-        rows = rows[:: max(1, rows.size // _SAMPLE)]
+        rows = free if self.refined or free.size >= SAMPLE_ROWS else np.flatnonzero(alpha)
+        rows = rows[:: max(1, rows.size // SAMPLE_ROWS)]
         measured = np.abs(self.from_scratch(alpha, rows, np.float64) - self.values[rows]).max(initial=0)
-        if _typical_error(gram) * farthest <= allowed and measured <= allowed / 2:
+        if sample_clears(gram, measured, farthest, allowed):
             return 0.0
         return float(max(4 * estimate, 16 * measured))
 

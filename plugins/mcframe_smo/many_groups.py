@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 import mcframe
+from mcframe_smo.row_cache import SPARE_ROWS, empty_cache, fetch_row
 from mcframe_smo.selection import State
-from mcframe_smo.simd import SPARE_ROWS, fetch_row
 from mcframe_smo.two_groups import move
 
 
 @mcframe.compiled
 def descend_many(
     source: Any,
-    cache: np.ndarray,
-    slots: np.ndarray,
+    buffer: np.ndarray,
     starts: np.ndarray,
     coupling: float,
     members: np.ndarray,
@@ -30,7 +29,8 @@ def descend_many(
 
     The members are sorted by group, and group g begins at ``starts[g]``.
     """
-    n, n_groups, real = members.size, starts.size - 1, cache.dtype.type
+    n, n_groups, real = members.size, starts.size - 1, buffer.dtype.type
+    cache, slots = row_cache = empty_cache(buffer, 0, n)
     upper, alpha = np.empty(n), np.empty(n)
     work = cache[-SPARE_ROWS:]
     slope, up, down = work[0, :n], work[1], work[2]
@@ -61,7 +61,7 @@ def descend_many(
         for k in range(size):
             t = rows[k]
             if slots[t] == 0:
-                fetch_row(source, t, cache, slots)
+                fetch_row(source, t, row_cache)
             row = cache[slots[t] - 1]
             descent, scale = descent - signs[k] * slope[t], max(scale, abs(row[t]))
             step = min(step, upper[t] - alpha[t] if signs[k] > 0 else alpha[t])

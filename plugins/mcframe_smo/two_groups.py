@@ -10,36 +10,137 @@ from typing import Any
 import numpy as np
 
 import mcframe
+from mcframe_smo.row_cache import SPARE_ROWS, RowCache, empty_cache, fetch_row, new_row
 from mcframe_smo.selection import State
-from mcframe_smo.simd import MOST_ROWS, SPARE_ROWS, fetch_row, key, value_of
+from mcframe_smo.simd import MOST_ROWS, key, value_of
+
+#: Up to this many rows, a step takes no less time for shrinking.
+_NEVER_SHRUNK = 128
+#: Each step goes this many times as far as the pair's own minimum. As in successive over-relaxation, that saves about
+#: a fifth of the steps. A set that is never shrunk takes plain steps, which can land on its solution exactly.
+_RELAXATION = 1.3
 
 
 @mcframe.compiled
 def descend_two(
+    source: Any, buffer: np.ndarray, diagonal: np.ndarray, rows: np.ndarray, state: State, tol: float, limit: int
+) -> int:
+    """Improve α and the gradient at ``rows`` until their KKT violation is within tol, and return the steps taken.
+
+    A gradient that is NaN is computed first. The steps come in rounds, each longer than the last. After the first, a
+    round works only on the rows that shrinking leaves active, and then updates the gradient of the others.
+    """
+    n, steps = rows.size, 0
+    cache, active, before = empty_cache(buffer, 0, n), np.empty(n, np.int64), np.empty(n)
+    for t in range(n):
+        active[t], before[t] = t, 0.0
+    if np.isnan(state.gradient[rows[0]]):
+        for t in range(n):
+            state.gradient[rows[t]] = -1.0
+        _follow(source, cache, rows, state, before, active, 0)
+    while steps < limit:
+        size = _shrink(rows, state, active) if steps else n
+        allowed = limit if n <= _NEVER_SHRUNK else min(n // 2 + 3 * steps, limit - steps)
+        own = cache if size == n else empty_cache(buffer, cache.values.size, size)
+        for t in range(n):
+            before[t] = state.alpha[rows[t]]
+        taken = _take_steps(source, cache, own, active, diagonal, rows, state, tol, allowed)
+        steps += taken
+        if taken == 0 or (size == n and taken < allowed):
+            break
+        if size < n:
+            _follow(source, cache, rows, state, before, active, size)
+    return steps
+
+
+@mcframe.compiled
+def _shrink(rows: np.ndarray, state: State, active: np.ndarray) -> int:
+    """List the positions of the active rows and then the others, and return the number that is active.
+
+    As in LIBSVM, a row at a bound is dropped if it makes no violating pair with any other. If few are, none is.
+    """
+    groups, upper, alpha, gradient = state
+    n, highest, lowest, size = rows.size, -np.inf, np.inf, 0
+    for t in range(n):
+        row = np.uint64(rows[t])
+        below, above, f = alpha[row] < upper[row], alpha[row] > 0, gradient[row] if groups[row] else -gradient[row]
+        highest = max(highest, f if (above if groups[row] else below) else -np.inf)
+        lowest = min(lowest, f if (below if groups[row] else above) else np.inf)
+    for t in range(n):
+        row = np.uint64(rows[t])
+        # With a gap of 0, the free rows would be at this gradient.
+        least, most = (lowest, highest) if groups[row] else (-highest, -lowest)
+        kept = ((alpha[row] < upper[row]) & (gradient[row] <= most)) | ((alpha[row] > 0) & (gradient[row] >= least))
+        active[size if kept else n - 1 - t + size] = t
+        size += kept
+    if 0 < 2 * size <= n:
+        return size
+    for t in range(n):
+        active[t] = t
+    return n
+
+
+@mcframe.compiled
+def _follow(
+    source: Any, cache: RowCache, rows: np.ndarray, state: State, before: np.ndarray, order: np.ndarray, start: int
+) -> None:
+    """Update the gradient at the positions from ``order[start]`` on, for the change of α since ``before``."""
+    values, slots = cache
+    total, real = values[-1], values.dtype.type
+    for t in range(total.size):
+        total[t] = 0
+    for i in range(rows.size):
+        change = state.alpha[rows[i]] - before[i]
+        if change != 0:
+            if slots[i] == 0:
+                fetch_row(source, i, cache)
+            slot, factor = np.uint64(slots[i] - 1), real(-change if state.groups[rows[i]] else change)
+            for t in range(total.size):
+                total[t] += factor * values[slot, t]
+    for k in range(start, rows.size):
+        row = rows[order[k]]
+        state.gradient[row] += -total[order[k]] if state.groups[row] else total[order[k]]
+
+
+@mcframe.compiled
+def _fetch_active(source: Any, whole: RowCache, own: RowCache, active: np.ndarray, i: int) -> None:
+    """Put the active part of the i-th active row in ``own``, which is ``whole`` itself if every row is active."""
+    if whole.slots[active[i]] == 0:
+        fetch_row(source, active[i], whole)
+    if own.slots[i] == 0:
+        row, slot = new_row(own, i), np.uint64(whole.slots[active[i]] - 1)
+        for t in range(row.size):
+            row[t] = whole.values[slot, np.uint64(active[t])]
+
+
+@mcframe.compiled
+def _take_steps(
     source: Any,
-    cache: np.ndarray,
-    slots: np.ndarray,
+    whole: RowCache,
+    own_cache: RowCache,
+    active: np.ndarray,
     diagonal: np.ndarray,
     rows: np.ndarray,
     state: State,
     tol: float,
     limit: int,
 ) -> int:
-    """Improve α and the gradient at ``rows`` until their KKT violation is within tol, and return the steps taken."""
-    n, padded, real = rows.size, cache.shape[1], cache.dtype.type
+    """Take steps among the active rows, as many as ``own_cache`` has, until their KKT violation is within tol."""
+    cache, slots = own_cache
+    n, padded, real = slots.size - 1, cache.shape[1], cache.dtype.type
     groups, upper, alpha = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    relaxation = 1.0 if rows.size <= _NEVER_SHRUNK else _RELAXATION
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
-    work = cache[-SPARE_ROWS:]
-    f, rise, fall, own = work[0], work[1], work[2], work[3]
+    f, rise, fall, own = cache[-SPARE_ROWS], cache[1 - SPARE_ROWS], cache[2 - SPARE_ROWS], cache[3 - SPARE_ROWS]
     for t in range(n, padded):
         f[t], rise[t], fall[t], own[t] = 0, -np.inf, np.inf, 0
     largest = 1e-290
     for t in range(n):
-        row = np.uint64(rows[t])
+        row = np.uint64(rows[active[t]])
         groups[t], upper[t], alpha[t] = state.groups[row], state.upper[row], state.alpha[row]
         f[t] = state.gradient[row] if groups[t] else -state.gradient[row]
-        own[t] = diagonal[t]
-        largest = max(largest, abs(diagonal[t]))
+        own[t] = diagonal[active[t]]
+        largest = max(largest, abs(diagonal[active[t]]))
         _mark(t, groups, alpha, upper, rise, fall)
     # Pairs are chosen on curvatures scaled to at most about 1.
     unit, zero = real(1 / largest), real(0)
@@ -53,7 +154,7 @@ def descend_two(
             if not f[i] + rise[i] - lowest > tol:
                 break
         if slots[i] == 0:
-            fetch_row(source, i, cache, slots)
+            _fetch_active(source, whole, own_cache, active, i)
         row_i, f_i, own_i = np.uint64(slots[i] - 1), f[i], own[i]
         # A curvature below this is rounding. In double precision one wild row may dwarf the rest, so it is relative.
         flat = real(1e-7 if cache.itemsize == 4 else max(1e-15 * abs(own_i) * unit, 1e-200))
@@ -73,13 +174,13 @@ def descend_two(
         if best < MOST_ROWS:  # Every promise underflowed.
             break
         if slots[j] == 0:
-            fetch_row(source, j, cache, slots)
+            _fetch_active(source, whole, own_cache, active, j)
         row_j = np.uint64(slots[j] - 1)
         room_i = alpha[i] if groups[i] else upper[i] - alpha[i]
         room_j = upper[j] - alpha[j] if groups[j] else alpha[j]
         k_ii, k_jj = np.float64(cache[row_i, i]), np.float64(cache[row_j, j])
         curvature_ij = max(k_ii + k_jj - 2.0 * cache[row_i, j], 1e-15 * max(abs(k_ii), abs(k_jj)), 1e-290)
-        step = min((np.float64(f_i) - f[j]) / curvature_ij, room_i, room_j)
+        step = min(relaxation * (np.float64(f_i) - f[j]) / curvature_ij, room_i, room_j)
         move(i, -step if groups[i] else step, step == room_i, alpha, upper)
         move(j, step if groups[j] else -step, step == room_j, alpha, upper)
         _mark(i, groups, alpha, upper, rise, fall)
@@ -93,7 +194,7 @@ def descend_two(
         i, exact = int(best) & (MOST_ROWS - 1), int(best) < MOST_ROWS
         steps += 1
     for t in range(n):
-        row = np.uint64(rows[t])
+        row = np.uint64(rows[active[t]])
         state.alpha[row], state.gradient[row] = alpha[t], f[t] if groups[t] else -f[t]
     return steps
 

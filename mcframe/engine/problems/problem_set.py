@@ -1,6 +1,5 @@
 """The dual problems of many binary machines, as flat arrays, so that a solver can loop over them in compiled code."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,12 +16,10 @@ from mcframe.engine.problems.solution import (
     STATUS_TYPE,
     Solution,
     SolutionSet,
-    join_sets,
     join_solutions,
     replace_solutions,
 )
 from mcframe.errors import InputError
-from mcframe.runtime.threads import parallel_map
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,28 +59,11 @@ class ProblemSet:
         """Return the problems at which the mask ``chosen`` is true."""
         if chosen.all():
             return self
-        sizes = np.diff(self.starts)
-        return self._select(np.concatenate([[0], np.cumsum(sizes[chosen])]), np.repeat(chosen, sizes), chosen)
-
-    def solve_in_parts(self, solve: Callable[["ProblemSet"], SolutionSet], cuts: Array) -> SolutionSet:
-        """Cut the set before each of these problems, solve the parts on the idle threads, and join the solutions."""
-        spans = list(itertools.pairwise([0, *cuts.tolist(), len(self)]))
-        if len(spans) == 1:
-            return solve(self)
-        self._grams.prepare()
-        # The longest parts go first, so that no thread is left alone with one at the end.
-        order = sorted(spans, key=lambda span: self.starts[span[0]] - self.starts[span[1]])
-        solved = dict(zip(order, parallel_map(lambda span: solve(self._part(*span)), order), strict=True))
-        return join_sets([solved[span] for span in spans])
-
-    def _part(self, first: int, end: int) -> "ProblemSet":
-        starts, entries = self.starts[first : end + 1], slice(self.starts[first], self.starts[end])
-        return self._select(starts - starts[0], entries, slice(first, end))
-
-    def _select(self, starts: Array, entries: Array | slice, problems: Array | slice) -> "ProblemSet":
+        sizes = self.starts[1:] - self.starts[:-1]
+        starts, entries = np.concatenate([[0], sizes[chosen].cumsum()]), chosen.repeat(sizes)
         rows, groups, upper = self.rows[entries], self.groups[entries], self.upper[entries]
         start, gradient = (None if array is None else array[entries] for array in (self.start, self.start_gradient))
-        return ProblemSet(starts, rows, groups, upper, self._grams, self._machines[problems], start, gradient)
+        return ProblemSet(starts, rows, groups, upper, self._grams, self._machines[chosen], start, gradient)
 
     def solve_each(
         self,

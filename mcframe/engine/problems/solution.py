@@ -66,11 +66,6 @@ def join_solutions(solutions: Sequence[Solution]) -> SolutionSet:
     )
 
 
-def join_sets(parts: Sequence[SolutionSet]) -> SolutionSet:
-    """Join the solutions of consecutive parts of a set."""
-    return SolutionSet(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
 def replace_solutions(solutions: SolutionSet, starts: Array, chosen: Array, new: SolutionSet) -> SolutionSet:
     """Return a set in which the solutions at the mask ``chosen`` are replaced, in order, by the ``new`` ones."""
     if chosen.all():
