@@ -10,7 +10,7 @@ from mcframe.errors import InputError
 
 if TYPE_CHECKING:
     from mcframe.model import Model
-    from mcframe.selection.search import Choice
+    from mcframe.selection.search.race import Choice
 
 
 def fit(

@@ -15,7 +15,7 @@ from mcframe.interfaces.component import cache_key
 from mcframe.plain import to_plain
 from mcframe.selection.metrics import confusion
 from mcframe.selection.naming import names_of, short_names
-from mcframe.selection.search import Choice
+from mcframe.selection.search.race import Choice
 
 
 def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:

@@ -29,6 +29,11 @@ from mcframe.runtime.threads import thread_budget
 _FLOATS = (np.float64, np.float32)
 
 
+def _is_plain(X: Any) -> bool:
+    """Say whether X needs no `validate_data`, which takes as long as predicting a row or fitting a few dozen."""
+    return type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.size > 0
+
+
 def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     strategy = getattr(estimator, "strategy_", None) or resolve("strategy", estimator.strategy)
     if not strategy.has_probabilities:
@@ -198,9 +203,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any) -> Rows:
         if not hasattr(self, "fit_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        # `validate_data` takes longer than predicting a row, so a plain array of the right shape skips it.
-        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and not hasattr(self, "feature_names_in_")
-        if not (plain and X.shape[0] and X.shape[1] == self.n_features_in_):
+        if not (_is_plain(X) and X.shape[1] == self.n_features_in_) or hasattr(self, "feature_names_in_"):
             shape: Any = getattr(X, "shape", ())
             if self.kernel_ and self.kernel_.precomputed and len(shape) == 2 and shape[1] != self.n_features_in_:
                 raise InputError(
@@ -220,8 +223,11 @@ def fit_estimator(
     components, before = components_of(estimator), dict(vars(estimator))
     components.validate()
     try:
-        with inputs.as_input_errors():  # This also records the number and the names of the features.
-            X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False)
+        if _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in inputs.LABEL_KINDS:
+            estimator.__dict__.pop("feature_names_in_", None)
+        else:
+            with inputs.as_input_errors():  # This also records the names of the features.
+                X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False)
         X = inputs.require_finite(X)
         if components.kernel.precomputed:
             inputs.require_square(X.shape)

@@ -16,6 +16,8 @@ from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 from mcframe.messages import listing
 
+#: The kinds of NumPy array in which every value is a sound label: booleans, integers and text.
+LABEL_KINDS = "biuU"
 #: So many classes, with under two rows each on average, can only be identifiers.
 _IDENTIFIER_CLASSES = 200
 
@@ -56,13 +58,14 @@ def require_square(shape: tuple[int, ...]) -> None:
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """Return the sorted classes, and each row's position among them."""
-    with as_input_errors(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        try:
-            check_classification_targets(y)
-            classes, labels = np.unique(y, return_inverse=True)
-        except TypeError:
-            raise InputError("The labels mix text with numbers or missing values: make them all one type.") from None
+    try:
+        if y.dtype.kind not in LABEL_KINDS:
+            with as_input_errors(), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+    except TypeError:
+        raise InputError("The labels mix text with numbers or missing values: make them all one type.") from None
     if classes.size > max(_IDENTIFIER_CLASSES, y.size / 2):
         raise InputError(
             f"There are {classes.size:,} different labels in {y.size:,} rows, so they look like identifiers "

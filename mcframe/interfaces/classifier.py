@@ -12,6 +12,7 @@ from mcframe.interfaces.component import Component
 
 if TYPE_CHECKING:
     from mcframe.engine.prediction.machines import Machines
+    from mcframe.engine.problems.problem_set import ProblemSet
     from mcframe.engine.training.tasks import BinaryTask, TaskSet
 
 
@@ -58,6 +59,10 @@ class BinaryClassifier(Component, ABC):
         A step that runs once a fit, such as choosing vectors that all machines share, belongs here.
         """
         return tasks.fit_each(self)
+
+    def problems(self, tasks: TaskSet) -> ProblemSet | None:
+        """Return the problems that `fit_all` will solve, or None. A search then solves several settings' at once."""
+        return None
 
 
 def _only_all_at_once(self: BinaryClassifier, task: BinaryTask) -> Expansion | Machine:

@@ -143,12 +143,16 @@ def cache_key(value: Any) -> Any:
     return _ByIdentity(value)
 
 
-def batch_method(component: Component, interface: type, single: str, batch: str) -> Callable[[Any], Any]:
-    """Return the component's method for a whole batch, such as ``solve_all``; or the interface's loop over ``single``.
+def is_in_force(component: Component, method: str, *simpler: str) -> bool:
+    """Say whether a method that does the work of some simpler ones, such as ``solve_all`` of ``solve``, may be used.
 
-    A subclass that overrides only ``single`` expects it to be called, so it does not inherit its parent's ``batch``.
+    A subclass that overrides only a simpler one expects it to be called, so it does not inherit its parent's method.
     """
-    owner = next(cls for cls in type(component).__mro__ if single in vars(cls) or batch in vars(cls))
-    return (
-        getattr(component, batch) if batch in vars(owner) else functools.partial(getattr(interface, batch), component)
-    )
+    return method in next(vars(cls) for cls in type(component).__mro__ if vars(cls).keys() & {method, *simpler})
+
+
+def batch_method(component: Component, interface: type, single: str, batch: str) -> Callable[[Any], Any]:
+    """Return the component's method for a batch, such as ``solve_all``; or the interface's loop over ``single``."""
+    if is_in_force(component, batch, single):
+        return getattr(component, batch)
+    return functools.partial(getattr(interface, batch), component)

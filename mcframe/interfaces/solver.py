@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mcframe.arrays import Array
@@ -32,3 +33,10 @@ class Solver(Component, ABC):
     def solve_all(self, problems: ProblemSet) -> SolutionSet:
         """Solve the dual problems of all of a strategy's binary machines. By default, call `solve` for each."""
         return problems.solve_each(lambda number, problem, start: self.solve(problem, start))
+
+    def solve_path(self, path: Sequence[ProblemSet]) -> Sequence[SolutionSet] | None:
+        """Solve sets that differ only in their bounds, as a search over C gives them; or return None to decline.
+
+        A set's solutions must not depend on the sets after it. Those of a declined path go to `solve_all` in turn.
+        """
+        return None

@@ -24,7 +24,7 @@ from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate, families, plan_candidates
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
-from mcframe.selection.search import search
+from mcframe.selection.search.run import search
 from mcframe.selection.sources import as_dataset
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 

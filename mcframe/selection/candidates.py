@@ -4,12 +4,13 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from mcframe.engine.training.components import Components
 from mcframe.errors import InputError, UnsupportedError, argument, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
 from mcframe.estimator.components import components_of
@@ -17,12 +18,20 @@ from mcframe.estimator.make import make
 from mcframe.estimator.options import option_names, parameter_path
 from mcframe.interfaces.component import cache_key, unfitted_copy
 from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.registry.components import instantiate, name_of
+from mcframe.registry.components import instantiate, name_of, resolve
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.selection.external import external_estimator, external_name
 from mcframe.selection.written import Written
 
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "kernel-density", "scatter", "parzen")
+
+
+class Setting(NamedTuple):
+    """What the engine needs for one fit. A search makes thousands, and they are much lighter than estimators."""
+
+    components: Components
+    class_weight: Any
+    cache_mb: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,16 @@ class Candidate:
         own = self.estimator.get_params(deep=False)
         components = {kind: unfitted_copy(own[kind]) for kind in KINDS}
         return MulticlassClassifier(**(own | components)).set_params(**params)
+
+    def setting(self, params: Mapping[str, Any]) -> Setting:
+        """Return the setting of the estimator that `build` would give."""
+        own, given = self.estimator, {kind: unfitted_copy(getattr(self.estimator, kind)) for kind in KINDS}
+        for path, value in params.items():
+            kind, _, name = path.partition("__")
+            if name:
+                given[kind].set_params(**{name: value})
+        components = Components(**{kind: resolve(kind, one) for kind, one in given.items()})
+        return Setting(components, params.get("class_weight", own.class_weight), params.get("cache_mb", own.cache_mb))
 
 
 def takes_kernel_values(candidates: Sequence[Candidate]) -> bool:

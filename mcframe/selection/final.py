@@ -16,7 +16,8 @@ from mcframe.selection.candidates import Candidate
 from mcframe.selection.duplicates import Overlap
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
-from mcframe.selection.search import Choice, search
+from mcframe.selection.search.race import Choice
+from mcframe.selection.search.run import search
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
 #: The fraction of the progress bar that the search takes.

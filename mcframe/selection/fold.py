@@ -1,22 +1,23 @@
 """`Fold`, which fits and scores several models on one split, and lets them share kernel values and machines."""
 
-import contextlib
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.engine.training.fit import Fit, fit, predict_together
+from mcframe.engine.training.fit import Fit, fit
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.errors import InputError, UnsupportedError, argument
+from mcframe.errors import UnsupportedError, argument
 from mcframe.estimator import inputs
 from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.component import cache_key
 from mcframe.registry.adapters import seed_unseeded
 from mcframe.runtime.memory import cache_bytes
+from mcframe.selection.candidates import Setting
 from mcframe.selection.metrics import needs_probabilities, score_labels
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
@@ -37,13 +38,27 @@ class Fold:
     ) -> None:
         self.dataset, self.split, self.metric, self.seed = dataset, split, evaluation.metric, evaluation.seed
         train, test, self.preprocessor = dataset.encode(split, evaluation.scale, precomputed)
+        #: The class number of each test row.
+        self.truth = dataset.labels[split.test]
         self.X_train, self.X_test = inputs.require_finite(train), inputs.require_finite(test)
         self._will_refit = will_refit
         self._training: TrainingSet | None = None
         #: Stands for the class weights and the cache size that the training set was built with.
         self._training_key: Hashable = None
 
-    def training_set(self, model: MulticlassClassifier) -> TrainingSet:
+    @cached_property
+    def test_groups(self) -> Array | None:
+        """The group of each test row, numbered from 0; or None."""
+        groups = self.dataset.groups_of(self.split.test)
+        return None if groups is None else np.unique(groups, return_inverse=True)[1]
+
+    @cached_property
+    def balanced_weights(self) -> Array:
+        """A weight for each test row. They sum to 1, and every class has the same share."""
+        counts = np.bincount(self.truth)
+        return 1 / (np.count_nonzero(counts) * counts[self.truth])
+
+    def training_set(self, model: MulticlassClassifier | Setting) -> TrainingSet:
         """Return the shared training set, built anew if the model has other class weights or another cache size."""
         key = cache_key((model.class_weight, model.cache_mb))
         if self._training is None or self._training_key != key:
@@ -75,45 +90,19 @@ class Fold:
         """Free all that the fits computed, so that the next one starts cold."""
         self._training = None
 
-    def clear_warm_starts(self) -> None:
-        """Drop the machines and the warm starts, and keep the kernel values."""
-        if self._training is not None:
-            self._training.clear_cache()
-
     def with_empty_cache(self) -> "Fold":
         """Return a fold of the same rows that shares no fit with this one."""
         fold = copy.copy(self)
         fold.clear_cache()
         return fold
 
-    def scores(self, models: Sequence[MulticlassClassifier]) -> list[float | InputError]:
-        """Score models that share their machines on the test rows. A model that fails gets its error instead."""
-        scores: dict[int, float | InputError] = {}
-        if len(models) > 1 and not callable(self.metric):
-            with contextlib.suppress(InputError):  # Whose error it is shows when each predicts alone.
-                scores.update(enumerate(self._scores_together(models)))
-        for number, model in enumerate(models):
-            try:
-                if number not in scores:
-                    (scores[number],) = self._scores_together([model])
-            except InputError as error:
-                scores[number] = error
-        return [scores[number] for number in range(len(models))]
-
-    def _scores_together(self, models: Sequence[MulticlassClassifier]) -> list[float]:
-        if callable(self.metric):
-            return [self.score(model, np.empty(0)) for model in models]
-        predicted = predict_together([model.fit_ for model in models], self.X_test)
-        return [self.score(model, column) for model, column in zip(models, predicted.T, strict=True)]
-
     def score(self, model: Any, predicted: Array) -> float:
         """Return the test score of a fitted model that predicted these class numbers."""
-        truth = self.dataset.labels[self.split.test]
         if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
             raise UnsupportedError(
                 f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
                 "on a strategy that has it."
             )
         if callable(self.metric):
-            return float(self.metric(model, self.X_test, self.dataset.classes[truth]))
-        return score_labels(self.metric, truth, predicted, self.dataset.classes.size)
+            return float(self.metric(model, self.X_test, self.dataset.classes[self.truth]))
+        return score_labels(self.metric, self.truth, predicted, self.dataset.classes.size)

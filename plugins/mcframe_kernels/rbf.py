@@ -23,13 +23,13 @@ def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
 
 def _neighbour_gamma(X: Any) -> float:
     """Return 1 / the median squared distance from a row to its nearest different row, from a sample of rows."""
-    from sklearn.metrics.pairwise import euclidean_distances
-
-    rows = X if sparse.issparse(X) else X - X.mean(axis=0)
-    sample = rows[:: max(1, X.shape[0] // 200)]
-    nearest = []
-    for i in range(0, sample.shape[0], 32):
-        distances = euclidean_distances(sample[i : i + 32], rows, squared=True)
+    rows = X if sparse.issparse(X) else X - X.mean(axis=0, dtype=float)
+    norms = np.ravel(rows.multiply(rows).sum(axis=1) if sparse.issparse(X) else np.square(rows).sum(axis=1))
+    sample, nearest = np.arange(0, X.shape[0], max(1, X.shape[0] // 200)), []
+    for i in range(0, sample.size, 32):
+        products = rows[sample[i : i + 32]] @ rows.T
+        products = products.toarray() if sparse.issparse(products) else products
+        distances = norms[sample[i : i + 32], None] + norms - 2 * products
         nearest.append(np.where(distances > 1e-10 * distances.max(), distances, np.inf).min(axis=1))
     typical = float(np.median(np.concatenate(nearest)))
     return 1 / typical if 1e-300 < typical < np.inf else mcframe.scale_gamma(X)

@@ -1,5 +1,6 @@
 """The default solver: sequential minimal optimisation on working sets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,12 @@ class SMO(mcframe.Solver):
         return Descent(problem, start, float(self.tol), int(self._limit(len(problem.gram)))).run()
 
     def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
-        return ManyProblems(problems, float(self.tol), self._limit).solve()
+        many = ManyProblems([problems], float(self.tol), self._limit)
+        return many.solve()[0] if many.batched.any() else super().solve_all(problems)
+
+    def solve_path(self, path: Sequence[mcframe.ProblemSet]) -> list[mcframe.SolutionSet] | None:
+        many = ManyProblems(path, float(self.tol), self._limit)
+        return many.solve() if many.batched.all() else None
 
     def _limit(self, n_rows: Any) -> Any:
         return np.maximum(5_000_000, 200 * n_rows) if self.max_iter is None else min(int(self.max_iter), 2**62)

@@ -240,7 +240,7 @@ class Descent:
         """Take at most so many steps on one working set, and say whether it has converged."""
         n, dtype = rows.size, self.gradient.dtype
         gram = self.gram if self.binary and n == self.upper.size else self.gram.subset(rows)
-        arrays = gram.row_source(dtype), cache_buffer(n, dtype)
+        arrays = gram.row_source(dtype), cache_buffer(n, dtype), np.zeros(n + 1, np.int64)
         tol, steps = tol * SLACK, min(steps, self.limit - self.steps)
         if self.binary:
             taken = descend_two(*arrays, gram.diagonal(), rows, self._state, tol, steps)

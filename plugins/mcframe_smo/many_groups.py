@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.row_cache import SPARE_ROWS, empty_cache, fetch_row
+from mcframe_smo.row_cache import SPARE_ROWS, fetch_row, lay_out
 from mcframe_smo.selection import State
+from mcframe_smo.simd import rank_of, ranked_value
 from mcframe_smo.two_groups import move
 
 
@@ -18,6 +19,7 @@ from mcframe_smo.two_groups import move
 def descend_many(
     source: Any,
     buffer: np.ndarray,
+    slots: np.ndarray,
     starts: np.ndarray,
     coupling: float,
     members: np.ndarray,
@@ -30,82 +32,63 @@ def descend_many(
     The members are sorted by group, and group g begins at ``starts[g]``.
     """
     n, n_groups, real = members.size, starts.size - 1, buffer.dtype.type
-    cache, slots = row_cache = empty_cache(buffer, 0, n)
+    row_cache = lay_out(buffer, 0, slots)
+    cache = row_cache.values
     upper, alpha = np.empty(n), np.empty(n)
-    work = cache[-SPARE_ROWS:]
-    slope, up, down = work[0, :n], work[1], work[2]
-    for t in range(n):
-        upper[t], alpha[t], slope[t] = state.upper[members[t]], state.alpha[members[t]], state.gradient[members[t]]
-        up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
-    # For each group: the row that can rise with the lowest slope, and the row that can fall with the highest.
-    picks = np.empty((5, n_groups), np.int64)
-    low, high, rows, owners, signs = picks[0], picks[1], picks[2], picks[3], picks[4]
+    slope, up, down = cache[-SPARE_ROWS], cache[1 - SPARE_ROWS], cache[2 - SPARE_ROWS]
+    for u in range(n):
+        upper[u], alpha[u], slope[u] = state.upper[members[u]], state.alpha[members[u]], state.gradient[members[u]]
+        up[u], down[u] = 0.0 if alpha[u] < upper[u] else np.inf, 0.0 if alpha[u] > 0 else -np.inf
+    for u in range(n, slope.size):
+        slope[u] = 0
+    # For each group: the lowest slope of a row that can rise, and the highest of a row that can fall.
+    lowest, highest = np.empty(n_groups), np.empty(n_groups)
+    # The rows of one move, with their groups and directions.
+    rows, owners, signs = np.empty(n_groups, np.int64), np.empty(n_groups, np.int64), np.empty(n_groups)
     steps = 0
     while steps < limit:
         inside, worst, all_up, all_down = 0.0, 0, 0.0, 0.0
         for g in range(n_groups):
-            _extremes(slope, up, down, starts[g], starts[g + 1], g, low, high)
-            lowest, highest = slope[low[g]] + up[low[g]], slope[high[g]] + down[high[g]]
-            all_up, all_down = all_up - 2 * lowest / n_groups, all_down + 2 * highest / n_groups
-            if highest - lowest > inside:
-                inside, worst = highest - lowest, g
-        if not max(inside, all_up, all_down) > tol:
+            low, high = rank_of(real(np.inf)), rank_of(real(-np.inf))
+            for t in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+                low, high = min(low, rank_of(slope[t] + up[t])), max(high, rank_of(slope[t] + down[t]))
+            lowest[g], highest[g] = ranked_value(low), ranked_value(high)
+            all_up, all_down = all_up - 2 * lowest[g] / n_groups, all_down + 2 * highest[g] / n_groups
+            if highest[g] - lowest[g] > inside:
+                inside, worst = highest[g] - lowest[g], g
+        is_pair = inside >= max(all_up, all_down)
+        if not max(inside, max(all_up, all_down)) > tol:
             break
-        size = 2 if inside >= max(all_up, all_down) else n_groups
+        size = 2 if is_pair else n_groups
         for k in range(size):
-            if inside >= max(all_up, all_down):
-                rows[k], owners[k], signs[k] = (high[worst], worst, -1) if k else (low[worst], worst, 1)
-            else:
-                rows[k], owners[k], signs[k] = (low[k], k, 1) if all_up > all_down else (high[k], k, -1)
+            g, rises = worst if is_pair else k, k == 0 if is_pair else all_up > all_down
+            first = starts[g]
+            while first < starts[g + 1] - 1 and (
+                slope[first] + up[first] != lowest[g] if rises else slope[first] + down[first] != highest[g]
+            ):
+                first += 1
+            rows[k], owners[k], signs[k] = first, g, 1.0 if rises else -1.0
         descent, curvature, scale, step = 0.0, 0.0, 1e-290, np.inf
         for k in range(size):
-            t = rows[k]
-            if slots[t] == 0:
-                fetch_row(source, t, row_cache)
-            row = cache[slots[t] - 1]
-            descent, scale = descent - signs[k] * slope[t], max(scale, abs(row[t]))
-            step = min(step, upper[t] - alpha[t] if signs[k] > 0 else alpha[t])
+            i = rows[k]
+            if slots[i] == 0:
+                fetch_row(source, i, row_cache)
+            descent, scale = descent - signs[k] * slope[i], max(scale, abs(np.float64(cache[slots[i] - 1, i])))
+            step = min(step, upper[i] - alpha[i] if signs[k] > 0 else alpha[i])
             for m in range(size):
-                curvature += signs[k] * signs[m] * row[rows[m]] * (1.0 if owners[k] == owners[m] else coupling)
+                factor = signs[k] * signs[m] * (1.0 if owners[k] == owners[m] else coupling)
+                curvature += factor * cache[slots[i] - 1, rows[m]]
         step = min(step, descent / max(curvature, 1e-15 * scale))
         for k in range(size):
-            t, g = rows[k], owners[k]
-            move(t, signs[k] * step, step == (upper[t] - alpha[t] if signs[k] > 0 else alpha[t]), alpha, upper)
-            up[t], down[t] = 0.0 if alpha[t] < upper[t] else np.inf, 0.0 if alpha[t] > 0 else -np.inf
-            row = cache[slots[t] - 1]
-            _add(real(signs[k] * step * coupling), row, slope)
-            _add(
-                real(signs[k] * step * (1 - coupling)),
-                row[starts[g] : starts[g + 1]],
-                slope[starts[g] : starts[g + 1]],
-            )
+            i, g, change = rows[k], owners[k], signs[k] * step
+            move(i, change, step == (upper[i] - alpha[i] if signs[k] > 0 else alpha[i]), alpha, upper)
+            up[i], down[i] = 0.0 if alpha[i] < upper[i] else np.inf, 0.0 if alpha[i] > 0 else -np.inf
+            slot, across, extra = np.uint64(slots[i] - 1), real(change * coupling), real(change * (1 - coupling))
+            for u in range(slope.size):
+                slope[u] += across * cache[slot, u]
+            for t in range(np.uint64(starts[g]), np.uint64(starts[g + 1])):
+                slope[t] += extra * cache[slot, t]
         steps += 1
-    for t in range(n):
-        state.alpha[members[t]], state.gradient[members[t]] = alpha[t], slope[t]
+    for u in range(n):
+        state.alpha[members[u]], state.gradient[members[u]] = alpha[u], slope[u]
     return steps
-
-
-@mcframe.compiled
-def _add(factor: float, row: np.ndarray, out: np.ndarray) -> None:
-    for t in range(out.size):
-        out[t] += factor * row[t]
-
-
-@mcframe.compiled
-def _extremes(
-    slope: np.ndarray,
-    up: np.ndarray,
-    down: np.ndarray,
-    start: int,
-    stop: int,
-    g: int,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> None:
-    lowest, highest, where_low, where_high = np.inf, -np.inf, start, start
-    for t in range(start, stop):
-        if slope[t] + up[t] < lowest:
-            lowest, where_low = slope[t] + up[t], t
-        if slope[t] + down[t] > highest:
-            highest, where_high = slope[t] + down[t], t
-    low[g], high[g] = where_low, where_high

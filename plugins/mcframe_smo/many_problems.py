@@ -6,8 +6,9 @@ may have spoilt it. Whatever is left, because it is large or slow to converge, g
 """
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import mcframe
 from mcframe import fill_row, select_rows
 from mcframe_smo.descent import SLACK, STALL_STEPS_PER_ROW, TINY_ROWS, WHOLE_ROWS, Descent
 from mcframe_smo.gradient import ROUNDING_FRACTION, SAMPLE_ROWS, estimate_error, precision_for, sample_clears
-from mcframe_smo.row_cache import cache_buffer
+from mcframe_smo.row_cache import cache_buffer, empty_slots
 from mcframe_smo.selection import State
 from mcframe_smo.two_groups import descend_two
 
@@ -31,65 +32,100 @@ _REDONE_ROWS = 1024
 
 
 class ManyProblems:
-    """The solve of one `ProblemSet`. ``limit_of`` gives the most steps for so many rows, and takes arrays too."""
+    """The solve of a path: one `ProblemSet`, or several that differ only in their bounds.
 
-    def __init__(self, problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> None:
-        self.problems, self.tol, self.limit_of, self.gram = problems, tol, limit_of, problems.gram
-        self.sizes = problems.starts[1:] - problems.starts[:-1]
-        self.steps = np.zeros(self.sizes.size, np.int64)
+    The sets are laid end to end, and their problems numbered through. A problem is solved at all its bounds in turn,
+    from one row cache. ``limit_of`` gives the most steps for so many rows, and takes arrays too.
+    """
 
-    def solve(self) -> mcframe.SolutionSet:
-        """Solve the problems."""
-        problems, dtype, tol = self.problems, precision_for(self.gram, self.tol), self.tol
-        chosen = self.sizes <= min(WHOLE_ROWS, self.gram.cache_rows)
-        if problems.upper.max() == np.inf or not chosen.any() or problems.gram_source(dtype) is None:
-            return problems.solve_each(self._finish)
-        alpha = np.zeros(problems.rows.size) if problems.start is None else problems.start.copy()
-        gradient = np.full(alpha.size, -1.0) if problems.start_gradient is None else problems.start_gradient.copy()
-        state = State(problems.groups, problems.upper, alpha, gradient)
-        trusted = self._solve_in_single(state, chosen) if dtype is np.float32 else self._solve_in_double(state, chosen)
-        solutions = problems.solutions(alpha, self.steps.copy(), tol, gradient)
+    def __init__(self, path: Sequence[mcframe.ProblemSet], tol: float, limit_of: Callable[[Any], Any]) -> None:
+        first = path[0]
+        self.path, self.tol, self.limit_of, self.gram = path, tol, limit_of, first.gram
+        self.dtype, self.source_in = precision_for(self.gram, tol), functools.cache(first.gram_source)
+        self.sizes = _joined([first.starts[1:] - first.starts[:-1]] * len(path))
+        self.starts, self.rows = _joined([[0], self.sizes.cumsum()]), _joined([first.rows] * len(path))
+        self.upper, self.steps = _joined([problems.upper for problems in path]), np.zeros(self.sizes.size, np.int64)
+        #: A mask of the problems that compiled code can take.
+        self.batched = self.sizes <= min(WHOLE_ROWS, self.gram.cache_rows)
+        if self.upper.max() == np.inf or not self.batched.any() or self.source_in(self.dtype) is None:
+            self.batched[:] = False
+
+    def solve(self) -> list[mcframe.SolutionSet]:
+        """Return the solutions of each set."""
+        first, n_sets = self.path[0], len(self.path)
+        alpha, gradient = np.zeros((n_sets, first.rows.size)), np.full((n_sets, first.rows.size), -1.0)
+        if first.start is not None:
+            alpha[0], gradient[0] = first.start, np.nan if first.start_gradient is None else first.start_gradient
+        state = State(_joined([first.groups] * n_sets), self.upper, alpha.reshape(-1), gradient.reshape(-1))
+        if self.dtype is np.float32:
+            trusted = self._solve_in_single(state)
+        else:
+            trusted = self._solve_in_double(state, self.batched, n_sets)
+        by_set = self.path, alpha, gradient, self.steps.reshape(n_sets, -1), trusted.reshape(n_sets, -1)
+        return [self._finish(*own) for own in zip(*by_set, strict=True)]
+
+    def _finish(
+        self,
+        problems: mcframe.ProblemSet,
+        alpha: np.ndarray,
+        gradient: np.ndarray,
+        steps: np.ndarray,
+        trusted: np.ndarray,
+    ) -> mcframe.SolutionSet:
+        """Check the solutions of one set, and give each unfinished problem a `Descent`."""
+        solutions = problems.solutions(alpha, steps, self.tol, gradient)
         if (finished := trusted & solutions.converged).all():
             return solutions
+
+        def descend(number: int, problem: mcframe.DualProblem, start: np.ndarray | None) -> mcframe.Solution:
+            return Descent(problem, start, self.tol, int(self.limit_of(len(problem.gram))), int(steps[number])).run()
+
         started = dataclasses.replace(problems, start=alpha, start_gradient=gradient)
-        return started.solve_each(self._finish, ~finished, solutions)
+        return started.solve_each(descend, ~finished, solutions)
 
-    def _finish(self, number: int, problem: mcframe.DualProblem, start: np.ndarray | None) -> mcframe.Solution:
-        return Descent(problem, start, self.tol, int(self.limit_of(len(problem.gram))), int(self.steps[number])).run()
-
-    def _solve_in_single(self, state: State, chosen: np.ndarray) -> np.ndarray:
-        """Improve the chosen problems, and return a mask of those whose gradient can be trusted."""
-        allowed = ROUNDING_FRACTION * self.tol
-        *extents, farthest = self._descend(state, chosen, np.float32, self.tol - allowed, self.tol - allowed)
-        doubtful = chosen & ~(estimate_error(self.gram, *extents, 2 * self.steps) <= allowed)
-        if not doubtful.any() or (source := self.problems.gram_source(np.float64)) is None:
+    def _solve_in_single(self, state: State) -> np.ndarray:
+        """Improve the batched problems, and return a mask of those whose gradient can be trusted."""
+        chosen, allowed = self.batched, ROUNDING_FRACTION * self.tol
+        extents = self._descend(state, chosen, len(self.path), np.float32, (self.tol - allowed,) * 2)
+        total, squares, steepest, farthest = extents
+        doubtful = chosen & ~(estimate_error(self.gram, total, squares, steepest, 2 * self.steps) <= allowed)
+        if not doubtful.any() or (source := self.source_in(np.float64)) is None:
             return chosen & ~doubtful
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
-        measured, arrays = np.zeros(chosen.size), (source, self.problems.starts, self.problems.rows, state)
+        measured, arrays = np.zeros(chosen.size), (source, self.starts, self.rows, state)
         mcframe.parallel_map(lambda some: _measure_each(*arrays, some, measured), _chunks(doubtful, self.sizes))
         doubtful &= ~sample_clears(self.gram, measured, farthest, allowed)
         if (redone := doubtful & (self.sizes <= _REDONE_ROWS)).any():
             state.gradient[redone.repeat(self.sizes)] = np.nan
-            doubtful &= ~self._solve_in_double(state, redone)
+            doubtful &= ~self._solve_in_double(state, redone, 1)
         return chosen & ~doubtful
 
-    def _solve_in_double(self, state: State, chosen: np.ndarray) -> np.ndarray:
+    def _solve_in_double(self, state: State, chosen: np.ndarray, n_sets: int) -> np.ndarray:
         """As `_solve_in_single`. Tiny problems go on to rounding error, so that ties and symmetries come out exact."""
-        self._descend(state, chosen, np.float64, self.tol, min(1e-12, self.tol))
+        self._descend(state, chosen, n_sets, np.float64, (self.tol, min(1e-12, self.tol)))
         return chosen
 
-    def _descend(self, state: State, chosen: np.ndarray, dtype: type, tol: float, tiny_tol: float) -> np.ndarray:
-        """Take steps on the chosen problems, a chunk at a time on the idle threads, and return their extents."""
-        problems, sizes, extents = self.problems, self.sizes * chosen, np.zeros((4, chosen.size))
-        limits = np.minimum(np.maximum(STALL_STEPS_PER_ROW * sizes, _LEAST_STEPS), self.limit_of(sizes) - self.steps)
-        arrays = problems.gram_source(dtype), problems.starts, problems.rows, self.gram.diagonal(), state
-        largest, tols = int(sizes.max()), (SLACK * tol, SLACK * tiny_tol)
+    def _descend(self, state: State, chosen: np.ndarray, n_sets: int, dtype: type, tols: Sequence[float]) -> np.ndarray:
+        """Take steps on the chosen problems, a chunk at a time on the idle threads, and return their extents.
+
+        With several sets, a problem starts from its solution in the one before. The second tolerance is for tiny ones.
+        """
+        sizes, extents, in_a_set = self.sizes * chosen, np.zeros((4, chosen.size)), chosen.size // n_sets
+        limits = np.minimum(
+            np.maximum(2 * STALL_STEPS_PER_ROW * sizes, _LEAST_STEPS), self.limit_of(sizes) - self.steps
+        )
+        arrays = self.source_in(dtype), self.starts, self.rows, self.gram.diagonal(), state
+        largest, settings = int(sizes.max()), (in_a_set, SLACK * tols[0], SLACK * tols[1], limits)
 
         def solve_chunk(numbers: np.ndarray) -> None:
-            _descend_each(*arrays, numbers, *tols, limits, cache_buffer(largest, dtype), self.steps, extents)
+            _descend_each(*arrays, numbers, *settings, cache_buffer(largest, dtype), self.steps, extents)
 
-        mcframe.parallel_map(solve_chunk, _chunks(chosen, sizes))
+        mcframe.parallel_map(solve_chunk, _chunks(chosen[:in_a_set], sizes * n_sets**0.5))
         return extents
+
+
+def _joined(arrays: list[Any]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def _chunks(chosen: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
@@ -111,6 +147,7 @@ def _descend_each(
     diagonal: np.ndarray,
     state: State,
     numbers: np.ndarray,
+    in_a_set: int,
     tol: float,
     tiny_tol: float,
     limits: np.ndarray,
@@ -118,23 +155,29 @@ def _descend_each(
     steps: np.ndarray,
     extents: np.ndarray,
 ) -> None:
-    """Run SMO on the problems with these ``numbers``, and add to their ``steps``.
+    """Run SMO on the problems with these ``numbers``, and on the same ones of each later set. Add to their ``steps``.
 
     ``extents`` gets four rows, with each problem's Σα, Σα², largest magnitude of the gradient and largest α.
     """
-    for k in numbers:
-        members = rows[starts[k] : starts[k + 1]]
-        n, total, squares, steepest, farthest = members.size, 0.0, 0.0, 0.0, 0.0
-        own_diagonal, entries = np.empty(n), np.empty(n, np.int64)
-        for t in range(n):
-            own_diagonal[t], entries[t] = diagonal[members[t]], starts[k] + t
-        target = tiny_tol if n <= TINY_ROWS else tol
-        steps[k] += descend_two(select_rows(source, members), buffer, own_diagonal, entries, state, target, limits[k])
-        for t in entries:
-            alpha = state.alpha[t]
-            total, squares = total + alpha, squares + alpha * alpha
-            steepest, farthest = max(steepest, abs(state.gradient[t])), max(farthest, alpha)
-        extents[0, k], extents[1, k], extents[2, k], extents[3, k] = total, squares, steepest, farthest
+    _, upper, alpha, gradient = state
+    for first in numbers:
+        members = rows[starts[first] : starts[first + 1]]
+        n, own_source = members.size, select_rows(source, members)
+        own_diagonal, entries, slots = np.empty(n), np.empty(n, np.int64), empty_slots(n)
+        for k in range(first, steps.size, in_a_set):
+            is_warm, total, squares, steepest, farthest = k > first, 0.0, 0.0, 0.0, 0.0
+            for t in range(n if is_warm else 0):
+                is_warm &= alpha[entries[t]] <= upper[starts[k] + t]
+            for t in range(n):
+                if is_warm:
+                    alpha[starts[k] + t], gradient[starts[k] + t] = alpha[entries[t]], gradient[entries[t]]
+                own_diagonal[t], entries[t] = diagonal[members[t]], starts[k] + t
+            target = tiny_tol if n <= TINY_ROWS else tol
+            steps[k] += descend_two(own_source, buffer, slots, own_diagonal, entries, state, target, limits[k])
+            for t in range(starts[k], starts[k + 1]):
+                total, squares = total + alpha[t], squares + alpha[t] * alpha[t]
+                steepest, farthest = max(steepest, abs(gradient[t])), max(farthest, alpha[t])
+            extents[0, k], extents[1, k], extents[2, k], extents[3, k] = total, squares, steepest, farthest
 
 
 @mcframe.compiled

@@ -28,14 +28,22 @@ def _cells(n: int) -> int:
 
 
 @mcframe.compiled
-def empty_cache(buffer: np.ndarray, start: int, n: int) -> RowCache:
-    """Lay out a cache of n rows, and `SPARE_ROWS` more, from ``buffer[start]`` on.
+def empty_slots(n: int) -> np.ndarray:
+    """Return the slots of an empty cache of n rows."""
+    slots = np.empty(n + 1, np.int64)
+    for t in range(n + 1):
+        slots[t] = 0
+    return slots
+
+
+@mcframe.compiled
+def lay_out(buffer: np.ndarray, start: int, slots: np.ndarray) -> RowCache:
+    """Lay out the cache that has these slots, and `SPARE_ROWS` more, from ``buffer[start]`` on.
 
     Each row starts on a cache line and is padded to whole SIMD registers, so that no loop has a slow start or end.
     """
-    padded, slots = (n + 63) // 64 * 64, np.empty(n + 1, np.int64)
-    for t in range(n + 1):
-        slots[t] = 0
+    n = slots.size - 1
+    padded = (n + 63) // 64 * 64
     return RowCache(buffer[start : start + (n + SPARE_ROWS) * padded].reshape(n + SPARE_ROWS, padded), slots)
 
 

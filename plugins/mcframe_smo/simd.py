@@ -1,4 +1,4 @@
-"""An arg-max without a branch, which lets the solver's loops use SIMD instructions."""
+"""Maxima and minima without a branch, which let the solver's loops use SIMD instructions."""
 
 from typing import Any
 
@@ -35,3 +35,30 @@ def value_of(_context: Any, packed: Any) -> Any:
         return builder.bitcast(arguments[0], target.get_value_type(real))
 
     return real(packed), build
+
+
+@intrinsic
+def rank_of(_context: Any, value: Any) -> Any:
+    """Return an integer that orders as the float does, exactly. A minimum of floats stays scalar, for fear of NaN."""
+
+    def build(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _mirror_negatives(builder, builder.bitcast(arguments[0], ir.IntType(value.bitwidth)))
+
+    return types.Integer.from_bitwidth(value.bitwidth)(value), build
+
+
+@intrinsic
+def ranked_value(_context: Any, rank: Any) -> Any:
+    """Return the float of a `rank_of`."""
+    real = types.float32 if rank.bitwidth == 32 else types.float64
+
+    def build(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(_mirror_negatives(builder, arguments[0]), target.get_value_type(real))
+
+    return real(rank), build
+
+
+def _mirror_negatives(builder: Any, bits: Any) -> Any:
+    """Flip all but the sign of a negative number's bits, since a float's bits grow with its magnitude."""
+    word = bits.type
+    return builder.xor(bits, builder.lshr(builder.ashr(bits, word(word.width - 1)), word(1)))

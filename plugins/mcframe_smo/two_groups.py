@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.row_cache import SPARE_ROWS, RowCache, empty_cache, fetch_row, new_row
+from mcframe_smo.row_cache import SPARE_ROWS, RowCache, empty_slots, fetch_row, lay_out, new_row
 from mcframe_smo.selection import State
 from mcframe_smo.simd import MOST_ROWS, key, value_of
 
@@ -23,7 +23,14 @@ _RELAXATION = 1.3
 
 @mcframe.compiled
 def descend_two(
-    source: Any, buffer: np.ndarray, diagonal: np.ndarray, rows: np.ndarray, state: State, tol: float, limit: int
+    source: Any,
+    buffer: np.ndarray,
+    slots: np.ndarray,
+    diagonal: np.ndarray,
+    rows: np.ndarray,
+    state: State,
+    tol: float,
+    limit: int,
 ) -> int:
     """Improve α and the gradient at ``rows`` until their KKT violation is within tol, and return the steps taken.
 
@@ -31,7 +38,7 @@ def descend_two(
     round works only on the rows that shrinking leaves active, and then updates the gradient of the others.
     """
     n, steps = rows.size, 0
-    cache, active, before = empty_cache(buffer, 0, n), np.empty(n, np.int64), np.empty(n)
+    cache, active, before = lay_out(buffer, 0, slots), np.empty(n, np.int64), np.empty(n)
     for t in range(n):
         active[t], before[t] = t, 0.0
     if np.isnan(state.gradient[rows[0]]):
@@ -41,7 +48,7 @@ def descend_two(
     while steps < limit:
         size = _shrink(rows, state, active) if steps else n
         allowed = limit if n <= _NEVER_SHRUNK else min(n // 2 + 3 * steps, limit - steps)
-        own = cache if size == n else empty_cache(buffer, cache.values.size, size)
+        own = cache if size == n else lay_out(buffer, cache.values.size, empty_slots(size))
         for t in range(n):
             before[t] = state.alpha[rows[t]]
         taken = _take_steps(source, cache, own, active, diagonal, rows, state, tol, allowed)

@@ -29,10 +29,14 @@ class SVM(mcframe.BinaryClassifier):
             )
         return mcframe.Expansion(solution.alpha * task.signs, -float(solution.multipliers[0]))
 
+    def problems(self, tasks: mcframe.TaskSet) -> mcframe.ProblemSet | None:
+        # Hard margins are solved one by one, so that the first pair of classes that overlap ends the fit.
+        return None if math.isinf(self.C) else tasks.dual_problems(self.C * tasks.weights)
+
     def fit_all(self, tasks: mcframe.TaskSet) -> Any:
-        if math.isinf(self.C):  # One by one, the first pair of classes that overlap ends the fit.
+        if (problems := self.problems(tasks)) is None:
             return tasks.fit_each(self)
-        solutions = tasks.solve(tasks.dual_problems(self.C * tasks.weights))
+        solutions = tasks.solve(problems)
         return tasks.expand(solutions.alpha * tasks.signs, -solutions.multipliers[:, 0])
 
 

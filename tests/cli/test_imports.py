@@ -27,7 +27,7 @@ for command in "fit rows.csv -o model -p C=1", "predict model rows.csv", "orders
     app(command.split(), standalone_mode=False)
 """
     modules = loaded_by(script, tmp_path)
-    assert "mcframe.selection.search" in modules
+    assert "mcframe.selection.search.run" in modules
     assert "mcframe.comparison" not in modules
 
 

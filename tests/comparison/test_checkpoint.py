@@ -27,7 +27,7 @@ from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerp
 from mcframe.comparison.running.tasks import TaskResult, tasks_of
 from mcframe.data.table.numbered import Numbered, numbered_features
 from mcframe.errors import InputError
-from mcframe.selection.search import Choice
+from mcframe.selection.search.race import Choice
 from mcframe_strategies import ADAG
 from running_parts import (
     GRID,

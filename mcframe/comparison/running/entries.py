@@ -13,7 +13,7 @@ from mcframe.arrays import Array
 from mcframe.comparison.running.fingerprint import Fingerprints
 from mcframe.comparison.running.tasks import Measurement, TaskResult
 from mcframe.errors import InputError
-from mcframe.selection.search import Choice
+from mcframe.selection.search.race import Choice
 from mcframe.storage.archive import read_archive, write_archive
 from mcframe.storage.values import UnstorableError, ValueReader, ValueWriter
 

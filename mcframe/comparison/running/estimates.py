@@ -18,7 +18,7 @@ from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
 from mcframe.selection.candidates import Candidate
-from mcframe.selection.grid import axes_of
+from mcframe.selection.search.grid import axes_of
 from mcframe.selection.splits import Split, SplitDataset
 
 #: Seconds for a fit, however small.

@@ -21,7 +21,7 @@ from mcframe.comparison.running.spelling import fill_placeholders
 from mcframe.comparison.running.tasks import Failure, Measurement, ResultKey, Task, TaskResult, tasks_of
 from mcframe.errors import InputError, argument
 from mcframe.runtime.threads import thread_count
-from mcframe.selection.search import Choice
+from mcframe.selection.search.race import Choice
 
 
 @dataclass(frozen=True)

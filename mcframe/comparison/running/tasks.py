@@ -26,7 +26,8 @@ from mcframe.runtime.threads import native_threads
 from mcframe.selection.candidates import families
 from mcframe.selection.fitting import same_machines
 from mcframe.selection.fold import Fold
-from mcframe.selection.search import Choice, search
+from mcframe.selection.search.race import Choice
+from mcframe.selection.search.run import search
 
 Value = TypeVar("Value")
 #: Packages in which the line of an error tells a plugin's author nothing.

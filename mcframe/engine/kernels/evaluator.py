@@ -45,6 +45,14 @@ class Evaluator:
         """Fill a C-contiguous ``out`` with the kernel values between two operands, and return it."""
         return self._by_tiles(self.kernel, left, right, out)
 
+    def shared_block(self, left: Any, right: Any, out: Array) -> Array:
+        """As `block`, but only as far as all settings of the kernel agree. `apply_profile` does the rest."""
+        return self.block(left, right, out)
+
+    def apply_profile(self, values: Array) -> Array:
+        """Turn a C-contiguous `shared_block` into kernel values, in place."""
+        return values
+
     def block_with_errors(self, X: Rows, Y: Rows) -> tuple[Array, Array]:
         """Return the kernel values between two sets of rows, and a bound on the error that each brings into a sum."""
         values = self.block(self.left(X, np.float64), self.right(Y, np.float64), empty_block(X, Y))

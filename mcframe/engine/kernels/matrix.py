@@ -40,9 +40,9 @@ class KernelMatrix:
             largest, single, double = _scale_and_errors(evaluator, rows, diagonal)
         if not (np.isfinite(diagonal).all() and largest < 1e290):
             raise overflow_error(kernel)
-        offered = diagonal.size >= _SINGLE_FROM_ROWS and single <= SINGLE_TOLERANCE * (
-            float(np.median(diagonal)) if kernel.positive_definite else largest
-        )
+        middle = (diagonal.size - 1) // 2
+        typical = np.partition(diagonal, middle)[middle] if kernel.positive_definite else largest
+        offered = diagonal.size >= _SINGLE_FROM_ROWS and single <= SINGLE_TOLERANCE * typical
         double += sum_error(np.float64) * largest
         return cls(evaluator, rows, budget, diagonal, largest, single if offered else np.inf, double)
 

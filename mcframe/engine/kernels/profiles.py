@@ -50,6 +50,7 @@ class ProfileEvaluator(Evaluator):
         self.function, parameters = kernel.compiled_profile() or (None, ())
         self.parameters = np.array(parameters, dtype=float)
         self.fused = self.function is not None
+        self._errors: dict[tuple[Precision, int, float, float], tuple[float, float]] = {}
 
     def compiled(self, dtype: Precision) -> loops.CompiledKernel:
         if self.function is None:
@@ -87,7 +88,7 @@ class ProfileEvaluator(Evaluator):
         operand[:, -2:] = extra
         return operand
 
-    def products(self, left: Any, right: Any, out: Array) -> Array:
+    def shared_block(self, left: Any, right: Any, out: Array) -> Array:
         """Fill ``out`` with the dot products or squared distances, which no parameter of the kernel affects."""
         if isinstance(left, np.ndarray):
             np.matmul(left, right, out=out)
@@ -98,7 +99,7 @@ class ProfileEvaluator(Evaluator):
         return out
 
     def apply_profile(self, values: Array) -> Array:
-        """Turn a C-contiguous array of `products` into kernel values, in place."""
+        """Turn a C-contiguous array of products into kernel values, in place."""
         if self.function is None:
             values[...] = self.kernel.profile(values)
         else:
@@ -106,7 +107,7 @@ class ProfileEvaluator(Evaluator):
         return values
 
     def block(self, left: Any, right: Any, out: Array) -> Array:
-        return self.apply_profile(self.products(left, right, out))
+        return self.apply_profile(self.shared_block(left, right, out))
 
     def log_block(self, X: Rows, Y: Rows) -> Array:
         if not isinstance(self.kernel, DistanceKernel):
@@ -114,7 +115,7 @@ class ProfileEvaluator(Evaluator):
         return self.kernel.log_profile(self._products_of(X, Y))
 
     def _products_of(self, X: Rows, Y: Rows) -> Array:
-        return self.products(self.left(X, np.float64), self.right(Y, np.float64), empty_block(X, Y))
+        return self.shared_block(self.left(X, np.float64), self.right(Y, np.float64), empty_block(X, Y))
 
     def diagonal(self, X: Rows) -> Array:
         return self.apply_profile(np.zeros(X.shape[0]) if self.distance else squared_norms(X))
@@ -133,11 +134,16 @@ class ProfileEvaluator(Evaluator):
             )
 
     def value_error(self, dtype: Precision, terms: int, x_norm: float, y_norm: float) -> tuple[float, float]:
-        """Return the largest kernel value, and a bound on the error that rounding in `products` gives any value.
+        """Return the largest kernel value, and a bound on the error that rounding in the products gives any value.
 
         They hold for rows of so many ``terms`` with ‖x‖² ≤ ``x_norm`` and ‖y‖² ≤ ``y_norm``. The bound is how far
         the profile moves when its argument is off by the rounding error of a product.
         """
+        if (key := (dtype, terms, x_norm, y_norm)) not in self._errors:
+            self._errors[key] = self._probe(*key)
+        return self._errors[key]
+
+    def _probe(self, dtype: Precision, terms: int, x_norm: float, y_norm: float) -> tuple[float, float]:
         scale: Array | float
         if self.distance:
             x_norm, y_norm = min(x_norm, _LARGEST_NORM), min(y_norm, _LARGEST_NORM)
@@ -188,9 +194,9 @@ class DirectEvaluator(ProfileEvaluator):
         super().__init__(kernel)
         self.fused = False
 
-    def products(self, left: Any, right: Any, out: Array) -> Array:
+    def shared_block(self, left: Any, right: Any, out: Array) -> Array:
         with np.errstate(all="ignore"):
-            super().products(left, right, out)
+            super().shared_block(left, right, out)
         if isinstance(left, np.ndarray):
             distances.redo_dense(left, np.ascontiguousarray(right.T), out)
         else:

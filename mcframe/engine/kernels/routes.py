@@ -47,13 +47,13 @@ def values_of(matrix: KernelMatrix) -> TiledValues:
 
 def is_constant(matrix: KernelMatrix) -> bool:
     """Say whether the kernel gives one value throughout, as judged on the diagonal and the first column."""
-    diagonal, limit = matrix.diagonal, 1e-9 * matrix.largest
-    if np.ptp(diagonal) > limit:
+    diagonal, limit, X = matrix.diagonal, 1e-9 * matrix.largest, matrix.rows.X
+    if diagonal.max() - diagonal.min() > limit:
         return False
-    values = values_of(matrix) if matrix.evaluator.kernel.precomputed else TiledValues(matrix)
-    everything = np.arange(diagonal.size)
-    for rows in everything[:: max(1, diagonal.size // 8)], everything:
-        column = values.tile(rows, values.columns(everything[:1], np.float64), np.empty((rows.size, 1)))
+    evaluator = matrix.evaluator
+    first = evaluator.right(np.zeros((1, 1)) if evaluator.kernel.precomputed else X[:1], np.float64)
+    for rows in X[:: max(1, diagonal.size // 8)], X:
+        column = evaluator.block(evaluator.left(rows, np.float64), first, np.empty((rows.shape[0], 1)))
         if np.abs(column - diagonal[0]).max() > limit:
             return False
     return True

@@ -47,9 +47,8 @@ def _right(matrix: KernelMatrix, start: int, stop: int) -> Any:
 
 def _compute(matrix: KernelMatrix, start: int, right: Any, out: Array) -> Array:
     """Fill ``out`` with what is stored for the rows from ``start`` on, against a right operand."""
-    evaluator = matrix.evaluator
-    compute = evaluator.products if isinstance(evaluator, ProfileEvaluator) else evaluator.block
-    return compute(matrix.rows.left(evaluator, matrix.store_type)[start : start + len(out)], right, out)
+    left = matrix.rows.left(matrix.evaluator, matrix.store_type)
+    return matrix.evaluator.shared_block(left[start : start + len(out)], right, out)
 
 
 def _square_block(matrix: KernelMatrix, start: int, stop: int) -> Array:

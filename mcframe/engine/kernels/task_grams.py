@@ -69,7 +69,10 @@ class TaskGrams:
 def map_machines(function: Callable[[int], Outcome], sizes: list[int]) -> list[Outcome]:
     """Call a function with the position of each machine of these sizes: on several threads, if they are large."""
     if sum(sizes) >= _THREADED_FROM_ROWS * len(sizes):
-        return parallel_map(function, range(len(sizes)))
+        # The largest go first, so that no thread is left alone with one at the end.
+        order = sorted(range(len(sizes)), key=lambda position: -sizes[position])
+        by_position = dict(zip(order, parallel_map(function, order), strict=True))
+        return [by_position[position] for position in range(len(sizes))]
     outcomes = []
     for position in range(len(sizes)):
         raise_if_cancelled()

@@ -1,4 +1,4 @@
-"""The three routes to the kernel values of a training set: computed in tiles, computed on demand, or stored.
+"""The routes to the kernel values of a training set: computed in tiles, computed on demand, or stored.
 
 Each gives tiles of the matrix, its products with coefficients, and rows for a compiled solver. `routes` chooses one.
 """
@@ -173,7 +173,7 @@ class StoredValues(TiledValues):
         if self.stored is None or not self._serves(out.dtype.type):
             return super().tile(rows, columns, out)
         loops.gather(self.stored, self._positions_of(rows), columns, out)
-        return self.evaluator.apply_profile(out) if isinstance(self.evaluator, ProfileEvaluator) else out
+        return self.evaluator.apply_profile(out)
 
     def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
         source = self._source(dtype)

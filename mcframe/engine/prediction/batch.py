@@ -4,10 +4,18 @@ import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.cost import CostCounter
-from mcframe.engine.prediction.evaluation import Evaluation, KernelEvaluation, LinearEvaluation, OpaqueEvaluation
+from mcframe.engine.prediction.evaluation import (
+    Evaluation,
+    KernelEvaluation,
+    LinearEvaluation,
+    OpaqueEvaluation,
+    PartEvaluation,
+)
 from mcframe.engine.prediction.guard import PrecisionGuard
+from mcframe.engine.prediction.joined import Joined
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines
 from mcframe.engine.prediction.matches import LiveMatches, Matches
+from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
 
 #: Under this total, kernel values have begun to underflow and their ratios are taken in logarithms.
@@ -20,12 +28,17 @@ class Batch:
     """Some rows to predict, few enough for their kernel values to fit in memory."""
 
     def __init__(
-        self, X: Rows, guard: PrecisionGuard | None = None, counter: CostCounter | None = None, shared: bool = False
+        self,
+        X: Rows,
+        guard: PrecisionGuard | None = None,
+        counter: CostCounter | None = None,
+        shared: bool = False,
+        joined: Joined | None = None,
     ) -> None:
         #: The rows as the user gave them.
         self.X = X
         self.n_rows: int = X.shape[0]
-        self._guard, self._counter = guard, counter
+        self._guard, self._counter, self._joined = guard, counter, joined
         #: Whether several strategies read the batch, so that each must be given its own copy of the values.
         self._shared = shared
         self._evaluations: dict[Machines, Evaluation] = {}
@@ -50,10 +63,11 @@ class Batch:
 
         Far from all support vectors, where every kernel value underflows, this is the limit.
         """
-        sums, evaluation = np.array(self.decisions(machines), dtype=float, order="C"), self._evaluation(machines)
+        sums = np.array(self.decisions(machines), dtype=float, order="C")
         far = np.flatnonzero(sums.sum(axis=1) < _UNDERFLOW)
-        if far.size and isinstance(evaluation, KernelEvaluation) and machines.vectors.shape[0]:
-            logs = evaluation.log_kernel_values(far)
+        if far.size and isinstance(machines, KernelMachines) and machines.vectors.shape[0]:
+            routes = routes_of(machines)
+            logs = routes.evaluator.log_block(routes.transform.apply(self.X[far]), machines.vectors.copy())
             nearest = logs.max(axis=1, keepdims=True)
             if not np.isfinite(nearest).all():
                 raise InputError(
@@ -69,7 +83,10 @@ class Batch:
     def _evaluation(self, machines: Machines) -> Evaluation:
         if machines not in self._evaluations:
             context = self.X, self._guard, self._counter
-            if isinstance(machines, KernelMachines):
+            if self._joined and machines in self._joined.parts:
+                whole = self._evaluation(self._joined.machines)
+                self._evaluations[machines] = PartEvaluation(machines, whole, self._joined.parts[machines])
+            elif isinstance(machines, KernelMachines):
                 self._evaluations[machines] = KernelEvaluation(machines, *context, is_first=not self._evaluations)
             elif isinstance(machines, LinearMachines):
                 self._evaluations[machines] = LinearEvaluation(machines, *context)

@@ -110,10 +110,6 @@ class KernelEvaluation(Evaluation):
         self._set_bounds(guard, double if double.largest < _USEFUL_DOUBLE else self._routes.row_rounding(self._rows))
         return np.float64
 
-    def log_kernel_values(self, rows: Array) -> Array:
-        """Return the logarithms of the kernel values between these rows and every vector."""
-        return self._routes.evaluator.log_block(self._rows[rows], self.machines.vectors.copy())
-
     def _compute_all(self) -> Array:
         return self._route.decisions(self._rows)
 
@@ -132,6 +128,21 @@ class KernelEvaluation(Evaluation):
 
     def _not_finite(self) -> InputError:
         return overflow_error(self.machines.kernel)
+
+
+class PartEvaluation(Evaluation):
+    """Takes the values of some machines from those of a larger set, all of which are computed once."""
+
+    def __init__(self, machines: Machines, whole: Evaluation, part: slice) -> None:
+        super().__init__(machines, whole.X, whole.guard, None)
+        self._values = whole.all()[part]
+        self.bounds = whole.bounds and whole.bounds._replace(by_machine=whole.bounds.by_machine[part])
+
+    def _compute_all(self) -> Array:
+        return self._values
+
+    def _compute_at(self, rows: Array, which: Array) -> Array:
+        return self._values[which, rows].astype(float, copy=False)
 
 
 class LinearEvaluation(Evaluation):

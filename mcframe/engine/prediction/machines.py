@@ -53,7 +53,9 @@ class KernelMachines:
                 "KernelMachines need a matrix of vectors, a row of coefficients for each bias, a column for each "
                 "vector, and a centre as wide as the vectors."
             )
-        if starts is not None and not (starts[0] == 0 and starts[-1] == n_vectors and (np.diff(starts) >= 0).all()):
+        if starts is not None and not (
+            starts[0] == 0 and starts[-1] == n_vectors and (starts[1:] >= starts[:-1]).all()
+        ):
             raise InputError("class_starts must rise from 0 to the number of vectors.")
 
     def __len__(self) -> int:

@@ -13,6 +13,7 @@ from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.blocks import over_blocks
 from mcframe.engine.prediction.cost import Cost, CostCounter
 from mcframe.engine.prediction.guard import PrecisionGuard
+from mcframe.engine.prediction.joined import Joined
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
@@ -26,11 +27,17 @@ _SINGLE_FROM_ROWS = 64
 _Method = Callable[[Rows, PrecisionGuard | None], Array]
 
 
-def best_classes(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, size: int) -> Array:
-    """Return the class that each strategy (a column) gives each row. Machines that they share are evaluated once."""
+def best_classes(
+    strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: int, size: int, single: bool, joined: Joined | None
+) -> Array:
+    """Return the class that each strategy (a column) gives each row. Machines that they share are evaluated once.
+
+    ``single`` says that single precision would save time, and ``joined`` holds the strategies' machines as one set.
+    """
 
     def decide(block: Rows, guard: PrecisionGuard | None) -> Array:
-        batch = Batch(block, guard, shared=len(strategies) > 1)
+        # A row that goes alone must be summed as it is without the other strategies.
+        batch = Batch(block, guard, shared=len(strategies) > 1, joined=joined if guard else None)
         out = np.empty((batch.n_rows, len(strategies)), np.int32)
         for column, strategy in enumerate(strategies):
             values = _checked_scores(strategy, batch, n_classes)
@@ -39,7 +46,7 @@ def best_classes(strategies: Sequence[MulticlassStrategy], X: Rows, n_classes: i
                 guard.check_scores(values, best, strategy.sensitivity())
         return out
 
-    single = X.shape[0] >= _SINGLE_FROM_ROWS and all(np.isfinite(strategy.sensitivity()) for strategy in strategies)
+    single = single and X.shape[0] >= _SINGLE_FROM_ROWS and all(one.sensitivity() < np.inf for one in strategies)
     return _until_sure(decide, X, size, single)
 
 

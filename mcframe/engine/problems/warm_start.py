@@ -4,7 +4,10 @@ A search raises C step by step. A dual solution stays feasible when its bounds r
 held back by its old bound, in which case the solver is not called at all.
 """
 
-from dataclasses import dataclass, replace
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,8 +17,11 @@ from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Solution, SolutionSet, replace_solutions
 from mcframe.errors import InputError, UnsupportedError
-from mcframe.interfaces.component import batch_method
+from mcframe.interfaces.component import batch_method, is_in_force
 from mcframe.interfaces.solver import Solver
+
+#: The most entries of all the sets that are solved ahead at once. Each takes about 60 bytes.
+_MOST_AHEAD = 2**22
 
 
 def _require_kind(solver: Solver, kind: str) -> None:
@@ -62,11 +68,27 @@ class SetWarmStart:
 
     #: The rows, their bounds and the solutions.
     last: tuple[Array, Array, SolutionSet] | None = None
+    #: The sets that are about to be posed, in order, with their solutions.
+    ahead: list[tuple[ProblemSet, SolutionSet]] = field(default_factory=list)
+
+    def solve_ahead(self, solver: Solver, coming: Iterator[ProblemSet]) -> None:
+        """Offer the solver the sets that are about to be posed, all at once."""
+        _require_kind(solver, DualProblem.kind)
+        if not is_in_force(solver, "solve_path", "solve", "solve_all") or (first := next(coming, None)) is None:
+            return
+        path = [first, *itertools.islice(coming, max(0, _MOST_AHEAD // first.rows.size - 1))]
+        if len(path) > 1 and all(problems.rows is first.rows for problems in path):
+            with contextlib.suppress(InputError):  # Whose error it is shows when each is solved alone.
+                solved = solver.solve_path(path)
+                self.ahead = [] if solved is None else list(zip(path, solved, strict=True))
 
     def solve(self, solver: Solver, problems: ProblemSet) -> SolutionSet:
         """Solve the problems, each from its last solution."""
         _require_kind(solver, DualProblem.kind)
-        if self.last and (self.last[0] is problems.rows or np.array_equal(self.last[0], problems.rows)):
+        expected, known = self.ahead.pop(0) if self.ahead else (None, None)
+        if expected and known and expected.rows is problems.rows and np.array_equal(expected.upper, problems.upper):
+            solutions = _checked(solver, problems, known)
+        elif self.last and (self.last[0] is problems.rows or np.array_equal(self.last[0], problems.rows)):
             solutions = _solve_from(solver, problems, *self.last[1:])
         else:
             solutions = _solve_all(solver, problems)
@@ -75,7 +97,10 @@ class SetWarmStart:
 
 
 def _solve_all(solver: Solver, problems: ProblemSet) -> SolutionSet:
-    solutions = batch_method(solver, Solver, "solve", "solve_all")(problems)
+    return _checked(solver, problems, batch_method(solver, Solver, "solve", "solve_all")(problems))
+
+
+def _checked(solver: Solver, problems: ProblemSet, solutions: object) -> SolutionSet:
     if not isinstance(solutions, SolutionSet) or solutions.alpha.shape != problems.rows.shape:
         raise InputError(f"{solver!r}.solve_all must return what problems.solutions or problems.solve_each gives.")
     return solutions

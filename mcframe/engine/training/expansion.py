@@ -15,20 +15,21 @@ def expand(
 ) -> KernelMachines:
     """Build machines from the parts of a machines × rows matrix in CSR form: coefficients, rows and starts."""
     (coefficients, rows, starts), kernel = entries, matrix.evaluator.kernel
-    kept = np.flatnonzero(coefficients)
-    coefficients, rows, starts = coefficients[kept], rows[kept], np.searchsorted(kept, starts)
+    (kept,) = (coefficients != 0).nonzero()  # Several times as fast as on the numbers themselves.
+    coefficients, rows, starts = coefficients[kept], rows[kept], kept.searchsorted(starts)
     biases = np.zeros(starts.size - 1) if biases is None else np.asarray(biases, dtype=float)
     if not (np.isfinite(coefficients).all() and np.isfinite(biases).all()):
         raise overflow_error(kernel)
-    is_used = np.bincount(rows, minlength=training.labels.size) > 0
-    used = np.flatnonzero(is_used)
+    is_used = np.zeros(training.labels.size, bool)
+    is_used[rows] = True
+    (used,) = is_used.nonzero()
     support = training.input_rows[used]
     return KernelMachines(
         kernel,
         support[:, None].astype(float) if kernel.precomputed else matrix.rows.X[used],
-        sparse.csr_array((coefficients, (np.cumsum(is_used) - 1)[rows], starts), shape=(starts.size - 1, used.size)),
+        sparse.csr_array((coefficients, (is_used.cumsum() - 1)[rows], starts), shape=(starts.size - 1, used.size)),
         biases,
         matrix.rows.transform.centre,
         support,
-        np.searchsorted(used, training.class_starts),
+        used.searchsorted(training.class_starts),
     )

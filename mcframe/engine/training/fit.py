@@ -12,6 +12,7 @@ from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction import predict
 from mcframe.engine.prediction.blocks import block_rows, lazy_block_rows
 from mcframe.engine.prediction.cost import Cost
+from mcframe.engine.prediction.joined import join
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.problems.solution import Convergence, Status
@@ -19,8 +20,15 @@ from mcframe.engine.training.components import Components
 from mcframe.engine.training.trainer import FitLog
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.engine.training.workspace import Workspace
+from mcframe.errors import InputError, UnsupportedError
+from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+
+#: With more classes, rules that play few matches gain more from that than from sharing kernel values between settings.
+_JOINED_CLASSES = 32
+#: For fewer kernel values, preparing for single precision and checking it cost more than they save.
+_SINGLE_FROM_VALUES = 150_000
 
 
 class FitWarning(NamedTuple):
@@ -110,11 +118,20 @@ class Fit:
 
 
 def predict_together(fits: Sequence[Fit], X: Rows) -> Array:
-    """Return the class that each fit (a column) gives each row. They are of one training set, and share machines."""
-    trained, size = fits[0].trained_classes, fits[0].block_rows
-    if X.shape[0] > size and all(one.evaluates_lazily for one in fits):
+    """Return the class that each fit (a column) gives each row. They are of one training set and one kernel.
+
+    Machines that they share are evaluated once, and so are the kernel values that different machines share.
+    """
+    trained, size, joined = fits[0].trained_classes, fits[0].block_rows, None
+    machines = list(dict.fromkeys(own for one in fits for own in one.machines))
+    if len(fits) > 1 and (trained.size <= _JOINED_CLASSES or not all(one.evaluates_lazily for one in fits)):
+        joined = join(machines)
+    if joined:
+        size = block_rows([joined.machines], fits[0].n_features)
+    elif X.shape[0] > size and all(one.evaluates_lazily for one in fits):
         size = max(size, lazy_block_rows(X.shape[0], trained.size))
-    return trained[predict.best_classes([one.strategy for one in fits], X, trained.size, size)]
+    single = X.shape[0] * (fits[0].n_vectors or 0) >= _SINGLE_FROM_VALUES
+    return trained[predict.best_classes([one.strategy for one in fits], X, trained.size, size, single, joined)]
 
 
 def fit(training: TrainingSet, components: Components) -> Fit:
@@ -145,10 +162,32 @@ def fit(training: TrainingSet, components: Components) -> Fit:
     )
 
 
+def fit_path(training: TrainingSet, path: Sequence[Components]) -> list[Fit | InputError]:
+    """Fit settings of one kernel in turn: the first cold, and each of the others warm-started by the last.
+
+    One that fails gives its error. The trainer is told of all their classifiers beforehand, so that it can hand their
+    problems to the solver together.
+    """
+    training.clear_cache()
+    training.path = list({cache_key(one.classifier): one.classifier for one in path}.values())
+    fits: list[Fit | InputError] = []
+    for components in path:
+        try:
+            fits.append(fit(training, components))
+        except UnsupportedError:
+            raise
+        except InputError as error:
+            fits.append(error)
+    training.path = []
+    return fits
+
+
 def _support(machines: Sequence[Machines]) -> Array | None:
     supports = [one.support for one in machines if isinstance(one, KernelMachines)]
     known = [support for support in supports if support is not None]
-    return np.unique(np.concatenate(known)) if known and len(known) == len(supports) else None
+    if not known or len(known) < len(supports):
+        return None
+    return np.bincount(np.concatenate(known)).nonzero()[0]
 
 
 def _not_converged(convergence: Convergence) -> FitWarning:

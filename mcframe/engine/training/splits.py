@@ -1,5 +1,6 @@
 """Which classes, and so which rows, each binary machine of a strategy is trained on."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -37,6 +38,7 @@ class Splits:
         return cls(classes, sizes, (classes.tobytes(), sizes.tobytes()))
 
     @classmethod
+    @functools.lru_cache(maxsize=2)
     def pairs(cls, n_classes: int) -> "Splits":
         """Return one split for each pair of classes, in the order (0, 1), (0, 2), …"""
         classes = np.argwhere(np.arange(n_classes)[:, None] < np.arange(n_classes)).astype(np.int64).ravel()
@@ -60,10 +62,10 @@ class TaskRows:
     @classmethod
     def of(cls, splits: Splits, class_starts: Array) -> "TaskRows":
         """List the rows, given where each class begins among training rows that are sorted by class."""
-        counts = np.diff(class_starts)[splits.classes]
-        ends = np.cumsum(counts)
-        rows = np.repeat(class_starts[splits.classes] - (ends - counts), counts)
+        firsts = class_starts[splits.classes]
+        counts, sizes = class_starts[1:][splits.classes] - firsts, splits.sizes.ravel()
+        ends = counts.cumsum()
+        rows = (firsts - (ends - counts)).repeat(counts)
         rows += np.arange(rows.size)
-        sides = np.repeat(np.arange(splits.sizes.size) % 2, splits.sizes.ravel())
-        starts = np.concatenate([[0], ends[np.cumsum(splits.sizes.sum(axis=1)) - 1]])
-        return cls(starts, rows, np.repeat(sides, counts))
+        sides = (np.arange(sizes.size) & 1).repeat(sizes)
+        return cls(np.concatenate([[0], ends[sizes.cumsum()[1::2] - 1]]), rows, sides.repeat(counts))

@@ -1,12 +1,14 @@
 """Training the binary machines that a strategy asks for, or taking them from the cache."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mcframe.arrays import Array
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.prediction.machines import Machines
+from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Convergence
 from mcframe.engine.training.cache import TrainedMachines
 from mcframe.engine.training.components import Components
@@ -15,7 +17,7 @@ from mcframe.engine.training.tasks import TaskSet
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 from mcframe.interfaces.classifier import BinaryClassifier
-from mcframe.interfaces.component import batch_method, cache_key, unfitted_copy
+from mcframe.interfaces.component import batch_method, cache_key, is_in_force, unfitted_copy
 
 
 @dataclass(eq=False)
@@ -49,6 +51,8 @@ def train_machines(
         grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
         warm_starts = training.cache.task_starts[splits, cache_key(solver)]
         tasks = TaskSet(training, training.task_rows(splits), weights, grams, solver, warm_starts, solves)
+        if weights is training.weights and len(training.path) > 1 and cache_key(training.path[0]) == key[0]:
+            warm_starts.together.solve_ahead(solver, _problems_of(training.path, tasks))
         machines = batch_method(unfitted_copy(classifier), BinaryClassifier, "fit", "fit_all")(tasks)
         if not isinstance(machines, Machines) or len(machines) != len(tasks):
             raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
@@ -57,3 +61,11 @@ def train_machines(
     log.machines.append(trained.machines)
     log.solves.append(trained.convergence)
     return trained.machines
+
+
+def _problems_of(path: list[BinaryClassifier], tasks: TaskSet) -> Iterator[ProblemSet]:
+    """Yield the problems that these classifiers will pose, as far as they can tell."""
+    for classifier in path:
+        if not is_in_force(classifier, "problems", "fit", "fit_all") or (posed := classifier.problems(tasks)) is None:
+            return
+        yield posed

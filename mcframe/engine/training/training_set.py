@@ -10,6 +10,7 @@ from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import RowCache, is_constant
 from mcframe.engine.training.cache import FitCache
 from mcframe.engine.training.splits import Splits, TaskRows
+from mcframe.interfaces.classifier import BinaryClassifier
 from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.kernel import Kernel
 
@@ -53,6 +54,8 @@ class TrainingSet:
         self.classes, self.n_input_rows = classes, labels.size
         self.budget, self.seed, self.will_refit = budget, seed, will_refit
         self.cache = FitCache()
+        #: The classifiers that a search is about to fit in turn, with one kernel.
+        self.path: list[BinaryClassifier] = []
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, KernelMatrix] | None = None
         self._is_constant: bool | None = None

@@ -127,7 +127,7 @@ class Workspace:
 
     def expand(self, coefficients: Any, biases: Array | None = None) -> KernelMachines:
         """Build kernel machines from a matrix of coefficients: one row a machine, one column a training row."""
-        matrix = sparse.csr_array(coefficients, dtype=float)
+        matrix = coefficients.tocsr() if sparse.issparse(coefficients) else sparse.csr_array(coefficients)
         if matrix.ndim != 2 or matrix.shape[1] != self.labels.size:
             raise InputError(f"expand takes a column for each of the {self.labels.size:,} rows, not {matrix.shape}.")
         machines = expand(self._training, self._kernel_matrix(), (matrix.data, matrix.indices, matrix.indptr), biases)

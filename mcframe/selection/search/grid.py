@@ -95,3 +95,20 @@ def points_beyond(axes: tuple[Axis, ...], point: Point, number: int, step: int) 
     for other, side in itertools.product(range(len(axes)), (-1, 1)):
         if other != number and axes[other].allows(point[other] + side):
             yield moved(ahead, other, side)
+
+
+def from_the_middle(axes: tuple[Axis, ...], leading: Point) -> tuple[int, ...]:
+    """Return a key that sorts kernel settings from the middle of each ladder to its upper end, and then downwards."""
+    offsets = (position - _middle(axis) for axis, position in zip(axes, leading, strict=False))
+    return tuple(part for offset in offsets for part in (offset < 0, abs(offset)))
+
+
+def inner_neighbours(axes: tuple[Axis, ...], leading: Point) -> Iterator[tuple[Point, int]]:
+    """Yield the kernel setting one step nearer to the middle of each ladder, with the number of that axis."""
+    for number, position in enumerate(leading):
+        if axes[number].reach and (offset := position - _middle(axes[number])):
+            yield moved(leading, number, 1 if offset < 0 else -1), number
+
+
+def _middle(axis: Axis) -> int:
+    return len(axis.values) // 2 if axis.reach else 0

@@ -1,0 +1,101 @@
+"""Running the searches of several candidates on the inner folds of some training rows.
+
+Candidates that share their machines go through the grid in step, so that each setting is trained once for all of them.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.interfaces.component import cache_key
+from mcframe.runtime.memory import cache_bytes
+from mcframe.selection.absent_classes import scorable_inner_folds
+from mcframe.selection.candidates import Candidate, families
+from mcframe.selection.fold import Fold
+from mcframe.selection.search.grid import Point, axes_of, from_the_middle
+from mcframe.selection.search.race import Choice, Race
+from mcframe.selection.search.trials import try_path
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
+
+#: The fraction of a search's progress that comes before any widening.
+_FIRST_ROUND = 0.9
+
+
+def search(
+    candidates: Sequence[Candidate],
+    dataset: SplitDataset,
+    rows: Array,
+    evaluation: EvaluationSettings,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> list[Choice]:
+    """Find the best parameters for each candidate, from these training rows alone.
+
+    ``progress`` is told the fraction of the search that is done, as far as it can be known.
+    """
+    if candidates[0].is_external:
+        return [Choice({}) for _ in candidates]
+    X = dataset.encode(Split.training_only(rows), evaluation.scale, candidates[0].precomputed).train
+    # Candidates search together where they share their training, and only fixed parameters of their rules differ.
+    together: dict[Hashable, list[int]] = {}
+    grids = [axes_of(candidate, X) for candidate in candidates]
+    for family, numbers in enumerate(families(candidates)):
+        for number in numbers:
+            common = [axis for axis in grids[number] if len(axis.values) > 1 or not axis.path.startswith("strategy")]
+            together.setdefault((family, cache_key([vars(axis) for axis in common])), []).append(number)
+    choices: dict[int, Choice] = {}
+    for members in together.values():
+        axes = [axis for axis in grids[members[0]] if len(axis.values) > 1]
+        splits = dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed) if axes else []
+        splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
+        splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
+        folds = [Fold(dataset, split, evaluation, candidates[0].precomputed, will_refit=True) for split in splits]
+        fold_rows = [split.test.size for split in splits]
+        races = {Race(grids[m], fold_rows, not callable(evaluation.metric)): candidates[m] for m in members}
+        _run_in_step(races, folds, progress)
+        for member, race in zip(members, races, strict=True):
+            choice = race.choice()
+            choices[member] = replace(choice, notes=choice.notes + notes)
+    return [choices[number] for number in range(len(candidates))]
+
+
+def _run_in_step(races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
+    """Run races over the same grid, fold after fold and kernel after kernel, until none has more to try."""
+    first, running, tried, reported = next(iter(races)), list(races), 0, 0.0
+    budget, is_first_round = cache_bytes(races[first].estimator.cache_mb), True
+    while running:
+        for number, fold in enumerate(folds):
+            kernels = {point[: first.n_leading] for race in running for point in race.waiting(number)}
+            for leading in sorted(kernels, key=lambda leading: from_the_middle(first.axes, leading)):
+                for path in _shared_paths({race: race.path(leading, number) for race in running}):
+                    entries = [(race, point) for point, members in path.items() for race in members]
+                    trials = try_path(fold, [(races[race], race.params(point)) for race, point in entries])
+                    for (race, point), trial in zip(entries, trials, strict=True):
+                        race.record(point, trial)
+                    tried += len(path)
+                if is_first_round and tried:
+                    left = max(race.trials_left(number) for race in running)
+                    progress(reported := max(reported, _FIRST_ROUND * tried / (tried + left)))
+            if 8 * fold.split.train.size**2 * len(folds) > budget:
+                fold.clear_cache()
+            for race in running:
+                race.narrow(number + 1)
+        running, is_first_round = [race for race in running if race.widen()], False
+
+
+def _shared_paths(wanted: Mapping[Race, list[Point]]) -> list[dict[Point, list[Race]]]:
+    """Arrange the points that each race wants in as few paths as can be. Each fit is warm-started by the last.
+
+    A solution depends on where the solver started: within its tolerance, or wholly if the kernel is not convex.
+    So races share a path only if it takes each of them through the very points that it would try alone.
+    """
+    paths: list[dict[Point, list[Race]]] = []
+    for race, points in sorted(wanted.items(), key=lambda item: -len(item[1])):
+        path = next((path for path in paths if list(path)[: len(points)] == points), None)
+        if path is None:
+            path = {point: [] for point in points}
+            paths.append(path)
+        for point in points:
+            path[point].append(race)
+    return [path for path in paths if path]
