@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Feature, rows_with_features
+from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
 from mcframe.estimator.classifier import MulticlassClassifier
@@ -55,14 +56,23 @@ class Model:
 
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         """Call a method of the estimator on every row, and give each note as a warning."""
-        values, notes = [], dict[str, None]()
+        columns, values, notes = ModelColumns(self.encoding, self.features), [], dict[str, None]()
         for rows, own_notes in self._chunks(X):
-            notes |= dict.fromkeys((*own_notes, *out_of_range_notes(self, rows)))
+            notes |= dict.fromkeys((*own_notes, *columns.out_of_range_notes(rows)))
             if rows.shape[0]:
-                values.append(apply_to_rows(self, method, rows))
+                values.append(self._call(method, columns.encode(rows)))
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        return np.concatenate(values) if values else apply_to_rows(self, method, np.zeros((1, len(self.features))))[:0]
+        if not values:
+            return self._call(method, columns.encode(np.zeros((1, len(self.features)))))[:0]
+        return np.concatenate(values)
+
+    def _call(self, method: Callable[[Rows], Array], encoded: Rows) -> Array:
+        if not hasattr(self.estimator, "feature_names_in_"):
+            return method(encoded)
+        with warnings.catch_warnings():  # The columns were matched by name as they were read.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return method(encoded)
 
     def _chunks(self, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
         if isinstance(X, str | os.PathLike):
@@ -76,29 +86,3 @@ class Model:
             f"<Model of {len(self.features):,} features and {self.classes_.size:,} classes: "
             f"{self.estimator.strategy_!r}, {self.estimator.kernel_!r}>"
         )
-
-
-def apply_to_rows(model: Model, method: Callable[[Rows], Array], rows: Rows) -> Array:
-    """Preprocess rows that are in the form of `Dataset.X`, and call a method of the model's estimator on them."""
-    encoded = rows if model.encoding is None else model.encoding.transform(rows)
-    if not hasattr(model.estimator, "feature_names_in_"):
-        return method(encoded)
-    with warnings.catch_warnings():  # The columns were matched by name as they were read.
-        warnings.filterwarnings("ignore", "X does not have valid feature names")
-        return method(encoded)
-
-
-def out_of_range_notes(model: Model, rows: Rows) -> list[str]:
-    """Return a note for each feature whose values are mostly far from those of training."""
-    return [
-        f"Most values of {model.features[column].name!r} are far outside those of training: check its unit."
-        for column in (model.encoding.out_of_range_columns(rows) if model.encoding else ())
-    ]
-
-
-def as_model(loaded: Model | MulticlassClassifier) -> Model:
-    """Wrap an estimator that was saved alone, so that it reads files by its feature names or else by position."""
-    if isinstance(loaded, Model):
-        return loaded
-    names = getattr(loaded, "feature_names_in_", range(1, loaded.n_features_in_ + 1))
-    return Model(loaded, None, tuple(Feature(str(name)) for name in names))

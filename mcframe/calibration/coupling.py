@@ -5,7 +5,7 @@ The class probabilities p then minimise Σ (r_ji p_i − r_ij p_j)², Wu, Lin an
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from mcframe.engine.training.workspace import Workspace
 
@@ -55,7 +55,7 @@ def _logistic_fits(pair: np.ndarray, f: np.ndarray, targets: np.ndarray, weights
     line, stride = np.tile(usual, size), np.ones(size)
     current = loss(line)
     for _ in range(100):
-        p = special.expit(line[0, pair] * f + line[1, pair])
+        p = scipy.special.expit(line[0, pair] * f + line[1, pair])
         g = np.array([total((p - targets) * f), total(p - targets)]) + _PULL * (line - usual)
         curvature = p * (1 - p)
         a, b, c = total(curvature * f * f) + _PULL, total(curvature * f), total(curvature) + _PULL
@@ -73,7 +73,7 @@ def couple(margins: np.ndarray, sigmoids: np.ndarray, n_classes: int) -> np.ndar
     """Return the class probabilities for each row of pair margins, given the sigmoids from `fit_sigmoids`."""
     first, second = np.triu_indices(n_classes, 1)
     wins = np.zeros((len(margins), n_classes, n_classes))
-    wins[:, first, second] = special.expit(sigmoids[0] * margins + sigmoids[1]).clip(1e-9, 1 - 1e-9)
+    wins[:, first, second] = scipy.special.expit(sigmoids[0] * margins + sigmoids[1]).clip(1e-9, 1 - 1e-9)
     wins[:, second, first] = 1 - wins[:, first, second]
     Q = -wins * wins.transpose(0, 2, 1)
     Q[:, range(n_classes), range(n_classes)] = (wins**2).sum(axis=1)

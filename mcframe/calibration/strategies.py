@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # It loads a subpackage on first use, and most runs need none of them.
 
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.training.workspace import Workspace
@@ -50,7 +50,7 @@ class TemperatureScaled(OptionalProbabilities):
             self.temperature_ = _temperature(scores, workspace.labels[rows], workspace.weights[rows])
 
     def probabilities(self, batch: Batch) -> np.ndarray:
-        return special.softmax(self.scores(batch) / self.temperature_, axis=1)
+        return scipy.special.softmax(self.scores(batch) / self.temperature_, axis=1)
 
 
 def _temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
@@ -64,6 +64,6 @@ def _temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) ->
 
     def loss(logarithm: float) -> float:
         factor = np.exp(-logarithm) / spread
-        return float(weights @ (special.logsumexp(factor * scores, axis=1) - factor * target))
+        return float(weights @ (scipy.special.logsumexp(factor * scores, axis=1) - factor * target))
 
-    return spread * float(np.exp(optimize.minimize_scalar(loss, bounds=(-8, 4), method="bounded").x))
+    return spread * float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-8, 4), method="bounded").x))

@@ -12,7 +12,8 @@ from mcframe.cli.streams import stdout_failure
 from mcframe.errors import InputError
 
 if TYPE_CHECKING:
-    from mcframe.model import Model
+    from mcframe.data.model_columns import ModelColumns
+    from mcframe.engine.training.fit import Fit
 
 
 def predict(
@@ -46,14 +47,13 @@ def predict(
     from mcframe.atomic import require_other_file, write_whole
     from mcframe.data.notes import Notes
     from mcframe.data.stream import stream
-    from mcframe.model import out_of_range_notes
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.threads import thread_budget
     from mcframe.selection.metrics import score_text
     from mcframe.selection.scorecard import Scorecard
 
-    model, kept = _load_model(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
-    card, labels = Scorecard(model.classes_, metric), np.array([str(label) for label in model.classes_], dtype=object)
+    (fit, model), kept = _load_model(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
+    card, labels = Scorecard(fit.classes, metric), np.array([str(label) for label in fit.classes], dtype=object)
     added = ["predicted", *(f"probability_{label}" for label in labels if probabilities)]
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
@@ -83,10 +83,10 @@ def predict(
         for chunk in chunks:
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            notes.add(*chunk.notes, *out_of_range_notes(model, chunk.X))
+            notes.add(*chunk.notes, *model.out_of_range_notes(chunk.X))
             print_notes(notes.take_new())
             if chunk.X.shape[0]:
-                predicted, chances = _predict_chunk(model, chunk.X, probabilities)
+                predicted, chances = _predict_chunk(fit, model.encode(chunk.X), probabilities)
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *chances]
                 write(pending + csv_text(zip(*columns, strict=True), raw))
                 pending = ""
@@ -98,24 +98,25 @@ def predict(
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
 
 
-def _load_model(path: str, probabilities: bool) -> "Model":
-    from mcframe.model import as_model
+def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
+    """Read a model file. It builds no estimator, since importing scikit-learn would double the time of a small job."""
+    from mcframe.data.model_columns import ModelColumns
     from mcframe.runtime.caught_warnings import warnings_as_notes
-    from mcframe.storage.files import load
+    from mcframe.storage.loading import read_model_file
 
     with warnings_as_notes() as notes:
-        model = as_model(load(path))
+        (_, fit, names), columns = read_model_file(path, lambda estimator, columns: (estimator, columns))
     print_notes(notes)
-    if probabilities and not hasattr(model, "predict_proba"):
+    if probabilities and not fit.strategy.has_probabilities:
         raise InputError(f"{path!r} gives no probabilities: fit it again with -s max-wins -p probability=true.")
-    return model
+    return fit, columns or ModelColumns.plain(names, fit.n_features)
 
 
-def _predict_chunk(model: "Model", rows: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
+def _predict_chunk(fit: "Fit", encoded: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
     """Return the class number of each row and, if they are wanted, one list of probabilities for each class."""
-    from mcframe.model import apply_to_rows
+    from mcframe.estimator.inputs import require_finite
 
     if not probabilities:
-        return model.classes_.searchsorted(apply_to_rows(model, model.estimator.predict, rows)), []
-    chances = apply_to_rows(model, model.estimator.predict_proba, rows)
+        return fit.predict(require_finite(encoded)), []
+    chances = fit.probabilities(require_finite(encoded))
     return chances.argmax(axis=1), chances.T.tolist()

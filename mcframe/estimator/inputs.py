@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.training.training_set import TrainingSet
@@ -60,6 +59,8 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     """Return the sorted classes, and each row's position among them."""
     try:
         if y.dtype.kind not in LABEL_KINDS:
+            from sklearn.utils.multiclass import check_classification_targets
+
             with as_input_errors(), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 check_classification_targets(y)

@@ -13,14 +13,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
-
 _caught: contextvars.ContextVar[list[Warning] | None] = contextvars.ContextVar("mcframe_warnings", default=None)
 _lock, _restore = threading.Lock(), contextlib.ExitStack()
 _users: set[object] = set()
 
 
 def _route(show: Callable[..., None], message: Warning, *details: Any, **options: Any) -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
     caught = _caught.get()
     if caught is None:
         show(message, *details, **options)
@@ -31,6 +31,8 @@ def _route(show: Callable[..., None], message: Warning, *details: Any, **options
 @contextlib.contextmanager
 def routed_warnings() -> Iterator[None]:
     """Let `caught_warnings` work meanwhile, and put the filters back afterwards, whatever threads did to them."""
+    from sklearn.exceptions import ConvergenceWarning  # `mcframe predict` needs this module, and no scikit-learn.
+
     user = object()
     with _lock:
         if not _users:

@@ -20,6 +20,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from mcframe.atomic import write_whole
 from mcframe.errors import InputError
@@ -34,6 +35,11 @@ class CodeCache(caching.FunctionCache):
     def __init__(self, function: Any, compiler: Any) -> None:
         super().__init__(function)
         self._cache_file = _Files(Path(self.cache_path), function, compiler)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it can compile, which takes longer than a small prediction's whole run.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:

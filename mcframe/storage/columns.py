@@ -3,13 +3,12 @@
 from typing import Any
 
 from mcframe.data.dataset import Feature
+from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
-from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.model import Model
 from mcframe.storage.values import ValueReader, ValueWriter, field, require
 
 
-def write_columns(model: Model, writer: ValueWriter) -> dict[str, Any]:
+def write_columns(model: ModelColumns, writer: ValueWriter) -> dict[str, Any]:
     """Return the columns as JSON, and leave the arrays in the writer."""
     return {
         "features": [feature.name for feature in model.features],
@@ -35,8 +34,8 @@ def _write_encoding(encoding: Preprocessor, writer: ValueWriter) -> dict[str, st
     }
 
 
-def read_model(record: Any, estimator: MulticlassClassifier, reader: ValueReader) -> Model:
-    """Rebuild round its estimator the model that `write_columns` described."""
+def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumns:
+    """Rebuild what `write_columns` described, for an estimator that takes so many columns."""
     names = _texts(record, "features")
     categories = {field(entry, "feature", int): _texts(entry, "values") for entry in field(record, "categories", list)}
     require(all(0 <= number < len(names) for number in categories), "'categories' belong to no feature")
@@ -44,10 +43,9 @@ def read_model(record: Any, estimator: MulticlassClassifier, reader: ValueReader
     stored = field(record, "encoding", dict, type(None))
     encoding = None if stored is None else _read_encoding(stored, len(names), reader)
     width = len(names) if encoding is None else encoding.numeric.size + encoding.indicator_columns.size
-    expected = estimator.n_features_in_
     require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
     reading = {name: reader.value(value) for name, value in field(record, "reading", dict).items()}
-    return Model(estimator, encoding, features, field(record, "target", str), reading)
+    return ModelColumns(encoding, features, field(record, "target", str), reading)
 
 
 def _texts(record: Any, name: str) -> tuple[str, ...]:

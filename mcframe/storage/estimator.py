@@ -1,7 +1,9 @@
 """The stored form of a fitted estimator."""
 
+from __future__ import annotations
+
 import contextlib
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +13,6 @@ from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.training.fit import Fit
 from mcframe.errors import InputError
-from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.interfaces.component import unfitted_copy
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
@@ -21,7 +22,18 @@ from mcframe.runtime.threads import thread_budget
 from mcframe.storage.components import ComponentReader, ComponentWriter
 from mcframe.storage.values import field, require
 
+if TYPE_CHECKING:
+    from mcframe.estimator.classifier import MulticlassClassifier
+
 _STATUSES = ("optimum", "stationary point", "not converged")
+
+
+class StoredEstimator(NamedTuple):
+    """An estimator as a file holds it. Predicting from its fit needs no scikit-learn."""
+
+    params: dict[str, Any]
+    fit: Fit
+    feature_names: list[str] | None
 
 
 def write_params(estimator: MulticlassClassifier, writer: ComponentWriter) -> dict[str, Any]:
@@ -55,8 +67,8 @@ def write_estimator(estimator: MulticlassClassifier, writer: ComponentWriter) ->
     }
 
 
-def read_estimator(record: Any, reader: ComponentReader) -> MulticlassClassifier:
-    """Build the estimator that `write_estimator` described."""
+def read_estimator(record: Any, reader: ComponentReader) -> StoredEstimator:
+    """Read the estimator that `write_estimator` described."""
     classes, n_features = reader.value(field(record, "classes")), field(record, "n_features", int)
     listed = isinstance(classes, np.ndarray) and classes.ndim == 1
     require(listed and np.array_equal(classes, np.unique(classes)), "'classes' is not a sorted list of labels")
@@ -66,9 +78,10 @@ def read_estimator(record: Any, reader: ComponentReader) -> MulticlassClassifier
     for machines in field(record, "machines", list):
         reader.add_machines(machines, n_features, present.size)
 
-    estimator = MulticlassClassifier(**{k: reader.value(v) for k, v in field(record, "params", dict).items()})
-    for kind in KINDS:
-        resolve(kind, getattr(estimator, kind))
+    params = {name: reader.value(value) for name, value in field(record, "params", dict).items()}
+    for name, given in params.items():
+        if name in KINDS:
+            resolve(name, given)
     strategy, kernel = (reader.value(field(record, name)) for name in ("strategy", "kernel"))
     require(isinstance(strategy, MulticlassStrategy), "'strategy' is not a strategy")
     require(isinstance(kernel, Kernel | None), "'kernel' is not a kernel")
@@ -76,13 +89,12 @@ def read_estimator(record: Any, reader: ComponentReader) -> MulticlassClassifier
     require(status in _STATUSES, "'status' is unknown")
     if (names := field(record, "feature_names", list, type(None))) is not None:
         require(len(names) == n_features and all(type(n) is str for n in names), "'feature_names' is not one a feature")
-        estimator.feature_names_in_ = np.array(names, dtype=object)
     support = None if field(record, "support") is None else reader.positions(record, "support")
     if isinstance(strategy, PairwiseStrategy) and {"order_", "machines_"} <= vars(strategy).keys():
         _require_pairs(strategy, present.size)
     fit = Fit(strategy, kernel, classes, present, n_features, tuple(reader.machines), support, status, iterations)
     _require_scores(fit)
-    return set_fit(estimator, fit)
+    return StoredEstimator(params, fit, names)
 
 
 def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:

@@ -6,7 +6,7 @@ active-set method: step towards the minimum over all the rows at once, fix each 
 """
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 import mcframe
 
@@ -55,7 +55,7 @@ def _inverse_factor(Q: np.ndarray) -> np.ndarray | None:
             factor = np.linalg.cholesky(Q * scale * scale[:, None] + ridge * np.eye(len(Q)))
         except np.linalg.LinAlgError:
             continue
-        return linalg.solve_triangular(factor, np.diag(scale), lower=True, check_finite=False)
+        return scipy.linalg.solve_triangular(factor, np.diag(scale), lower=True, check_finite=False)
     return None
 
 

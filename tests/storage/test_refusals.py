@@ -16,7 +16,8 @@ from sklearn.pipeline import make_pipeline
 import mcframe
 from mcframe.registry.discovery import Fault, registry
 from mcframe.storage.archive import read_archive, write_archive
-from mcframe.storage.files import FORMAT, require_saveable
+from mcframe.storage.files import require_saveable
+from mcframe.storage.loading import FORMAT
 from storage import samples
 from storage.outside_parts import Hoarder, Projected
 from storage.samples import NEW, X, y

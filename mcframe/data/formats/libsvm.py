@@ -1,6 +1,5 @@
 """Reading LIBSVM's sparse format: a label, then ``index:value`` for each feature that is not 0."""
 
-import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +21,8 @@ from mcframe.messages import quoted
 #: The format does not name its labels.
 TARGET = "label"
 _LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w]+(?:\s+|$))+")
+_PAIRS = re.compile(r"\s*+(?:\+?[0-9]++:[^\s:]++\s*+)*+")
+_QUERY = re.compile(r"^qid:\S+")
 
 
 def is_libsvm(head: str) -> bool:
@@ -71,15 +72,19 @@ def _entries(bodies: list[str], lines: list[int], name: str) -> Rows:
 
 
 def _parse(bodies: list[str]) -> Rows | None:
-    from sklearn.datasets import load_svmlight_file
-
-    # It would make numbers of the labels, and guess the index base anew for each block.
-    content = io.BytesIO("".join(f"0 {body}\n" for body in bodies).encode())
-    try:
-        X = load_svmlight_file(content, zero_based=True)[0]
-    except (ValueError, OverflowError):
+    """Return the rows, or None if any is faulty. Importing scikit-learn's parser outlasts reading most files."""
+    bodies = [_QUERY.sub("", body) if body.startswith("qid") else body for body in bodies]
+    if not _PAIRS.fullmatch(pairs := " ".join(bodies)):
         return None
-    return sparse.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+    try:
+        indices, values = np.array(pairs.replace(":", " ").split(), float).reshape(-1, 2).T
+    except ValueError:
+        return None
+    starts = np.cumsum([0, *(body.count(":") for body in bodies)], dtype=np.int32)
+    falls = np.flatnonzero(indices[1:] <= indices[:-1]) + 1
+    if (last := indices.max(initial=0)) >= 2**31 or not np.isin(falls, starts).all():
+        return None
+    return sparse.csr_array((values.copy(), indices.astype(np.int32), starts), (len(bodies), int(last) + 1))
 
 
 def widened(X: Rows, width: int) -> Rows:

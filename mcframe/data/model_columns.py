@@ -1,0 +1,35 @@
+"""The columns that a model was trained on: how a later file is read, and how its rows are encoded."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcframe.arrays import Rows
+from mcframe.data.dataset import Feature
+from mcframe.data.preprocessing import Preprocessor
+
+
+@dataclass(frozen=True, eq=False)
+class ModelColumns:
+    """All of a `Model` but its estimator, under the same names."""
+
+    encoding: Preprocessor | None
+    features: tuple[Feature, ...]
+    target: str = ""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def plain(cls, names: Iterable[str] | None, n_features: int) -> "ModelColumns":
+        """Return the columns of an estimator that was saved alone: by its feature names, or else by position."""
+        return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
+
+    def encode(self, rows: Rows) -> Rows:
+        """Turn rows in the form of `Dataset.X` into those that the estimator takes."""
+        return rows if self.encoding is None else self.encoding.transform(rows)
+
+    def out_of_range_notes(self, rows: Rows) -> list[str]:
+        """Return a note for each feature whose values are mostly far from those of training."""
+        return [
+            f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
+            for column in (self.encoding.out_of_range_columns(rows) if self.encoding else ())
+        ]
