@@ -19,7 +19,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, serialize
+from numba.core import caching, dispatcher, serialize
 from numba.core.runtime import rtsys
 
 from mcframe.atomic import write_whole
@@ -110,7 +110,8 @@ def _describe_type(kind: Any) -> str:
 
 def _describe(value: Any, seen: set[int]) -> Iterator[str]:
     """Describe a value as it is loaded, with all the code and constants that it reaches by name."""
-    if type(value).__module__.startswith("numba"):  # A compiled function or an intrinsic wraps a plain function.
+    # A compiled function or an intrinsic wraps a plain function.
+    if isinstance(value, dispatcher.Dispatcher) or type(value).__module__.startswith("numba"):
         value = getattr(value, "py_func", None) or getattr(value, "_defn", None)
     if isinstance(value, str | bytes | int | float | complex | np.generic | None):
         yield repr(value)

@@ -12,49 +12,23 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import compiler, compiler_machinery, event, lowering, typed_passes
+from numba.core import event
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic, is_jitted
 
 from mcframe.arrays import Precision
 from mcframe.errors import InputError
 from mcframe.runtime.code_cache import CodeCache
+from mcframe.runtime.compiler import COMPILED_WITH, EntryPoint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Full `fastmath` would also assume that there is no infinity or NaN, and the solver relies on both.
-_FAST_MATH = {"contract", "reassoc", "nsz"}
-
-
-class _WideLowering(lowering.Lower):
-    """Lets loops use the widest vectors. Left alone, LLVM uses only half of AVX-512 on Intel's processors."""
-
-    def pre_lower(self) -> None:
-        super().pre_lower()
-        if isinstance(self.function.attributes, set):  # llvmlite's own `add` knows no attribute with a value.
-            set.add(self.function.attributes, '"prefer-vector-width"="512"')
-
-
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _WidePass(typed_passes.NativeLowering):
-    _name = "mcframe_wide_lowering"
-    lowering_class = _WideLowering
-
-
-class _Compiler(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [(_WidePass if p is typed_passes.NativeLowering else p, name) for p, name in pipeline.passes]
-        pipeline.finalize()
-        return [pipeline]
 
 
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "pipeline_class": _Compiler}
-    dispatcher = numba.njit(**options)(function)
+    dispatcher: Any = EntryPoint(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable, or the function has no file.
-        vars(dispatcher).update(_cache=CodeCache(function, (_FAST_MATH, _Compiler)))  # numba has no hook for a cache.
+        vars(dispatcher).update(_cache=CodeCache(function, COMPILED_WITH))  # numba has no hook for a cache.
     _notice.ours.add(dispatcher)
     return dispatcher
 
@@ -95,6 +69,11 @@ class _Activity(event.Listener):
 _notice, _activity = _Notice(), _Activity()
 event.register("numba:compile", _notice)
 event.register("numba:compiler_lock", _activity)
+
+
+def has_compiled() -> bool:
+    """Say whether this process has had to compile any function, as in the first run after an install."""
+    return _notice.given
 
 
 def compiler_activity() -> int:

@@ -29,6 +29,8 @@ _EACH_MACHINE = 1.5e-4
 _EACH_ROW = 4e-8
 #: A search on fewer rows spends its time in Python. Two of them compete for the GIL, and take a fifth longer.
 _COMPILED_FROM_ROWS = 400
+#: Up to this many rows, a search still spends so much time in Python that a process gains more than a thread.
+_SMALL_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Estimate:
     refit: float
     #: Whether its fits are so small that Python, and so the GIL, takes most of the time.
     in_python: bool = False
+    #: Whether its search is worth a helper process.
+    is_small: bool = False
 
     @property
     def least(self) -> float:
@@ -72,10 +76,8 @@ class Estimates:
         return self._of(task.dataset, task.candidates[0])
 
     def fit_together(self, tasks: Iterable[Task]) -> bool:
-        """Return whether these tasks, side by side, gain time and stay within the budget that each has alone."""
+        """Return whether these tasks, side by side, stay within the budget that each has alone."""
         each = [self[task] for task in tasks]
-        if sum(one.in_python for one in each) > 1:
-            return False
         return sum(one.most for one in each) <= min(machine_bytes() // 2, *(one.budget for one in each))
 
     def largest(self) -> Task:
@@ -136,6 +138,7 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
         search=_EACH_FIT + (grid_size * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if grid_size > 1 else 0),
         refit=2 * fit(1),
         in_python=n * (1 + width / 100) < _COMPILED_FROM_ROWS,
+        is_small=grid_size > 1 and n * (1 + width / 100) < _SMALL_ROWS,
     )
 
 

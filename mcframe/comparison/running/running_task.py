@@ -8,6 +8,7 @@ returns, leaving it behind.
 import ctypes
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import wait
 from typing import Any
 
@@ -24,6 +25,8 @@ from mcframe.runtime.threads import acquire_slot, budget_size
 TICK = 0.05
 #: Seconds after cancellation at which a task that has not ended is left behind.
 _GIVE_UP = 2.0
+
+Perform = Callable[[Plan, Callable[[float], None]], list[Any]]
 
 
 class _Compiling(event.Listener):
@@ -44,19 +47,25 @@ event.register("numba:compiler_lock", _compiling)
 
 
 class RunningTask:
-    """A running task. Its owner calls `check` every `TICK`, inside a thread budget."""
+    """A running task. Its owner calls `check` every `TICK`, inside a thread budget.
 
-    def __init__(self, plan: Plan, task: Task, idle: threading.Semaphore, timeout: float | None) -> None:
+    ``elsewhere`` stands in for the task's own `perform`, and has the work done by another process.
+    """
+
+    def __init__(
+        self, plan: Plan, task: Task, idle: threading.Semaphore, timeout: float | None, elsewhere: Perform | None = None
+    ) -> None:
+        self.is_elsewhere = elsewhere is not None
         self.task, self.fraction, self.seconds = task, 0.0, 0.0
         #: Whether it was stopped by force, so that it may never give back its slots in the thread budget.
         self.forced = False
         self._timeout, self._threads, self._scope = timeout, budget_size(), CancelScope()
         self._checked, self._stopped = time.monotonic(), 0.0
-        self.future = in_background(self._work, plan, idle)
+        self.future = in_background(self._work, elsewhere or task.perform, plan, idle)
 
-    def _work(self, plan: Plan, idle: threading.Semaphore) -> list[Any]:
+    def _work(self, perform: Perform, plan: Plan, idle: threading.Semaphore) -> list[Any]:
         with acquire_slot(idle, self._scope):
-            return self.task.perform(plan, lambda fraction: setattr(self, "fraction", fraction))
+            return perform(plan, lambda fraction: setattr(self, "fraction", fraction))
 
     def check(self) -> TaskResult | None:
         """Enforce the time limit, and return the result once there is one."""

@@ -115,6 +115,9 @@ class KernelEvaluation(Evaluation):
 
     def _compute_at(self, rows: Array, which: Array) -> Array:
         route, n_rows = self._route, self.X.shape[0]
+        if route.is_small(n_rows):
+            self._all = self._finite(self._compute_all())
+            return self._all[which, rows]
         if self._routes.by_panels and n_rows >= _SHARED_PANELS_FROM_ROWS:
             if self._prepared is None:
                 self._prepared = route.evaluator.left(self._rows, route.dtype)

@@ -59,8 +59,11 @@ class PrecisionGuard:
 
     def check_all_matches(self, bounds: ErrorBounds, pairs: tuple[Array, Array], margins: Array, excuse: bool) -> None:
         """Doubt each row with a match that is too close to call; with ``excuse``, not if a class clearly wins all."""
-        excuse = excuse and margins.itemsize == 4  # In double precision, so few rows are close that looking costs more.
-        _mark_close_matches(margins, *pairs, bounds.by_machine, bounds.by_row, bool(excuse), self.doubtful)
+        if margins.itemsize == 4:
+            _mark_close_matches(margins, *pairs, bounds.by_machine, bounds.by_row, bool(excuse), self.doubtful)
+        elif (magnitudes := np.abs(margins)).min() <= np.max(bounds.largest):  # In double precision that is rare.
+            closest = (magnitudes - bounds.by_machine[:, None]).min(axis=0)
+            self.doubtful |= closest <= (bounds.by_row if bounds.by_row.size else 0)
 
     def check_scores(self, scores: Array, best: Array, sensitivity: float) -> None:
         """Doubt each row where rounding could lift another score to that of the ``best`` class."""

@@ -28,6 +28,8 @@ from mcframe.runtime.memory import scratch
 
 #: With fewer rows, most lanes of a panel would be empty.
 _PANELS_FROM_ROWS = 3
+#: A job is small up to so many vectors, and so many terms in all its sums. Preparing a route would take longer than it.
+_SMALL_VECTORS, _SMALL_TERMS = 1024, 2**16
 
 _prepared: "weakref.WeakKeyDictionary[KernelMachines, KernelRoutes]" = weakref.WeakKeyDictionary()
 
@@ -150,9 +152,16 @@ class Route:
         starts = machines.class_starts
         self._class_starts = np.array([0, self._n_vectors] if starts is None else starts, np.int64)
 
+    def is_small(self, n_rows: int) -> bool:
+        """Say whether all the machines are best evaluated at so many rows by two plain products."""
+        return self._n_vectors <= _SMALL_VECTORS and self._coefficients.data.size * n_rows <= _SMALL_TERMS
+
     def decisions(self, X: Rows) -> Array:
         """Return the value of every machine at every transformed row, as machines × rows."""
         dtype, n_rows, n_machines = self.dtype, X.shape[0], self._biases.size
+        if self.is_small(n_rows):
+            values = self.kernel_values(X, np.empty((n_rows, self._n_vectors), dtype))
+            return self._coefficients @ values.T + self._biases[:, None]
         left, kernel = self.evaluator.left(X, dtype), self.evaluator.compiled(dtype)
         out = np.empty((n_machines, n_rows), dtype)
         if self._by_panels and n_rows >= _PANELS_FROM_ROWS:
@@ -177,7 +186,8 @@ class Route:
 
     def kernel_values(self, X: Rows, out: Array) -> Array:
         """Fill ``out`` with the kernel values of transformed rows against every vector."""
-        left, step = self.evaluator.left(X, self.dtype), 32 if X.shape[1] <= 64 else 512
+        left = self.evaluator.left(X, self.dtype)
+        step = max(32, 2**16 // max(1, self._n_vectors)) if X.shape[1] <= panels.NARROW else 512
         for i in range(0, X.shape[0] if out.size else 0, step):
             self.evaluator.block(left[i : i + step], self._right, out[i : i + step])
         return out
