@@ -3,10 +3,10 @@
 import contextlib
 import hashlib
 import math
+import importlib
 import platform
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from importlib import metadata
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +29,9 @@ from mcframe.selection.candidates import takes_kernel_values
 from mcframe.selection.duplicates import Overlap
 from mcframe.selection.metrics import metric_name, score_labels, scores_clause, widest_gap
 from mcframe.selection.splits import EvaluationSettings, SplitDataset
+
+#: The libraries whose versions a result records, with their modules.
+_LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "scikit-learn": "sklearn", "numba": "numba"}
 
 
 def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequence[str] = ()) -> ResultData:
@@ -208,7 +211,7 @@ def _fingerprint(data: Dataset) -> str:
 def _versions(plan: Plan) -> dict[str, str]:
     """Look up the versions of Python, the libraries, and the distribution of each component in use."""
     versions = {"mcframe": mcframe.__version__, "python": platform.python_version()}
-    versions |= {name: metadata.version(name) for name in ("numpy", "scipy", "scikit-learn", "numba")}
+    versions |= {name: importlib.import_module(module).__version__ for name, module in _LIBRARIES.items()}
     for candidate in plan.candidates:
         for kind in () if candidate.is_external else KINDS:
             if (entry := registry().entry_of(type(getattr(candidate.estimator, kind)))) and entry.distribution:

@@ -29,9 +29,6 @@ class _WideLowering(lowering.Lower):
 class _EntryLibrary(codegen.JITCodeLibrary):
     """The code of an entry point, with that of all its callees."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        """Do nothing: the passes over the whole module repeat these."""
-
     def set_environments(self) -> None:
         """Link each callee to the Python objects that it may need, as to print an array."""
         for variable in self._final_module.global_variables:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from mcframe.arrays import Array
 
@@ -103,14 +103,15 @@ def corrected_t(
         variance = max(row_variance / test_rows, 1 / test_rows**2, _ROUNDING**2)
         error = math.sqrt((1 / min(differences.size, ceiling.folds) + test_ratio) * variance)
     freedom = min(differences.size - 1, ceiling.freedom)
-    half_width = error * float(stats.t.ppf(1 - LEVEL / 2, freedom))
-    worse, better = (float(stats.t.sf((margin + side * mean) / error, freedom)) for side in (1, -1))
+    # These functions of Student's t take a microsecond, and those of `stats.t` a hundred.
+    half_width = error * float(special.stdtrit(freedom, 1 - LEVEL / 2))
+    worse, better = (float(special.stdtr(freedom, -(margin + side * mean) / error)) for side in (1, -1))
     within = max(0.0, 1 - (worse + better))
     return Evidence(
         "corrected t",
         mean,
         (mean - half_width, mean + half_width),
-        2 * float(stats.t.sf(abs(mean) / error, freedom)),
+        2 * float(special.stdtr(freedom, -abs(mean) / error)),
         within >= 1 - LEVEL,
         (worse, within, better),
     )
@@ -181,7 +182,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def fold_interval(scores: Array, test_ratio: float, ceiling: Ceiling = NO_CEILING) -> tuple[float, float]:
     """Return the corrected t interval of a mean score."""
     freedom = min(scores.size - 1, ceiling.freedom)
-    half_width = corrected_error(scores, test_ratio, ceiling) * float(stats.t.ppf(1 - LEVEL / 2, freedom))
+    half_width = corrected_error(scores, test_ratio, ceiling) * float(special.stdtrit(freedom, 1 - LEVEL / 2))
     return float(scores.mean()) - half_width, float(scores.mean()) + half_width
 
 
