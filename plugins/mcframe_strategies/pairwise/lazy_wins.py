@@ -58,6 +58,12 @@ def _advance(
         half_losses[row, b] += (margins[k] > 0) + (margins[k] >= 0)
         if k + 1 < margins.size and last[0, k + 1] == row:
             continue
+        # At first an unbeaten class meets each newcomer in turn. That is what the search below would find.
+        winner = a if margins[k] > 0 else b
+        if b + 1 < n and unplayed[row, b + 1] == n - 1 and half_losses[row, winner] == 0:
+            coming[0, size], coming[1, size], coming[2, size] = row, winner, b + 1
+            size += 1
+            continue
         # Losses and position make one number, so that each search is a minimum, which vectorises.
         fewest = next_up = opponent = _NOBODY
         for position in range(n):

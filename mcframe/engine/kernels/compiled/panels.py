@@ -11,13 +11,15 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.engine.kernels.compiled.loops import DISTANCE, CompiledKernel
-from mcframe.engine.kernels.compiled.simd import GROUP, PANEL_BYTES, add_terms, group_products
+from mcframe.engine.kernels.compiled.simd import GROUP, NARROW_PANEL_BYTES, PANEL_BYTES, add_terms, group_products
 from mcframe.runtime.jit import call_profile, compiled
 
 #: Up to this many features, a kernel value is computed faster than it is fetched from memory.
 NARROW = 64
 #: The vectors of a block, whose values take 18 kB. A multiple of `GROUP`, and a position in it fits a byte.
 _BLOCK = 144
+#: The positions of terms that use every vector of a block.
+_IN_ORDER = np.arange(_BLOCK, dtype=np.uint8)
 
 
 class Terms(NamedTuple):
@@ -85,11 +87,10 @@ def _fill_block(
     vectors: Array, chosen: Array, start: int, stop: int, panel: Array, kernel: CompiledKernel, tile: Array
 ) -> None:
     """Compute the kernel values of a panel against ``vectors[chosen[start:stop]]``, one vector a row of the tile."""
+    (width, lanes), is_distance = panel.shape, kernel.kind == DISTANCE
     for first in range(start, stop, GROUP):
-        group_products(
-            vectors, len(panel), chosen, first, stop - 1, panel, kernel.kind == DISTANCE, tile, first - start
-        )
-    call_profile(kernel.profile, tile[: (stop - start) * panel.shape[1]], kernel.parameters)
+        group_products(lanes, vectors, width, chosen, first, stop - 1, panel, is_distance, tile, first - start)
+    call_profile(kernel.profile, tile[: (stop - start) * lanes], kernel.parameters)
 
 
 @compiled
@@ -99,7 +100,8 @@ def _add_sums(
     for b in range(terms.runs.size - 1):
         _fill_block(vectors, chosen, b * _BLOCK, min((b + 1) * _BLOCK, chosen.size), panel, kernel, tile)
         for r in range(terms.runs[b], terms.runs[b + 1]):
-            add_terms(tile, terms.positions, terms.weights, terms.starts[r], terms.starts[r + 1], sums, terms.owners[r])
+            start, stop = terms.starts[r], terms.starts[r + 1]
+            add_terms(panel.shape[1], tile, terms.positions, terms.weights, start, stop, sums, terms.owners[r])
 
 
 @compiled
@@ -165,7 +167,7 @@ def chosen_sums(
 ) -> Array:
     """Compute sum ``asked[k]`` at ``operand[rows[k]]``, from its own vectors alone. ``matrix`` has the CSR weights.
 
-    Rows that ask for the same sum share panels.
+    Rows that ask for the same sum share panels, which are narrow where they would leave half of a wide one empty.
     """
     starts, chosen, weights = matrix
     ends = np.zeros(starts.size, np.int64)
@@ -173,22 +175,24 @@ def chosen_sums(
         ends[s + 1] += 1
     for s in range(1, ends.size):
         ends[s] += ends[s - 1]
-    order, sorted_rows = np.empty_like(rows), np.empty_like(rows)
+    order, sorted_rows = np.empty(rows.size, np.int64), np.empty(rows.size, np.int64)
     for k, s in enumerate(asked):
         order[ends[s]], sorted_rows[ends[s]] = k, rows[k]
         ends[s] += 1
-    panel, tile = _buffers(operand)
-    positions, sums, out = np.arange(_BLOCK).astype(np.uint8), np.empty(panel.shape[1]), np.empty(rows.size)
-    i = 0
+    wide, tile = _buffers(operand)
+    lanes = NARROW_PANEL_BYTES // wide.itemsize
+    narrow = wide.reshape(-1)[: len(wide) * lanes].reshape(len(wide), lanes)
+    sums, out, i = np.empty(wide.shape[1]), np.empty(rows.size), 0
     while i < rows.size:
         s = asked[order[i]]
-        count = min(sums.size, ends[s] - i)
+        panel = wide if ends[s] - i > 2 * lanes else narrow
+        count = min(panel.shape[1], ends[s] - i)
         _pack(operand, sorted_rows[i : i + count], kernel, panel)
         sums[:] = 0
         for start in range(starts[s], starts[s + 1], _BLOCK):
             stop = min(start + _BLOCK, starts[s + 1])
             _fill_block(vectors, chosen, start, stop, panel, kernel, tile)
-            add_terms(tile, positions, weights[start:stop], 0, stop - start, sums, 0)
+            add_terms(panel.shape[1], tile, _IN_ORDER, weights[start:stop], 0, stop - start, sums, 0)
         for lane in range(count):
             out[order[i + lane]] = sums[lane]
         i += count

@@ -6,6 +6,7 @@ too, but with under 64 features it spends longer packing and clearing than multi
 SIMD values to suit any processor.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -14,6 +15,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 PANEL_BYTES = 128
+#: A narrow panel, for when few rows ask for the same sum.
+NARROW_PANEL_BYTES = 32
 #: The support vectors that meet a panel at once. Their twelve sums fill the registers.
 GROUP = 6
 
@@ -62,9 +65,23 @@ def _element(builder: Any, data: Any, index: Any) -> Any:
     return builder.load(builder.gep(data, [index]))
 
 
+def _for_either_width(emit: Callable[..., None]) -> Callable[..., None]:
+    """Emit a step for both widths of panel. Its first argument counts the lanes, and its second has their type."""
+
+    def build(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        wide = arguments[0].type(8 * PANEL_BYTES // signature.args[1].dtype.bitwidth)
+        with builder.if_else(builder.icmp_signed("==", arguments[0], wide)) as branches:
+            for branch, panel_bytes in zip(branches, (PANEL_BYTES, NARROW_PANEL_BYTES), strict=True):
+                with branch:
+                    emit(target, builder, signature, arguments, panel_bytes)
+
+    return build
+
+
 @intrinsic
 def group_products(
     _context: Any,
+    n_lanes: Any,
     left: Any,
     width: Any,
     chosen: Any,
@@ -77,12 +94,12 @@ def group_products(
 ) -> Any:
     """``out[at + g] = left[chosen[min(first + g, last)]] @ panel`` for each g of a `GROUP`, or its magnitude."""
 
-    def build(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, width, chosen, first, last, panel, unsigned, out, at = _unpack(target, builder, signature, arguments)
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any, panel_bytes: int) -> None:
+        _, left, width, chosen, first, last, panel, unsigned, out, at = _unpack(target, builder, signature, arguments)
         # Without AVX-512, twelve registers hold only half a panel's sums.
-        size = PANEL_BYTES if "+avx512f" in target.codegen().magic_tuple()[2] else PANEL_BYTES // 2
-        lanes, whole = _Lanes(target, builder, signature.args[0], size), width.type
-        count, bits = lanes.count * PANEL_BYTES // size, signature.args[0].dtype.bitwidth
+        size = min(panel_bytes, PANEL_BYTES if "+avx512f" in target.codegen().magic_tuple()[2] else PANEL_BYTES // 2)
+        lanes, whole = _Lanes(target, builder, signature.args[1], size), width.type
+        count, bits = lanes.count * panel_bytes // size, signature.args[1].dtype.bitwidth
         rows = []
         for g in range(GROUP):
             index = builder.add(first, whole(g))
@@ -101,16 +118,18 @@ def group_products(
                 value = builder.bitcast(builder.and_(builder.bitcast(builder.load(total), words), mask), lanes.kind)
                 builder.store(value, lanes.at(out, builder.mul(at, whole(count)), g * count + lane), align=1)
 
-    return types.none(left, width, chosen, first, last, panel, unsigned, out, at), build
+    return types.none(n_lanes, left, width, chosen, first, last, panel, unsigned, out, at), _for_either_width(emit)
 
 
 @intrinsic
-def add_terms(_context: Any, tile: Any, positions: Any, weights: Any, start: Any, stop: Any, out: Any, at: Any) -> Any:
+def add_terms(
+    _context: Any, n_lanes: Any, tile: Any, positions: Any, weights: Any, start: Any, stop: Any, out: Any, at: Any
+) -> Any:
     """``out[at] += weights[start:stop] @ tile[positions[start:stop]]``, where a row is one panel wide."""
 
-    def build(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        tile, positions, weights, start, stop, out, at = _unpack(target, builder, signature, arguments)
-        lanes, whole = _Lanes(target, builder, signature.args[0], PANEL_BYTES), start.type
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any, panel_bytes: int) -> None:
+        _, tile, positions, weights, start, stop, out, at = _unpack(target, builder, signature, arguments)
+        lanes, whole = _Lanes(target, builder, signature.args[1], panel_bytes), start.type
         sums = [lanes.new_sum() for _ in range(2)]  # With one, each term would wait for the last.
 
         def add(total: Any, term: Any) -> None:
@@ -125,9 +144,9 @@ def add_terms(_context: Any, tile: Any, positions: Any, weights: Any, start: Any
         with builder.if_then(builder.icmp_signed("<", even, stop)):
             add(sums[0], even)
         # `out` may be in double precision where the tile is in single.
-        wide = _Lanes(target, builder, signature.args[5], lanes.count * signature.args[5].dtype.bitwidth // 8)
+        wide = _Lanes(target, builder, signature.args[6], lanes.count * signature.args[6].dtype.bitwidth // 8)
         total, place = builder.fadd(*map(builder.load, sums)), builder.mul(at, whole(lanes.count))
         total = builder.fadd(wide.load(out, place), builder.fpext(total, wide.kind))
         builder.store(total, wide.at(out, place), align=1)
 
-    return types.none(tile, positions, weights, start, stop, out, at), build
+    return types.none(n_lanes, tile, positions, weights, start, stop, out, at), _for_either_width(emit)
