@@ -15,6 +15,7 @@ from mcframe.engine.kernels.routes import choose_route
 from mcframe.engine.training.workspace import training_bytes
 from mcframe.errors import argument
 from mcframe.estimator.components import components_of
+from mcframe.interfaces.kernel import ProfileKernel
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
 from mcframe.selection.candidates import Candidate
@@ -27,6 +28,8 @@ _EACH_FIT = 4e-3
 _EACH_MACHINE = 1.5e-4
 #: Seconds for a machine's number of rows to the power 1.5.
 _EACH_ROW = 4e-8
+#: About the most rows that a solver works on at once.
+_WORKING_SET_ROWS = 4096
 #: A search on fewer rows spends its time in Python. Two of them compete for the GIL, and take a fifth longer.
 _COMPILED_FROM_ROWS = 400
 #: Up to this many rows, a search still spends so much time in Python that a process gains more than a thread.
@@ -120,6 +123,12 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
     copies = 3 + (folds if grid_size > 1 else 0)
     route = choose_route((n, width), sparse.issparse(X), compiled=True, itemsize=4, budget=budget)
     stores = "kernel" in components.in_use and not components.kernel.precomputed and route == "stored"
+    # A compiled kernel on few features stores nothing, and only the solver's working sets hold values.
+    has_profile = getattr(type(components.kernel), "compiled_profile", None) not in (
+        None,
+        ProfileKernel.compiled_profile,
+    )
+    kept_rows = min(n, _WORKING_SET_ROWS) if has_profile and route == "on demand" else n
 
     def fit(fraction: float) -> float:
         """Estimate the seconds of one fit on this fraction of the training rows."""
@@ -132,7 +141,7 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
         rows=8 * width * (copies * n + split.test.size),
         machines=training_bytes(count, rows_each),
         matrix=4 * n * n if stores else 0,
-        cache=min(budget, 8 * n * n * (folds if grid_size > 1 else 1)),
+        cache=min(budget, 8 * kept_rows**2 * (folds if grid_size > 1 else 1)),
         budget=budget,
         # Poor settings are dropped after the first inner fold.
         search=_EACH_FIT + (grid_size * (1 + (folds - 1) / 2) * fit(1 - 1 / folds) if grid_size > 1 else 0),
