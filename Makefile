@@ -1,17 +1,23 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 # A file's tests share costly fixtures, so each file stays in one process.
 PYTEST := $(BIN)/pytest -q --numprocesses auto --dist loadfile
 
 .PHONY: demo test test-slow lint docs bench
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/runnable: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(INSTALL) --editable .
 	touch $@
 
-demo: $(VENV)/installed
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable ".[dev]"
+	touch $@ $(VENV)/runnable
+
+demo: $(VENV)/runnable
 	$(BIN)/mcframe compare letter
 
 test: $(VENV)/installed
@@ -31,8 +37,8 @@ docs: $(VENV)/installed
 
 # A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check rdata
-	-$(BIN)/pip install --quiet --disable-pip-version-check scikit-learn-intelex
+	$(INSTALL) rdata
+	-$(INSTALL) scikit-learn-intelex
 	-mkdir -p benchmarks/downloads && cd benchmarks/downloads && { test -d usr || { \
 		apt-get download r-cran-mlbench dataset-fashion-mnist && for deb in *.deb; do dpkg -x $$deb .; done; }; }
 	$(BIN)/python -m benchmarks $(CASES)

@@ -9,12 +9,13 @@ from typing import Any
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, RunData
+from mcframe.comparison.running.pilot import seconds_ahead
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.summary import summarise
 from mcframe.errors import InputError, argument
 from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
-from mcframe.runtime.progress import reporting
+from mcframe.runtime.progress import ProgressBar, reporting
 from mcframe.selection.absent_classes import require_scorable
 from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
 from mcframe.selection.duplicates import groups_duplicates
@@ -155,8 +156,11 @@ def compare(
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.is_external},
         duplicates,
     )
+    execution = ExecutionSettings(n_jobs, checkpoint, timeout, scheduler)
     with reporting(progress) as report:
-        outcomes = execute(plan, ExecutionSettings(n_jobs, checkpoint, timeout, scheduler), report)
+        if isinstance(report, ProgressBar) and (seconds := seconds_ahead(plan, execution, report)):
+            report.announce(*seconds)
+        outcomes = execute(plan, execution, report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)

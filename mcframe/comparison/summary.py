@@ -2,8 +2,8 @@
 
 import contextlib
 import hashlib
-import math
 import importlib
+import math
 import platform
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import math
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -23,6 +24,11 @@ from mcframe.runtime.compiler import COMPILED_WITH, EntryPoint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: Seconds of compiling after which the user is told.
+_LONG_WAIT = 3.0
+_ONCE = "mcframe is compiling code for this machine. It does so once for each part; `mcframe compile` does all ahead."
+_IN_EVERY_RUN = "mcframe is compiling code for this machine, as in every run unless NUMBA_CACHE_DIR is writable."
+
 
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
@@ -34,24 +40,33 @@ def compiled(function: Function) -> Function:
 
 
 class _Notice(event.Listener):
-    """Says, once a process, why the first call is slow."""
+    """Says, once a process, why the wait is long. numba compiles one function at a time, and its callees within it."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.ours: weakref.WeakSet[Any] = weakref.WeakSet()
-        self.given = False
+        self.has_compiled, self.given, self._is_kept = False, False, True
+        self._clock, self._depth, self._seconds, self._last = clock, 0, 0.0, 0.0
 
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
-        if not self.given and dispatcher in self.ours:
-            self.given = True
-            kept = dispatcher.stats.cache_path is not None
-            when = (
-                "once per install for each part" if kept else "in every run until NUMBA_CACHE_DIR is a writable folder"
-            )
-            logging.getLogger("mcframe").warning("mcframe is compiling code for this machine, which happens %s.", when)
+        if self._depth or dispatcher in self.ours:
+            if not self._depth:
+                self.has_compiled, self._last = True, self._clock()
+                self._is_kept = dispatcher.stats.cache_path is not None
+            self._depth += 1
+            self._count_time()
+            if self._seconds > _LONG_WAIT and not self.given:
+                self.given = True
+                logging.getLogger("mcframe").warning(_ONCE if self._is_kept else _IN_EVERY_RUN)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if self._depth:
+            self._depth -= 1
+            self._count_time()
+
+    def _count_time(self) -> None:
+        now = self._clock()
+        self._seconds, self._last = self._seconds + now - self._last, now
 
 
 class _Activity(event.Listener):
@@ -73,7 +88,17 @@ event.register("numba:compiler_lock", _activity)
 
 def has_compiled() -> bool:
     """Say whether this process has had to compile any function, as in the first run after an install."""
-    return _notice.given
+    return _notice.has_compiled
+
+
+def keeps_code() -> bool:
+    """Say whether there is a folder in which compiled code is kept for later runs."""
+    return any(dispatcher.stats.cache_path is not None for dispatcher in _notice.ours)
+
+
+def omit_notice() -> None:
+    """Do not tell the user that code is being compiled, since that is what was asked for."""
+    _notice.given = True
 
 
 def compiler_activity() -> int:

@@ -12,6 +12,8 @@ from mcframe.printable import printable
 _SETTLING = 5.0
 #: A run with fewer seconds than this to go needs no note.
 _LONG = 20.0
+#: One with more seconds than this gets advice on making it shorter.
+_NEEDS_ADVICE = 120.0
 
 
 def duration(seconds: float) -> str:
@@ -44,44 +46,62 @@ class Forecast:
         if left is None or self.first is None or left < _LONG or self.clock() - self.first[0] < self.next_note:
             return None
         self.next_note = 3 * (self.clock() - self.first[0])
-        note = f"Note: {fraction:.0%} done, with about {duration(left)} to go."
-        if self.advice and left > 120:
+        return self._advised(f"Note: {fraction:.0%} done, with about {duration(left)} to go.", left)
+
+    def first_note(self, least: float, most: float) -> str | None:
+        """Return a line for a run that has not begun, and is expected to take from so many seconds to so many."""
+        if least < _LONG:
+            return None
+        span = " to ".join(dict.fromkeys(map(duration, (least, most))))
+        return self._advised(f"Note: Judging from a sample, this will take roughly {span}.", most)
+
+    def _advised(self, note: str, seconds: float) -> str:
+        if self.advice and seconds > _NEEDS_ADVICE:
             note, self.advice = f"{note} {self.advice}", ""
         return note
 
 
-@contextlib.contextmanager
-def progress_bar(advice: str = "") -> Iterator[Callable[[float, str], None]]:
-    """Yield a function that takes the fraction of the work that is done, and what is under way.
+class ProgressBar:
+    """Call it with the fraction of the work that is done, and what is under way. `progress_bar` makes one."""
 
-    A terminal gets a bar, and any other stderr a few lines. ``advice`` is added once if the wait is long.
-    """
+    def __init__(self, bar: Any, forecast: Forecast) -> None:
+        from mcframe.runtime.jit import compiler_activity
+
+        self._bar, self._task, self._forecast = bar, bar.add_task("", total=1, left=""), forecast
+        self._activity, self._compiled = compiler_activity, compiler_activity()
+
+    def __call__(self, fraction: float, what: str) -> None:
+        if self._compiled != self._activity():  # Compiling happens once, and says nothing of the pace.
+            self._compiled, self._forecast.first = self._activity(), None
+        _print(self._forecast.note(fraction))
+        left = self._forecast.left(fraction)
+        room, what = max(10, self._bar.console.width - 46), printable(what)
+        what = what if len(what) <= room else what[: room - 1] + "…"
+        time_left = f"about {duration(left)} left" if left else ""
+        self._bar.update(self._task, completed=fraction, description=what, left=time_left)
+
+    def announce(self, least: float, most: float) -> None:
+        """Say how many seconds the work is expected to take, before it has a pace of its own."""
+        _print(self._forecast.first_note(least, most))
+
+
+def _print(note: str | None) -> None:
+    if note:
+        print(note, file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def progress_bar(advice: str = "") -> Iterator[ProgressBar]:
+    """Show a bar on a terminal, and a few lines on any other stderr. ``advice`` is added once if the wait is long."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    from mcframe.runtime.jit import compiler_activity
-
-    console, forecast = Console(stderr=True, force_jupyter=False), Forecast(advice)
+    console = Console(stderr=True, force_jupyter=False)
     texts = (TextColumn(text, markup=False) for text in ("{task.fields[left]}", "{task.description}"))
     columns = (BarColumn(12), TaskProgressColumn(), TimeElapsedColumn(), *texts)
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("", total=1, left="")
-
-    compiled = compiler_activity()
-
-    def update(fraction: float, what: str) -> None:
-        nonlocal compiled
-        if compiled != (compiled := compiler_activity()):  # Compiling happens once, and says nothing of the pace.
-            forecast.first = None
-        if note := forecast.note(fraction):
-            print(note, file=sys.stderr, flush=True)
-        left = forecast.left(fraction)
-        room, what = max(10, console.width - 46), printable(what)
-        what = what if len(what) <= room else what[: room - 1] + "…"
-        bar.update(task, completed=fraction, description=what, left=f"about {duration(left)} left" if left else "")
-
     with bar if console.is_interactive else contextlib.nullcontext():
-        yield update
+        yield ProgressBar(bar, Forecast(advice))
 
 
 def reporting(progress: Any) -> contextlib.AbstractContextManager[Callable[[float, str], None]]:

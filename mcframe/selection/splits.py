@@ -130,7 +130,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset
     fixed = data.train_rows is not None and evaluation.folds is None and evaluation.repeats == 1
     rows, test = (rows[: data.train_rows], rows[data.train_rows :]) if fixed else (rows, rows[:0])
     if evaluation.sample is not None and evaluation.sample < rows.size:
-        rows = rows[_stratified_sample(labels[rows], evaluation.sample, evaluation.seed)]
+        rows = rows[stratified_sample(labels[rows], evaluation.sample, evaluation.seed)]
         notes.append(f"A stratified sample of {rows.size:,} {'training ' if fixed else ''}rows is used.")
     counts = np.bincount(labels[rows], minlength=classes.size)
     if fixed:
@@ -163,7 +163,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset
     return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes))
 
 
-def _stratified_sample(labels: Array, size: int, seed: int) -> Array:
+def stratified_sample(labels: Array, size: int, seed: int) -> Array:
     """Choose rows that keep the classes' proportions, with at least two of each class where there is room."""
     shuffled = np.random.default_rng(seed).permutation(labels.size)
     by_class, counts = shuffled[np.argsort(labels[shuffled], kind="stable")], np.bincount(labels)

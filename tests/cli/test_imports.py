@@ -35,3 +35,24 @@ def test_compare_does_not_load_matplotlib(tmp_path):
     modules = loaded_by("import mcframe; mcframe.compare", tmp_path)
     assert "mcframe.comparison.rendering.formats" in modules
     assert "matplotlib" not in modules
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "x,colour,class\n" + "".join(f"{n % 3 + n / 50},{'rg'[n % 2]},{'abc'[n % 3]}\n" for n in range(30)),
+        "".join(f"{n % 3} 1:{n % 3 + n / 50} 3:{n % 2}\n" for n in range(30)),
+    ],
+    ids=["csv", "libsvm"],
+)
+def test_predict_and_inspect_do_not_load_scikit_learn(rows, cli, tmp_path):
+    (tmp_path / "rows").write_text(rows)
+    assert cli("fit", tmp_path / "rows", "-o", tmp_path / "model", "-p", "probability=true").returncode == 0
+    script = """
+from mcframe.cli.main import app
+for command in "predict model rows", "predict model rows --probabilities", "inspect rows":
+    app(command.split(), standalone_mode=False)
+"""
+    modules = loaded_by(script, tmp_path)
+    assert "mcframe.engine.prediction.predict" in modules
+    assert "sklearn" not in modules

@@ -4,12 +4,15 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 from scipy.io import arff
 from sklearn import datasets
 
 import mcframe
 from mcframe import InputError, read
+from mcframe.data.formats import libsvm
 
 
 def workbook(**sheets):
@@ -159,6 +162,19 @@ def test_libsvm_labels_are_numbers_and_a_row_may_be_all_zero(file):
 def test_faulty_libsvm_is_refused(line, message, file):
     with pytest.raises(InputError, match=message):
         read(file("1 1:1\n2 2:1\n1 1:2\n" + line))
+
+
+@given(st.lists(st.text("0123456789:.-e ", max_size=6) | st.sampled_from(["1:2", " 3:-.5", " 12:1e-3 "]), max_size=5))
+@settings(max_examples=400)
+def test_a_libsvm_line_is_read_or_refused_as_by_scikit_learn(parts):
+    body = "".join(parts).strip()
+    try:
+        expected = datasets.load_svmlight_file(io.BytesIO(f"1 {body}\n".encode()), zero_based=True)[0]
+    except (ValueError, OverflowError):
+        assert libsvm._parse([body]) is None
+    else:
+        found = libsvm._parse([body.replace("-0:", "0:")])  # Only scikit-learn takes a minus for part of an index.
+        assert (found.indices.tolist(), found.data.tolist()) == (expected.indices.tolist(), expected.data.tolist())
 
 
 def test_times_of_day_are_not_taken_for_libsvm(file):

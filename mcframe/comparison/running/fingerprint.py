@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 from scipy import sparse
 
 from mcframe.errors import InputError
@@ -143,7 +144,7 @@ def _unwrapped(value: Any) -> Any:
         return value.fget
     if isinstance(value, functools.cached_property):
         return value.func
-    return vars(value).get("py_func", value) if type(value).__module__.startswith("numba") else value
+    return value.py_func if is_jitted(value) else value
 
 
 def _names(code: types.CodeType) -> set[str]:

@@ -106,7 +106,7 @@ class LocalExecutor:
 
     def _start(self, queue: deque[Task], end: int, helper: Helper | None = None) -> RunningTask:
         task = queue.pop() if end else queue.popleft()
-        return RunningTask(self._plan, task, self._idle, self._timeout, helper and helper.take(task))
+        return RunningTask(self._plan, task, self._idle, self._timeout, helper.take(task) if helper else None)
 
     def _fits(self, task: Task) -> bool:
         return not self._running or self._estimates.fit_together([task, *(one.task for one in self._running)])
