@@ -22,6 +22,7 @@ _HOMES = {
     "DotKernel": "interfaces.kernel",
     "DualProblem": "engine.problems.dual",
     "Expansion": "interfaces.classifier",
+    "Exporter": "interfaces.exporter",
     "GammaKernel": "interfaces.gamma",
     "Gram": "engine.kernels.gram",
     "InputError": "errors",
@@ -31,12 +32,16 @@ _HOMES = {
     "LinearMachines": "engine.prediction.machines",
     "Matches": "engine.prediction.matches",
     "Model": "model",
+    "ModelDescription": "interfaces.exporter",
     "MulticlassClassifier": "estimator.classifier",
     "MulticlassStrategy": "interfaces.strategy",
+    "NuProblem": "engine.problems.nu",
+    "NuSVC": "svc.estimators",
     "PairwiseStrategy": "interfaces.strategy",
     "Problem": "engine.problems.problem",
     "ProblemSet": "engine.problems.problem_set",
     "Result": "comparison.result",
+    "SVC": "svc.estimators",
     "SearchContext": "interfaces.component",
     "Solution": "engine.problems.solution",
     "SolutionSet": "engine.problems.solution",
@@ -49,7 +54,9 @@ _HOMES = {
     "compiled": "runtime.jit",
     "ddag_accuracy": "order_study.theory",
     "exp": "runtime.jit",
+    "export": "exporting.files",
     "fill_row": "engine.kernels.compiled.loops",
+    "fit": "selection.fit_model",
     "hookimpl": "registry.hooks",
     "load": "storage.files",
     "make": "estimator.make",
@@ -77,6 +84,7 @@ if TYPE_CHECKING:
     from mcframe.engine.prediction.machines import LinearMachines as LinearMachines
     from mcframe.engine.prediction.matches import Matches as Matches
     from mcframe.engine.problems.dual import DualProblem as DualProblem
+    from mcframe.engine.problems.nu import NuProblem as NuProblem
     from mcframe.engine.problems.problem import Problem as Problem
     from mcframe.engine.problems.problem_set import ProblemSet as ProblemSet
     from mcframe.engine.problems.solution import Solution as Solution
@@ -88,10 +96,13 @@ if TYPE_CHECKING:
     from mcframe.errors import UnsupportedError as UnsupportedError
     from mcframe.estimator.classifier import MulticlassClassifier as MulticlassClassifier
     from mcframe.estimator.make import make as make
+    from mcframe.exporting.files import export as export
     from mcframe.interfaces.classifier import BinaryClassifier as BinaryClassifier
     from mcframe.interfaces.classifier import Expansion as Expansion
     from mcframe.interfaces.component import Ladder as Ladder
     from mcframe.interfaces.component import SearchContext as SearchContext
+    from mcframe.interfaces.exporter import Exporter as Exporter
+    from mcframe.interfaces.exporter import ModelDescription as ModelDescription
     from mcframe.interfaces.gamma import GammaKernel as GammaKernel
     from mcframe.interfaces.gamma import scale_gamma as scale_gamma
     from mcframe.interfaces.kernel import DistanceKernel as DistanceKernel
@@ -111,8 +122,11 @@ if TYPE_CHECKING:
     from mcframe.runtime.jit import exp as exp
     from mcframe.runtime.memory import scratch as scratch
     from mcframe.runtime.threads import parallel_map as parallel_map
+    from mcframe.selection.fit_model import fit as fit
     from mcframe.storage.files import load as load
     from mcframe.storage.files import save as save
+    from mcframe.svc.estimators import SVC as SVC
+    from mcframe.svc.estimators import NuSVC as NuSVC
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,28 +1,33 @@
-"""Predicting from rows as the user has them, with a fitted estimator and its preprocessing."""
+"""A classifier of rows as the user has them: an estimator together with its preprocessing."""
 
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
-from mcframe.data.dataset import Feature, rows_with_features
+from mcframe.data.align import are_named, class_numbers
+from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
+from mcframe.data.table.numbered import feature_names
+from mcframe.errors import InputError
 from mcframe.estimator.classifier import MulticlassClassifier
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """A fitted estimator with its encoding. ``mcframe fit`` and ``mcframe compare --save`` write one.
+@dataclass(eq=False, repr=False)
+class Model(ClassifierMixin, BaseEstimator):
+    """An estimator with its encoding, as a scikit-learn classifier. `mcframe.fit` and the commands make one.
 
-    Its methods take rows as they were in the training file, neither scaled nor encoded: a path or a data
-    frame, whose columns are matched by name, or an array with one column for each of `features`.
+    Its methods take rows as they were in the training file, neither scaled nor encoded: a path, a data frame, a dict
+    or a list of dicts, whose columns are matched by name, or an array with one column for each of `features`.
     A category that training never saw gives a warning.
     """
 
@@ -41,6 +46,48 @@ class Model:
         """The labels, in the order of the columns of `decision_function` and `predict_proba`."""
         return self.estimator.classes_
 
+    @property
+    def n_features_in_(self) -> int:
+        """The number of source columns."""
+        return len(self._columns.features)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the source columns, if they have any."""
+        if not are_named(self._columns.features):
+            raise AttributeError("The columns of this model have no names.")
+        return np.array(list(feature_names(self.features)), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self.estimator, "fit_")
+
+    def __sklearn_clone__(self) -> Self:
+        return replace(self, estimator=clone(self.estimator))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.pairwise = True, self.estimator.__sklearn_tags__().input_tags.pairwise
+        tags.input_tags.allow_nan = tags.input_tags.string = self.encoding is not None
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train anew, with the same parameters and kind of scaling. All that depends on rows is learnt from these.
+
+        If X has all of `features`, only they are used, each as numbers or categories as before. Nothing is searched.
+        """
+        if isinstance(X, str | os.PathLike):
+            raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
+        data = Dataset.with_columns(X, y, self.features)
+        encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale)
+        columns = ModelColumns(encoding, data.features)
+        self.estimator = clone(self.estimator).fit(columns.encode(data.X), data.y, sample_weight)
+        has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
+        self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}
+        self.encoding, self.features = encoding, data.features
+        for note in data.notes:
+            warnings.warn(note, stacklevel=2)
+        return self
+
     def predict(self, X: Any) -> Array:
         """Predict the label of each row."""
         return self._apply(self.estimator.predict, X)
@@ -54,10 +101,30 @@ class Model:
         """Return the probability of each class, for an estimator that has them."""
         return self._apply(self.estimator.predict_proba, X)
 
+    @available_if(lambda model: model.estimator.predict_proba)
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithm of `predict_proba`."""
+        return self._apply(self.estimator.predict_log_proba, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. A file's labels are text, so the number 1 in y counts as the label "1"."""
+        predicted, truth = self.classes_.searchsorted(self.predict(X)), class_numbers(np.ravel(y), self.classes_)
+        if truth.shape != predicted.shape:
+            raise InputError(f"There are {predicted.size:,} rows and {truth.size:,} labels: give one for each row.")
+        if (truth < 0).all():
+            warnings.warn("None of these labels is one of the model's: check how they are written.", stacklevel=2)
+        return float(np.average(predicted == truth, weights=sample_weight))
+
+    @property
+    def _columns(self) -> ModelColumns:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Model is not fitted yet: call fit first.")
+        return ModelColumns(self.encoding, self.features, self.target, self.reading)
+
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         """Call a method of the estimator on every row, and give each note as a warning."""
-        columns, values, notes = ModelColumns(self.encoding, self.features), [], dict[str, None]()
-        for rows, own_notes in self._chunks(X):
+        columns, values, notes = self._columns, [], dict[str, None]()
+        for rows, own_notes in self._chunks(columns, X):
             notes |= dict.fromkeys((*own_notes, *columns.out_of_range_notes(rows)))
             if rows.shape[0]:
                 values.append(self._call(method, columns.encode(rows)))
@@ -74,14 +141,16 @@ class Model:
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             return method(encoded)
 
-    def _chunks(self, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
+    def _chunks(self, columns: ModelColumns, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
         if isinstance(X, str | os.PathLike):
             for chunk in stream(X, features=self.features, target=self.target, reading=self.reading):
                 yield chunk.X, chunk.notes
         else:
-            yield rows_with_features(X, self.features)
+            yield columns.rows_of(X)
 
-    def __repr__(self) -> str:
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        if not self.__sklearn_is_fitted__():
+            return f"<Model of {len(self.features):,} features, not fitted>"
         return (
             f"<Model of {len(self.features):,} features and {self.classes_.size:,} classes: "
             f"{self.estimator.strategy_!r}, {self.estimator.kernel_!r}>"

@@ -14,7 +14,7 @@ from mcframe.errors import InputError
 from mcframe.estimator.make import make
 from mcframe.interfaces.kernel import DistanceKernel
 from mcframe.order_study.study import orders
-from mcframe.registry.discovery import registry
+from mcframe.registry.discovery import KINDS, registry
 
 _CLASSES = 4
 #: Features enough for the routes of wide rows, and for sparse rows to stay sparse.
@@ -50,8 +50,8 @@ def _jobs() -> Iterator[tuple[str, Callable[[], object]]]:
     job, narrow, long = functools.partial, _sample(_ROWS, 8), _sample(_MANY_ROWS, 8)
     wide = _sample(_ROWS, _WIDE)
     thin = wide * (np.abs(wide) > 2)
-    for kind, table in registry().entries.items():
-        for name in dict.fromkeys(entry.name for entry in table.values()):
+    for kind in KINDS:
+        for name in dict.fromkeys(entry.name for entry in registry().entries[kind].values()):
             what = f"The {kind} {name}"
             for X in (narrow[:_FEW_ROWS], narrow, wide, sparse.csr_array(thin)):
                 yield what, job(_run, X, **{kind: name})

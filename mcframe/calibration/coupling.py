@@ -17,8 +17,11 @@ _PULL = 0.1
 _LEAST_SLOPE = 1e-3
 
 
-def fit_sigmoids(workspace: Workspace) -> np.ndarray:
-    """Fit the slope and offset (two rows) of each pair machine's sigmoid (a column), on held-out margins."""
+def fit_sigmoids(workspace: Workspace, weighted: bool = True) -> np.ndarray:
+    """Fit the slope and offset (two rows) of each pair machine's sigmoid (a column), on held-out margins.
+
+    Unless ``weighted``, every row counts the same here, whatever its weight in training.
+    """
     n = workspace.n_classes
     first, second = np.triu_indices(n, 1)
     numbers = np.zeros((n, n), int)
@@ -33,7 +36,7 @@ def fit_sigmoids(workspace: Workspace) -> np.ndarray:
     # Platt's targets: a class of m rows is trusted only to (m + 1) / (m + 2).
     doubt = np.repeat(1 / (np.bincount(labels, minlength=n)[labels] + 2), n - 1)
     targets = np.where(first[pair] == np.repeat(labels, n - 1), 1 - doubt, doubt)
-    weights = np.repeat(workspace.weights[rows] / workspace.weights.mean(), n - 1)
+    weights = np.repeat(workspace.weights[rows] / workspace.weights.mean() if weighted else np.ones(rows.size), n - 1)
     return _logistic_fits(pair, margins.ravel(), targets, weights, first.size)
 
 

@@ -44,7 +44,7 @@ def fit(
     from mcframe.atomic import require_other_file, require_writable
     from mcframe.selection.candidates import plan_candidates
     from mcframe.selection.duplicates import groups_duplicates, with_copies_grouped
-    from mcframe.selection.final import duplicate_notes, fit_final, training_rows
+    from mcframe.selection.final import customary_notes, duplicate_notes, fit_final, training_rows
     from mcframe.selection.metrics import metric_name, resolve_metric
     from mcframe.selection.splits import EvaluationSettings
     from mcframe.storage.files import require_saveable, save
@@ -60,10 +60,7 @@ def fit(
     dataset = options.read_data(data, target, ignore, use, reading, groups)
     if group_copies:
         dataset = with_copies_grouped(dataset, candidate.precomputed)
-    print_notes(dataset.notes)
-    rows = training_rows(dataset, evaluation)
-    if rows < dataset.y.size:
-        print_notes([f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."])
+    print_notes([*dataset.notes, *customary_notes(dataset, evaluation)])
     with progress_bar() as progress:
         model, choice = fit_final(candidate, dataset, evaluation, jobs, progress)
     notes = [*choice.notes, *duplicate_notes(candidate, dataset, evaluation, choice)]
@@ -73,7 +70,7 @@ def fit(
         "schema": 1,
         "model": path,
         "dataset": dataset.name,
-        "rows": rows,
+        "rows": training_rows(dataset, evaluation),
         "strategy": candidate.strategy,
         "kernel": candidate.kernel,
         "metric": metric_name(evaluation.metric),

@@ -31,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in ("compare", "inspect", "fit", "predict", "orders", "plot", "reproduce", "compile"):
+for _name in ("compare", "inspect", "fit", "predict", "export", "orders", "plot", "reproduce", "compile"):
     app.command(_name)(getattr(importlib.import_module(f"mcframe.cli.{_name}"), _name))
 app.add_typer(plugins.app, name="plugins")
 

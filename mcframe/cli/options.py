@@ -12,6 +12,9 @@ from mcframe.selection.written import Written, parse_value
 DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
+ModelFile = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file from fit, compare --save or mcframe.save, or from LIBSVM.")
+]
 Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score on this file, not on folds.")]
 Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
 Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]

@@ -47,7 +47,9 @@ def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
 @app.command()
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name of the component, and of its new folder.")],
-    kind: Annotated[str, typer.Option("--kind", metavar="KIND", help="kernel, solver, classifier or strategy.")],
+    kind: Annotated[
+        str, typer.Option("--kind", metavar="KIND", help="kernel, solver, classifier, strategy or exporter.")
+    ],
     output: options.Format = "table",
 ) -> None:
     """Write an installable package with a small working component."""

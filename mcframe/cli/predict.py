@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    model_path: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A file from fit, compare --save or mcframe.save.")
-    ],
+    model_path: options.ModelFile,
     data: options.Data,
     path: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
@@ -37,6 +35,9 @@ def predict(
     raw: Annotated[
         bool, typer.Option("--raw", help="Put no apostrophe before text that a spreadsheet would run as a formula.")
     ] = False,
+    min_probability: Annotated[
+        float | None, typer.Option(metavar="P", help="Leave a row unanswered if its likeliest class is under this.")
+    ] = None,
 ) -> None:
     """Predict each row of a file, as CSV.
 
@@ -52,9 +53,13 @@ def predict(
     from mcframe.selection.metrics import score_text
     from mcframe.selection.scorecard import Scorecard
 
-    (fit, model), kept = _load_model(model_path, probabilities), list(dict.fromkeys(options.names(keep)))
-    card, labels = Scorecard(fit.classes, metric), np.array([str(label) for label in fit.classes], dtype=object)
-    added = ["predicted", *(f"probability_{label}" for label in labels if probabilities)]
+    if min_probability is not None and not 0 <= min_probability <= 1:
+        raise InputError(f"--min-probability must be from 0 to 1, such as 0.9 for 90%, not {min_probability:g}.")
+    by_probability, kept = probabilities or min_probability is not None, list(dict.fromkeys(options.names(keep)))
+    fit, model = _load_model(model_path, by_probability)
+    # The last label is that of the class number `UNANSWERED`.
+    card, labels = Scorecard(fit.classes, metric), np.array([*map(str, fit.classes), ""], dtype=object)
+    added = ["predicted", *(f"probability_{label}" for label in labels[:-1] if probabilities)]
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
     if path is not None:
@@ -86,16 +91,20 @@ def predict(
             notes.add(*chunk.notes, *model.out_of_range_notes(chunk.X))
             print_notes(notes.take_new())
             if chunk.X.shape[0]:
-                predicted, chances = _predict_chunk(fit, model.encode(chunk.X), probabilities)
-                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist(), *chances]
+                predicted, chances = _predict_chunk(fit, model.encode(chunk.X), by_probability, min_probability)
+                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist()]
+                columns += chances.T.tolist() if probabilities else []
                 write(pending + csv_text(zip(*columns, strict=True), raw))
                 pending = ""
-                if chunk.labels is not None:
-                    card.add(chunk.labels, predicted)
+                card.add(chunk.labels, predicted)
         write(pending)
     print_notes(card.notes())
+    if min_probability is not None and card.offered:
+        coverage = f"{card.answered / card.offered:.2%}, {card.answered:,} of {card.offered:,} rows"
+        print(f"Coverage: {coverage} with a probability of at least {min_probability:g}", file=sys.stderr)
     if card.rows:
-        print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} labelled rows", file=sys.stderr)
+        which = "labelled rows" if min_probability is None else "labelled rows that were answered"
+        print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} {which}", file=sys.stderr)
 
 
 def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
@@ -105,18 +114,23 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     from mcframe.storage.loading import read_model_file
 
     with warnings_as_notes() as notes:
-        (_, fit, names), columns = read_model_file(path, lambda estimator, columns: (estimator, columns))
+        (_, fit, names, _), columns = read_model_file(path, lambda estimator, columns: (estimator, columns))
     print_notes(notes)
     if probabilities and not fit.strategy.has_probabilities:
-        raise InputError(f"{path!r} gives no probabilities: fit it again with -s max-wins -p probability=true.")
+        is_libsvm = columns is not None and columns.reading.get("is_open_ended")
+        advice = "train it again with -b 1" if is_libsvm else "fit it again with -s max-wins -p probability=true"
+        raise InputError(f"{path!r} gives no probabilities: {advice}.")
     return fit, columns or ModelColumns.plain(names, fit.n_features)
 
 
-def _predict_chunk(fit: "Fit", encoded: Any, probabilities: bool) -> tuple[Any, list[list[float]]]:
-    """Return the class number of each row and, if they are wanted, one list of probabilities for each class."""
+def _predict_chunk(fit: "Fit", encoded: Any, by_probability: bool, least: float | None) -> tuple[Any, Any]:
+    """Return the class number of each row, unless its probability is under ``least``; and any probabilities."""
     from mcframe.estimator.inputs import require_finite
+    from mcframe.selection.scorecard import UNANSWERED
 
-    if not probabilities:
-        return fit.predict(require_finite(encoded)), []
+    if not by_probability:
+        return fit.predict(require_finite(encoded)), None
     chances = fit.probabilities(require_finite(encoded))
-    return chances.argmax(axis=1), chances.T.tolist()
+    predicted = chances.argmax(axis=1)
+    predicted[chances.max(axis=1) < (least or 0)] = UNANSWERED
+    return predicted, chances

@@ -102,6 +102,26 @@ def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
     return {key: code for code, key in enumerate(keys) if key in unique}
 
 
+def spellings_of(feature: Feature, missing: Sequence[str]) -> dict[str, int]:
+    """List the usual texts of each category's code, and of −1 for a missing cell, for a program that only looks up."""
+    categories = feature.categories or ()
+    codes = {case(text): -1 for text in MISSING for case in (str.lower, str.upper, str.title)}
+    codes = dict(sorted(codes.items())) | dict.fromkeys(("NaN", "<NA>", "NaT", *missing), -1)
+    for value, code in _codes_by_value(categories).items():
+        texts = (value, value.title(), value.upper()) if isinstance(value, str) else (str(value), text_of(value))
+        codes |= dict.fromkeys(texts, code)
+    return codes | {text: code for code, text in enumerate(categories)}
+
+
+def class_numbers(labels: Array, classes: Array) -> Array:
+    """Return each label's position among the classes, or −1. A number matches the text that spells it."""
+    texts = list(map(text_of, classes.tolist()))
+    exact, by_value = {text: number for number, text in enumerate(texts)}, _codes_by_value(texts)
+    given = list(map(text_of, labels.tolist()))
+    numbers = {text: exact.get(text, by_value.get(normalised(text), -1)) for text in set(given)}
+    return np.array([numbers[text] for text in given], dtype=int)
+
+
 def decoded(feature: Feature, values: Array) -> Cells:
     """Turn a column of `Dataset.X` back into cells."""
     if feature.categories is None:

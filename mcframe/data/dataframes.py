@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
-from mcframe.data.align import ColumnAligner, are_named, columns_by_name
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name, spellings_of
 from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, left_out_notes, reason_to_leave_out
 from mcframe.data.inference.features import feature_matrix
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import Cells, Notation, is_number, text_of
 from mcframe.data.table.columns import Column, Feature
+from mcframe.data.table.numbered import categorical_columns
 from mcframe.errors import InputError
 from mcframe.messages import counted, listing, quoted
 
@@ -41,12 +42,13 @@ def _matrix(X: Any) -> Array:
     return np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _series(X: Any) -> list[Any]:
-    """Return the columns of a frame or an array."""
+def _series(X: Any, positions: Sequence[int] | None = None) -> list[Any]:
+    """Return the columns of a frame or an array: all, or those at some positions."""
     if hasattr(X, "iloc") and X.ndim == 2:
-        return [X.iloc[:, index] for index in range(X.shape[1])]
+        return [X.iloc[:, index] for index in positions or range(X.shape[1])]
     if hasattr(X, "columns"):
-        return [X[name] for name in getattr(X, "column_names", X.columns)]
+        keys = list(getattr(X, "column_names", X.columns))
+        return [X[keys[index]] for index in positions or range(len(keys))]
     return list(_two_dimensional(_matrix(X)).T)
 
 
@@ -101,12 +103,38 @@ def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
         _require_width(rows.shape[1], features)
         _require_codes(rows, features)
         return rows if rows.dtype.kind == "f" else rows.astype(float)
-    series, present = _series(X), column_names(X)
-    if present and (are_named(features) or {feature.name for feature in features} <= set(present)):
-        series = [series[index] for index in columns_by_name(features, present, "The data frame")]
+    series = _series_of(X, features)
     _require_width(len(series), features)
     aligner = ColumnAligner(features, Notation(), notes, in_file=False)
     return aligner.rows(list(map(_cells, series)), _place)
+
+
+def _series_of(X: Any, features: Sequence[Feature]) -> list[Any]:
+    """Return the columns of the features if they can be found by name, and else all."""
+    present = column_names(X)
+    if present and (are_named(features) or {feature.name for feature in features} <= set(present)):
+        return _series(X, columns_by_name(features, present, "The data frame" if hasattr(X, "shape") else "The dict"))
+    return _series(X)
+
+
+def relearnt_features(X: Any, features: Sequence[Feature]) -> tuple[Feature, ...] | None:
+    """Return the features with the categories that these rows have, or None if the rows lack some of the columns."""
+    if present := column_names(X):
+        has_all = None not in names.match([feature.name for feature in features], present)
+    else:
+        has_all = (X if hasattr(X, "shape") else _matrix(X)).shape[1:] == (len(features),)
+    if not has_all or not (categorical_columns(features) and (hasattr(X, "columns") or holds_text(X))):
+        return tuple(features) if has_all else None
+
+    def relearnt(feature: Feature, series: Any) -> Feature:
+        # A category keeps its old spelling, and one that was declared stays one even if it reads "NA".
+        column = Column.of(feature.name, _cells(series), Notation()).as_text()
+        known, texts = spellings_of(feature, ()), column.texts or ()
+        kept = {(feature.categories or ())[known[text]] for text in texts if known.get(text, -1) >= 0}
+        return Feature(feature.name, tuple(sorted(kept | set(column.categories[0]) - known.keys())))
+
+    pairs = zip(features, _series_of(X, features), strict=True)
+    return tuple(feature if feature.categories is None else relearnt(feature, series) for feature, series in pairs)
 
 
 def _require_width(width: int, features: Sequence[Feature]) -> None:

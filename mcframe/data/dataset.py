@@ -12,6 +12,7 @@ from mcframe.data import dataframes
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded
 from mcframe.data.inference.features import missing_notes
 from mcframe.data.notes import Notes
+from mcframe.data.records import as_frame
 from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.columns import Column, Feature
@@ -53,6 +54,7 @@ class Dataset:
 
         from mcframe.estimator.inputs import as_input_errors
 
+        X = as_frame(X)
         features, header, notes = None, dataframes.column_names(X), Notes()
         ignored: dict[str, str] = {}
         if like is not None:
@@ -73,6 +75,15 @@ class Dataset:
         groups = None if groups is None else np.asarray(groups)
         target = target if isinstance(target, str) and target not in (header or ()) else ""
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
+
+    @classmethod
+    def with_columns(cls, X: Any, y: Any, features: Sequence[Feature]) -> "Dataset":
+        """Build a data set of just these source columns, with its own categories; or as `of` does, if X lacks one."""
+        if isinstance(X, Dataset):
+            return replace(X, y=np.asarray(y), notes=())
+        if (own := dataframes.relearnt_features(as_frame(X), features)) is None:
+            return cls.of(X, y)
+        return replace(cls.of(X, y, like=cls("", np.empty((0, len(own))), np.empty(0), own)), notes=())
 
     def rows_for(self, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
         """Return these rows as a data set with those features would hold them, and the notes on that."""
@@ -131,7 +142,7 @@ def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple
     if isinstance(X, Dataset):
         return X.rows_for(features)
     notes = Notes()
-    return dataframes.aligned_rows(X, features, notes), tuple(notes)
+    return dataframes.aligned_rows(as_frame(X), features, notes), tuple(notes)
 
 
 def _labels(y: Any) -> Any:

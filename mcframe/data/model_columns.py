@@ -4,8 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
 from mcframe.arrays import Rows
-from mcframe.data.dataset import Feature
+from mcframe.data.dataset import Feature, rows_with_features
+from mcframe.data.formats import libsvm
 from mcframe.data.preprocessing import Preprocessor
 
 
@@ -23,8 +27,19 @@ class ModelColumns:
         """Return the columns of an estimator that was saved alone: by its feature names, or else by position."""
         return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
 
+    def rows_of(self, X: Any) -> tuple[Rows, tuple[str, ...]]:
+        """Convert rows in memory to the form of `Dataset.X`, and return the notes on that too."""
+        if self.reading.get("is_open_ended") and len(shape := getattr(X, "shape", ())) == 2:
+            if sparse.issparse(X):  # Like a LIBSVM file, it may end at its last entry.
+                return libsvm.widened(sparse.csr_array(X, dtype=float), len(self.features)), ()
+            if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and shape[1] > len(self.features):
+                return X, ()
+        return rows_with_features(X, self.features)
+
     def encode(self, rows: Rows) -> Rows:
         """Turn rows in the form of `Dataset.X` into those that the estimator takes."""
+        if self.reading.get("is_open_ended"):
+            return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
         return rows if self.encoding is None else self.encoding.transform(rows)
 
     def out_of_range_notes(self, rows: Rows) -> list[str]:

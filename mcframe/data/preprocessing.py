@@ -57,6 +57,13 @@ class Preprocessor:
         columns = np.repeat(coded, [part.size for part in codes])
         return cls(numeric, fill, shift, factor, columns, np.concatenate([np.empty(0), *codes]))
 
+    @property
+    def scale(self) -> str:
+        """The one of `SCALES` that gives such numbers."""
+        if not self.shift.any():
+            return "none" if (self.factor == 1).all() else "standard"
+        return "standard" if np.array_equal(self.shift, self.fill) else "minmax"
+
     def transform(self, X: Rows) -> Rows:
         """Encode any rows. A category that training never saw gets 0 in all its feature's columns."""
         indicators = _codes(X, self.indicator_columns) == self.indicator_codes
@@ -83,8 +90,8 @@ class Preprocessor:
 
 
 def _codes(X: Rows, columns: Array) -> Array:
-    codes = X[:, columns]
-    return np.nan_to_num(codes.toarray() if sparse.issparse(codes) else codes, nan=-1)
+    codes = X[:, columns].toarray() if sparse.issparse(X) else X[:, columns]
+    return np.where(np.isnan(codes), -1, codes)
 
 
 def _dense_statistics(X: Array, scale: str) -> tuple[Array, Array, Array]:

@@ -174,14 +174,19 @@ class _IndexMatcher:
 
     def rows(self, block: Block) -> tuple[Rows, list[str] | None]:
         """Return the features and labels of a block."""
+        labels = libsvm.canonical_labels(block.columns[0], self._trained.labels)
+        return self._features(block), labels if any(labels) else None
+
+    def _features(self, block: Block) -> Rows:
+        if self._trained.is_open_ended:
+            return libsvm.with_norm_of_the_rest(block.entries, self._base, self._end)
         libsvm.require_base(block.entries, self._base, self._table.places(block.lines))
         if block.entries.shape[1] > self._end and block.entries.nnz:
             beyond = f"{self._table.name} has indices above {self._end - 1:,}, which training never saw"
             if self._trained.format != "libsvm":
                 raise InputError(f"{beyond}: check that it has the features of the training file.")
             self._notes.add(f"{beyond}: they are left out.")
-        labels = libsvm.canonical_labels(block.columns[0], self._trained.labels)
-        return libsvm.widened(block.entries, self._end)[:, self._indices], labels if any(labels) else None
+        return libsvm.widened(block.entries, self._end)[:, self._indices]
 
     def no_rows(self) -> tuple[Rows, list[str] | None]:
         """Return what `rows` would for an empty block."""

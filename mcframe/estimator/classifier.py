@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import validate_data
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.cost import Cost
@@ -16,6 +15,7 @@ from mcframe.engine.prediction.history import Match, history
 from mcframe.engine.training.fit import Fit, fit
 from mcframe.errors import InputError
 from mcframe.estimator import inputs
+from mcframe.estimator.attributes import SvmAttributes
 from mcframe.estimator.components import components_of
 from mcframe.estimator.options import path_for, replacement
 from mcframe.interfaces.component import parameter_defaults
@@ -26,13 +26,6 @@ from mcframe.registry.discovery import KINDS
 from mcframe.runtime.memory import cache_bytes
 from mcframe.runtime.threads import thread_budget
 
-_FLOATS = (np.float64, np.float32)
-
-
-def _is_plain(X: Any) -> bool:
-    """Say whether X needs no `validate_data`, which takes as long as predicting a row or fitting a few dozen."""
-    return type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.size > 0
-
 
 def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     strategy = getattr(estimator, "strategy_", None) or resolve("strategy", estimator.strategy)
@@ -41,7 +34,7 @@ def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     return True
 
 
-class MulticlassClassifier(ClassifierMixin, BaseEstimator):
+class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier made of four components. `mcframe.make` is the short way to build one.
 
     It does not scale the features; put it in a ``Pipeline`` after a scaler.
@@ -66,6 +59,8 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         The fitted strategy, and the kernel with its data-dependent defaults fixed.
     support_
         For a kernel model, the indices of the support vectors among the rows passed to `fit`.
+    support_vectors_, n_support_, coef_, intercept_, n_iter_, fit_status_
+        As in scikit-learn's SVMs, where the model has such a thing.
     status_
         "optimum"; "stationary point" where convexity is not known; or "not converged".
     iterations_
@@ -167,6 +162,12 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
         with thread_budget(self.n_jobs):
             return self._fit.probabilities(X)
 
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def margins(self, X: Any) -> Array:
         """For a pairwise strategy, return every pair machine's decision value, of shape (rows, classes, classes).
 
@@ -203,7 +204,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any) -> Rows:
         if not hasattr(self, "fit_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        if not (_is_plain(X) and X.shape[1] == self.n_features_in_) or hasattr(self, "feature_names_in_"):
+        if not (inputs.is_plain(X) and X.shape[1] == self.n_features_in_) or hasattr(self, "feature_names_in_"):
             shape: Any = getattr(X, "shape", ())
             if self.kernel_ and self.kernel_.precomputed and len(shape) == 2 and shape[1] != self.n_features_in_:
                 raise InputError(
@@ -211,8 +212,7 @@ class MulticlassClassifier(ClassifierMixin, BaseEstimator):
                     f"{self.n_features_in_}, but X has {shape[1]} features, while "
                     f"{type(self).__name__} is expecting {self.n_features_in_} features as input."
                 )
-            with inputs.as_input_errors():
-                X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False)
+            X = inputs.validated(self, X)
         return inputs.require_finite(X)
 
 
@@ -223,11 +223,10 @@ def fit_estimator(
     components, before = components_of(estimator), dict(vars(estimator))
     components.validate()
     try:
-        if _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in inputs.LABEL_KINDS:
+        if inputs.is_plain(X, y):
             estimator.__dict__.pop("feature_names_in_", None)
         else:
-            with inputs.as_input_errors():  # This also records the names of the features.
-                X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False)
+            X, y = inputs.validated(estimator, X, y)
         X = inputs.require_finite(X)
         if components.kernel.precomputed:
             inputs.require_square(X.shape)

@@ -15,10 +15,18 @@ from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 from mcframe.messages import listing
 
+_FLOATS = (np.float64, np.float32)
 #: The kinds of NumPy array in which every value is a sound label: booleans, integers and text.
 LABEL_KINDS = "biuU"
 #: So many classes, with under two rows each on average, can only be identifiers.
 _IDENTIFIER_CLASSES = 200
+
+
+def is_plain(X: Any, *y: Any) -> bool:
+    """Say whether rows, and any labels, need no `validate_data`, which takes as long as fitting a few dozen rows."""
+    return (type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.size > 0) and all(
+        type(labels) is np.ndarray and labels.shape == X.shape[:1] and labels.dtype.kind in LABEL_KINDS for labels in y
+    )
 
 
 @contextlib.contextmanager
@@ -30,6 +38,16 @@ def as_input_errors() -> Iterator[None]:
         raise
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def validated(estimator: Any, X: Any, *y: Any) -> Any:
+    """Call scikit-learn's `validate_data`. With labels it records the features, and without it checks them."""
+    from sklearn.utils.validation import validate_data
+
+    with as_input_errors():
+        return validate_data(
+            estimator, X, *y, reset=bool(y), accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False
+        )
 
 
 def require_finite(X: Rows) -> Rows:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.interfaces.component import Component
+from mcframe.interfaces.component import Component, is_in_force
 from mcframe.interfaces.kernel import Kernel
 
 if TYPE_CHECKING:
@@ -71,6 +71,14 @@ class MulticlassStrategy(Component, ABC):
         """
         return math.inf
 
+    def formula(self) -> tuple[str, dict[str, Any]] | None:
+        """Once fitted, return the name and the values of a standard rule that gives this strategy, or None.
+
+        Only such a strategy can be exported. The guide to plugins lists the rules. A subclass that overrides how
+        scores are found does not inherit its parent's formula.
+        """
+        return None
+
 
 class PairwiseStrategy(MulticlassStrategy):
     """A rule that decides each row by matches between pairs of classes. Only `decide` is required.
@@ -110,3 +118,8 @@ class PairwiseStrategy(MulticlassStrategy):
     def sensitivity(self) -> float:
         # A score may sum a class's margins. Matches too close to call are noticed as they are played.
         return float(self.order_.size)
+
+
+def formula_of(strategy: MulticlassStrategy) -> tuple[str, dict[str, Any]] | None:
+    """Return a fitted strategy's formula, unless a subclass has since changed what it stands for."""
+    return strategy.formula() if is_in_force(strategy, "formula", "scores", "decide", "probabilities") else None

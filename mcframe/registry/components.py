@@ -5,7 +5,7 @@ from typing import Any
 from mcframe.errors import InputError
 from mcframe.interfaces.component import Component
 from mcframe.registry.adapters import FunctionKernel, ScikitLearnClassifier
-from mcframe.registry.discovery import KINDS, registry
+from mcframe.registry.discovery import ALL_KINDS, registry
 
 
 def instantiate(kind: str, given: Any) -> Any:
@@ -17,7 +17,7 @@ def instantiate(kind: str, given: Any) -> Any:
 
 def resolve(kind: str, given: Any) -> Any:
     """Return a component of that kind, through an adapter where one is needed."""
-    component, base = instantiate(kind, given), KINDS[kind][0]
+    component, base = instantiate(kind, given), ALL_KINDS[kind][0]
     if isinstance(component, base):
         return component
     if kind == "kernel" and callable(component) and not isinstance(component, Component):

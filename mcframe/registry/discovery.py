@@ -15,18 +15,21 @@ import pluggy
 from mcframe.errors import InputError, unknown
 from mcframe.interfaces.classifier import BinaryClassifier
 from mcframe.interfaces.component import parameter_defaults
+from mcframe.interfaces.exporter import Exporter
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solver
 from mcframe.interfaces.strategy import MulticlassStrategy
 from mcframe.registry import hooks
 
-#: Each kind of component, with its abstract class and its hook.
+#: Each kind of component of an estimator, with its abstract class and its hook.
 KINDS: dict[str, tuple[type, str]] = {
     "strategy": (MulticlassStrategy, "mcframe_strategies"),
     "kernel": (Kernel, "mcframe_kernels"),
     "classifier": (BinaryClassifier, "mcframe_classifiers"),
     "solver": (Solver, "mcframe_solvers"),
 }
+#: All that a plugin can announce.
+ALL_KINDS = KINDS | {"exporter": (Exporter, "mcframe_exporters")}
 #: Other libraries' names, whose nearest spelling here would be another method: "ovo" is not "ovr".
 _CALLED_ELSEWHERE = dict.fromkeys(("ovo", "one-vs-one", "1-v-1"), "max-wins") | {"sigmoid": "tanh"}
 #: The environment variable that lists, with commas, the entry points or distributions not to load.
@@ -61,7 +64,7 @@ class Fault:
 class Registry:
     """Every component by kind and name. An alias leads to the entry of its class's first name."""
 
-    entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
+    entries: dict[str, dict[str, Entry]] = field(default_factory=lambda: {kind: {} for kind in ALL_KINDS})
     faults: list[Fault] = field(default_factory=list)
 
     def find(self, kind: str, name: str) -> Entry:
@@ -102,7 +105,7 @@ class Registry:
                 self.entries[kind][name] = entry
 
     def _objection(self, kind: str, name: Any, cls: Any) -> str | None:
-        base = KINDS[kind][0]
+        base = ALL_KINDS[kind][0]
         if not isinstance(name, str) or not re.fullmatch(r"[^\s,=.]+", name):
             return "needs a name without spaces, commas, dots or equals signs"
         if not (isinstance(cls, type) and issubclass(cls, base)):
@@ -139,7 +142,7 @@ def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
     manager = pluggy.PluginManager(hooks.GROUP)
     manager.add_hookspecs(hooks)
     manager.register(plugin)
-    names = [hook for _, hook in KINDS.values()]
+    names = [hook for _, hook in ALL_KINDS.values()]
     implemented = [caller.name for caller in manager.get_hookcallers(plugin) or []]
     for name in implemented:
         if name not in names:
@@ -149,7 +152,7 @@ def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
     if not implemented:
         raise InputError(f"It has no hook: mark one of {', '.join(names)} with @mcframe.hookimpl.")
     announced = []
-    for kind, (_, hook) in KINDS.items():
+    for kind, (_, hook) in ALL_KINDS.items():
         for table in getattr(manager.hook, hook)():
             if not isinstance(table, dict):
                 raise InputError(f"{hook} must return a dict of names and classes, not {table!r}.")

@@ -1,4 +1,4 @@
-"""The four hooks. Each only announces classes by name; behaviour lives in the abstract classes."""
+"""The five hooks. Each only announces classes by name; behaviour lives in the abstract classes."""
 
 import pluggy
 
@@ -6,7 +6,7 @@ import pluggy
 GROUP = "mcframe"
 
 hookspec = pluggy.HookspecMarker(GROUP)
-#: Marks a plugin's ``mcframe_kernels``, ``mcframe_solvers``, ``mcframe_classifiers`` or ``mcframe_strategies``.
+#: Marks a plugin's function, such as ``mcframe_kernels``, as one of the hooks below.
 hookimpl = pluggy.HookimplMarker(GROUP)
 
 
@@ -28,3 +28,8 @@ def mcframe_classifiers() -> dict[str, type] | None:
 @hookspec
 def mcframe_strategies() -> dict[str, type] | None:
     """Subclasses of `MulticlassStrategy` by name."""
+
+
+@hookspec
+def mcframe_exporters() -> dict[str, type] | None:
+    """Subclasses of `Exporter` by name."""

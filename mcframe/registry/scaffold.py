@@ -9,14 +9,16 @@ from string import Template
 
 import mcframe
 from mcframe.errors import InputError, unknown
-from mcframe.registry.discovery import KINDS, registry
+from mcframe.registry.discovery import ALL_KINDS, registry
 
-#: How ``mcframe compare`` is told to use a component of each kind.
-_FLAGS = {
-    "strategy": "-s max-wins,{}",
-    "kernel": "-s max-wins -k rbf,{}",
-    "classifier": "-s max-wins --classifier {}",
-    "solver": "-s max-wins --solver {}",
+#: The commands that try a component of each kind.
+_TRIALS = {
+    "strategy": "mcframe compare iris -s max-wins,{}",
+    "kernel": "mcframe compare iris -s max-wins -k rbf,{}",
+    "classifier": "mcframe compare iris -s max-wins --classifier {}",
+    "solver": "mcframe compare iris -s max-wins --solver {}",
+    "exporter": "mcframe fit iris -s one-vs-rest -k linear -o iris.mcframe\n"
+    "    mcframe export iris.mcframe -o iris.weights --to {}",
 }
 
 
@@ -31,8 +33,8 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
         "package": package,
         "distribution": package.replace("_", "-"),
         "cls": "".join(words if words[-1].lower() == kind else [*words, kind.capitalize()]),
-        "hook": KINDS[kind][1],
-        "flags": _FLAGS[kind].format(name),
+        "hook": ALL_KINDS[kind][1],
+        "trial": _TRIALS[kind].format(name),
         "version": mcframe.__version__,
     }
     templates = {
@@ -40,7 +42,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
         "README.md": "readme",
         f"{package}/__init__.py": "init",
         f"{package}/{kind}.py": kind,
-        f"tests/test_{package}.py": "test",
+        f"tests/test_{package}.py": "exporter_test" if kind == "exporter" else "test",
     }
     try:
         folder.mkdir()
@@ -58,8 +60,8 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
 
 
 def _require_free(name: str, kind: str, package: str, folder: Path) -> None:
-    if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
+    if kind not in ALL_KINDS:
+        raise unknown("kind", kind, ALL_KINDS)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError(
             f"{name!r} cannot name a package: start with a letter and use letters, digits and single hyphens, "

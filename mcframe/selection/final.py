@@ -30,6 +30,13 @@ def training_rows(dataset: Dataset, evaluation: EvaluationSettings) -> int:
     return dataset.train_rows if held_out and dataset.train_rows else dataset.y.size
 
 
+def customary_notes(dataset: Dataset, evaluation: EvaluationSettings) -> list[str]:
+    """Return a note if some rows will not train."""
+    rows = training_rows(dataset, evaluation)
+    note = f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."
+    return [note] if rows < dataset.y.size else []
+
+
 def fit_final(
     candidate: Candidate,
     dataset: Dataset,

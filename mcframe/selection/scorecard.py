@@ -10,6 +10,8 @@ from mcframe.errors import unknown
 from mcframe.messages import listing
 from mcframe.selection.metrics import METRICS, resolve_metric
 
+#: The class number of a row that is given no class.
+UNANSWERED = -1
 #: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
 _MOST_UNKNOWN_LABELS = 10_000
 
@@ -29,15 +31,23 @@ class Scorecard:
         #: The correct, true and predicted rows of each class, the unknown labels last.
         self._counts = np.zeros((3, classes.size + _MOST_UNKNOWN_LABELS + 1), np.int64)
         self._unlabelled = 0
+        #: All the rows so far, and those that were given a class.
+        self.offered, self.answered = 0, 0
 
     @property
     def rows(self) -> int:
-        """The rows that had a label."""
+        """The rows that had a label and an answer."""
         return int(self._counts[1].sum())
 
-    def add(self, labels: Sequence[str], predicted: Array) -> None:
-        """Count some rows, given the class number that each was given."""
+    def add(self, labels: Sequence[str] | None, predicted: Array) -> None:
+        """Count some rows, given their labels if they have any, and the class number that each was given."""
+        self.offered += predicted.size
+        self.answered += int(np.count_nonzero(predicted != UNANSWERED))
+        if labels is None:
+            return
         for (label, guess), count in Counter(zip(labels, predicted.tolist(), strict=True)).items():
+            if guess == UNANSWERED:
+                continue
             if not label:
                 self._unlabelled += count
                 continue

@@ -43,8 +43,9 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     stored = field(record, "encoding", dict, type(None))
     encoding = None if stored is None else _read_encoding(stored, len(names), reader)
     width = len(names) if encoding is None else encoding.numeric.size + encoding.indicator_columns.size
-    require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
     reading = {name: reader.value(value) for name, value in field(record, "reading", dict).items()}
+    width += bool(reading.get("is_open_ended"))
+    require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
     return ModelColumns(encoding, features, field(record, "target", str), reading)
 
 

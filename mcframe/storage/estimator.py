@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.machines import KernelMachines, Machines
-from mcframe.engine.prediction.matches import pairs_of
+from mcframe.engine.prediction.machines import KernelMachines, Machines, pair_rows
 from mcframe.engine.training.fit import Fit
 from mcframe.errors import InputError
 from mcframe.interfaces.component import unfitted_copy
@@ -34,6 +33,8 @@ class StoredEstimator(NamedTuple):
     params: dict[str, Any]
     fit: Fit
     feature_names: list[str] | None
+    #: For an `SVC` or a `NuSVC`: its own record, and the reader of that record's values.
+    svc: tuple[Any, ComponentReader] | None = None
 
 
 def write_params(estimator: MulticlassClassifier, writer: ComponentWriter) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def read_estimator(record: Any, reader: ComponentReader) -> StoredEstimator:
         _require_pairs(strategy, present.size)
     fit = Fit(strategy, kernel, classes, present, n_features, tuple(reader.machines), support, status, iterations)
     _require_scores(fit)
-    return StoredEstimator(params, fit, names)
+    return StoredEstimator(params, fit, names, (record["svc"], reader) if "svc" in record else None)
 
 
 def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:
@@ -105,9 +106,7 @@ def _require_pairs(strategy: PairwiseStrategy, n_classes: int) -> None:
     paired = isinstance(machines, Machines) and 2 * len(machines) == n_classes * (n_classes - 1)
     require(paired, "there is not one machine for each pair of classes")
     if isinstance(machines, KernelMachines) and machines.class_starts is not None:
-        entries, (first, second) = machines.coefficients.tocoo(), pairs_of(n_classes)
-        own = np.searchsorted(machines.class_starts, entries.col, side="right") - 1
-        require(((own == first[entries.row]) | (own == second[entries.row])).all(), "a pair uses a third class's rows")
+        require(pair_rows(machines) is not None, "a pair uses a third class's rows")
 
 
 def _require_scores(fit: Fit) -> None:

@@ -23,10 +23,12 @@ from mcframe.storage.columns import write_columns
 from mcframe.storage.components import ComponentWriter, UnregisteredError
 from mcframe.storage.estimator import StoredEstimator, write_estimator, write_params
 from mcframe.storage.loading import KIND, OWN, read_model, read_model_file
+from mcframe.storage.svc import estimator_of, read_svc, write_svc
 from mcframe.storage.values import MalformedError, UnstorableError
+from mcframe.svc.estimators import BaseSVC
 
 
-def save(model: MulticlassClassifier | Model, path: str | os.PathLike[str]) -> None:
+def save(model: MulticlassClassifier | BaseSVC | Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator, or a `Model`, to one file of arrays and JSON, whole or not at all.
 
     Every component must come from an installed plugin, and hold only arrays, plain values, containers of them
@@ -36,7 +38,7 @@ def save(model: MulticlassClassifier | Model, path: str | os.PathLike[str]) -> N
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote: a `MulticlassClassifier`, or a `Model` if that is what was saved.
+    """Read what `save` wrote, as an object of the class that was saved; or a model file of LIBSVM, as a `Model`.
 
     Only components of installed plugins are built, and nothing from the file is run. A file that is truncated,
     damaged, malformed or in a newer format raises `InputError`, as does one whose plugin is missing.
@@ -45,16 +47,18 @@ def load(path: str | os.PathLike[str]) -> Any:
     return read_model_file(path, _built)
 
 
-def _built(stored: StoredEstimator, columns: ModelColumns | None) -> MulticlassClassifier | Model:
+def _built(stored: StoredEstimator, columns: ModelColumns | None) -> MulticlassClassifier | BaseSVC | Model:
     estimator = set_fit(MulticlassClassifier(**stored.params), stored.fit)
     if stored.feature_names is not None:
         estimator.feature_names_in_ = np.array(stored.feature_names, dtype=object)
+    if stored.svc is not None:
+        return read_svc(stored.svc[0], estimator, stored.svc[1])
     return estimator if columns is None else Model(estimator, **vars(columns))
 
 
 def require_saveable(estimator: Any) -> None:
     """Refuse an unfitted estimator that `save` would refuse once fitted, as far as a fit of a few rows shows."""
-    _require_ours(estimator)
+    _require_ours(estimator, "saved")
     writer = ComponentWriter()
     with _refusals():
         write_params(estimator, writer)
@@ -76,12 +80,34 @@ def _fitted_on_a_few_rows(estimator: MulticlassClassifier) -> MulticlassClassifi
     return None
 
 
-def _require_ours(estimator: Any) -> None:
-    if type(estimator) is not MulticlassClassifier:
-        raise InputError(
-            f"A {type(estimator).__name__} cannot be saved: a model file holds a classifier from mcframe.make, or a "
-            "mcframe.Model. `mcframe fit` makes one that includes scaling; of a search, save its best_estimator_."
+def parts_of(model: Any, purpose: str) -> tuple[MulticlassClassifier, ModelColumns | None]:
+    """Return the fitted estimator of anything that can be "saved" or "exported", and its columns if it has any."""
+    estimator = model.estimator if isinstance(model, Model) else model
+    estimator = estimator_of(model) if isinstance(model, BaseSVC) else estimator
+    _require_ours(estimator, purpose)
+    if not hasattr(estimator, "fit_"):
+        raise InputError(f"This estimator is not fitted, so it cannot be {purpose}: call fit first.")
+    if not isinstance(model, Model):
+        return estimator, None
+    return estimator, ModelColumns(model.encoding, model.features, model.target, model.reading)
+
+
+def _require_ours(estimator: Any, purpose: str) -> None:
+    if type(estimator) is MulticlassClassifier:
+        return
+    if hasattr(estimator, "best_estimator_"):
+        advice = "Of a search, give its best_estimator_"
+    elif hasattr(estimator, "steps"):
+        advice = (
+            "To have imputation, categories and scaling inside, train with mcframe.fit(X, y, params={...}), whose "
+            "Model takes raw rows. For any other steps, keep the whole pipeline with joblib.dump"
         )
+    else:
+        advice = "Train one of those, or keep this one with joblib.dump"
+    raise InputError(
+        f"A {type(estimator).__name__} cannot be {purpose}: that takes a mcframe.Model, or a classifier of "
+        f"mcframe.make, mcframe.SVC or mcframe.NuSVC. {advice}."
+    )
 
 
 @contextlib.contextmanager
@@ -102,18 +128,13 @@ def _refusals() -> Iterator[None]:
         raise InputError(f"This model cannot be saved, since it would not load: {error}.") from error.__cause__
 
 
-def _described(model: MulticlassClassifier | Model) -> tuple[int, dict[str, Any], dict[str, Array]]:
+def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[int, dict[str, Any], dict[str, Array]]:
     """Return the format, header and arrays of a model's file, once they are known to load."""
-    estimator = model.estimator if isinstance(model, Model) else model
-    _require_ours(estimator)
-    if not hasattr(estimator, "fit_"):
-        raise InputError("This estimator is not fitted, so there is nothing to save: call fit first.")
-    writer, columns = ComponentWriter(), None
-    if isinstance(model, Model):
-        columns = ModelColumns(model.encoding, model.features, model.target, model.reading)
+    (estimator, columns), writer = parts_of(model, "saved"), ComponentWriter()
     with _refusals():
+        svc = {"svc": write_svc(model, writer)} if isinstance(model, BaseSVC) else {}
         content = {
-            "estimator": write_estimator(estimator, writer),
+            "estimator": write_estimator(estimator, writer) | svc,
             "columns": columns and write_columns(columns, writer),
         }
         plugins = [

@@ -13,6 +13,7 @@ from mcframe.storage.archive import read_archive
 from mcframe.storage.columns import read_columns
 from mcframe.storage.components import ComponentReader
 from mcframe.storage.estimator import StoredEstimator, read_estimator
+from mcframe.storage.libsvm_model import is_libsvm_model, read_libsvm_model
 from mcframe.storage.values import MalformedError, field, require
 
 #: The newest format. A model is written in the oldest that holds it.
@@ -28,6 +29,8 @@ Builder = Callable[[StoredEstimator, ModelColumns | None], Built]
 
 def read_model_file(path: str | os.PathLike[str], build: Builder[Built]) -> Built:
     """Read a file, and return what ``build`` makes of it. `mcframe.load` says what is refused."""
+    if is_libsvm_model(path):
+        return build(*read_libsvm_model(path))
     _, header, arrays = read_archive(path, KIND, FORMAT)
     name = repr(os.fspath(path))
     try:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from unittest import SkipTest
 
 from mcframe.errors import InputError, place_of, unknown
-from mcframe.registry.discovery import KINDS, registry
-from mcframe.testing import components, estimators, kernels, solvers
+from mcframe.registry.discovery import ALL_KINDS, registry
+from mcframe.testing import components, estimators, exporters, kernels, solvers
 from mcframe.testing.rules import Mismatch, Rule
 from mcframe.testing.subject import ComponentUnderTest
 
@@ -21,7 +21,7 @@ RULES: dict[str, list[Rule]] = {
         "classifier": estimators.RULES,
         "solver": solvers.RULES,
     }.items()
-}
+} | {"exporter": [components.FIRST[0], *exporters.RULES]}
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def checks_for(component: Any) -> list[Check]:
         def test_conforms(check):
             check()
 
-    ``component`` is an installed name, a class or an instance of a kernel, solver, classifier or strategy.
+    ``component`` is an installed name, a class or an instance of a component of any kind.
     Pass an instance to check other parameters than the defaults. Anything else raises `InputError`.
     """
     return [Check(*pair) for pair in _applicable(component)]
@@ -103,9 +103,9 @@ def checks_for(component: Any) -> list[Check]:
 def _applicable(component: Any) -> list[tuple[Rule, ComponentUnderTest]]:
     given = _named(component) if isinstance(component, str) else component
     cls = given if isinstance(given, type) else type(given)
-    kind = next((kind for kind, (base, _) in KINDS.items() if issubclass(cls, base)), None)
+    kind = next((kind for kind, (base, _) in ALL_KINDS.items() if issubclass(cls, base)), None)
     if kind is None:
-        bases = ", ".join(f"mcframe.{base.__name__}" for base, _ in KINDS.values())
+        bases = ", ".join(f"mcframe.{base.__name__}" for base, _ in ALL_KINDS.values())
         raise InputError(f"{component!r} is not a component: subclass one of {bases}.")
     try:
         subject = ComponentUnderTest(kind, given() if inspect.isclass(given) else given)

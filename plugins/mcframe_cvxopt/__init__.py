@@ -1,5 +1,7 @@
 """The reference solver. cvxopt is under the GPL, and is imported only when asked to solve."""
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
@@ -16,6 +18,8 @@ class CVXOPT(mcframe.Solver):
     ``max_iter`` limits the rounds of convex problems that an indefinite one takes.
     """
 
+    problem_kinds = ("dual", "nu")
+
     def __init__(self, tol: float = 1e-3, max_iter: int = 200) -> None:
         self.tol = tol
         self.max_iter = max_iter
@@ -24,15 +28,15 @@ class CVXOPT(mcframe.Solver):
         self.require_number("tol", above=0)
         self.require_number("max_iter", above=0, whole=True)
 
-    def solve(self, problem: mcframe.DualProblem, start: np.ndarray | None = None) -> mcframe.Solution:
+    def solve(self, problem: Any, start: np.ndarray | None = None) -> mcframe.Solution:
         if len(problem.gram) > MOST_ROWS:
             raise mcframe.UnsupportedError(
                 f"cvxopt takes problems of at most {MOST_ROWS:,} rows and this one has {len(problem.gram):,}: "
                 "use the solver smo."
             )
-        from mcframe_cvxopt.rounds import solve
+        from mcframe_cvxopt.rounds import solve, solve_nu
 
-        return solve(problem, start, float(self.tol), int(self.max_iter))
+        return (solve_nu if problem.kind == "nu" else solve)(problem, start, float(self.tol), int(self.max_iter))
 
 
 @mcframe.hookimpl

@@ -1,4 +1,4 @@
-"""One convex problem, by cvxopt: minimise ½ αᵀPα + qᵀα with 0 ≤ α ≤ u and equal group sums."""
+"""One convex problem, by cvxopt: minimise ½ αᵀPα + qᵀα with 0 ≤ α ≤ u and equal or fixed group sums."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ import numpy as np
 from scipy import linalg
 
 import mcframe
+
+Problem = mcframe.DualProblem | mcframe.NuProblem
 
 _OPTIONS = {"show_progress": False, "abstol": 1e-13, "reltol": 1e-11, "feastol": 1e-10, "maxiters": 80}
 #: A row is wild if its kernel value with itself is this many times the typical one.
@@ -17,15 +19,20 @@ class OutOfTime(Exception):
     """The problem's deadline has passed."""
 
 
-def balance_rows(problem: mcframe.DualProblem) -> np.ndarray:
-    """Return each group's sum minus the first group's. All N conditions would have rank N − 1, which cvxopt refuses."""
-    member = (problem.groups == np.arange(problem.n_groups)[:, None]).astype(float)
-    return member[1:] - member[0]
+def equalities(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """Return A and b of the conditions Aα = b on the groups' sums.
+
+    Equal sums are each group's minus the first group's. All N conditions would have rank N − 1, which cvxopt refuses.
+    """
+    member = (problem.groups == np.arange(problem.groups.max() + 1)[:, None]).astype(float)
+    if isinstance(problem, mcframe.NuProblem):
+        return member, np.full(2, problem.total)
+    return member[1:] - member[0], np.zeros(len(member) - 1)
 
 
-def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
+def minimise(problem: Problem, P: np.ndarray, q: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, int]:
     """Return the minimiser, with each α that belongs on a bound put exactly there, and the iterations taken."""
-    n, A = q.size, balance_rows(problem)
+    n, (A, b) = q.size, equalities(problem)
     # In units of a typical α, cvxopt's absolute tolerances mean the same for every scale of kernel and bound.
     diagonal = np.maximum(np.diagonal(P), 1e-300)
     typical = float(np.minimum(diagonal, _WILD * np.median(diagonal)).mean())
@@ -65,7 +72,7 @@ def minimise(problem: mcframe.DualProblem, P: np.ndarray, q: np.ndarray, upper: 
         G,
         h,
         cvxopt.matrix(A),
-        cvxopt.matrix(np.zeros(len(A))),
+        cvxopt.matrix(b / common),
     )
     result = cvxopt.solvers.qp(*matrices, kktsolver=factorise, options=_OPTIONS)
     # No α of an interior point is on a bound. Of a slack and its multiplier, the smaller is the one that is 0.

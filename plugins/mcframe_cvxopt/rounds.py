@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 
 import mcframe
-from mcframe_cvxopt.interior import OutOfTime, balance_rows, minimise
+from mcframe_cvxopt.interior import OutOfTime, Problem, equalities, minimise
 
 #: A hard margin is solved with this bound on α · max|k|. An α that reaches it shows that the classes overlap.
 _HARD_BOUND = 1e10
@@ -30,12 +30,30 @@ def solve(problem: mcframe.DualProblem, start: np.ndarray | None, tol: float, mo
             found, taken = minimise(problem, P, -np.ones(len(Q)) - (0 if concave is None else concave @ alpha), upper)
         except (OutOfTime, ArithmeticError, ValueError):  # cvxopt reports a singular system as either.
             break
-        alpha, iterations = _settle(problem, Q, found, upper), iterations + taken
+        alpha, iterations = _settle(problem, Q, -1.0, found, upper), iterations + taken
         if (alpha[hard] > upper[hard] / 100).any():
             return dataclasses.replace(problem.solution(alpha, iterations, tol), status="unbounded")
         if problem.violation(alpha, Q @ alpha - 1) <= min(tol, 1e-6):
             break
     return problem.solution(alpha, iterations, tol, Q @ alpha - 1)
+
+
+def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, most_rounds: int) -> mcframe.Solution:
+    """As `solve`. With no linear term the solution does not depend on the scale of Q, so that is made 1."""
+    Q = problem.matrix()
+    unit = max(np.abs(Q).max(), 1e-280)
+    scaled, concave = Q / unit, None if problem.convex else _concave_part(Q / unit)
+    P = scaled if concave is None else scaled + concave
+    alpha, iterations = problem.feasible(np.zeros(len(Q))) if start is None else start, 0
+    for _ in range(1 if concave is None else most_rounds):
+        try:
+            found, taken = minimise(problem, P, 0 * alpha if concave is None else -concave @ alpha, problem.upper)
+        except (OutOfTime, ArithmeticError, ValueError):
+            break
+        alpha, iterations = _settle(problem, scaled, 0.0, found, problem.upper), iterations + taken
+        if problem.violation(alpha, Q @ alpha) <= problem.allowed_violation(alpha, Q @ alpha, min(tol, 1e-6)):
+            break
+    return problem.solution(alpha, iterations, tol, Q @ alpha)
 
 
 def _concave_part(Q: np.ndarray) -> np.ndarray | None:
@@ -44,14 +62,14 @@ def _concave_part(Q: np.ndarray) -> np.ndarray | None:
     return (vectors[:, negative] * -values[negative]) @ vectors[:, negative].T if negative.any() else None
 
 
-def _settle(problem: mcframe.DualProblem, Q: np.ndarray, alpha: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """Restore the balance that snapping to bounds disturbed, then solve exactly for the free rows."""
-    A = balance_rows(problem)
+def _settle(problem: Problem, Q: np.ndarray, linear: float, alpha: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """Restore the sums that snapping to bounds disturbed, then solve exactly for the free rows."""
+    A, b = equalities(problem)
     free = np.flatnonzero((alpha > 0) & (alpha < upper))
     alpha = alpha.copy()
     if free.size:
         room = np.minimum(alpha, upper - alpha)[free]
-        alpha[free] -= room * linalg.lstsq(A[:, free] * room, A @ alpha)[0]
+        alpha[free] -= room * linalg.lstsq(A[:, free] * room, A @ alpha - b)[0]
     alpha = problem.feasible(alpha)
     for _ in range(20):
         free = np.flatnonzero((alpha > 0) & (alpha < upper))
@@ -62,7 +80,7 @@ def _settle(problem: mcframe.DualProblem, Q: np.ndarray, alpha: np.ndarray, uppe
             break
         # Newton's step where the curvature is positive, and a long step downhill where it is not.
         values, vectors = np.linalg.eigh(basis.T @ Q[np.ix_(free, free)] @ basis)
-        slope = vectors.T @ (basis.T @ (Q[free] @ alpha - 1))
+        slope = vectors.T @ (basis.T @ (Q[free] @ alpha + linear))
         slope[np.abs(slope) < 1e-11] = 0
         direction = -basis @ (vectors @ (slope / np.maximum(values, 1e-12 * max(np.abs(Q).max(), 1e-280))))
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -34,6 +34,9 @@ class DensityStrategy(mcframe.MulticlassStrategy):
     def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
         return batch.shares(self.machines_)
 
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "shares", {"machines": self.machines_}
+
 
 class BalancedStrategy(DensityStrategy):
     """Weighs the rows by one joint problem, in which every class has the same total α and each α is at most 2/θ."""

@@ -1,5 +1,7 @@
 """The scatter SVM: the kernel-density problem with a coupling of −1/(N − 1) between classes, which makes it convex."""
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
@@ -35,3 +37,6 @@ class Scatter(BalancedStrategy):
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
         return batch.decisions(self.machines_) if self.bias else self.probabilities(batch)
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return ("highest", {"machines": self.machines_, "temperature": None}) if self.bias else super().formula()

@@ -7,6 +7,7 @@ import numpy as np
 
 import mcframe
 from mcframe_smo.descent import Descent
+from mcframe_smo.fixed_sums import solve_nu
 from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
@@ -17,6 +18,8 @@ class SMO(mcframe.Solver):
 
     ``max_iter`` limits each problem; None is 5 million, or 200 a row if that is more.
     """
+
+    problem_kinds = ("dual", "nu")
 
     def __init__(self, tol: float = 1e-3, max_iter: int | None = None) -> None:
         self.tol = tol
@@ -29,8 +32,9 @@ class SMO(mcframe.Solver):
         if self.max_iter is not None:
             self.require_number("max_iter", above=0, whole=True)
 
-    def solve(self, problem: mcframe.DualProblem, start: np.ndarray | None = None) -> mcframe.Solution:
-        return Descent(problem, start, float(self.tol), int(self._limit(len(problem.gram)))).run()
+    def solve(self, problem: Any, start: np.ndarray | None = None) -> mcframe.Solution:
+        arguments = problem, start, float(self.tol), int(self._limit(len(problem.gram)))
+        return solve_nu(*arguments) if problem.kind == "nu" else Descent(*arguments).run()
 
     def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
         many = ManyProblems([problems], float(self.tol), self._limit)

@@ -7,9 +7,10 @@ from mcframe_strategies.one_vs_rest import OneVsRest
 from mcframe_strategies.pairwise.adag import ADAG
 from mcframe_strategies.pairwise.ddag import DDAG
 from mcframe_strategies.pairwise.lazy_wins import LazyWins
+from mcframe_strategies.pairwise.libsvm_votes import LibsvmVotes
 from mcframe_strategies.pairwise.max_wins import MaxWins
 
-__all__ = ["ADAG", "DDAG", "ECOC", "CrammerSinger", "LazyWins", "MaxWins", "OneVsRest"]
+__all__ = ["ADAG", "DDAG", "ECOC", "CrammerSinger", "LazyWins", "LibsvmVotes", "MaxWins", "OneVsRest"]
 
 
 @mcframe.hookimpl
@@ -22,6 +23,7 @@ def mcframe_strategies() -> dict[str, type]:
         "ddag": DDAG,
         "adag": ADAG,
         "lazy-wins": LazyWins,
+        "libsvm-votes": LibsvmVotes,
         "ecoc": ECOC,
         "crammer-singer": CrammerSinger,
     }

@@ -5,6 +5,7 @@ positive side (+1), on its negative side (−1), or leaves it out (0).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,10 @@ class ECOC(TemperatureScaled):
 
     def sensitivity(self) -> float:
         return 1.0
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        temperature = self.temperature_ if self.probability else None
+        return "code", {"machines": self.machines_, "code": self.code_, "temperature": temperature}
 
 
 def _exhaustive(n_classes: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """One-against-the-rest, from Kijsirikul's slides."""
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
@@ -24,3 +26,6 @@ class OneVsRest(TemperatureScaled):
 
     def sensitivity(self) -> float:
         return 1.0
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "highest", {"machines": self.machines_, "temperature": self.temperature_ if self.probability else None}

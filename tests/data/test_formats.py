@@ -171,9 +171,11 @@ def test_a_libsvm_line_is_read_or_refused_as_by_scikit_learn(parts):
     try:
         expected = datasets.load_svmlight_file(io.BytesIO(f"1 {body}\n".encode()), zero_based=True)[0]
     except (ValueError, OverflowError):
-        assert libsvm._parse([body]) is None
+        assert libsvm.parse_entries([body]) is None
     else:
-        found = libsvm._parse([body.replace("-0:", "0:")])  # Only scikit-learn takes a minus for part of an index.
+        found = libsvm.parse_entries(
+            [body.replace("-0:", "0:")]
+        )  # Only scikit-learn takes a minus for part of an index.
         assert (found.indices.tolist(), found.data.tolist()) == (expected.indices.tolist(), expected.data.tolist())
 
 

@@ -17,7 +17,7 @@ QUOTES = dict(re.findall(r"\(\.\./plugins/example/(\S+)\):\n\n(?:<!--.*?-->\n)?`
 IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", GUIDE, re.DOTALL))))
 CLASSES = """Kernel DistanceKernel DotKernel Solver BinaryClassifier MulticlassStrategy PairwiseStrategy
 Workspace Batch Matches Gram DualProblem BinaryTask Solution Expansion Ladder SearchContext
-TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel"""
+TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem Exporter ModelDescription"""
 SOURCES = ["pyproject.toml", *sorted(f"mcframe_example/{path.name}" for path in EXAMPLE.glob("mcframe_example/*.py"))]
 
 

@@ -79,7 +79,7 @@ def python_names():
 
 CORE = ("mcframe", "mcframe.calibration", "mcframe.testing")
 ENGINE_MADE = {"Batch", "BinaryTask", "Check", "Gram", "Matches", "Model", "Result", "Workspace"}
-ENGINE_MADE |= {"ProblemSet", "SolutionSet", "TaskSet"}
+ENGINE_MADE |= {"ProblemSet", "SolutionSet", "TaskSet", "ModelDescription"}
 
 
 def members(name, cls):

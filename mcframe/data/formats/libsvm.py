@@ -57,9 +57,9 @@ def _blocks(text: Text) -> Iterator[Block]:
 
 def _entries(bodies: list[str], lines: list[int], name: str) -> Rows:
     """Parse lines without their labels, and refuse a faulty one by its number."""
-    X = _parse(bodies)
+    X = parse_entries(bodies)
     if X is None:
-        line = next(line for line, body in zip(lines, bodies, strict=True) if _parse([body]) is None)
+        line = next(line for line, body in zip(lines, bodies, strict=True) if parse_entries([body]) is None)
         raise InputError(
             f"{name}, line {line} is not in LIBSVM's form: it needs index:number pairs, with rising "
             f"indices up to {limits.SPARSE_COLUMNS:,}."
@@ -71,7 +71,7 @@ def _entries(bodies: list[str], lines: list[int], name: str) -> Rows:
     return X
 
 
-def _parse(bodies: list[str]) -> Rows | None:
+def parse_entries(bodies: list[str]) -> Rows | None:
     """Return the rows, or None if any is faulty. Importing scikit-learn's parser outlasts reading most files."""
     bodies = [_QUERY.sub("", body) if body.startswith("qid") else body for body in bodies]
     if not _PAIRS.fullmatch(pairs := " ".join(bodies)):
@@ -90,6 +90,16 @@ def _parse(bodies: list[str]) -> Rows | None:
 def widened(X: Rows, width: int) -> Rows:
     """Return the same rows with at least ``width`` columns."""
     return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(width, X.shape[1])))
+
+
+def with_norm_of_the_rest(X: Rows, start: int, end: int) -> Rows:
+    """Return the columns from ``start`` up to ``end``, and after them one with the norm of all the others."""
+    if not sparse.issparse(X):
+        return np.column_stack([X[:, start:end], np.linalg.norm(np.hstack([X[:, :start], X[:, end:]]), axis=1)])
+    X = widened(X, end)
+    outside = np.where((X.indices < start) | (X.indices >= end), X.data.astype(float) ** 2, 0)
+    norms = np.sqrt(np.bincount(X.tocoo().row, outside, X.shape[0]))
+    return sparse.hstack([X[:, start:end], sparse.csr_array(norms[:, None])], "csr")
 
 
 def canonical_labels(labels: Sequence[str], known: Iterable[str] = ()) -> list[str]:

@@ -44,6 +44,9 @@ class Reading:
     width: int | None = None
     #: LIBSVM: the spelling of each class.
     labels: Sequence[str] = ()
+    #: A model from LIBSVM knows only the indices that its support vectors have. Others still count in a distance, so
+    #: its estimator takes one more column, which holds their norm.
+    is_open_ended: bool = False
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> "Reading":
@@ -53,4 +56,5 @@ class Reading:
     def to_dict(self) -> dict[str, Any]:
         """Return the fields that apply to the format, as JSON values."""
         values = {name: getattr(self, name) for name in ("format", *_FIELDS[self.format])}
+        values |= {"is_open_ended": True} if self.is_open_ended else {}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}

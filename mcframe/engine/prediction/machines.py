@@ -64,6 +64,33 @@ class KernelMachines:
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt(self)
 
+    def uncentred_vectors(self) -> Rows:
+        """Return the vectors with the centre added back: the training rows, but for rounding."""
+        if self.centre is None or self.kernel.precomputed or not self.centre.any():
+            return self.vectors
+        if not sparse.issparse(self.vectors):
+            return self.vectors + self.centre
+        ones = sparse.csr_array(np.ones((self.vectors.shape[0], 1)))
+        return self.vectors + ones @ sparse.csr_array(self.centre[None])
+
+    def as_linear(self) -> "LinearMachines | None":
+        """Return the same machines as weights on the features, or None unless the kernel is the linear one."""
+        if (self.kernel.formula() or ("",))[0] != "linear":
+            return None
+        weights = self.coefficients @ self.vectors
+        return LinearMachines(weights, self.biases if self.centre is None else self.biases - weights @ self.centre)
+
+    def pair_coefficients(self) -> Array | None:
+        """Return the coefficients of pair machines in LIBSVM's layout, or None if the machines are not such.
+
+        There is one column a vector. Its rows are for the machines against each other class, in order.
+        """
+        if (rows := pair_rows(self)) is None:
+            return None
+        table = np.zeros((len(np.asarray(self.class_starts)) - 2, self.vectors.shape[0]))
+        table[rows, self.coefficients.indices] = self.coefficients.data
+        return table
+
 
 @dataclass(frozen=True, eq=False)
 class LinearMachines:
@@ -97,6 +124,16 @@ class OpaqueMachines:
 
 
 Machines: TypeAlias = KernelMachines | LinearMachines | OpaqueMachines
+
+
+def pair_rows(machines: KernelMachines) -> Array | None:
+    """Return each stored coefficient's row in `pair_coefficients`; or None unless each pair uses only its own rows."""
+    n = 0 if machines.class_starts is None else machines.class_starts.size - 1
+    if machines.class_starts is None or 2 * len(machines) != n * (n - 1):
+        return None
+    first, second = (side.repeat(np.diff(machines.coefficients.indptr)) for side in np.triu_indices(n, 1))
+    own = machines.class_starts.searchsorted(machines.coefficients.indices, side="right") - 1
+    return np.where(own == first, second - 1, first) if ((own == first) | (own == second)).all() else None
 
 
 def _freeze(machines: Any, name: str, value: Any, dtype: type = float) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from mcframe.arrays import Array
 from mcframe.engine.prediction.machines import Machines
 from mcframe.engine.problems.solution import Convergence
 from mcframe.engine.problems.warm_start import SetWarmStart, WarmStart
@@ -17,6 +18,8 @@ class TrainedMachines:
     trained_by: Hashable
     machines: Machines
     convergence: Convergence
+    #: The iterations of each machine.
+    iterations: Array
     seconds: float
 
 

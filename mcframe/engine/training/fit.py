@@ -61,6 +61,8 @@ class Fit:
     warnings: tuple[FitWarning, ...] = ()
     #: The time that training took, with machines from the cache charged in full.
     seconds: float = 0.0
+    #: The iterations of each binary machine, or None where there are none or that is not known.
+    machine_iterations: Array | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -159,6 +161,7 @@ def fit(training: TrainingSet, components: Components) -> Fit:
         convergence.iterations,
         tuple(warnings),
         time.perf_counter() - began + log.cached_seconds,
+        np.concatenate(log.iterations) if log.iterations else None,
     )
 
 

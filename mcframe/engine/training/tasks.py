@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from mcframe.interfaces.classifier import BinaryClassifier, Expansion
 from mcframe.interfaces.component import unfitted_copy
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solver
+from mcframe.messages import listing
 
 
 @dataclass(eq=False)
@@ -40,6 +41,12 @@ class BinaryTask:
     _all_rows: Rows
     _members: Array
     _solve: Callable[[Problem], Solution]
+    _describe: Callable[[], str]
+
+    @property
+    def description(self) -> str:
+        """The labels on its two sides, for a message: such as "'a' against 'b'"."""
+        return self._describe()
 
     @cached_property
     def X(self) -> Rows:
@@ -76,9 +83,18 @@ class TaskSet:
         self.rows: Array = rows.rows
         #: The seed for any random choice: that of the run, or else 0.
         self.seed: int = training.seed
+        #: The iterations that the solver has taken on each task so far.
+        self.iterations: Array = np.zeros(len(self), np.int64)
 
     def __len__(self) -> int:
         return self.starts.size - 1
+
+    def describe(self, number: int) -> str:
+        """Name the labels on the two sides of a task, for a message: such as "'a' against 'b'"."""
+        span, training = slice(self.starts[number], self.starts[number + 1]), self._training
+        classes = training.trained_classes[training.labels[self.rows[span]]]
+        sides = (np.unique(classes[self._groups[span] == side]) for side in (0, 1))
+        return " against ".join(listing(training.classes[side].tolist(), 4) for side in sides)
 
     @property
     def signs(self) -> Array:
@@ -117,6 +133,8 @@ class TaskSet:
         """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
         solutions = self._warm_starts.together.solve(self._solver, problems)
         self._log.append(Convergence.of(solutions))
+        if len(problems) == len(self):
+            self.iterations += solutions.iterations
         return solutions
 
     def report(self, solution: Solution) -> Solution:
@@ -140,9 +158,12 @@ class TaskSet:
             weights = self._weights[members]
 
             def solve(problem: Problem) -> Solution:
-                return self.report(warm_start.solve(self._solver, problem))
+                solution = warm_start.solve(self._solver, problem)
+                self.iterations[number] += solution.iterations
+                return self.report(solution)
 
-            task = BinaryTask(signs[number], weights, gram, self.seed, self.X, members, solve)
+            describe = partial(self.describe, number)
+            task = BinaryTask(signs[number], weights, gram, self.seed, self.X, members, solve, describe)
             return _checked_machine(classifier, unfitted_copy(classifier).fit(task), members.size)
 
         if self._task_grams is None:

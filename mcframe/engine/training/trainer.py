@@ -26,6 +26,8 @@ class FitLog:
 
     machines: list[Machines] = field(default_factory=list)
     solves: list[Convergence] = field(default_factory=list)
+    #: For each set of binary machines, the iterations of each machine.
+    iterations: list[Array] = field(default_factory=list)
     #: The seconds that earlier fits spent on the machines which this one took from the cache.
     cached_seconds: float = 0.0
 
@@ -56,10 +58,12 @@ def train_machines(
         machines = batch_method(unfitted_copy(classifier), BinaryClassifier, "fit", "fit_all")(tasks)
         if not isinstance(machines, Machines) or len(machines) != len(tasks):
             raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
-        trained = TrainedMachines(key, machines, sum(solves, Convergence()), time.perf_counter() - began)
+        convergence, seconds = sum(solves, Convergence()), time.perf_counter() - began
+        trained = TrainedMachines(key, machines, convergence, tasks.iterations, seconds)
         training.cache.machines[splits] = trained
     log.machines.append(trained.machines)
     log.solves.append(trained.convergence)
+    log.iterations.append(trained.iterations)
     return trained.machines
 
 

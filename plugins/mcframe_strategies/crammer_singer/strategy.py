@@ -6,6 +6,8 @@
 There is no bias. Its dual is a problem of its own kind, for which it brings its own solver.
 """
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
@@ -55,3 +57,6 @@ class CrammerSinger(TemperatureScaled):
 
     def sensitivity(self) -> float:
         return 1.0
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "highest", {"machines": self.machines_, "temperature": self.temperature_ if self.probability else None}

@@ -29,6 +29,9 @@ class ADAG(LazyPairwiseStrategy):
             field = _knock_out(matches.play(first, last), field, survived, played)
         return survived
 
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "adag", {"machines": self.machines_, "order": self.order_}
+
 
 @mcframe.compiled
 def _knock_out(margins: np.ndarray, field: np.ndarray, survived: np.ndarray, played: int) -> np.ndarray:

@@ -25,6 +25,9 @@ class DDAG(LazyPairwiseStrategy):
             _drop_losers(matches.play(first, last), first, last, survived, played)
         return survived
 
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "ddag", {"machines": self.machines_, "order": self.order_}
+
 
 @mcframe.compiled
 def _drop_losers(margins: np.ndarray, first: np.ndarray, last: np.ndarray, survived: np.ndarray, played: int) -> None:

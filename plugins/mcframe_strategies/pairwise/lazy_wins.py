@@ -1,5 +1,7 @@
 """Max Wins from few matches: Park and Fürnkranz's QWeighted, extended to ties."""
 
+from typing import Any
+
 import numpy as np
 
 import mcframe
@@ -28,6 +30,9 @@ class LazyWins(LazyPairwiseStrategy):
         while due.size:
             due = _advance(matches.play(due[1], due[2], due[0]), due, played, unplayed, half_losses)
         return votes_with_tiebreak(n - 1 - half_losses / 2, _tied_totals(matches, half_losses))
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        return "votes", {"machines": self.machines_, "order": self.order_, "ties": "margin", "sigmoids": None}
 
 
 def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class MaxWins(OptionalProbabilities, mcframe.PairwiseStrategy):
 
     def sensitivity(self) -> float:
         return math.inf if self.probability else max(1.0, self.order_.size / 5)
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        if self.probability:
+            return "coupling", {"machines": self.machines_, "sigmoids": self.sigmoids_}
+        return "votes", {"machines": self.machines_, "order": self.order_, "ties": "margin", "sigmoids": None}
 
 
 def votes_with_tiebreak(votes: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Exporting a model: describing it as plain data, and handing that to an exporter plugin."""

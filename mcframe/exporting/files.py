@@ -1,0 +1,55 @@
+"""`export`: choosing the exporter, and writing its files whole or not at all."""
+
+import contextlib
+import os
+import warnings
+from typing import Any
+
+from mcframe.atomic import require_writable, write_whole
+from mcframe.data.model_columns import ModelColumns
+from mcframe.errors import InputError, argument
+from mcframe.exporting.description import describe
+from mcframe.interfaces.exporter import Exporter
+from mcframe.registry.components import resolve
+from mcframe.registry.discovery import registry
+from mcframe.storage.files import parts_of
+
+
+def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str]:
+    """Write a fitted model in another program's format, and return the paths of the files.
+
+    ``model`` is a `Model`, or an estimator of `make`, `SVC` or `NuSVC`. ``to`` is "onnx", "libsvm" or another
+    exporter; by default the ending of ``path`` chooses. A model that the format cannot express raises
+    `UnsupportedError`, which names the part, and nothing is written.
+    """
+    path = os.fspath(path)
+    exporter = exporter_for(path, to)
+    require_writable(path)
+    estimator, columns = parts_of(model, "exported")
+    names = getattr(estimator, "feature_names_in_", None)
+    contents = exporter.files(describe(estimator.fit_, columns or ModelColumns.plain(names, estimator.n_features_in_)))
+    if "" not in contents or not contents.keys() <= {"", *exporter.companions}:
+        raise InputError(f'{exporter!r}.files must return the key "", and no others but those in its companions.')
+    with contextlib.ExitStack() as files:
+        for ending, content in contents.items():
+            files.enter_context(write_whole(path + ending)).write(content)
+    for ending in exporter.companions:
+        if ending not in contents and os.path.exists(path + ending):
+            warnings.warn(f"{path + ending!r} is from an earlier model, and not for this one: delete it.", stacklevel=2)
+    return [path + ending for ending in contents]
+
+
+def exporter_for(path: str, to: Any) -> Exporter:
+    """Return the exporter that is asked for, or else the one whose files end as this path does."""
+    if to is None:
+        entries = registry().entries["exporter"].values()
+        endings = {ending: entry.name for entry in reversed(entries) for ending in getattr(entry.cls, "suffixes", ())}
+        to = next((name for ending, name in endings.items() if path.lower().endswith(ending)), None)
+        if to is None:
+            raise InputError(
+                f"The name {path!r} does not tell the format: end it in {', '.join(sorted(endings))}, or choose from "
+                f"{', '.join(dict.fromkeys(entry.name for entry in entries))} with {argument('to', ...)}."
+            )
+    exporter = resolve("exporter", to)
+    exporter.validate()
+    return exporter

@@ -1,0 +1,61 @@
+"""Building an ONNX graph one operator at a time. A value in the graph is known by its name."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+DOUBLE, INTEGER, TEXT = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.STRING
+#: The name of the first dimension of every input and output.
+ROWS = "rows"
+
+
+class Graph:
+    """The nodes, constants, inputs and outputs so far. ``reserved`` are the names that its inputs will have."""
+
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self.nodes, self.constants, self.inputs, self.outputs = (list[Any]() for _ in range(4))
+        self._taken, self._numbers = set(reserved), itertools.count()
+        #: The size of the constants.
+        self.n_bytes = 0
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        """Add a node, and return its result. An operand that is not a name becomes a constant."""
+        names = [one if isinstance(one, str) else self.constant(one) for one in operands]
+        result = self._new_name(f"{operator}_{next(self._numbers)}")
+        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def constant(self, value: Any) -> str:
+        """Add an array, of doubles, integers or text."""
+        array, name = np.asarray(value), self._new_name(f"constant_{next(self._numbers)}")
+        array = array.astype({"f": float, "i": np.int64, "u": np.int64, "b": bool}.get(array.dtype.kind, object))
+        self.constants.append(numpy_helper.from_array(array, name))
+        self.n_bytes += array.nbytes
+        return name
+
+    def add_input(self, name: str, kind: int, width: int) -> str:
+        """Declare an input with so many columns."""
+        self.inputs.append(helper.make_tensor_value_info(name, kind, [ROWS, width]))
+        return name
+
+    def add_output(self, name: str, value: str, kind: int, shape: Sequence[int] = ()) -> None:
+        """Declare an output. Its name gets underscores if a column has it."""
+        name = self._new_name(name)
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        self.outputs.append(helper.make_tensor_value_info(name, kind, [ROWS, *shape]))
+
+    def columns(self, value: str, start: int, end: int, axis: int = 1) -> str:
+        """Return a run of positions along an axis."""
+        return self("Slice", value, [start], [end], [axis])
+
+    def sum(self, value: str, axis: int, keep: bool = False) -> str:
+        """Sum along an axis."""
+        return self("ReduceSum", value, [axis], keepdims=int(keep))
+
+    def _new_name(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        return name

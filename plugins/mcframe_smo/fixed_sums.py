@@ -1,0 +1,149 @@
+"""SMO for the ν-SVM, in which each of the two groups keeps its sum, so that both rows of a step are of one group.
+
+A step is taken in the group with the larger KKT violation, on the pair that the second-order rule picks there.
+A large problem is decomposed into working sets of each group's worst violators. All of it is in double precision.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import mcframe
+from mcframe_smo.descent import INNER_TOL_FACTOR, SLACK, TINY_ROWS, WHOLE_ROWS
+from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, fetch_row, lay_out
+from mcframe_smo.selection import State
+from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
+from mcframe_smo.two_groups import move
+
+#: The most steps in one call of compiled code, which Ctrl-C has to wait for.
+_STEPS_A_CALL = 20_000
+
+
+def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, limit: int) -> mcframe.Solution:
+    """Solve the problem in at most ``limit`` steps."""
+    n = problem.upper.size
+    alpha = problem.feasible(np.zeros(n)) if start is None else np.array(start, dtype=float)
+    state = State(problem.groups, problem.upper, alpha, problem.gradient(alpha))
+    working_set, steps = _WorkingSet(problem, state), 0
+    while steps < limit and not problem.out_of_time():
+        violation = problem.violation(alpha, state.gradient)
+        allowed = problem.allowed_violation(alpha, state.gradient, tol)
+        if not violation > allowed:
+            break
+        # The margin, and with it the violation that is allowed, falls as the steps go on.
+        target = SLACK * allowed if working_set.is_whole else max(allowed / 2, INNER_TOL_FACTOR * violation)
+        steps += (taken := working_set.descend(target, min(_STEPS_A_CALL, limit - steps)))
+        if not taken:
+            break
+    solution = problem.solution(alpha.copy(), steps, tol, state.gradient.copy())
+    if n <= TINY_ROWS and working_set.is_whole and solution.converged:
+        # Going on to rounding error takes microseconds, and makes ties and symmetries come out exact.
+        steps += working_set.descend(problem.allowed_violation(alpha, state.gradient, 1e-12), min(5000, limit - steps))
+        polished = problem.solution(alpha, steps, tol, state.gradient)
+        return polished if polished.converged else solution
+    return solution
+
+
+class _WorkingSet:
+    """The rows that steps are taken on. If they are all the rows, their cache lasts for the whole solve."""
+
+    def __init__(self, problem: mcframe.NuProblem, state: State) -> None:
+        self.problem, self.state = problem, state
+        self.size = max(4, min(WHOLE_ROWS, problem.gram.cache_rows))
+        self.is_whole = state.alpha.size <= self.size
+        if self.is_whole:
+            self._take(np.arange(state.alpha.size))
+
+    def descend(self, tol: float, limit: int) -> int:
+        """Take steps until the set's violation is within tol, update the whole gradient, and return the steps."""
+        if self.is_whole:
+            return _take_steps(*self.arrays, self.rows, self.state, tol, limit)
+        self._take(self._worst_violators())
+        before = self.state.alpha[self.rows]
+        steps = _take_steps(*self.arrays, self.rows, self.state, tol, limit)
+        change = self.state.alpha[self.rows] - before
+        changed, others = np.flatnonzero(change), np.delete(np.arange(self.state.alpha.size), self.rows)
+        self.state.gradient[others] += self.problem.multiply(self.rows[changed], change[changed], others)
+        return steps
+
+    def _take(self, rows: np.ndarray) -> None:
+        groups = self.state.groups
+        self.rows = rows[np.argsort(groups[rows], kind="stable")]
+        gram, n = self.problem.gram.subset(self.rows), rows.size
+        cache = cache_buffer(n, np.float64), np.zeros(n + 1, np.int64)
+        self.arrays = gram.row_source(), *cache, gram.diagonal(), int(np.count_nonzero(groups[rows] == 0))
+
+    def _worst_violators(self) -> np.ndarray:
+        """Return, for each group, the rows that most want to rise and those that most want to fall."""
+        (groups, upper, alpha, gradient), count, chosen = self.state, self.size // 4, []
+        for group in (0, 1):
+            for can_move, cost in ((alpha < upper, gradient), (alpha > 0, -gradient)):
+                rows = np.flatnonzero(can_move & (groups == group))
+                chosen.append(rows if rows.size <= count else rows[np.argpartition(cost[rows], count)[:count]])
+        return np.unique(np.concatenate(chosen))
+
+
+@mcframe.compiled
+def _take_steps(
+    source: Any,
+    buffer: np.ndarray,
+    slots: np.ndarray,
+    diagonal: np.ndarray,
+    middle: int,
+    rows: np.ndarray,
+    state: State,
+    tol: float,
+    limit: int,
+) -> int:
+    """Improve α and the gradient at ``rows``, whose second group begins at ``middle``, and return the steps taken."""
+    n, row_cache = rows.size, lay_out(buffer, 0, slots)
+    cache, upper, alpha = row_cache.values, np.empty(n), np.empty(n)
+    # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
+    slope, up, down = cache[-SPARE_ROWS], cache[1 - SPARE_ROWS], cache[2 - SPARE_ROWS]
+    for u in range(n):
+        upper[u], alpha[u], slope[u] = state.upper[rows[u]], state.alpha[rows[u]], state.gradient[rows[u]]
+        up[u], down[u] = 0.0 if alpha[u] < upper[u] else np.inf, 0.0 if alpha[u] > 0 else -np.inf
+    steps = 0
+    while steps < limit:
+        gap, lowest, first, end = tol, 0.0, 0, 0
+        for begin, stop in ((0, middle), (middle, n)):
+            low, high = rank_of(np.inf), rank_of(-np.inf)
+            for t in range(np.uint64(begin), np.uint64(stop)):
+                low, high = min(low, rank_of(slope[t] + up[t])), max(high, rank_of(slope[t] + down[t]))
+            if ranked_value(high) - ranked_value(low) > gap:
+                gap, lowest, first, end = ranked_value(high) - ranked_value(low), ranked_value(low), begin, stop
+        if first == end:
+            break
+        i = first
+        while i < end - 1 and slope[i] + up[i] != lowest:
+            i += 1
+        if slots[i] == 0:
+            fetch_row(source, i, row_cache)
+        # A curvature under `flat` is rounding. Gains are measured by the gap, so that their squares do not underflow.
+        row_i, own, best, unit = np.uint64(slots[i] - 1), diagonal[i], key(0.0, 0), 1 / gap
+        flat = max(1e-15 * abs(own), 1e-200)
+        for t in range(np.uint64(first), np.uint64(end)):
+            gain = (slope[t] + down[t] - lowest) * unit
+            gain = gain if gain > 0 else 0.0
+            curvature = own + diagonal[t] - 2 * cache[row_i, t]
+            best = max(best, key(gain * gain / (curvature if curvature > flat else flat), np.int64(t)))
+        if best < MOST_ROWS:
+            break
+        j = best & (MOST_ROWS - 1)
+        if slots[j] == 0:
+            fetch_row(source, j, row_cache)
+        row_j, room_i, room_j = np.uint64(slots[j] - 1), upper[i] - alpha[i], alpha[j]
+        step = min((slope[j] - lowest) / max(own + diagonal[j] - 2 * cache[row_i, j], flat), room_i, room_j)
+        move(i, step, step == room_i, alpha, upper)
+        move(j, -step, step == room_j, alpha, upper)
+        for u in (i, j):
+            up[u], down[u] = 0.0 if alpha[u] < upper[u] else np.inf, 0.0 if alpha[u] > 0 else -np.inf
+        change = step if i < middle else -step
+        for t in range(np.uint64(middle)):
+            slope[t] += change * (cache[row_i, t] - cache[row_j, t])
+        for t in range(np.uint64(middle), np.uint64(n)):
+            slope[t] -= change * (cache[row_i, t] - cache[row_j, t])
+        steps += 1
+    for u in range(n):
+        state.alpha[rows[u]], state.gradient[rows[u]] = alpha[u], slope[u]
+    return steps

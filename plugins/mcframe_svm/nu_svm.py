@@ -1,0 +1,57 @@
+"""The ν-SVM, in LIBSVM's form. `mcframe.NuProblem` is its dual."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+import mcframe
+
+
+class NuSVM(mcframe.BinaryClassifier):
+    """The SVM set by nu: at most that fraction of a machine's rows violate its margin, and at least it supports it.
+
+    The fractions count each row by its weight. Half of nu falls on each side, which limits it where one is small.
+    """
+
+    def __init__(self, nu: float = 0.5) -> None:
+        self.nu = nu
+
+    def validate(self) -> None:
+        self.require_number("nu", above=0)
+        if self.nu > 1:
+            raise mcframe.InputError(f"nu is a fraction of the rows, so it must be at most 1, not {self.nu!r}.")
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        return {"nu": mcframe.Ladder([0.27, 0.09, 0.03, 0.01], reach=1)}
+
+    def fit(self, task: mcframe.BinaryTask) -> mcframe.Expansion:
+        total = self.nu * task.weights.sum() / 2
+        solution = task.solve(mcframe.NuProblem(task.gram, task.signs < 0, task.weights, total))
+        if solution.status == "unbounded":
+            warnings.warn(
+                f"With nu={self.nu:g} no margin is left for {task.description}, which overlap more than that, so "
+                "their machine is poor: raise nu.",
+                stacklevel=1,
+            )
+        positive, negative = solution.multipliers
+        margin = (positive + negative) / 2 or 1.0
+        return mcframe.Expansion(solution.alpha * task.signs / margin, (negative - positive) / 2 / margin)
+
+    def fit_all(self, tasks: mcframe.TaskSet) -> Any:
+        sides = (np.add.reduceat(tasks.weights * (tasks.signs == sign), tasks.starts[:-1]) for sign in (1, -1))
+        positive, negative = sides
+        largest = 2 * np.minimum(positive, negative) / (positive + negative)
+        if self.nu > largest.min() * (1 + 1e-13):
+            raise mcframe.InputError(
+                f"The specified nu is infeasible: for {tasks.describe(int(largest.argmin()))}, the smaller side is "
+                f"too small for {self.nu:g}. Give a nu of at most {_rounded_down(largest.min()):g}."
+            )
+        return tasks.fit_each(self)
+
+
+def _rounded_down(value: float) -> float:
+    """Keep three digits."""
+    unit = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return math.floor(value / unit * (1 + 1e-14)) * unit

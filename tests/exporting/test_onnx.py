@@ -1,0 +1,147 @@
+"""onnxruntime gives an exported model's labels and probabilities."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+import mcframe
+from mcframe_strategies import ADAG
+from mixed_table import mixed_table
+from oracles import DENSITY, MARGIN, STRATEGIES, blobs
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+CALIBRATED = ["max-wins", "one-vs-rest", "ecoc", "crammer-singer", "libsvm-votes"]
+WITHOUT_MCFRAME = """
+import sys
+sys.modules["mcframe"] = None
+import onnxruntime, pandas
+session, rows = onnxruntime.InferenceSession(sys.argv[1]), pandas.read_csv(sys.argv[2], dtype=str)
+kinds = {"tensor(double)": float, "tensor(string)": object}
+feed = {one.name: rows[[one.name]].to_numpy(kinds[one.type]) for one in session.get_inputs()}
+pandas.Series(session.run(None, feed)[0], name="predicted").to_csv(sys.stdout, index=False)
+"""
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("onnx") / "model.onnx"
+
+
+def run(model, rows, path):
+    mcframe.export(model, path)
+    onnx.checker.check_model(path, full_check=True)
+    session, kinds = onnxruntime.InferenceSession(path), {"tensor(double)": float, "tensor(string)": object}
+    if not isinstance(rows, pd.DataFrame):
+        return session.run(None, {"X": rows})
+    return session.run(None, {one.name: rows[[one.name]].to_numpy(kinds[one.type]) for one in session.get_inputs()})
+
+
+def assert_agree(model, rows, path, tolerance=1e-8):
+    labels, *probabilities = run(model, rows, path)
+    np.testing.assert_array_equal(labels, model.predict(rows))
+    assert len(probabilities) == hasattr(model, "predict_proba")
+    if probabilities:
+        np.testing.assert_allclose(probabilities[0], model.predict_proba(rows), atol=tolerance)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@given(st.integers(0, 2**31), st.integers(2, 7), st.sampled_from(["rbf", "poly", "tanh", "linear"]), st.booleans())
+def test_every_strategy_and_kernel(path, strategy, seed, n_classes, kernel, other):
+    (X, y), rng = blobs(n_classes, rows=12, spread=2, seed=seed), np.random.default_rng(seed)
+    options = {"kernel": kernel} if strategy in MARGIN else {"bias": other} if strategy == "scatter" else {}
+    options |= {"probability": other} if strategy in CALIBRATED else {}
+    options |= {"order": rng.permutation(n_classes).tolist()} if strategy in ("ddag", "adag", "libsvm-votes") else {}
+    model = mcframe.make(strategy, **options).fit(X + 1, y)
+    # LIBSVM's coupling stops short of the exact solution, which the graph has.
+    assert_agree(model, rng.normal(size=(300, 3)) * 3, path, 0.02 if strategy == "libsvm-votes" else 1e-8)
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax", "none"])
+@pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest", "adag", "parzen"])
+def test_a_table_with_categories_and_missing_cells(path, strategy, scale):
+    params = {"gamma": 0.2 if scale != "none" else 1e-7} | ({"probability": True} if strategy in CALIBRATED else {})
+    model, (new, _) = mcframe.fit(*mixed_table(), strategy=strategy, scale=scale, params=params), mixed_table(500, 1)
+    new.loc[:7, "colour"] = ["mauve", "", "?", "NA", "n/a", "NULL", "RED", "NaN"]
+    new.loc[8:10, ["label", "age in years"]] = ["2.0", np.nan]
+    assert_agree(model, new, path)
+
+
+@pytest.mark.parametrize("strategy", DENSITY)
+def test_densities_stay_exact_far_from_all_rows_and_over_several_blocks(path, strategy):
+    X, y = blobs(3, rows=900)
+    assert_agree(mcframe.make(strategy, gamma=2).fit(X, y), np.vstack([X[:50], X[:50] * 100]), path)
+
+
+@pytest.mark.parametrize("labels", [[-1, 5, 70], [0.0, 1.0, 2.0], ["a", "é", "1"], [False, True, True]])
+def test_svc_sparse_rows_precomputed_kernels_and_any_labels(path, labels):
+    (X, y), new = blobs(3, spread=2), np.random.default_rng(0).normal(size=(200, 3)) * 3
+    y, wide = np.array(labels)[y], lambda rows: np.pad(rows, ((0, 0), (0, 300)))
+    assert_agree(mcframe.NuSVC(nu=0.3).fit(X, y), new, path)
+    assert_agree(mcframe.SVC(kernel="precomputed").fit(X @ X.T, y), new @ X.T, path)
+    assert_agree(mcframe.make("one-vs-rest").fit(sparse.csr_array(wide(X)), y), wide(new), path)
+    assert json.loads(onnx.load(path).metadata_props[0].value) == sorted(set(labels))
+
+
+class Contrary(ADAG):
+    def decide(self, matches):
+        return -super().decide(matches)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"strategy": Contrary}, "strategy Contrary cannot be exported"),
+        ({"kernel": np.inner}, "kernel inner cannot be exported"),
+        ({"classifier": LogisticRegression()}, "binary classifier gives machines of its own"),
+        ({"gamma": 1}, "rbf on rows so far apart"),
+    ],
+)
+def test_what_a_graph_cannot_say_is_refused_by_name_and_nothing_is_written(options, message, tmp_path):
+    X, y = blobs()
+    X[0, 0] = 1e9 if "gamma" in options else 0
+    (tmp_path / "m.onnx").write_text("earlier")
+    with pytest.raises(mcframe.UnsupportedError, match=message):
+        mcframe.export(mcframe.make(**options).fit(X, y), tmp_path / "m.onnx")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_command_chooses_by_the_name_and_says_what_is_missing(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mcframe.save(mcframe.make().fit(*blobs()), "saved.model")
+    assert cli("export", "saved.model", "-o", "M.ONNX").stdout == "M.ONNX\n"
+    assert "choose from libsvm, onnx with --to" in cli("export", "saved.model", "-o", "m.bin").stderr
+    assert "did you mean 'onnx'" in cli("export", "saved.model", "-o", "m", "--to", "onyx").stderr
+    assert "would replace an input" in cli("export", "saved.model", "-o", "saved.model").stderr
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install 'mcframe[onnx]'" in cli("export", "saved.model", "-o", "m.onnx").stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["M.ONNX", "saved.model"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strategy", ["one-vs-rest", "max-wins", "ddag", "adag", "kernel-density"])
+@pytest.mark.parametrize("name", ["letter", "table"])
+def test_a_process_without_mcframe_agrees_with_the_command(cli, tmp_path, monkeypatch, name, strategy):
+    monkeypatch.chdir(tmp_path)
+    if name == "letter":
+        data = mcframe.read(name)
+        pd.DataFrame(data.X[16000:], columns=[one.name for one in data.features]).to_csv("new.csv", index=False)
+    else:
+        frame, labels = mixed_table(6000)
+        frame.assign(**{"class": labels})[:2000].to_csv(name, index=False)
+        frame[2000:].to_csv("new.csv", index=False)
+    flags = ["-p", "gamma=0.5", "-p", "theta=2" if strategy in DENSITY else "C=10"]
+    flags += [] if name == "letter" else ["--target", "class"]
+    assert cli("fit", name, "-o", "model", "-s", strategy, *flags).returncode == 0
+    assert cli("export", "model", "-o", "model.onnx").returncode == 0
+    theirs = subprocess.check_output([sys.executable, "-c", WITHOUT_MCFRAME, "model.onnx", "new.csv"], text=True)
+    assert theirs == cli("predict", "model", "new.csv").stdout
