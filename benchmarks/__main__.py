@@ -1,4 +1,7 @@
-"""``python -m benchmarks [NAME ...]``: run benchmarks, each of which prints a Markdown table."""
+"""``python -m benchmarks [--write] [NAME ...]``: run benchmarks, each of which prints Markdown tables.
+
+With ``--write``, each one's tables also replace those in the manual.
+"""
 
 import importlib
 import platform
@@ -8,6 +11,8 @@ from pathlib import Path
 
 import joblib
 import threadpoolctl
+
+from benchmarks import manual
 
 QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
@@ -29,16 +34,19 @@ def describe_machine() -> str:
     return f"{joblib.cpu_count()} cores of {processor}; {software}."
 
 
-def main(names: list[str]) -> None:
+def main(arguments: list[str]) -> None:
     """Run the named benchmarks, or the quick ones."""
+    writes, names = "--write" in arguments, [argument for argument in arguments if argument != "--write"]
     chosen = [*QUICK, *LONG] if names == ["all"] else names or QUICK
     if unknown := set(chosen) - {*QUICK, *LONG}:
         sys.exit(f"Unknown benchmark {min(unknown)!r}: choose from {', '.join(QUICK + LONG)}, or all.")
-    print(describe_machine())
     del sys.argv[1:]  # A benchmark reads its own arguments when it is run as a module.
+    with manual.recorded("machine", writes):
+        print(describe_machine())
     for name in chosen:
         print(f"\n## {name}\n", flush=True)
-        importlib.import_module(f"benchmarks.{name}").main()
+        with manual.recorded(name, writes):
+            importlib.import_module(f"benchmarks.{name}").main()
 
 
 if __name__ == "__main__":

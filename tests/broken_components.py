@@ -253,3 +253,9 @@ class Margins(mcframe.PairwiseStrategy):
 @mcframe.hookimpl
 def mcframe_classifiers():
     return {"means": Means, "holding-code": HoldingCode}
+
+
+@breaks("files", "two different models of max-wins gave the same files")
+class Forgetful(mcframe.Exporter):
+    def files(self, model):
+        return {"": model.rule.encode()}

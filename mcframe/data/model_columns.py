@@ -29,10 +29,10 @@ class ModelColumns:
 
     def rows_of(self, X: Any) -> tuple[Rows, tuple[str, ...]]:
         """Convert rows in memory to the form of `Dataset.X`, and return the notes on that too."""
-        if self.reading.get("is_open_ended") and len(shape := getattr(X, "shape", ())) == 2:
+        if self.reading.get("is_open_ended") and getattr(X, "ndim", 0) == 2:
             if sparse.issparse(X):  # Like a LIBSVM file, it may end at its last entry.
                 return libsvm.widened(sparse.csr_array(X, dtype=float), len(self.features)), ()
-            if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and shape[1] > len(self.features):
+            if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and X.shape[1] > len(self.features):
                 return X, ()
         return rows_with_features(X, self.features)
 

@@ -77,6 +77,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
 
     def _train(self, X: Any, y: Any, sample_weight: Any) -> None:
         rows, y = self._training_rows(X, y)
+        translation.refuse_overflow(rows)
         classes, labels = inputs.encode_labels(y)
         if classes.size < 2:
             raise InputError(f"The rows hold only one class ({classes.tolist()[0]!r}): a classifier needs two.")
@@ -105,7 +106,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
                 self._given_rows, y = X, column_or_1d(y, warn=True)
                 X = self._kernel_values(X, y.size)
             elif inputs.is_plain(X, y):
-                vars(self).pop("feature_names_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
                 self.n_features_in_ = X.shape[1]
             else:
                 X, y = inputs.validated(self, X, y)
@@ -229,7 +230,8 @@ def set_estimator(
     vectors = machines.uncentred_vectors() if X is None else X[machines.support]
     svc.support_vectors_ = np.empty((0, 0)) if machines.kernel.precomputed else form(vectors.astype(float))
     svc.dual_coef_ = form(layout.dual_coefficients(fitted))
-    svc.intercept_ = layout.decisions_of_all_pairs(fitted, (machines.as_linear() or machines).biases.copy()) + 0.0
+    biases = layout.decisions_of_all_pairs(fitted, (machines.as_linear() or machines).biases)
+    svc.intercept_ = np.where(np.abs(biases) < 1e-15, 0.0, biases)  # Beside a margin of 1, that is rounding.
     svc.n_iter_ = np.zeros(svc.intercept_.size, np.int32)
     svc.n_iter_[layout.trained_pairs(fitted)] = np.minimum(estimator.n_iter_, 2**31 - 1)
     svc.fit_status_ = int(estimator.fit_status_ or 0 < svc.max_iter <= svc.n_iter_.max())
@@ -264,7 +266,7 @@ class SVC(BaseSVC):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
 
 class NuSVC(BaseSVC):
@@ -292,7 +294,7 @@ class NuSVC(BaseSVC):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        vars(self).update(_arguments(locals()))
+        self.__dict__.update(_arguments(locals()))
 
     def _effective_weights(self, class_weights: Array) -> Array:
         if (class_weights != 1).any():

@@ -10,6 +10,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_random_state, compute_class_weight
 
 from mcframe.arrays import Array, Rows
@@ -47,13 +48,23 @@ def check_parameters(svc: Any) -> None:
     for name in ("shrinking", "break_ties", *(() if svc.probability == UNSET else ("probability",))):
         if not isinstance(getattr(svc, name), bool | np.bool_):
             raise InputError(f"{name} must be True or False, not {getattr(svc, name)!r}.")
-    if not (isinstance(svc.cache_size, numbers.Real) and 0 < svc.cache_size < math.inf):
+    if not (isinstance(svc.cache_size, numbers.Real) and 0 < float(svc.cache_size) < math.inf):
         raise InputError(f"cache_size must be a number of megabytes above 0, not {svc.cache_size!r}.")
     if not (svc.class_weight is None or isinstance(svc.class_weight, dict) or svc.class_weight == "balanced"):
         raise InputError(f"class_weight must be None, 'balanced' or a dict, not {svc.class_weight!r}.")
     if svc.probability != UNSET:
         message = "The `probability` parameter is deprecated in scikit-learn 1.9. mcframe will go on taking it."
         warnings.warn(message, FutureWarning, stacklevel=3)
+
+
+def refuse_overflow(X: Rows) -> None:
+    """Refuse rows whose squares overflow, on which LIBSVM's arithmetic fails."""
+    cells = X.data if sparse.issparse(X) else X
+    if not math.isfinite(np.vdot(cells, cells)) and (largest := float(np.abs(cells).max())) > 1e150:
+        raise InputError(
+            f"The dual coefficients or intercepts are not finite for values as large as {largest:.0e}: "
+            "scale the features."
+        )
 
 
 def estimator_for(svc: Any, X: Rows, classifier: str, strength: str) -> MulticlassClassifier:

@@ -32,7 +32,7 @@ INNER_TOL_FACTOR = 0.3
 #: Shrinking drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
 SHRINK_MARGIN = 0.4
 #: Problems this small are solved to rounding error, which takes microseconds.
-TINY_ROWS = 64
+TINY_ROWS = 128
 #: An error of single precision up to this many times the tolerance is corrected at the end. More needs double.
 REFINABLE = 4
 #: The most rounds of that correction.
@@ -175,7 +175,7 @@ class Descent:
                 if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
             inside, others = split(rows, violations, -SHRINK_MARGIN * violation, 0)
-            shrunk = inside.size < rows.size // 2 and rows.size > 2 * TINY_ROWS and not self.hard
+            shrunk = inside.size < rows.size // 2 and rows.size > TINY_ROWS and not self.hard
             if not shrunk:
                 inside, others = self._working_set(rows, violations, free)
             before = self.alpha[inside]

@@ -110,7 +110,9 @@ class Joint(mcframe.MulticlassStrategy):
 
 @pytest.mark.parametrize("solver", ["smo", "cvxopt"])
 def test_a_solver_is_never_given_a_kind_that_it_does_not_list(solver):
-    with pytest.raises(mcframe.UnsupportedError, match="kind 'dual', and this one is of the kind 'crammer-singer'"):
+    with pytest.raises(
+        mcframe.UnsupportedError, match="kind 'dual' or 'nu', and this one is of the kind 'crammer-singer'"
+    ):
         mcframe.make(Joint, solver=solver).fit(*blobs())
 
 

@@ -44,6 +44,7 @@ def estimators():
     for name in ("max-wins", "one-vs-rest", "ecoc", "crammer-singer"):
         named[f"{name}-probability"] = mcframe.make(name, probability=True)
     named |= {name: mcframe.make(kernel=name) for name in built_in("kernel") if name != "rbf"}
+    named |= {name: mcframe.make(classifier=name) for name in built_in("classifier") if name != "svm"}
     named["sparse"] = mcframe.make("ddag", order=["NA", "é", "1", "01"], sigma=2, class_weight={"1": 2})
     named["named-parts"] = mcframe.MulticlassClassifier("adag", solver="cvxopt")
     return named
@@ -74,17 +75,25 @@ def model_of(path, strategy="max-wins", **params):
     return fit_final(candidate, mcframe.read(path, target="kind", ignore=["id"]), EvaluationSettings())[0]
 
 
-def _add(stored, model, rows, written):
-    if not stored.exists():
-        mcframe.save(model, stored)
-        stored.with_suffix(".json").write_text(json.dumps({"rows": written, "answers": answers(model, rows)}) + "\n")
+def format_of(path):
+    with np.load(path) as file:
+        return json.loads(file["header.json"])["format"]
+
+
+def _add(name, model, rows, written):
+    """Save a model in the folder of the format that it needs, unless some folder has one of that name."""
+    if any(FIXTURES.glob(f"*/{name}.mcframe")):
+        return
+    mcframe.save(model, new := FIXTURES / f"{name}.mcframe")
+    stored = new.rename(FIXTURES / f"format-{format_of(new)}" / new.name)
+    stored.with_suffix(".json").write_text(json.dumps({"rows": written, "answers": answers(model, rows)}) + "\n")
 
 
 if __name__ == "__main__":
-    folder = FIXTURES / "format-1"  # Built-in models need nothing of a later format.
-    folder.mkdir(parents=True, exist_ok=True)
     for sample in estimators():
         asked = rows_for(sample, NEW[:6])
-        _add(folder / f"{sample}.mcframe", fitted(sample), asked, (NEW[:6] if sample == "sparse" else asked).tolist())
-    (source := folder / "columns.csv").write_text(table(X, y), encoding="utf-8")
-    _add(folder / "columns.mcframe", model_of(source, probability=True), source, source.name)
+        _add(sample, fitted(sample), asked, (NEW[:6] if sample == "sparse" else asked).tolist())
+    _add("svc", mcframe.SVC(C=10).fit(X, y), NEW[:6], NEW[:6].tolist())
+    mcframe.export(mcframe.SVC(C=10).fit(X, _numbers), foreign := FIXTURES / "foreign.model")
+    _add("from-libsvm", mcframe.load(foreign), NEW[:6], NEW[:6].tolist())
+    foreign.unlink()

@@ -1,19 +1,11 @@
 """Format 2 adds linear machines, and kernel machines whose vectors are not training rows."""
 
-import json
-
-import numpy as np
 import pytest
 
 import mcframe
-from storage.samples import FIXTURES, NEW, X, answers, y
+from storage.samples import FIXTURES, NEW, X, answers, format_of, y
 
 pytestmark = pytest.mark.usefixtures("batched_classifiers")
-
-
-def format_of(path):
-    with np.load(path) as file:
-        return json.loads(file["header.json"])["format"]
 
 
 @pytest.mark.parametrize(("classifier", "expected"), [("svm", 1), ("ridge", 2), ("shared-vectors", 2)])
@@ -24,5 +16,6 @@ def test_a_model_is_written_in_the_oldest_format_that_holds_it(path, classifier,
     assert answers(mcframe.load(path), NEW) == answers(model, NEW)
 
 
-def test_the_fixtures_are_in_this_format():
-    assert [format_of(path) for path in FIXTURES.glob("format-2/*.mcframe")] == [2, 2]
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_fixtures_are_in_their_folders_format(version):
+    assert {format_of(path) for path in FIXTURES.glob(f"format-{version}/*.mcframe")} == {version}

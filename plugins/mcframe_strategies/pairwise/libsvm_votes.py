@@ -52,7 +52,7 @@ class LibsvmVotes(OptionalProbabilities, mcframe.PairwiseStrategy):
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         first, second, margins = matches.play_all()
-        votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes)
+        votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes, bool(self.break_ties))
         if self.break_ties:
             return votes_with_tiebreak(votes, totals).T
         return votes.T - np.arange(matches.n_classes) / (2 * matches.n_classes)
@@ -74,8 +74,13 @@ class LibsvmVotes(OptionalProbabilities, mcframe.PairwiseStrategy):
 
 
 @mcframe.compiled
-def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Count the votes and summed margin of each position. A margin of exactly 0 is a vote for the later one."""
+def _tally(
+    first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int, break_ties: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count the votes and summed margin of each position.
+
+    A margin of exactly 0 is a vote for the later one in LIBSVM, and for the earlier where scikit-learn breaks ties.
+    """
     n_rows = margins.shape[1]
     votes, totals = np.zeros((n_classes, n_rows)), np.zeros((n_classes, n_rows))
     for pair in range(first.size):
@@ -84,7 +89,7 @@ def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes
         for position, sign in ((early, 1.0), (late, -1.0)):
             own_votes, own_totals = votes[position], totals[position]
             for row in range(n_rows):
-                own_votes[row] += (side * margin[row] > 0) == (sign > 0)
+                own_votes[row] += ((side * margin[row] > 0) | (break_ties & (margin[row] == 0))) == (sign > 0)
                 own_totals[row] += sign * side * margin[row]
     return votes, totals
 
@@ -119,7 +124,7 @@ def _couple(chances: np.ndarray, order: np.ndarray) -> np.ndarray:
                 break
             for i in order:
                 change = (value - product[i]) / Q[i, i]
-                value = (value + change * (2 * product[i] + change * Q[i, i])) / (1 + change) ** 2
+                value = float(value + change * (2 * product[i] + change * Q[i, i])) / float(1 + change) ** 2
                 p[i] += change
                 for j in range(n):
                     product[j], p[j] = (product[j] + change * Q[i, j]) / (1 + change), p[j] / (1 + change)

@@ -1,0 +1,29 @@
+"""Putting what a benchmark prints into the manual, between ``<!-- benchmark: NAME -->`` and ``<!-- end -->``."""
+
+import contextlib
+import io
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_DOCS = Path(__file__).parents[1] / "docs"
+
+
+class _Echo(io.StringIO):
+    """Keeps what is written, and shows it at once too."""
+
+    def write(self, text: str) -> int:
+        print(text, end="", file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
+@contextlib.contextmanager
+def recorded(name: str, writes: bool) -> Iterator[None]:
+    """If ``writes``, let all that is printed inside replace the manual's block of that name."""
+    with contextlib.redirect_stdout(_Echo()) as printed:
+        yield
+    block = re.compile(rf"(?<=<!-- benchmark: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    for page in _DOCS.glob("*.md") if writes and printed.getvalue().strip() else ():
+        if found := block.search(text := page.read_text("utf-8")):
+            page.write_text(f"{text[: found.start()]}{printed.getvalue().strip()}\n{text[found.end() :]}", "utf-8")
