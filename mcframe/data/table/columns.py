@@ -1,7 +1,7 @@
 """Reading a table's blocks into whole columns, and telling whether a column holds numbers or categories."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,9 @@ class Feature:
     name: str
     #: For a column of categories, the text that each code 0, 1, … stands for.
     categories: tuple[str, ...] | None = None
+    #: Empty for numbers and categories. In `Dataset.X`, a cell of "text" is a string and one of "object" is anything,
+    #: so X then has the dtype object. A cell of "date" is the days since 1970.
+    kind: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,13 @@ def categorical_columns(features: Sequence[Feature]) -> list[int]:
     return [position for position, feature in enumerate(features) if feature.categories is not None]
 
 
+def columns_of_kind(features: Sequence[Feature], *kinds: str) -> list[int]:
+    """Return the positions of the features whose `Feature.kind` is one of these."""
+    if isinstance(features, Numbered):
+        return []
+    return [position for position, feature in enumerate(features) if feature.kind in kinds]
+
+
 def indices_of(features: Sequence[Feature]) -> Array:
     """Return the indices that `numbered_features` are named by."""
     return features.indices if isinstance(features, Numbered) else np.array([int(one.name) for one in features])
