@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Array, Rows, as_given
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
 from mcframe.engine.training.fit import Fit
 from mcframe.interfaces.strategy import formula_of
@@ -38,7 +38,7 @@ class SvmAttributes:
         machines = self._expansion("support_vectors_")
         if machines.kernel.precomputed or machines.support is None:
             raise AttributeError("support_vectors_ needs training rows, and this model was given none.")
-        return machines.uncentred_vectors()[np.argsort(machines.support)]
+        return as_given(machines.uncentred_vectors()[np.argsort(machines.support)])
 
     @property
     def coef_(self) -> Rows:
@@ -61,7 +61,7 @@ class SvmAttributes:
         machines = (formula_of(self.fit_.strategy) or ("", {}))[1].get("machines")
         linear = machines.as_linear() if isinstance(machines, KernelMachines) else machines
         if not isinstance(linear, LinearMachines):
-            raise AttributeError(f"{name} needs a linear kernel, and a strategy that has a formula.")
+            raise AttributeError(f"{name} needs linear-svm or the linear kernel, and a strategy that has a formula.")
         if self.fit_.classes.size > 2:
             return linear
         signs = sparse.csr_array([[-1.0, 1.0][: len(linear)]])

@@ -184,7 +184,11 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
 
         Each has the labels ``first``, ``second`` and ``winner``, and the ``margin`` of the first.
         """
-        margins, rule = self.margins(np.reshape(row, (1, -1)) if np.ndim(row) == 1 else row), self.strategy_
+        if self.kernel_ and self.kernel_.takes_objects:
+            row = [row]
+        elif np.ndim(row) == 1:
+            row = np.reshape(row, (1, -1))
+        margins, rule = self.margins(row), self.strategy_
         if len(margins) != 1:
             raise InputError(f"matches takes one row, not {len(margins)}: pass X[i].")
         assert isinstance(rule, PairwiseStrategy)
@@ -204,6 +208,8 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any) -> Rows:
         if not hasattr(self, "fit_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        if self.kernel_ and self.kernel_.takes_objects:
+            return inputs.object_rows(X)
         if not (inputs.is_plain(X) and X.shape[1] == self.n_features_in_) or hasattr(self, "feature_names_in_"):
             shape: Any = getattr(X, "shape", ())
             if self.kernel_ and self.kernel_.precomputed and len(shape) == 2 and shape[1] != self.n_features_in_:
@@ -223,7 +229,10 @@ def fit_estimator(
     components, before = components_of(estimator), dict(vars(estimator))
     components.validate()
     try:
-        if inputs.is_plain(X, y):
+        if components.takes_objects:
+            X = inputs.object_rows(X)
+            y = inputs.validated(estimator, np.zeros((len(X), 1)), y)[1]
+        elif inputs.is_plain(X, y):
             estimator.__dict__.pop("feature_names_in_", None)
         else:
             X, y = inputs.validated(estimator, X, y)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Array, Rows, holds_objects
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 from mcframe.messages import listing
 
 _FLOATS = (np.float64, np.float32)
+_PLAIN = (np.ndarray, sparse.csr_array, sparse.csr_matrix)
 #: The kinds of NumPy array in which every value is a sound label: booleans, integers and text.
 LABEL_KINDS = "biuU"
 #: So many classes, with under two rows each on average, can only be identifiers.
@@ -24,7 +25,7 @@ _IDENTIFIER_CLASSES = 200
 
 def is_plain(X: Any, *y: Any) -> bool:
     """Say whether rows, and any labels, need no `validate_data`, which takes as long as fitting a few dozen rows."""
-    return (type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and X.size > 0) and all(
+    return (type(X) in _PLAIN and X.dtype in _FLOATS and X.ndim == 2 and 0 not in X.shape) and all(
         type(labels) is np.ndarray and labels.shape == X.shape[:1] and labels.dtype.kind in LABEL_KINDS for labels in y
     )
 
@@ -50,10 +51,23 @@ def validated(estimator: Any, X: Any, *y: Any) -> Any:
         )
 
 
+def object_rows(X: Any) -> Array:
+    """Return a list of objects, or a table of one column of them, as the engine holds objects."""
+    if getattr(X, "shape", ())[1:] == (1,) and not sparse.issparse(X):
+        return np.asarray(X, dtype=object)
+    if isinstance(X, str | bytes | Mapping) or not hasattr(X, "__len__") or sparse.issparse(X) or hasattr(X, "columns"):
+        raise InputError(f"This kernel takes a list with one object for each row, not a {type(X).__name__}.")
+    if not len(X):
+        raise InputError("The list of rows is empty: give at least one.")
+    return np.fromiter(X, object, len(X))[:, None]
+
+
 def require_finite(X: Rows) -> Rows:
     """Return the rows, in canonical form if sparse, provided that every value is finite."""
+    if holds_objects(X):
+        return X
     if sparse.issparse(X):
-        X = sparse.csr_array(X)
+        X = X if type(X) is sparse.csr_array else sparse.csr_array(X)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()

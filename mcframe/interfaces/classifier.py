@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from mcframe.arrays import Array, Rows
 from mcframe.errors import UnsupportedError
 from mcframe.interfaces.component import Component
+from mcframe.interfaces.kernel import Kernel
 
 if TYPE_CHECKING:
     from mcframe.engine.prediction.machines import Machines
@@ -39,11 +40,16 @@ class BinaryClassifier(Component, ABC):
 
     #: False if the classifier reads only ``task.X``, so that the kernel and solver play no part.
     uses_kernel: bool = True
+    #: False if it has an optimiser of its own, so that the solver plays no part.
+    uses_solver: bool = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "fit_all" in vars(cls) and cls.fit is BinaryClassifier.fit:
             cls.fit = _only_all_at_once  # type: ignore[method-assign]
+
+    def check_kernel(self, kernel: Kernel) -> None:
+        """Raise `UnsupportedError` for a kernel that this classifier cannot use."""
 
     @abstractmethod
     def fit(self, task: BinaryTask) -> Expansion | Machine:

@@ -23,6 +23,8 @@ class Kernel(Component, ABC):
     centre_rows: bool = False
     #: The rows are kernel values already, one column for each training row.
     precomputed: bool = False
+    #: A row is one object, such as a string or a graph, and every method gets flat arrays of them.
+    takes_objects: bool = False
 
     @abstractmethod
     def __call__(self, X: Rows, Y: Rows) -> Array:
@@ -50,7 +52,7 @@ class Kernel(Component, ABC):
         """Return the name and the numbers of a standard formula that gives this kernel, or None if there is none.
 
         It is for code that cannot call Python, such as a solver on another device. The names are "linear", "rbf"
-        (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings.
+        (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings, and "laplace" (gamma).
         """
         return None
 

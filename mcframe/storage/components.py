@@ -93,7 +93,7 @@ class ComponentWriter(ValueWriter):
                 "biases": self.array(machines.biases),
             }
         rows, starts, centre = machines.support, machines.class_starts, machines.centre
-        if rows is None or starts is None or centre is None:
+        if rows is None or starts is None or centre is None or machines.kernel.takes_objects:
             self.format = 2
         return {
             "type": "kernel",
@@ -144,6 +144,10 @@ class ComponentReader(ValueReader):
             rows = self.positions(record, "rows", below=n_features if kernel.precomputed else np.inf)
         if kernel.precomputed and rows is not None:
             vectors = rows[:, None].astype(float)
+        elif kernel.takes_objects:
+            vectors = self.value(field(record, "vectors"))
+            is_column = isinstance(vectors, np.ndarray) and vectors.dtype == object and vectors.shape[1:] == (1,)
+            require(is_column and (rows is None or rows.size == len(vectors)), "'vectors' is not a column of objects")
         else:
             vectors = self._matrix(
                 record, "vectors", None if rows is None else rows.size, 1 if kernel.precomputed else n_features

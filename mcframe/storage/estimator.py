@@ -114,6 +114,11 @@ def _require_scores(fit: Fit) -> None:
     wide = any(isinstance(m, KernelMachines) and sparse.issparse(m.vectors) for m in fit.machines)
     shape = (1, fit.n_features)
     row = sparse.csr_array(shape) if wide else np.zeros(shape)
+    if fit.kernel is not None and fit.kernel.takes_objects:
+        known = [m.vectors[:1] for m in fit.machines if isinstance(m, KernelMachines) and len(m.vectors)]
+        if not known:
+            return
+        row = known[0]
     # A sound model may refuse this particular row, as a kernel that divides by a row's length would.
     with contextlib.suppress(InputError), np.errstate(all="ignore"), thread_budget(1):
         scores = fit.strategy.scores(Batch(row))

@@ -76,6 +76,8 @@ def _fitted_on_a_few_rows(estimator: MulticlassClassifier) -> MulticlassClassifi
         components = components_of(trial)
         if isinstance(components.strategy, PairwiseStrategy) and components.strategy.order is not None:
             trial.set_params(strategy__order=None)
+        if components.takes_objects:
+            return None
         return trial.fit(X @ X.T if components.kernel.precomputed else X, y)
     return None
 

@@ -2,12 +2,22 @@
 
 import mcframe
 from mcframe_kernels.dot import Linear, Polynomial, Tanh
+from mcframe_kernels.laplace import Laplace
 from mcframe_kernels.precomputed import Precomputed
 from mcframe_kernels.rbf import RBF
+from mcframe_kernels.spectrum import Spectrum
 
-__all__ = ["RBF", "Linear", "Polynomial", "Precomputed", "Tanh"]
+__all__ = ["RBF", "Laplace", "Linear", "Polynomial", "Precomputed", "Spectrum", "Tanh"]
 
 
 @mcframe.hookimpl
 def mcframe_kernels() -> dict[str, type]:
-    return {"rbf": RBF, "poly": Polynomial, "tanh": Tanh, "linear": Linear, "precomputed": Precomputed}
+    return {
+        "rbf": RBF,
+        "poly": Polynomial,
+        "tanh": Tanh,
+        "linear": Linear,
+        "laplace": Laplace,
+        "spectrum": Spectrum,
+        "precomputed": Precomputed,
+    }

@@ -21,7 +21,7 @@ def _gaussian(values: np.ndarray, parameters: np.ndarray) -> None:
             values[i] = exp(max(-rate * values[i], -709.0))
 
 
-def _neighbour_gamma(X: Any) -> float:
+def neighbour_gamma(X: Any) -> float:
     """Return 1 / the median squared distance from a row to its nearest different row, from a sample of rows."""
     rows = X if sparse.issparse(X) else X - X.mean(axis=0, dtype=float)
     norms = np.ravel(rows.multiply(rows).sum(axis=1) if sparse.issparse(X) else np.square(rows).sum(axis=1))
@@ -76,5 +76,5 @@ class RBF(mcframe.GammaKernel, mcframe.DistanceKernel):
         if self.sigma is not None:
             return {}
         if context.narrow:
-            return {"gamma": mcframe.Ladder.around(_neighbour_gamma(context.X), [1, 2, 4], reach=4)}
+            return {"gamma": mcframe.Ladder.around(neighbour_gamma(context.X), [1, 2, 4], reach=4)}
         return {"gamma": mcframe.Ladder.around(mcframe.scale_gamma(context.X), [1 / 16, 1 / 4, 1, 4])}

@@ -14,6 +14,7 @@ from mcframe_onnx.graph import Graph
 _BLOCK = 1024
 #: The most relative error of a Gaussian kernel value, whose distance is taken as ‖x‖² + ‖y‖² − 2 x·y.
 _ALLOWED_ERROR = 1e-7
+_OF_DISTANCE = ("rbf", "laplace")
 #: An ONNX file is one protocol buffer, which holds under 2 GB.
 MOST_BYTES = 2 * 10**9
 
@@ -56,8 +57,8 @@ def margins(graph: Graph, machines: Any, X: str, n: int) -> str:
 
 def shares(graph: Graph, machines: Any, X: str) -> str:
     """Return each machine's fraction of the sum of all. Logarithms keep it exact far from every vector."""
-    if not isinstance(machines, mcframe.KernelMachines) or (machines.kernel.formula() or ("",))[0] != "rbf":
-        raise refusal("a density strategy with any kernel but rbf: use rbf")
+    if not isinstance(machines, mcframe.KernelMachines) or (machines.kernel.formula() or ("",))[0] not in _OF_DISTANCE:
+        raise refusal("a density strategy with this kernel: use rbf or laplace")
     kernel, coefficients, peaks, sums = _Kernel(graph, machines, X), machines.coefficients.tocsc(), [], []
     if not coefficients.nnz:
         raise refusal("a model without support vectors: train it until it converges")
@@ -106,31 +107,34 @@ class _Kernel:
     def __init__(self, graph: Graph, machines: mcframe.KernelMachines, X: str) -> None:
         self.graph, self.vectors = graph, machines.vectors
         self.name, self.numbers = machines.kernel.formula() or ("precomputed", {})
-        if self.name not in ("precomputed", "rbf", "poly", "tanh"):
-            raise refusal(f"the kernel {self.name}: use linear, rbf, poly or tanh")
+        if self.name not in ("precomputed", "poly", "tanh", *_OF_DISTANCE):
+            raise refusal(f"the kernel {self.name}: use linear, rbf, laplace, poly or tanh")
         _require_room(self.vectors.shape)
         is_centred = machines.centre is not None and machines.centre.any()
         self.X = graph("Sub", X, machines.centre) if is_centred else X
-        if self.name == "rbf":
-            self.exponent = graph("Mul", graph.sum(graph("Mul", self.X, self.X), 1, keep=True), -self.numbers["gamma"])
+        if self.name in _OF_DISTANCE:
+            #: What multiplies the squared distance.
+            self.rate = self.numbers["gamma"] ** (2 if self.name == "laplace" else 1)
+            self.exponent = graph("Mul", graph.sum(graph("Mul", self.X, self.X), 1, keep=True), -self.rate)
 
     def values(self, block: slice) -> str:
         """Return the values, of shape (rows, vectors)."""
         graph, vectors = self.graph, _dense(self.vectors[block])
         if self.name == "precomputed":
             return graph("Gather", self.X, vectors[:, 0].astype(int), axis=1)
-        if self.name == "rbf":
+        if self.name in _OF_DISTANCE:
             return graph("Exp", self.logarithms(block))
         inner = graph("Add", graph("MatMul", self.X, self.numbers["gamma"] * vectors.T), float(self.numbers["coef0"]))
         return graph("Tanh", inner) if self.name == "tanh" else graph("Pow", inner, float(self.numbers["degree"]))
 
     def logarithms(self, block: slice) -> str:
-        """Return −gamma ‖x − y‖²."""
-        graph, vectors, gamma = self.graph, _dense(self.vectors[block]), self.numbers["gamma"]
+        """Return the logarithms of the values of a kernel of the distance."""
+        graph, vectors, gamma = self.graph, _dense(self.vectors[block]), self.rate
         own = -gamma * np.square(vectors).sum(axis=1)
-        if 2.0**-52 * np.abs(own).max() > _ALLOWED_ERROR:
+        if 2.0**-52 * np.abs(own).max() > (_ALLOWED_ERROR if self.name == "rbf" else 1e-10):
             raise refusal(
-                "the kernel rbf on rows so far apart for its gamma, since their distances would be lost in rounding: "
-                "scale the features, or mend wild cells"
+                f"the kernel {self.name} on rows so far apart for its gamma, since their distances would be lost in "
+                "rounding: scale the features, or mend wild cells"
             )
-        return graph("Add", graph("Add", graph("MatMul", self.X, 2 * gamma * vectors.T), own), self.exponent)
+        squared = graph("Add", graph("Add", graph("MatMul", self.X, 2 * gamma * vectors.T), own), self.exponent)
+        return squared if self.name == "rbf" else graph("Neg", graph("Sqrt", graph("Abs", squared)))

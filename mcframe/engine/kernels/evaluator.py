@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
+from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.compiled.loops import NOT_COMPILED, CompiledKernel
 from mcframe.engine.kernels.precision import sum_error
 from mcframe.errors import InputError
@@ -79,7 +79,7 @@ class Evaluator:
         return 1024 if self.kernel.takes_sparse else int(np.clip(_DENSE_CELLS // X.shape[1], 1, 256))
 
     def _as_taken(self, X: Rows) -> Rows:
-        return X.toarray() if sparse.issparse(X) and not self.kernel.takes_sparse else X
+        return X.toarray() if sparse.issparse(X) and not self.kernel.takes_sparse else as_given(X)
 
     def _by_tiles(self, function: Any, left: Rows, right: Rows, out: Array) -> Array:
         height = self._tile_side(left)

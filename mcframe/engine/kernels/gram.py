@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
+from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.checked import checked_sums
 from mcframe.engine.kernels.compiled.loops import RowSource
 from mcframe.engine.kernels.routes import RowCache, values_of
@@ -36,7 +36,9 @@ class Gram:
     def of(cls, kernel: Kernel, X: Rows, cache_mb: float | None = None) -> Gram:
         """Build the Gram matrix of some rows, to pose a `DualProblem` outside an estimator."""
         weights = np.ones(X.shape[0])
-        rows = RowCache(X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb))
+        rows = RowCache(
+            X[:, None] if kernel.takes_objects else X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb)
+        )
         return cls(values_of(rows.matrix_of(kernel.resolve(X, weights))))
 
     def __len__(self) -> int:
@@ -58,7 +60,7 @@ class Gram:
     @property
     def X(self) -> Rows:
         """A copy of the rows as the kernel gets them, less any centre. For a precomputed kernel, the matrix itself."""
-        return self.block() if self.kernel.precomputed else self._matrix.rows.X[self._members]
+        return self.block() if self.kernel.precomputed else as_given(self._matrix.rows.X[self._members])
 
     @property
     def positive_definite(self) -> bool:

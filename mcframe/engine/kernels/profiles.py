@@ -93,7 +93,7 @@ class ProfileEvaluator(Evaluator):
         if isinstance(left, np.ndarray):
             np.matmul(left, right, out=out)
         else:
-            loops.sparse_product(_csr_parts(left), _csr_parts(right), out)
+            loops.sparse_product(csr_parts(left), csr_parts(right), out)
         if self.distance:
             loops.abs_in_place(out.reshape(-1))
         return out
@@ -215,7 +215,8 @@ class DirectEvaluator(ProfileEvaluator):
         return np.where(MOST_CANCELLATION * products > norms, norms, products)
 
 
-def _csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
+def csr_parts(matrix: Any) -> tuple[Array, Array, Array]:
+    """Return the starts, columns and values of a CSR matrix, in the types that compiled code takes."""
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
 
 
@@ -223,4 +224,4 @@ def _features_and_norms(operand: Any) -> tuple[tuple[Array, Array, Array], Array
     """Split a sparse operand into its features, with sorted indices, and the squared norm of each row."""
     features = operand[:, :-2]
     features.sort_indices()
-    return _csr_parts(features), operand[:, -2:].toarray().prod(axis=1)
+    return csr_parts(features), operand[:, -2:].toarray().prod(axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Array, Rows, holds_objects
 
 #: Up to this many features, rows are held dense whatever they came as.
 _ALWAYS_DENSE = 256
@@ -31,7 +31,7 @@ class RowTransform:
         n_rows, n_features = X.shape
         wide = n_features > _ALWAYS_DENSE
         centre = np.zeros(n_features)
-        if centred:
+        if centred and not holds_objects(X):
             share = weights / weights.sum()
             centre = np.asarray(X.T @ share, dtype=float)
             if wide:
@@ -44,6 +44,8 @@ class RowTransform:
 
     def apply(self, X: Rows) -> Rows:
         """Return the rows in double precision, measured from the centre."""
+        if holds_objects(X):
+            return X
         if not self.sparse:
             dense = X.toarray() if sparse.issparse(X) else X
             return np.subtract(dense, self.centre, dtype=float, order="C")
@@ -72,7 +74,9 @@ def _median_if_far(X: Rows, mean: Array) -> Array:
 
 
 def squared_norms(X: Rows) -> Array:
-    """Return ‖x‖² for each row."""
+    """Return ‖x‖² for each row. An object counts as 0."""
+    if holds_objects(X):
+        return np.zeros(len(X))
     if sparse.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X)

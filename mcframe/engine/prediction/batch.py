@@ -13,7 +13,8 @@ from mcframe.engine.prediction.evaluation import (
 )
 from mcframe.engine.prediction.guard import PrecisionGuard
 from mcframe.engine.prediction.joined import Joined
-from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines
+from mcframe.engine.prediction.linear import linear_route_of
+from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.matches import LiveMatches, Matches
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
@@ -86,10 +87,10 @@ class Batch:
             if self._joined and machines in self._joined.parts:
                 whole = self._evaluation(self._joined.machines)
                 self._evaluations[machines] = PartEvaluation(machines, whole, self._joined.parts[machines])
+            elif route := linear_route_of(machines):
+                self._evaluations[machines] = LinearEvaluation(route, machines, *context)
             elif isinstance(machines, KernelMachines):
                 self._evaluations[machines] = KernelEvaluation(machines, *context, is_first=not self._evaluations)
-            elif isinstance(machines, LinearMachines):
-                self._evaluations[machines] = LinearEvaluation(machines, *context)
             else:
                 self._evaluations[machines] = OpaqueEvaluation(machines, *context)
         return self._evaluations[machines]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
-from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines
 from mcframe.runtime.threads import parallel_map
 
 #: The most numbers that one block holds at a time.
@@ -18,7 +18,11 @@ def block_rows(machines: Sequence[Machines], n_features: int) -> int:
     """Return how many rows to predict at a time with these machines."""
     vectors = [one.vectors for one in machines if isinstance(one, KernelMachines)]
     n_vectors, is_dense = sum(own.shape[0] for own in vectors), not any(map(sparse.issparse, vectors))
-    cells = max(1, n_vectors, sum(map(len, machines)), n_features if is_dense else 1)
+    n_machines = sum(map(len, machines))
+    if machines and all(isinstance(one, LinearMachines) for one in machines):
+        # Their work on a row is so slight that a block's fixed cost shows. Rows this wide are sparse.
+        return max(32, 2**19 // (n_machines + min(n_features, 256)))
+    cells = max(1, n_vectors, n_machines, n_features if is_dense else 1)
     return min(max(_BLOCK_CELLS // cells, 32), 512 if n_vectors > 1024 else _MOST_ROWS)
 
 

@@ -9,14 +9,13 @@ import math
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy import sparse
 
 from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.kernels.evaluator import overflow_error
-from mcframe.engine.kernels.precision import product_error, terms_of
 from mcframe.engine.prediction.cost import CostCounter
 from mcframe.engine.prediction.guard import ErrorBounds, PrecisionGuard
-from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines, OpaqueMachines
+from mcframe.engine.prediction.linear import LinearRoute
+from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
 from mcframe.runtime.memory import scratch
@@ -64,7 +63,8 @@ class Evaluation(ABC):
 
     def _finite(self, values: Array) -> Array:
         # One product by BLAS is the quickest test, and only its overflow needs the plain one.
-        if math.isfinite(np.vdot(values, values)) or np.isfinite(values).all():
+        flat = values.ravel("K")
+        if math.isfinite(np.vdot(flat, flat)) or np.isfinite(values).all():
             return values
         raise self._not_finite()
 
@@ -149,27 +149,30 @@ class PartEvaluation(Evaluation):
 
 
 class LinearEvaluation(Evaluation):
-    """Evaluates linear machines, in double precision."""
-
-    machines: LinearMachines
+    """Evaluates machines by their weights, in double precision."""
 
     def __init__(
-        self, machines: LinearMachines, X: Rows, guard: PrecisionGuard | None, counter: CostCounter | None
+        self, route: LinearRoute, machines: Machines, X: Rows, guard: PrecisionGuard | None, counter: CostCounter | None
     ) -> None:
-        super().__init__(machines, X.astype(float, copy=False), guard, counter)
-        if X.shape[1] != machines.weights.shape[1]:
-            raise InputError(
-                f"The machines have {machines.weights.shape[1]} weights each, and X has {X.shape[1]} features."
-            )
+        super().__init__(machines, X, guard, counter)
+        if X.shape[1] != route.width:
+            raise InputError(f"The machines have {route.width} weights each, and X has {X.shape[1]} features.")
+        self._route, self._rows = route, route.rows(X)
         if guard:
-            terms = abs(self.X) @ _dense(abs(machines.weights).max(axis=0)).ravel() + np.abs(machines.biases).max()
-            self._set_bounds(guard, ErrorBounds.of_rows(product_error(np.float64, terms_of(X)) * terms, len(machines)))
+            bound, count = route.rounding(self._rows), len(machines)
+            if isinstance(bound, float):
+                self._set_bounds(guard, ErrorBounds.of_machines(np.full(count, bound)))
+            else:
+                self._set_bounds(guard, ErrorBounds.of_rows(bound, count))
 
     def _compute_all(self) -> Array:
-        return _dense(self.machines.weights @ self.X.T) + self.machines.biases[:, None]
+        return self._route.decisions(self._rows).T
 
     def _compute_at(self, rows: Array, which: Array) -> Array:
-        return np.ravel((self.X[rows] * self.machines.weights[which]).sum(axis=1)) + self.machines.biases[which]
+        if not self._route.is_quicker_whole(self._rows):
+            return self._route.decisions_at(self._rows, rows, which)
+        self._all = self._finite(self._compute_all())
+        return self._all[which, rows]
 
 
 class OpaqueEvaluation(Evaluation):
@@ -193,7 +196,3 @@ class OpaqueEvaluation(Evaluation):
         return InputError(
             f"The binary classifier {self.machines.machines[0]!r} gave a decision value that is not finite."
         )
-
-
-def _dense(matrix: Rows) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

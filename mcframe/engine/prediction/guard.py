@@ -17,6 +17,8 @@ _UNKNOWN_SENSITIVITY = 1000.0
 _TIED = 1e-12
 #: The same for a strategy that declares no sensitivity, whose scores may be ratios of tiny sums.
 _LOOSELY_TIED = 1e-7
+#: From so many rows on, NumPy's several passes over their short rows of scores take longer than linear machines do.
+_COMPILED_FROM_ROWS = 1000
 _NO_ROW_ERRORS = np.empty(0)
 
 
@@ -65,13 +67,32 @@ class PrecisionGuard:
             closest = (magnitudes - bounds.by_machine[:, None]).min(axis=0)
             self.doubtful |= closest <= (bounds.by_row if bounds.by_row.size else 0)
 
-    def check_scores(self, scores: Array, best: Array, sensitivity: float) -> None:
-        """Doubt each row where rounding could lift another score to that of the ``best`` class."""
+    def best_classes(self, scores: Array, sensitivity: float) -> Array:
+        """Return the best class of each row, and doubt the row if rounding could lift another score to that one's."""
         sensitivity, tied = (_UNKNOWN_SENSITIVITY, _LOOSELY_TIED) if sensitivity == np.inf else (sensitivity, _TIED)
+        slack = 2 * sensitivity * self._error
+        if len(scores) >= _COMPILED_FROM_ROWS and scores.dtype == float and scores.flags.carray and not np.ndim(slack):
+            return _best_of_each_row(scores, float(slack), tied, self.doubtful)
+        best = scores.argmax(axis=1)
         highest = scores[np.arange(best.size), best].astype(float)
-        rivals = scores >= (highest - (2 * sensitivity * self._error + tied * np.minimum(abs(highest), 1e300)))[:, None]
+        rivals = scores >= (highest - (slack + tied * np.minimum(abs(highest), 1e300)))[:, None]
         if np.count_nonzero(rivals) > best.size:
             self.doubtful |= rivals.sum(axis=1) > 1
+        return best
+
+
+@compiled
+def _best_of_each_row(scores: Array, slack: float, tied: float, doubtful: Array) -> Array:
+    best = np.empty(len(scores), np.int64)
+    for row in range(len(scores)):
+        highest, second, position = scores[row, 0], -np.inf, 0
+        for c in range(1, scores.shape[1]):
+            score = scores[row, c]
+            position = c if score > highest else position
+            second, highest = max(second, min(score, highest)), max(highest, score)
+        best[row] = position
+        doubtful[row] |= second >= highest - (slack + tied * min(abs(highest), 1e300))
+    return best
 
 
 @compiled

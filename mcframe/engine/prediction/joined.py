@@ -26,6 +26,8 @@ def join(sets: Sequence[Machines]) -> Joined | None:
     if not 1 < len(sets) == len(supports) == len(starts):
         return None
     first, n_classes = own[0], len(starts[0]) - 1
+    if first.kernel.takes_objects:  # They may have no test of equality.
+        return None
     if any(one.kernel is not first.kernel or np.any(one.centre != first.centre) for one in own):
         return None
     support = np.concatenate(supports)

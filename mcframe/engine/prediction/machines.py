@@ -22,7 +22,8 @@ class KernelMachines:
 
     #: A kernel whose data-dependent defaults are fixed.
     kernel: Kernel
-    #: One row a vector, dense or CSR, measured from the centre. For a precomputed kernel, each holds a column number.
+    #: One row a vector, dense or CSR, measured from the centre. For a precomputed kernel each holds a column number,
+    #: and for a kernel on objects each holds one object.
     vectors: Rows
     #: One row a machine and one column a vector. It is held as a CSR matrix.
     coefficients: Any
@@ -38,7 +39,7 @@ class KernelMachines:
         coefficients = self.coefficients
         _freeze(self, "coefficients", coefficients if sparse.issparse(coefficients) else sparse.csr_array(coefficients))
         for name, dtype in (
-            ("vectors", float),
+            ("vectors", object if self.kernel.takes_objects else float),
             ("biases", float),
             ("centre", float),
             ("support", int),

@@ -14,6 +14,7 @@ from mcframe.engine.prediction.blocks import over_blocks
 from mcframe.engine.prediction.cost import Cost, CostCounter
 from mcframe.engine.prediction.guard import PrecisionGuard
 from mcframe.engine.prediction.joined import Joined
+from mcframe.engine.prediction.linear import linear_route_of
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.errors import InputError
@@ -41,9 +42,7 @@ def best_classes(
         out = np.empty((batch.n_rows, len(strategies)), np.int32)
         for column, strategy in enumerate(strategies):
             values = _checked_scores(strategy, batch, n_classes)
-            out[:, column] = best = values.argmax(axis=1)
-            if guard:
-                guard.check_scores(values, best, strategy.sensitivity())
+            out[:, column] = guard.best_classes(values, strategy.sensitivity()) if guard else values.argmax(axis=1)
         return out
 
     single = single and X.shape[0] >= _SINGLE_FROM_ROWS and all(one.sensitivity() < np.inf for one in strategies)
@@ -82,7 +81,7 @@ def evaluates_lazily(rule: PairwiseStrategy) -> bool:
     machines = getattr(rule, "machines_", None)
     if not (isinstance(machines, KernelMachines) and type(rule).scores is PairwiseStrategy.scores):
         return False
-    if not (routes_of(machines).by_panels and machines.vectors.shape[0]):
+    if linear_route_of(machines) or not (routes_of(machines).by_panels and machines.vectors.shape[0]):
         return False
     row = machines.vectors[:1] + routes_of(machines).transform.centre
     return cost(rule, row, 1).machines_per_row < len(machines) / 2
@@ -103,7 +102,7 @@ def _class_values(method: Callable[[Batch], Array], X: Rows, size: int, sensitiv
     def evaluate(block: Rows, guard: PrecisionGuard | None) -> Array:
         values = np.array(method(Batch(block, guard)), dtype=float)
         if guard:
-            guard.check_scores(values, values.argmax(axis=1), sensitivity)
+            guard.best_classes(values, sensitivity)
         return values
 
     return _until_sure(evaluate, X, size, single=False)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 from mcframe.arrays import Array
 from mcframe.engine.prediction.machines import Machines
@@ -31,6 +32,8 @@ class TaskWarmStarts:
     together: SetWarmStart = field(default_factory=SetWarmStart)
     #: For one that solves them one by one, by the task's number.
     single: defaultdict[int, WarmStart] = field(default_factory=lambda: defaultdict(WarmStart))
+    #: For one that has an optimiser of its own.
+    own: dict[Any, Any] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

@@ -24,7 +24,12 @@ class Components:
             return ("strategy", "kernel", "solver") if self.strategy.uses_solver else ("strategy", "kernel")
         if not self.classifier.uses_kernel:
             return ("strategy", "classifier")
-        return ("strategy", "kernel", "classifier", "solver")
+        return ("strategy", "kernel", "classifier", *(("solver",) if self.classifier.uses_solver else ()))
+
+    @property
+    def takes_objects(self) -> bool:
+        """Whether a row is one object, such as a string, and not numbers."""
+        return self.kernel.takes_objects and "kernel" in self.in_use
 
     def validate(self) -> None:
         """Refuse a parameter out of range, or a kernel that the strategy cannot use."""
@@ -32,3 +37,5 @@ class Components:
             component.validate()
         if "kernel" in self.in_use:
             self.strategy.check_kernel(self.kernel)
+            if "classifier" in self.in_use:
+                self.classifier.check_kernel(self.kernel)

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.gram import Gram
@@ -16,7 +17,7 @@ from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Convergence, Solution, SolutionSet
 from mcframe.engine.training.cache import TaskWarmStarts
 from mcframe.engine.training.expansion import expand
-from mcframe.engine.training.splits import TaskRows
+from mcframe.engine.training.splits import Splits
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError, UnsupportedError
 from mcframe.interfaces.classifier import BinaryClassifier, Expansion
@@ -67,27 +68,52 @@ class TaskSet:
     def __init__(
         self,
         training: TrainingSet,
-        rows: TaskRows,
+        splits: Splits,
         weights: Array,
         grams: TaskGrams | None,
         solver: Solver,
         warm_starts: TaskWarmStarts,
         log: list[Convergence],
     ) -> None:
-        self._training, self._groups, self._weights, self._task_grams = training, rows.groups, weights, grams
+        self._training, self._splits, self._task_grams = training, splits, grams
         self._solver, self._warm_starts, self._log = solver, warm_starts, log
         #: All the training rows, as the user gave them.
         self.X: Rows = training.X
-        self.starts: Array = rows.starts
-        #: Each entry's row of `X`.
-        self.rows: Array = rows.rows
+        #: The rows are sorted by class, and class c has those from ``class_starts[c]`` up to ``class_starts[c + 1]``.
+        self.class_starts: Array = training.class_starts
+        #: The weight of each row of `X`.
+        self.row_weights: Array = weights
+        #: What a classifier leaves here is there again for the next setting of a search, until the kernel changes.
+        self.warm_state: dict[Any, Any] = warm_starts.own
         #: The seed for any random choice: that of the run, or else 0.
         self.seed: int = training.seed
         #: The iterations that the solver has taken on each task so far.
         self.iterations: Array = np.zeros(len(self), np.int64)
 
     def __len__(self) -> int:
-        return self.starts.size - 1
+        return len(self._splits.sizes)
+
+    @property
+    def starts(self) -> Array:
+        """Where each task's entries begin, and then where the last one's end."""
+        return self._training.task_rows(self._splits).starts
+
+    @property
+    def rows(self) -> Array:
+        """Each entry's row of `X`."""
+        return self._training.task_rows(self._splits).rows
+
+    @property
+    def _groups(self) -> Array:
+        return self._training.task_rows(self._splits).groups
+
+    @property
+    def sides(self) -> Any:
+        """A CSR matrix of tasks × classes, with +1 or −1 where a class takes part. It is far smaller than `rows`."""
+        sizes = self._splits.sizes
+        signs = np.tile([1.0, -1.0], len(sizes)).repeat(sizes.ravel())
+        entries = signs, self._splits.classes, np.concatenate([[0], sizes.sum(axis=1).cumsum()])
+        return sparse.csr_array(entries, shape=(len(sizes), self.class_starts.size - 1), copy=True)
 
     def describe(self, number: int) -> str:
         """Name the labels on the two sides of a task, for a message: such as "'a' against 'b'"."""
@@ -104,7 +130,7 @@ class TaskSet:
     @property
     def weights(self) -> Array:
         """The weight of each entry, its class's weight included. All are positive."""
-        return self._weights[self.rows]
+        return self.row_weights[self.rows]
 
     @property
     def kernel(self) -> Kernel:
@@ -142,6 +168,12 @@ class TaskSet:
         self._log.append(Convergence.of(solution))
         return solution
 
+    def report_all(self, iterations: Array, converged: Array) -> None:
+        """As `report`, for a convex problem on every task: the iterations of each, and whether each converged."""
+        self.iterations += iterations
+        failed, steps = int(np.count_nonzero(~converged)), (int(iterations.sum()), int(iterations.max()))
+        self._log.append(Convergence(len(self), failed, 0, *steps))
+
     def expand(self, coefficients: Array, biases: Array | None = None) -> KernelMachines:
         """Build kernel machines from one coefficient for each entry, and one bias for each task."""
         coefficients = np.asarray(coefficients, dtype=float)
@@ -155,7 +187,7 @@ class TaskSet:
 
         def fit_one(number: int, gram: Any = None) -> Any:
             members, warm_start = rows[number], self._warm_starts.single[number]
-            weights = self._weights[members]
+            weights = self.row_weights[members]
 
             def solve(problem: Problem) -> Solution:
                 solution = warm_start.solve(self._solver, problem)

@@ -52,7 +52,7 @@ def train_machines(
         pairs = None if training.will_refit else splits.as_pairs()
         grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
         warm_starts = training.cache.task_starts[splits, cache_key(solver)]
-        tasks = TaskSet(training, training.task_rows(splits), weights, grams, solver, warm_starts, solves)
+        tasks = TaskSet(training, splits, weights, grams, solver, warm_starts, solves)
         if weights is training.weights and len(training.path) > 1 and cache_key(training.path[0]) == key[0]:
             warm_starts.together.solve_ahead(solver, _problems_of(training.path, tasks))
         machines = batch_method(unfitted_copy(classifier), BinaryClassifier, "fit", "fit_all")(tasks)

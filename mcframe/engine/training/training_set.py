@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Array, Rows, as_given
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import RowCache, is_constant
 from mcframe.engine.training.cache import FitCache
@@ -71,7 +71,7 @@ class TrainingSet:
         if self._kernel is None or self._kernel[0] != key:
             self._kernel = self._is_constant = None  # Its memory is freed first.
             self.clear_cache()
-            self._kernel = key, self._rows.matrix_of(kernel.resolve(self.X, self.sample_weights))
+            self._kernel = key, self._rows.matrix_of(kernel.resolve(as_given(self.X), self.sample_weights))
         return self._kernel[1]
 
     def has_constant_kernel(self) -> bool:
@@ -82,7 +82,7 @@ class TrainingSet:
 
     def task_rows(self, splits: Splits) -> TaskRows:
         """Return the rows of each machine."""
-        if self._task_rows is None or self._task_rows[0] != splits:
+        if self._task_rows is None or (self._task_rows[0] is not splits and self._task_rows[0] != splits):
             self._task_rows = splits, TaskRows.of(splits, self.class_starts)
         return self._task_rows[1]
 
