@@ -17,7 +17,7 @@ from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
-from mcframe.data.table.numbered import feature_names
+from mcframe.data.table.numbered import columns_of_kind, feature_names
 from mcframe.errors import InputError
 from mcframe.estimator.classifier import MulticlassClassifier
 
@@ -77,8 +77,9 @@ class Model(ClassifierMixin, BaseEstimator):
         """
         if isinstance(X, str | os.PathLike):
             raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
-        data = Dataset.with_columns(X, y, self.features)
-        encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale)
+        is_objects = bool(columns_of_kind(self.features, "object"))
+        data = Dataset.of_objects(X, y) if is_objects else Dataset.with_columns(X, y, self.features)
+        encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
         columns = ModelColumns(encoding, data.features)
         self.estimator = clone(self.estimator).fit(columns.encode(data.X), data.y, sample_weight)
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
@@ -131,8 +132,15 @@ class Model(ClassifierMixin, BaseEstimator):
         for note in notes:
             warnings.warn(note, stacklevel=3)
         if not values:
-            return self._call(method, columns.encode(np.zeros((1, len(self.features)))))[:0]
+            return self._call(method, columns.encode(self._blank_row()))[:0]
         return np.concatenate(values)
+
+    def _blank_row(self) -> Array:
+        worded = columns_of_kind(self.features, "text", "object")
+        row = np.zeros((1, len(self.features)), object if worded else float)
+        if worded:
+            row[0, worded] = ""
+        return row
 
     def _call(self, method: Callable[[Rows], Array], encoded: Rows) -> Array:
         if not hasattr(self.estimator, "feature_names_in_"):

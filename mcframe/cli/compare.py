@@ -12,17 +12,24 @@ import mcframe
 from mcframe.cli import options
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes, progress_bar
+from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
 
 _ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint makes a run resumable."
 
 
 def compare(
+    context: typer.Context,
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=options.DATA_HELP)],
     test: options.Test = None,
     target: options.Target = None,
     ignore: options.Ignore = None,
     use: options.Use = None,
+    text: options.Text = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Labels that are kept apart. Give it for each DATA, and then for --test."),
+    ] = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
     duplicates: options.Duplicates = "keep",
@@ -62,32 +69,45 @@ def compare(
 ) -> None:
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.compare import Interrupted
-    from mcframe.selection.candidates import plan_candidates
     from mcframe.selection.duplicates import groups_duplicates
+    from mcframe.selection.methods import RBF, SMO, SVM, Methods
 
     outputs = Outputs(output, report, predictions, save)
-    outputs.check([*data, *filter(None, [test])])
+    files = [*data, *filter(None, [test])]
+    outputs.check([*files, *(labels or ())])
+    if labels and len(labels) != len(files):
+        raise InputError(
+            f"There are {len(files)} files of rows: give --labels once for each, with that of --test last."
+        )
+    apart: list[str | None] = [*labels] if labels else [None] * len(files)
     if save is not None and len(data) > 1:
         raise InputError("--save writes one model, so it takes one data set.")
     if against and os.getcwd() not in sys.path:  # A user's own module lies beside the data.
         sys.path.append(os.getcwd())
     wanted, listed = options.names(strategies) or None, options.parameters(params)
-    # A misspelt name should not wait for a large file to be read.
-    candidates = plan_candidates(wanted, options.names(kernels), classifier, solver, listed, against, cache_mb)
+    own_kernels = unless_given(context, "kernels", options.names(kernels), RBF)
+    classifier, solver = (
+        unless_given(context, "classifier", classifier, SVM),
+        unless_given(context, "solver", solver, SMO),
+    )
+    candidates = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb).before_reading()
     groups_duplicates(duplicates)
     outputs.check_saveable(candidates)
-    datasets = [options.read_data(one, target, ignore, use, reading, groups) for one in data]
-    held_out = None if test is None else mcframe.read(test, like=datasets[0], reading=options.reading(reading))
+    datasets = [
+        options.read_data(one, target, ignore, use, reading, groups, text, own)
+        for one, own in zip(data, apart, strict=False)
+    ]
+    held_out = test and mcframe.read(test, like=datasets[0], labels=apart[-1], reading=options.reading(reading))
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
     try:
         with progress_bar(_ADVICE) as progress:
             result = mcframe.compare(
                 datasets,
-                test=held_out,
+                test=held_out or None,
                 duplicates=duplicates,
                 strategies=wanted,
-                kernels=options.names(kernels),
+                kernels=own_kernels,
                 solver=solver,
                 classifier=classifier,
                 params=listed,

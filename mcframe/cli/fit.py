@@ -6,6 +6,7 @@ import typer
 
 from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
+from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,11 +15,14 @@ if TYPE_CHECKING:
 
 
 def fit(
+    context: typer.Context,
     data: options.Data,
     path: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     target: options.Target = None,
     ignore: options.Ignore = None,
     use: options.Use = None,
+    text: options.Text = None,
+    labels: options.Labels = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
     duplicates: options.Duplicates = "keep",
@@ -42,9 +46,10 @@ def fit(
     Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
     """
     from mcframe.atomic import require_other_file, require_writable
-    from mcframe.selection.candidates import plan_candidates
-    from mcframe.selection.duplicates import groups_duplicates, with_copies_grouped
+    from mcframe.selection.duplicates import groups_duplicates
     from mcframe.selection.final import customary_notes, duplicate_notes, fit_final, training_rows
+    from mcframe.selection.fit_model import prepare
+    from mcframe.selection.methods import MAX_WINS, RBF, SMO, SVM, Methods
     from mcframe.selection.metrics import metric_name, resolve_metric
     from mcframe.selection.splits import EvaluationSettings
     from mcframe.storage.files import require_saveable, save
@@ -53,13 +58,20 @@ def fit(
     if "," in strategy + kernel:
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
-    require_other_file(path, data)
+    require_other_file(path, data, *filter(None, [labels]))
     evaluation = EvaluationSettings(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
-    (candidate,) = plan_candidates(strategy, kernel, classifier, solver, options.parameters(params), (), cache_mb)
-    require_saveable(candidate.build(candidate.first_params))
-    dataset = options.read_data(data, target, ignore, use, reading, groups)
-    if group_copies:
-        dataset = with_copies_grouped(dataset, candidate.precomputed)
+    methods = Methods(
+        unless_given(context, "strategy", strategy, MAX_WINS),
+        unless_given(context, "kernel", kernel, RBF),
+        unless_given(context, "classifier", classifier, SVM),
+        unless_given(context, "solver", solver, SMO),
+        options.parameters(params),
+        cache_mb=cache_mb,
+    )
+    for candidate in methods.before_reading():
+        require_saveable(candidate.build(candidate.first_params))
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
+    candidate, dataset = prepare(methods, dataset, scale, group_copies)
     print_notes([*dataset.notes, *customary_notes(dataset, evaluation)])
     with progress_bar() as progress:
         model, choice = fit_final(candidate, dataset, evaluation, jobs, progress)
@@ -73,6 +85,9 @@ def fit(
         "rows": training_rows(dataset, evaluation),
         "strategy": candidate.strategy,
         "kernel": candidate.kernel,
+        "classifier": str(methods.suited_to([dataset])[0].classifier)
+        if model.estimator.strategy_.uses_classifier
+        else None,
         "metric": metric_name(evaluation.metric),
         **_fitted(model, choice),
         "notes": [*dataset.notes, *notes],
@@ -106,11 +121,12 @@ def _as_text(summary: dict[str, Any]) -> str:
 
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
     searched, vectors = summary["search_score"], summary["support_vectors"]
+    classifier = summary["classifier"] != "svm" and summary["classifier"]
     lines = {
         "model": summary["model"],
         "data": f"{summary['dataset']}: {summary['rows']:,} rows, {len(summary['features']):,} features, "
         f"{len(summary['classes']):,} classes in {summary['target']!r}",
-        "method": ", ".join(filter(None, [summary["strategy"], summary["kernel"], *params])),
+        "method": ", ".join(filter(None, [summary["strategy"], summary["kernel"], classifier, *params])),
         "search": searched is not None
         and f"{score_text(summary['metric'], searched)} on inner folds (optimistic: it chose the parameters)",
         "support vectors": vectors is not None and f"{vectors:,}",

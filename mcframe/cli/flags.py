@@ -23,3 +23,8 @@ def _as_text(value: Any, name: str) -> str:
     if name == "reading" and isinstance(value, list):  # Cells and names, which a shell might split or expand.
         return ",".join(repr(item) if "'" in item else f"'{item}'" for item in map(str, value))
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def unless_given(context: Any, name: str, value: Any, default: Any) -> Any:
+    """Return an option's value if the user typed it, and else the library's own default, which data may override."""
+    return default if context.get_parameter_source(name).name == "DEFAULT" else value

@@ -15,6 +15,8 @@ def orders(
     target: options.Target = None,
     ignore: options.Ignore = None,
     use: options.Use = None,
+    text: options.Text = None,
+    labels: options.Labels = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
     duplicates: options.Duplicates = "keep",
@@ -39,7 +41,7 @@ def orders(
     from mcframe.order_study.tables import order_tables
 
     as_json, fixed = options.wants_json(output), options.parameters(params)
-    dataset = options.read_data(data, target, ignore, use, reading, groups)
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
     with progress_bar() as progress:
         study = mcframe.orders(
             dataset,

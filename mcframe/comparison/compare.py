@@ -17,9 +17,11 @@ from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
 from mcframe.runtime.progress import ProgressBar, reporting
 from mcframe.selection.absent_classes import require_scorable
-from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
+from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood
 from mcframe.selection.duplicates import groups_duplicates
+from mcframe.selection.methods import RBF, SMO, SVM, Methods
 from mcframe.selection.metrics import metric_name, resolve_metric
+from mcframe.selection.row_forms import as_objects, with_encoding_notes
 from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
 from mcframe.selection.splits import EvaluationSettings, split_dataset
 
@@ -37,9 +39,9 @@ def compare(
     y: Any = None,
     *,
     strategies: Any = None,
-    kernels: Any = "rbf",
-    classifier: Any = "svm",
-    solver: Any = "smo",
+    kernels: Any = RBF,
+    classifier: Any = SVM,
+    solver: Any = SMO,
     params: Mapping[str, Any] | None = None,
     against: Any = (),
     test: Any = None,
@@ -70,7 +72,8 @@ def compare(
     strategies, kernels
         One or a list, each a name, a class or an instance. A kernel may also be a function.
     classifier, solver
-        The binary classifier and the solver of every candidate.
+        The binary classifier and the solver of every candidate. If the data has text and neither these nor the
+        kernels are given, the classifier is "linear-svm".
     params
         For each parameter, one value to fix it or a list to search. The others get their component's own
         search space. ``"poly.gamma"`` is that of one component only.
@@ -88,7 +91,8 @@ def compare(
         The stratified folds (5, unless the data has a customary split), how often they are drawn
         anew, and the folds of each search.
     scale
-        "standard", "minmax" (to [−1, 1]) or "none".
+        "standard", "minmax" (to [−1, 1]), "none", "robust" (for wild cells and skew), "learned" (which also weighs
+        the columns by the labels), or "auto", which chooses among standard, robust and learned.
     metric
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
     margin
@@ -127,8 +131,13 @@ def compare(
             f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
         )
     group_copies = groups_duplicates(duplicates)
-    candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
-    datasets, first_test_row = as_datasets(X if y is None else (X, y), groups, pair=y is not None), 0
+    methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
+    candidates = methods.before_reading()
+    given, test = X if y is None else as_objects((X, y), candidates), as_objects(test, candidates)
+    datasets, first_test_row = as_datasets(given, groups, pair=y is not None), 0
+    suited, notes = methods.suited_to(datasets)
+    candidates, strategies, classifier = suited.candidates(), suited.strategies, suited.classifier
+    datasets = [with_encoding_notes(data, candidates, scale) for data in datasets]
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
         raise InputError(
             f"A test set goes with one data set, and in place of {argument('folds')} and {argument('repeats')}."
@@ -162,7 +171,7 @@ def compare(
             report.announce(*seconds)
         outcomes = execute(plan, execution, report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
-    notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
+    notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
     result = Result(**vars(found), _run=RunData(plan, outcomes, n_jobs, first_test_row))
     if outcomes.interrupted:

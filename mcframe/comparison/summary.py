@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.arrays import Array
+from mcframe.arrays import Array, holds_objects
 from mcframe.comparison.aggregation import aggregate
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
@@ -203,6 +203,9 @@ def _only_sound_candidate(rows: Sequence[Row], datasets: Sequence[DataSummary]) 
 def _fingerprint(data: Dataset) -> str:
     """Hash the values and labels. Stored results hold this digest, so it must not change."""
     digest = hashlib.sha256(repr((data.X.shape, data.y.tolist())).encode())
+    if holds_objects(data.X):
+        digest.update(repr(data.X.tolist()).encode(errors="backslashreplace"))
+        return digest.hexdigest()[:16]
     for array in (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else (data.X,):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]

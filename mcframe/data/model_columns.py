@@ -23,8 +23,10 @@ class ModelColumns:
     reading: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def plain(cls, names: Iterable[str] | None, n_features: int) -> "ModelColumns":
+    def plain(cls, names: Iterable[str] | None, n_features: int, takes_objects: bool = False) -> "ModelColumns":
         """Return the columns of an estimator that was saved alone: by its feature names, or else by position."""
+        if takes_objects:  # The only objects that a file can hold are texts.
+            return cls(None, (Feature("1", kind="text"),))
         return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
 
     def rows_of(self, X: Any) -> tuple[Rows, tuple[str, ...]]:
@@ -43,8 +45,23 @@ class ModelColumns:
         return rows if self.encoding is None else self.encoding.transform(rows)
 
     def out_of_range_notes(self, rows: Rows) -> list[str]:
-        """Return a note for each feature whose values are mostly far from those of training."""
-        return [
+        """Return a note for each feature whose values are mostly far from those of training, or have no known word."""
+        if self.encoding is None:
+            return []
+        notes = [
             f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
-            for column in (self.encoding.out_of_range_columns(rows) if self.encoding else ())
+            for column in self.encoding.out_of_range_columns(rows)
+            if not self.features[column].kind
         ]
+        for text in self.encoding.texts:
+            known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
+            if len(known) > 1 and not any(known):
+                notes.append(
+                    f"No text of {name!r} has a word that training saw, so it says almost nothing of the class: "
+                    "check the column, its language and its encoding."
+                )
+            elif not all(known) and len(self.features) == 1:
+                notes.append(
+                    f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess."
+                )
+        return notes

@@ -8,7 +8,7 @@ import numpy as np
 from mcframe.data.align import are_named, spellings_of
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.table.numbered import categorical_columns, feature_names, indices_of
+from mcframe.data.table.numbered import categorical_columns, columns_of_kind, feature_names, indices_of
 from mcframe.data.table.reading import Reading
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
 from mcframe.engine.training.fit import Fit
@@ -21,6 +21,11 @@ from mcframe.registry.components import name_of
 def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     """Describe a fit, with the columns that it takes."""
     (rule, values), features, reading = _formula(fit), columns.features, Reading.from_dict(columns.reading)
+    for column in columns_of_kind(features, "text", "object", "date"):
+        raise UnsupportedError(
+            f"This model cannot be exported, since no format holds the encoding of the {features[column].kind} in "
+            f"{features[column].name!r}: serve it with mcframe, or train on numbers that you compute yourself."
+        )
     if reading.is_open_ended:
         values["machines"] = _without_last_column(values["machines"])
     encoding, is_libsvm = columns.encoding or _no_encoding(len(features)), reading.format == "libsvm"
@@ -40,10 +45,12 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
         shift=encoding.shift,
         factor=encoding.factor,
         categories=categories,
-        width=encoding.numeric.size + encoding.indicator_columns.size,
+        width=encoding.width,
         strategy=name_of(fit.strategy),
         rule=rule,
         values=values,
+        squashing=np.array(list(vars(encoding.squashing).values())) if encoding.squashing else None,
+        metric=encoding.metric,
     )
 
 
@@ -57,12 +64,12 @@ def _formula(fit: Fit) -> tuple[str, dict[str, Any]]:
     machines = values.get("machines")
     if not isinstance(machines, KernelMachines | LinearMachines):
         raise UnsupportedError(
-            "This model cannot be exported, since its binary classifier gives machines of its own: use svm or nu-svm."
+            "This model cannot be exported, since its binary classifier gives machines of its own: use a built-in one."
         )
     if isinstance(machines, KernelMachines) and not machines.kernel.precomputed and not machines.kernel.formula():
         raise UnsupportedError(
             f"The kernel {name_of(machines.kernel)} cannot be exported, since it states no formula: "
-            "use a built-in kernel, or serve the model with mcframe."
+            "use rbf, laplace, poly, tanh or linear, or serve the model with mcframe."
         )
     if len(machines) == 1 and rule in ("ddag", "adag", "highest"):  # With one machine, these are all one vote.
         temperature = values.get("temperature")

@@ -7,10 +7,10 @@ from typing import Any
 
 from mcframe.atomic import require_writable, write_whole
 from mcframe.data.model_columns import ModelColumns
-from mcframe.errors import InputError, argument
+from mcframe.errors import InputError, UnsupportedError, argument
 from mcframe.exporting.description import describe
 from mcframe.interfaces.exporter import Exporter
-from mcframe.registry.components import resolve
+from mcframe.registry.components import name_of, resolve
 from mcframe.registry.discovery import registry
 from mcframe.storage.files import parts_of
 
@@ -27,7 +27,13 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
     require_writable(path)
     estimator, columns = parts_of(model, "exported")
     names = getattr(estimator, "feature_names_in_", None)
-    contents = exporter.files(describe(estimator.fit_, columns or ModelColumns.plain(names, estimator.n_features_in_)))
+    description = describe(estimator.fit_, columns or ModelColumns.plain(names, estimator.n_features_in_))
+    if description.squashing is not None and not exporter.takes_any_scaling:
+        raise UnsupportedError(
+            f"The format {name_of(exporter)} cannot express robust or learned scaling: train with "
+            f"{argument('scale', 'standard')}, or export to onnx."
+        )
+    contents = exporter.files(description)
     if "" not in contents or not contents.keys() <= {"", *exporter.companions}:
         raise InputError(f'{exporter!r}.files must return the key "", and no others but those in its companions.')
     with contextlib.ExitStack() as files:

@@ -59,6 +59,9 @@ class Component:
     Cloning, nested parameters and saving all follow from that.
     """
 
+    #: Parameters that buy accuracy with size. Each value that a user lists is a candidate of its own in a comparison.
+    size_params: tuple[str, ...] = ()
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments, as scikit-learn asks for them."""
         return {name: getattr(self, name) for name in parameter_defaults(type(self))}

@@ -37,6 +37,11 @@ class ModelDescription:
     strategy: str
     rule: str
     values: Mapping[str, Any]
+    #: For robust and learned scaling, three rows with a number for each numeric column: a scaled value u then becomes
+    #: (u / √(1 + (bend · u)²) − shift) · factor. Only an exporter that sets `Exporter.takes_any_scaling` gets any.
+    squashing: Array | None = None
+    #: For learned scaling, the square matrix by which the whole encoded row is then multiplied.
+    metric: Array | None = None
 
 
 class Exporter(Component, ABC):
@@ -46,6 +51,8 @@ class Exporter(Component, ABC):
     suffixes: tuple[str, ...] = ()
     #: The endings that it may add to that name, for files that go with the model.
     companions: tuple[str, ...] = ()
+    #: True if it reads the ``squashing`` and ``metric`` of a description. Otherwise a model that has them is refused.
+    takes_any_scaling: bool = False
 
     @abstractmethod
     def files(self, model: ModelDescription) -> dict[str, bytes]:

@@ -27,6 +27,7 @@ from mcframe.selection.fold import Fold
 from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
 from mcframe.selection.naming import names_of, short_names
 from mcframe.selection.search.run import search
+from mcframe.selection.row_forms import with_encoding_notes
 from mcframe.selection.sources import as_dataset, check_precomputed, keeping_copies_together
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
@@ -98,6 +99,7 @@ def orders(
         raise InputError(f"A test set takes the place of {argument('folds')}: give only one of them.")
     data = as_dataset(X if y is None else (X, y), groups)
     check_precomputed(candidates, [data], test)
+    data = with_encoding_notes(data, candidates, scale)
     if group_copies:
         data = keeping_copies_together(data, candidates, test)
     dataset = split_dataset(data if test is None else data.with_test(as_dataset(test, like=data)), evaluation)
@@ -197,7 +199,7 @@ def _study(
         choices = search(family, dataset, split.train, evaluation, lambda fraction: advance(fraction / 2, "searching"))
         chosen = [choice.params | training_params(choices[0].params) for choice in choices]
         advance(0.5, "training")
-        fold = Fold(dataset, split, evaluation, family[0].precomputed)
+        fold = Fold.of(dataset, split, evaluation, family[0])
         fitted = fit_chosen(family, chosen, fold)
         contested = FoldStudy(fold, permutations).run(
             fitted, tallies, lambda fraction: advance(0.6 + 0.4 * fraction, "replaying")

@@ -49,6 +49,23 @@ class Candidate:
     is_external: bool = False
     #: Why it cannot run, if it cannot.
     skipped: str | None = None
+    #: Where several sizes of one method are compared, which this is: such as "vectors=250".
+    size: str = ""
+
+    @property
+    def takes_objects(self) -> bool:
+        """Whether its kernel takes each row as one object, with no encoding."""
+        return not self.is_external and components_of(self.estimator).takes_objects
+
+    @property
+    def takes_numbers(self) -> bool:
+        """Whether its rows are encoded and scaled."""
+        return not (self.takes_objects or self.precomputed)
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether it says that it takes sparse rows."""
+        return hasattr(self.estimator, "__sklearn_tags__") and get_tags(self.estimator).input_tags.sparse
 
     @property
     def precomputed(self) -> bool:
@@ -95,7 +112,7 @@ def families(candidates: Sequence[Candidate]) -> list[tuple[int, ...]]:
     for number, candidate in enumerate(candidates):
         key: Any = number
         if not candidate.is_external and (shared := candidate.estimator.strategy.training_key()) is not None:
-            key = shared, cache_key(candidate.estimator.kernel) if candidate.kernel else None
+            key = shared, cache_key(candidate.estimator.kernel) if candidate.kernel else None, candidate.size
         if not candidate.skipped:
             groups.setdefault(key, []).append(number)
     return [tuple(members) for members in groups.values()]
@@ -142,7 +159,7 @@ def plan_candidates(
                 used.add(option)
                 listed[path] = _values(option, params[option], _is_class_order(model.strategy, path))
         kernel_name = name_of(components.kernel) if "kernel" in components.in_use else None
-        candidates.append(_checked(Candidate(name_of(components.strategy), kernel_name, model, listed)))
+        candidates += map(_checked, _each_size(Candidate(name_of(components.strategy), kernel_name, model, listed)))
     for option in params:
         if option not in used:
             raise unknown("parameter", option, known)
@@ -154,6 +171,21 @@ def plan_candidates(
     if len({candidate.precomputed for candidate in candidates if not candidate.skipped}) > 1:
         raise InputError("X holds either kernel values or features: compare a precomputed kernel in a run of its own.")
     return _named_apart(candidates)
+
+
+def _each_size(candidate: Candidate) -> list[Candidate]:
+    """Make a candidate of each listed size. A search among them would simply pick the largest."""
+    components = components_of(candidate.estimator)
+    paths = [f"{kind}__{name}" for kind in components.in_use for name in getattr(components, kind).size_params]
+    paths = [path for path in paths if len(candidate.listed.get(path, ())) > 1]
+    return [
+        replace(
+            candidate,
+            listed={**candidate.listed, **{path: [value] for path, value in zip(paths, values, strict=True)}},
+            size=" ".join(f"{path.partition('__')[2]}={value}" for path, value in zip(paths, values, strict=True)),
+        )
+        for values in itertools.product(*(candidate.listed[path] for path in paths))
+    ]
 
 
 def _listed(against: Any) -> list[Any]:
@@ -212,10 +244,10 @@ def _external_candidate(name: str | None, given: Any) -> Candidate:
 
 def _named_apart(candidates: list[Candidate]) -> list[Candidate]:
     """Number the candidates whose names would be the same."""
-    counts: Counter[tuple[str, str | None]] = Counter()
+    counts: Counter[tuple[str, str | None, str]] = Counter()
     named = []
     for candidate in candidates:
-        counts[candidate.strategy, candidate.kernel] += 1
-        number = counts[candidate.strategy, candidate.kernel]
+        counts[candidate.strategy, candidate.kernel, candidate.size] += 1
+        number = counts[candidate.strategy, candidate.kernel, candidate.size]
         named.append(candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}"))
     return named

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from mcframe.arrays import Array, Rows
+from mcframe.arrays import Array, Rows, holds_objects
 from mcframe.data.dataset import Dataset
 from mcframe.errors import InputError, argument, unknown
 from mcframe.selection.splits import Split
@@ -42,7 +42,9 @@ def _as_bytes(X: Rows, precision: type) -> Iterator[bytes]:
         with np.errstate(over="ignore"):
             return np.where(np.isnan(values), np.nan, values + 0.0).astype(precision)  # Adding 0 turns −0 into 0.
 
-    if sparse.issparse(X):
+    if holds_objects(X):
+        yield from (repr([cell if _is_plain(cell) else id(cell) for cell in row]).encode() for row in X.tolist())
+    elif sparse.issparse(X):
         X = sparse.csr_array(X, copy=True)
         X.sum_duplicates()
         X.eliminate_zeros()
@@ -53,6 +55,11 @@ def _as_bytes(X: Rows, precision: type) -> Iterator[bytes]:
         step = max(1, _BLOCK_CELLS // max(1, X.shape[1]))
         for start in range(0, len(X), step):
             yield from (row.tobytes() for row in canonical(X[start : start + step]))
+
+
+def _is_plain(cell: object) -> bool:
+    """Say whether a cell's ``repr`` shows all of it. Any other object is a copy only of itself."""
+    return all(map(_is_plain, cell)) if isinstance(cell, list | tuple) else isinstance(cell, str | bytes | int | float)
 
 
 def with_copies_grouped(data: Dataset, precomputed: bool) -> Dataset:

@@ -66,17 +66,20 @@ def fit_final(
     postponed = {path: values[0] for path, values in candidate.listed.items() if path in final and len(values) == 1}
     searched = replace(candidate, listed={p: values for p, values in candidate.listed.items() if p not in postponed})
     with thread_budget(n_jobs):
+        rows = _searched_rows(data, evaluation)
         (choice,) = search(
             [searched],
             training,
-            _searched_rows(data, evaluation),
+            rows,
             evaluation,
             lambda fraction: report(_SEARCH_FRACTION * fraction, f"searching {candidate.strategy}"),
         )
         report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
         params = choice.params | postponed
+        if searched.takes_numbers:  # The scaling that the search had, though it may have seen only a sample.
+            evaluation = replace(evaluation, scale=training.scale_for(rows, evaluation.scale))
         with warnings_as_notes() as warned:
-            fold = Fold(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate.precomputed)
+            fold = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
             estimator = fit_chosen([candidate], [params], fold)[0].model
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
@@ -111,7 +114,7 @@ def _training_data(dataset: Dataset, evaluation: EvaluationSettings, precomputed
         if data.X.shape[1] != dataset.y.size:  # It may have columns for the test rows too, which a fold drops.
             require_square(data.X.shape)
         data = replace(data, features=data.features[:n_rows])
-    return SplitDataset.unsplit(data)
+    return SplitDataset.unsplit(data, evaluation.seed)
 
 
 def _searched_rows(data: Dataset, evaluation: EvaluationSettings) -> Array:

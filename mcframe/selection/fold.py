@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.arrays import Array
 from mcframe.engine.training.fit import Fit, fit
@@ -16,8 +17,8 @@ from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.component import cache_key
 from mcframe.registry.adapters import seed_unseeded
-from mcframe.runtime.memory import cache_bytes
-from mcframe.selection.candidates import Setting
+from mcframe.runtime.memory import cache_bytes, require_memory
+from mcframe.selection.candidates import Candidate, Setting
 from mcframe.selection.metrics import needs_probabilities, score_labels
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
@@ -35,9 +36,10 @@ class Fold:
         evaluation: EvaluationSettings,
         precomputed: bool,
         will_refit: bool = False,
+        takes_objects: bool = False,
     ) -> None:
         self.dataset, self.split, self.metric, self.seed = dataset, split, evaluation.metric, evaluation.seed
-        train, test, self.preprocessor = dataset.encode(split, evaluation.scale, precomputed)
+        train, test, self.preprocessor = dataset.encode(split, evaluation.scale, precomputed, takes_objects)
         #: The class number of each test row.
         self.truth = dataset.labels[split.test]
         self.X_train, self.X_test = inputs.require_finite(train), inputs.require_finite(test)
@@ -45,6 +47,24 @@ class Fold:
         self._training: TrainingSet | None = None
         #: Stands for the class weights and the cache size that the training set was built with.
         self._training_key: Hashable = None
+
+    @classmethod
+    def of(
+        cls,
+        dataset: SplitDataset,
+        split: Split,
+        evaluation: EvaluationSettings,
+        user: Candidate,
+        will_refit: bool = False,
+    ) -> "Fold":
+        """Build a fold whose rows are in the form that this candidate takes."""
+        fold = cls(dataset, split, evaluation, user.precomputed, will_refit, user.takes_objects)
+        if user.is_external and not user.takes_sparse and not sparse.issparse(dataset.data.X):
+            # Its rows were dense, and only their many categories or their text made them sparse.
+            cells = (split.train.size + split.test.size) * fold.X_train.shape[1]
+            require_memory(16 * cells, f"{user.strategy}, which takes only dense rows,", "choose another estimator")
+            fold.X_train, fold.X_test = (X.toarray() if sparse.issparse(X) else X for X in (fold.X_train, fold.X_test))
+        return fold
 
     @cached_property
     def test_groups(self) -> Array | None:

@@ -11,11 +11,12 @@ from mcframe.selection.candidates import Candidate
 def names_of(candidates: Sequence[Candidate]) -> list[str]:
     """Give a different name to each candidate. The kernel is part of it only where there are several."""
     several = len({candidate.kernel for candidate in candidates} - {None}) > 1
-    plain = Counter(candidate.strategy for candidate in candidates)
-    return [
-        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy] > 1) else c.strategy
+    plain = Counter((candidate.strategy, candidate.size) for candidate in candidates)
+    names = [
+        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy, c.size] > 1) else c.strategy
         for c in candidates
     ]
+    return [f"{name} {candidate.size}".strip() for name, candidate in zip(names, candidates, strict=True)]
 
 
 def short_names(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,27 @@
 """Splitting a data set into training and test rows, by the settings of an evaluation."""
 
+import hashlib
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
-from mcframe.data.preprocessing import SCALES, Preprocessor
+from mcframe.data.encoding.text import count_terms
+from mcframe.data.preprocessing import SCALES, Counted, Preprocessor
+from mcframe.data.scale_choice import choose_scale
+from mcframe.data.table.numbered import columns_of_kind
 from mcframe.errors import InputError, argument, unknown
 from mcframe.estimator.inputs import encode_labels
 from mcframe.messages import counted, listing
 from mcframe.selection.partitions import partitions
 
 DEFAULT_FOLDS = 5
+_SINGLE_FROM_CELLS = 2**24
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class EncodedSplit(NamedTuple):
 
     train: Rows
     test: Rows
-    #: None for a precomputed kernel.
+    #: None for a kernel that is precomputed or takes objects.
     preprocessor: Preprocessor | None
 
 
@@ -77,23 +83,54 @@ class SplitDataset:
     #: Folds in each repeat; None for one fixed test set.
     folds: int | None
     notes: tuple[str, ...]
+    #: The seed of the samples that scalings are learnt from.
+    seed: int = 0
+    _learnt: dict[tuple[bytes, str], Any] = field(default_factory=dict)
 
     @classmethod
-    def unsplit(cls, data: Dataset) -> "SplitDataset":
+    def unsplit(cls, data: Dataset, seed: int = 0) -> "SplitDataset":
         """Number the labels of a data set, and make no splits."""
-        return cls(data, *encode_labels(data.y), (), None, ())
+        return cls(data, *encode_labels(data.y), (), None, (), seed)
 
-    def encode(self, split: Split, scale: str, precomputed: bool) -> EncodedSplit:
+    def encode(self, split: Split, scale: str, precomputed: bool, takes_objects: bool = False) -> EncodedSplit:
         """Preprocess the rows of a split, learning only from its training rows."""
         whole = split.train.size == self.labels.size  # Then no copy is needed.
         train, test = self.data.X if whole else self.data.X[split.train], self.data.X[split.test]
+        if takes_objects:
+            return EncodedSplit(train, test, None)
         if not precomputed:
-            preprocessor = Preprocessor.fit(train, self.data.features, scale)
-            return EncodedSplit(preprocessor.transform(train), preprocessor.transform(test), preprocessor)
+            scale, counted = self.scale_for(split.train, scale), self._terms_of(split.train)
+            learning = train, self.data.features, scale, self.labels[split.train], self.seed, counted
+            fit = partial(Preprocessor.fit, *learning)
+            preprocessor = self._once(split.train, scale, fit) if scale == "learned" else fit()
+            # A scaled value loses nothing that matters in single precision, which halves a large set's copies.
+            is_large = train.shape[0] * train.shape[1] > _SINGLE_FROM_CELLS and preprocessor.shift.any()
+            train = preprocessor.transform(train, counted, np.float32 if is_large else float)
+            return EncodedSplit(train, preprocessor.transform(test, self._terms_of(split.test)), preprocessor)
         # Each column holds the kernel values of one row, and a model may know only those of its training rows.
         if split.train.size < train.shape[1]:
             train, test = train[:, split.train], test[:, split.train]
         return EncodedSplit(train, test, None)
+
+    def scale_for(self, rows: Array, scale: str) -> str:
+        """Return the scaling for these training rows: the one that is given, or what "auto" chooses from them."""
+        if scale != "auto":
+            return scale
+        data, labels, groups = self.data, self.labels[rows], self.groups_of(rows)
+        return self._once(rows, scale, lambda: choose_scale(data.X[rows], data.features, labels, groups, self.seed))
+
+    def _once(self, rows: Array, scale: str, learn: Callable[[], Any]) -> Any:
+        """Learn something from some rows once for all candidates."""
+        if (key := (hashlib.sha256(rows.tobytes()).digest(), scale)) not in self._learnt:
+            self._learnt[key] = learn()
+        return self._learnt[key]
+
+    @cached_property
+    def _terms(self) -> Counted:
+        return {column: count_terms(self.data.X[:, column]) for column in columns_of_kind(self.data.features, "text")}
+
+    def _terms_of(self, rows: Array) -> Counted:
+        return {column: [own.take(rows) for own in counted] for column, counted in self._terms.items()}
 
     @property
     def repeats(self) -> int:
@@ -137,7 +174,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset
         if not counts.all():
             untrained = listing(classes[counts == 0].tolist(), 10)
             notes.append(f"No training row has the label {untrained}, so those test rows count as errors.")
-        return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes))
+        return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes), evaluation.seed)
     asked = evaluation.folds or DEFAULT_FOLDS
     unsplit = SplitDataset(data, classes, labels, (), None, ())
     folds = min(asked, unsplit.most_folds(rows))
@@ -160,7 +197,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset
             f"Classes with fewer rows than the {folds} folds: {rare}. They are kept, "
             "and each row is tested once; a class of one row is then never in training and counts as an error."
         )
-    return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes))
+    return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes), evaluation.seed)
 
 
 def stratified_sample(labels: Array, size: int, seed: int) -> Array:

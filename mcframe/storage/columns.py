@@ -1,16 +1,29 @@
 """Storing and loading what a `Model` adds to its estimator: the columns and their preprocessing."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mcframe.data.dataset import Feature
+from mcframe.data.encoding.scaling import NARROW, Squashing
+from mcframe.data.encoding.text import TextEncoding
 from mcframe.data.model_columns import ModelColumns
-from mcframe.data.preprocessing import Preprocessor
-from mcframe.storage.values import ValueReader, ValueWriter, field, require
+from mcframe.data.preprocessing import Preprocessor, numeric_columns
+from mcframe.data.table.numbered import columns_of_kind
+from mcframe.storage.components import ComponentWriter
+from mcframe.storage.values import ValueReader, field, require
+
+_KINDS = ("text", "object", "date")
 
 
-def write_columns(model: ModelColumns, writer: ValueWriter) -> dict[str, Any]:
+def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any]:
     """Return the columns as JSON, and leave the arrays in the writer."""
+    kinds = columns_of_kind(model.features, *_KINDS)
+    if kinds:
+        writer.format = 2
     return {
+        **({"kinds": [{"feature": number, "kind": model.features[number].kind} for number in kinds]} if kinds else {}),
         "features": [feature.name for feature in model.features],
         "categories": [
             {"feature": number, "values": list(feature.categories)}
@@ -23,8 +36,31 @@ def write_columns(model: ModelColumns, writer: ValueWriter) -> dict[str, Any]:
     }
 
 
-def _write_encoding(encoding: Preprocessor, writer: ValueWriter) -> dict[str, str]:
-    return {
+def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str, Any]:
+    added: dict[str, Any] = {}
+    if encoding.cycle_columns.size:
+        added["cycle_features"], added["cycle_periods"] = map(
+            writer.array, (encoding.cycle_columns, encoding.cycle_periods)
+        )
+    if encoding.squashing:
+        added["squashing"] = {name: writer.array(values) for name, values in vars(encoding.squashing).items()}
+    if encoding.metric is not None:
+        added["metric"] = writer.array(encoding.metric)
+    if encoding.texts:
+        added["texts"] = [
+            {
+                "feature": text.column,
+                "weight": text.weight,
+                "vocabularies": [
+                    {"terms": terms.tolist(), "idf": writer.array(idf)}
+                    for terms, idf in zip(text.terms, text.idf, strict=True)
+                ],
+            }
+            for text in encoding.texts
+        ]
+    if added:
+        writer.format = 2
+    return added | {
         "numeric": writer.array(encoding.numeric),
         "fill": writer.array(encoding.fill),
         "shift": writer.array(encoding.shift),
@@ -39,10 +75,12 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     names = _texts(record, "features")
     categories = {field(entry, "feature", int): _texts(entry, "values") for entry in field(record, "categories", list)}
     require(all(0 <= number < len(names) for number in categories), "'categories' belong to no feature")
-    features = tuple(Feature(name, categories.get(number)) for number, name in enumerate(names))
+    kinds = {field(entry, "feature", int): field(entry, "kind", str) for entry in record.get("kinds", ())}
+    require(set(kinds.values()) <= set(_KINDS) and not kinds.keys() & categories.keys(), "a feature's kind is unknown")
+    features = tuple(Feature(name, categories.get(number), kinds.get(number, "")) for number, name in enumerate(names))
     stored = field(record, "encoding", dict, type(None))
-    encoding = None if stored is None else _read_encoding(stored, len(names), reader)
-    width = len(names) if encoding is None else encoding.numeric.size + encoding.indicator_columns.size
+    encoding = None if stored is None else _read_encoding(stored, features, reader)
+    width = len(names) if encoding is None else encoding.width
     reading = {name: reader.value(value) for name, value in field(record, "reading", dict).items()}
     width += bool(reading.get("is_open_ended"))
     require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
@@ -55,15 +93,41 @@ def _texts(record: Any, name: str) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _read_encoding(record: dict[str, Any], n_features: int, reader: ValueReader) -> Preprocessor:
+def _read_encoding(record: dict[str, Any], features: tuple[Feature, ...], reader: ValueReader) -> Preprocessor:
+    n_features, texts = len(features), tuple(_read_text(one, reader) for one in record.get("texts", ()))
     numeric = reader.positions(record, "numeric", below=n_features)
     indicators = reader.positions(record, "indicator_features", below=n_features)
-    require(indicators.size or numeric.tolist() == list(range(n_features)), "'numeric' leaves out a feature")
-    return Preprocessor(
+    require(np.array_equal(numeric, numeric_columns(features)), "'numeric' leaves out a feature")
+    require(
+        [text.column for text in texts] == columns_of_kind(features, "text"), "'texts' are not the features of text"
+    )
+    encoding = Preprocessor(
         numeric=numeric,
         fill=reader.numbers(record, "fill", numeric.size),
         shift=reader.numbers(record, "shift", numeric.size),
         factor=reader.numbers(record, "factor", numeric.size),
         indicator_columns=indicators,
         indicator_codes=reader.numbers(record, "indicator_codes", indicators.size),
+        texts=texts,
     )
+    if "cycle_features" in record:
+        columns = reader.positions(record, "cycle_features", below=n_features)
+        periods = reader.numbers(record, "cycle_periods", columns.size)
+        require(np.isin(columns, numeric).all() and (periods > 0).all(), "a cycle is not that of a date")
+        encoding = replace(encoding, cycle_columns=columns, cycle_periods=periods)
+    if "squashing" in record:
+        arrays = (reader.numbers(record["squashing"], name, numeric.size) for name in ("bend", "shift", "factor"))
+        encoding = replace(encoding, squashing=Squashing(*arrays))
+    if "metric" in record:
+        require(not texts and indicators.size <= NARROW, "sparse rows have a metric")
+        encoding = replace(encoding, metric=reader.numbers(record, "metric", encoding.width, encoding.width))
+    return encoding
+
+
+def _read_text(record: Any, reader: ValueReader) -> TextEncoding:
+    vocabularies, weight = field(record, "vocabularies", list), field(record, "weight", float)
+    terms = tuple(np.array(_texts(one, "terms"), object) for one in vocabularies)
+    require(len(terms) == 2 and all((own[1:] > own[:-1]).all() for own in terms), "'terms' are not two sorted lists")
+    idf = tuple(reader.numbers(one, "idf", own.size) for one, own in zip(vocabularies, terms, strict=True))
+    require(0 < weight < np.inf and all((own > 0).all() for own in idf), "a weight of a text is not positive")
+    return TextEncoding(field(record, "feature", int), terms, idf, weight)

@@ -83,7 +83,9 @@ def _whole_numbers(classes: np.ndarray) -> list[int] | None:
 
 def _range_file(model: mcframe.ModelDescription, indices: np.ndarray) -> str:
     """Give, for each feature, the two values that scale to −1 and 1. ``svm-scale`` extends the line beyond them."""
-    ends = zip(indices.tolist(), model.shift - 1 / model.factor, model.shift + 1 / model.factor, strict=True)
+    # It leaves out a feature whose two values are equal, as a factor of 0 does.
+    reach = np.divide(1, model.factor, out=np.zeros(model.factor.size), where=model.factor != 0)
+    ends = zip(indices.tolist(), model.shift - reach, model.shift + reach, strict=True)
     return "x\n-1 1\n" + "".join(f"{index} {_joined([low, high])}\n" for index, low, high in ends)
 
 

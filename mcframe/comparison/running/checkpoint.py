@@ -17,7 +17,7 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.entries import FORMAT, Listed, UnlistedValueError, read_entry, write_entry
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
 from mcframe.comparison.running.tasks import Task, TaskResult
-from mcframe.data.table.numbered import categorical_columns
+from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 from mcframe.errors import InputError, argument
 from mcframe.messages import counted
 from mcframe.selection.candidates import Candidate
@@ -51,7 +51,7 @@ class Checkpoint:
     def _dataset_digest(self, number: int) -> str:
         data = self._plan.datasets[number].data
         categories = {column: data.features[column].categories for column in categorical_columns(data.features)}
-        return self._fingerprints.of([data.X, data.y, data.groups, categories])
+        return self._fingerprints.of([data.X, data.y, data.groups, categories, columns_of_kind(data.features, "date")])
 
     def path(self, task: Task) -> Path:
         """Return where the task's entry is, or would be."""

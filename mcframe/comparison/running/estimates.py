@@ -10,7 +10,8 @@ from scipy import sparse
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.tasks import Task, tasks_of
-from mcframe.data.table.numbered import categorical_columns
+from mcframe.data.encoding.scaling import NARROW
+from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 from mcframe.engine.kernels.routes import choose_route
 from mcframe.engine.training.workspace import training_bytes
 from mcframe.errors import argument
@@ -19,13 +20,13 @@ from mcframe.interfaces.kernel import ProfileKernel
 from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
 from mcframe.selection.candidates import Candidate
-from mcframe.selection.search.grid import axes_of
-from mcframe.selection.splits import Split, SplitDataset
+from mcframe.selection.search.run import grids_of
+from mcframe.selection.splits import SplitDataset
 
 #: Seconds for a fit, however small.
-_EACH_FIT = 4e-3
+_EACH_FIT = 1e-3
 #: Seconds for each machine of a fit.
-_EACH_MACHINE = 1.5e-4
+_EACH_MACHINE = 1e-5
 #: Seconds for a machine's number of rows to the power 1.5.
 _EACH_ROW = 4e-8
 #: About the most rows that a solver works on at once.
@@ -109,7 +110,11 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
     features, categorical = dataset.data.features, categorical_columns(dataset.data.features)
     numeric = len(features) - len(categorical)
     indicators = sum(min(n, len(features[column].categories or ())) for column in categorical)
-    width = (1.5 * X.nnz / X.shape[0] if sparse.issparse(X) else numeric) + indicators
+    # Many indicators stay sparse, and so does text, which has about four terms for each character.
+    terms = sum(4 * np.mean([len(cell) for cell in X[:1000, j]]) for j in columns_of_kind(features, "text"))
+    is_sparse = sparse.issparse(X) or indicators > NARROW or terms > 0
+    cells = X.nnz / X.shape[0] if sparse.issparse(X) else numeric + len(categorical) + terms
+    width = 1.5 * cells if is_sparse else numeric + indicators
     if candidate.is_external:
         seconds = _EACH_FIT + _EACH_ROW * n**1.5 * classes * (1 + width / 100)
         return Estimate(16 * width * (n + split.test.size), 0, 0, 0, cache_bytes(None), _EACH_FIT, seconds)
@@ -121,7 +126,7 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
     grid_size, folds = _grid_size(plan, dataset, candidate), plan.evaluation.inner_folds
     # A search holds each inner fold's rows at once. A fit adds a sorted copy and a transformed one for the kernel.
     copies = 3 + (folds if grid_size > 1 else 0)
-    route = choose_route((n, width), sparse.issparse(X), compiled=True, itemsize=4, budget=budget)
+    route = choose_route((n, width), is_sparse, compiled=True, itemsize=4, budget=budget)
     stores = "kernel" in components.in_use and not components.kernel.precomputed and route == "stored"
     # A compiled kernel on few features stores nothing, and only the solver's working sets hold values.
     has_profile = getattr(type(components.kernel), "compiled_profile", None) not in (
@@ -129,6 +134,7 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
         ProfileKernel.compiled_profile,
     )
     kept_rows = min(n, _WORKING_SET_ROWS) if has_profile and route == "on demand" else n
+    kept_rows = kept_rows if "kernel" in components.in_use else 0
 
     def fit(fraction: float) -> float:
         """Estimate the seconds of one fit on this fraction of the training rows."""
@@ -153,11 +159,11 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
 
 def _grid_size(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> int:
     """Count the settings that a search starts with, judging from a few rows."""
-    train = dataset.splits[0].train
+    train, scale = dataset.splits[0].train, plan.evaluation.scale
     rows = train[:: max(1, train.size // 50)]
     try:
         with np.errstate(all="ignore"):
-            X = dataset.encode(Split.training_only(rows), plan.evaluation.scale, candidate.precomputed).train
-            return math.prod(len(axis.values) for axis in axes_of(candidate, X))
+            (grid,) = grids_of([candidate], dataset, rows, "standard" if scale in ("auto", "learned") else scale)
+            return math.prod(len(axis.values) for axis in grid)
     except Exception:  # The task meets the same fault, and reports it.
         return 1

@@ -18,7 +18,7 @@ from mcframe.interfaces.component import Component
 from mcframe.registry.discovery import registry
 
 #: The folders of the core that cannot change a score.
-PRESENTATION_FOLDERS = ("cli", "comparison/rendering", "plotting", "report", "storage", "testing")
+PRESENTATION_FOLDERS = ("cli", "comparison/rendering", "exporting", "plotting", "report", "storage", "testing")
 #: The libraries that draw the folds and do the arithmetic.
 LIBRARIES = ("numpy", "scipy", "sklearn")
 #: The type of what `functools.cache` returns, which has no public name.
@@ -73,7 +73,7 @@ class Fingerprints:
         if isinstance(value, Mapping):
             return list(value.items())
         if isinstance(value, np.ndarray):
-            return value.shape, [repr(element) for element in value.flat]
+            return value.shape, list(value.flat)
         if sparse.issparse(value):
             matrix = sparse.csr_array(value)
             return matrix.shape, matrix.data, matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)

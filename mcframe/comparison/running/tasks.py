@@ -143,7 +143,7 @@ def run_search(plan: Plan, task: Task, progress: Callable[[float], None] = lambd
 def run_refit(plan: Plan, task: Task, choices: Sequence[Choice]) -> list[Measurement]:
     """Fit each candidate on all the split's training rows, and measure it on the test rows."""
     dataset, candidates = plan.datasets[task.dataset], [plan.candidates[c] for c in task.candidates]
-    fold = Fold(dataset, dataset.splits[task.split], plan.evaluation, candidates[0].precomputed)
+    fold = Fold.of(dataset, dataset.splits[task.split], plan.evaluation, candidates[0])
     if candidates[0].is_external:
         return [_measure_external(fold, candidate.build({})) for candidate in candidates]
     models = [candidate.build(choice.params) for candidate, choice in zip(candidates, choices, strict=True)]

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.arrays import Array, as_given
 from mcframe.interfaces.component import cache_key
 from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.absent_classes import scorable_inner_folds
 from mcframe.selection.candidates import Candidate, families
 from mcframe.selection.fold import Fold
-from mcframe.selection.search.grid import Point, axes_of, from_the_middle
+from mcframe.selection.search.grid import Axis, Point, axes_of, from_the_middle
 from mcframe.selection.search.race import Choice, Race
 from mcframe.selection.search.trials import try_path
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
@@ -36,10 +36,13 @@ def search(
     """
     if candidates[0].is_external:
         return [Choice({}) for _ in candidates]
-    X = dataset.encode(Split.training_only(rows), evaluation.scale, candidates[0].precomputed).train
+    scaling = []
+    if evaluation.scale == "auto" and candidates[0].takes_numbers:
+        evaluation = replace(evaluation, scale=dataset.scale_for(rows, "auto"))
+        scaling = [f"Scaling auto chose {evaluation.scale}."]
     # Candidates search together where they share their training, and only fixed parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
-    grids = [axes_of(candidate, X) for candidate in candidates]
+    grids = grids_of(candidates, dataset, rows, evaluation.scale)
     for family, numbers in enumerate(families(candidates)):
         for number in numbers:
             common = [axis for axis in grids[number] if len(axis.values) > 1 or not axis.path.startswith("strategy")]
@@ -50,14 +53,21 @@ def search(
         splits = dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed) if axes else []
         splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
         splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
-        folds = [Fold(dataset, split, evaluation, candidates[0].precomputed, will_refit=True) for split in splits]
+        folds = [Fold.of(dataset, split, evaluation, candidates[0], will_refit=True) for split in splits]
         fold_rows = [split.test.size for split in splits]
         races = {Race(grids[m], fold_rows, not callable(evaluation.metric)): candidates[m] for m in members}
         _run_in_step(races, folds, progress)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
-            choices[member] = replace(choice, notes=choice.notes + notes)
+            choices[member] = replace(choice, notes=scaling + choice.notes + notes)
     return [choices[number] for number in range(len(candidates))]
+
+
+def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str) -> list[tuple[Axis, ...]]:
+    """Return the grid of each of some candidates that take rows of one form."""
+    form = candidates[0].precomputed, candidates[0].takes_objects
+    X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
+    return [axes_of(candidate, X) for candidate in candidates]
 
 
 def _run_in_step(races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:

@@ -1,0 +1,1 @@
+"""The parts of a `Preprocessor`: each is learnt from training rows, and held as plain arrays."""
