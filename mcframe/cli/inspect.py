@@ -12,13 +12,15 @@ def inspect(
     groups: options.Groups = None,
     reading: options.Reading = None,
     output: options.Format = "table",
+    text: options.Text = None,
+    labels: options.Labels = None,
 ) -> None:
     """Show how a file is read: its label, classes, features and flaws."""
     from mcframe.data.inspection import inspection_facts
     from mcframe.report.inspection import inspection_text
 
     as_json = options.wants_json(output)
-    dataset = options.read_data(data, target, ignore, use, reading, groups)
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
     facts = inspection_facts(dataset)
     print_notes(dataset.notes)
     if as_json:

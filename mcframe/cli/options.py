@@ -19,13 +19,17 @@ Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score 
 Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
 Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]
 Use = Annotated[str | None, typer.Option("--use", metavar="COLS", help="Use these columns, though they look like ids.")]
+Text = Annotated[str | None, typer.Option("--text", metavar="COLS", help="Use these columns as free text.")]
+Labels = Annotated[
+    str | None, typer.Option("--labels", metavar="FILE", help="The labels, if they are kept apart: one for each row.")
+]
 Reading = Annotated[
     list[str] | None,
     typer.Option(
         "--reading",
         metavar="NAME=VALUE",
-        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, index_base, "
-        "missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
+        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, array, "
+        "index_base, missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
     ),
 ]
 Groups = Annotated[
@@ -66,11 +70,27 @@ def wants_json(output: str) -> bool:
 
 
 def read_data(
-    data: str, target: str | None, ignore: str | None, use: str | None, facts: list[str] | None, groups: str | None
+    data: str,
+    target: str | None,
+    ignore: str | None,
+    use: str | None,
+    facts: list[str] | None,
+    groups: str | None,
+    text: str | None = None,
+    labels: str | None = None,
+    keep: str | None = None,
 ) -> Any:
     """The data set that DATA and the options for reading it mean."""
     return mcframe.read(
-        data, target=target, ignore=names(ignore), use=names(use), groups=groups, reading=reading(facts)
+        data,
+        target=target,
+        ignore=names(ignore),
+        use=names(use),
+        groups=groups,
+        reading=reading(facts),
+        text=names(text),
+        labels=labels,
+        keep=names(keep),
     )
 
 

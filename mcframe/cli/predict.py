@@ -38,6 +38,7 @@ def predict(
     min_probability: Annotated[
         float | None, typer.Option(metavar="P", help="Leave a row unanswered if its likeliest class is under this.")
     ] = None,
+    labels_path: options.Labels = None,
 ) -> None:
     """Predict each row of a file, as CSV.
 
@@ -63,7 +64,7 @@ def predict(
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
     if path is not None:
-        require_other_file(path, model_path, data)
+        require_other_file(path, model_path, data, *filter(None, [labels_path]))
         if path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")):
             raise InputError(f"predict writes plain CSV, which {path!r} would not be taken for: end the name in .csv.")
     chunks = stream(
@@ -73,6 +74,7 @@ def predict(
         reading=model.reading,
         keep=kept,
         override=options.reading(reading),
+        labels=labels_path,
     )
     # The header waits for the first rows, so that a file which is refused leaves no output.
     pending, notes = csv_text([[*kept, *added]], raw), Notes()

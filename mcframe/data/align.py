@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from mcframe.arrays import Array
-from mcframe.data.inference.features import not_a_number
+from mcframe.data.inference.features import not_a_number, side_by_side, with_texts
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, Cells, Notation, normalised, text_of
@@ -42,20 +42,25 @@ class ColumnAligner:
 
     def rows(self, columns: Sequence[Cells], place: Callable[[int], str]) -> Array:
         """Build rows from one column of cells for each feature. ``place`` tells where a row is, for messages."""
-        coded = [
-            self._numbers(feature, cells, place) if feature.categories is None else self._codes(feature, cells)
-            for feature, cells in zip(self.features, columns, strict=True)
-        ]
-        X = np.ascontiguousarray(np.array(coded, dtype=float).T)
+        coded, texts = {}, {}
+        for index, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
+            if feature.kind == "text":
+                texts[index] = Column.of(feature.name, cells, self.notation).strings()
+            elif feature.categories is None:
+                coded[index] = self._numbers(feature, cells, place)
+            else:
+                coded[index] = self._codes(feature, cells)
+        X = side_by_side(list(coded.values()), len(columns[0]))
+        self._note_missing(X, [self.features[index].name for index in coded])
+        return with_texts(X, texts)
+
+    def _note_missing(self, X: Array, names: list[str]) -> None:
         missing = np.isnan(X).sum(axis=0)
         for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
-            if new := [
-                self.features[j].name for j in np.flatnonzero(found).tolist() if j not in self._reported_missing
-            ]:
+            if new := [names[j] for j in np.flatnonzero(found).tolist() if j not in self._reported_missing]:
                 what = what if len(X) > 1 else "Some"
                 self._notes.add(f"{what} cells of {listing(new)} are missing, and imputed from the training rows.")
         self._reported_missing.update(np.flatnonzero(missing))
-        return X
 
     def _numbers(self, feature: Feature, cells: Cells, place: Callable[[int], str]) -> Array:
         values = self.notation.numbers(cells)
@@ -124,6 +129,8 @@ def class_numbers(labels: Array, classes: Array) -> Array:
 
 def decoded(feature: Feature, values: Array) -> Cells:
     """Turn a column of `Dataset.X` back into cells."""
+    if feature.kind == "text":
+        return list(values)
     if feature.categories is None:
         return values.astype(float)
     texts = (*feature.categories, "(unseen)")

@@ -11,7 +11,7 @@ from mcframe.arrays import Array, Rows
 from mcframe.data.advice import on_command_line, read_argument, reading_option
 from mcframe.data.dataset import Dataset
 from mcframe.data.formats import libsvm
-from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes
+from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes, lone_texts
 from mcframe.data.inference.features import feature_matrix, missing_notes
 from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
 from mcframe.data.inference.target import labels_of
@@ -55,6 +55,7 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
         first = table.places(cells.lines)(unlabelled[0])
         notes.add(f"Left out (no label): {counted(unlabelled.size, 'row')}, from {first}.")
         y = y[labelled]
+    kept = {name: cells.columns[index].strings()[labelled] for name, index in roles.keep.items()}
     if table.is_sparse:
         found = _sparse_features(table, cells, labelled, options, notes)
     else:
@@ -72,11 +73,12 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
         notes=tuple(notes),
         reading=reading.to_dict(),
         ignored=found.ignored,
+        kept=kept,
     )
 
 
 def _note_reading(table: Table, options: ReadingOptions, notes: Notes) -> None:
-    if not table.reading.header and options.header is None:
+    if not table.reading.header and options.header is None and table.reading.format in ("text", "workbook"):
         option = reading_option("header", True)
         notes.add(f"{table.name} has no header, so columns are named by position ({option} if it has).")
     if table.notation.decimal == "," and options.decimal is None:
@@ -86,21 +88,28 @@ def _note_reading(table: Table, options: ReadingOptions, notes: Notes) -> None:
 def _named_features(table: Table, cells: TableCells, roles: Roles, options: ColumnOptions, notes: Notes) -> _FeatureSet:
     """Make a dense matrix of the columns that are features."""
     assert roles.target is not None
-    columns, place = cells.columns, table.places(cells.lines)
+    columns = [replace(one, kind="text") if j in roles.text else one for j, one in enumerate(cells.columns)]
+    place = table.places(cells.lines)
     left_out = {**roles.left_out, **copies_of_label(columns, roles.target, roles, notes)}
+    if len(left_out.keys() - {roles.target}) == len(columns) - 1:
+        columns = lone_texts(columns, {columns[index].name: why for index, why in left_out.items()}, notes)
+        left_out = {index: why for index, why in left_out.items() if not columns[index].kind}
     used = [column for index, column in enumerate(columns) if index != roles.target and index not in left_out]
     present = list(table.names)
     while left_out.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
         present.pop()  # A delimiter at the end of each line makes no column.
     ignored = {name: left_out[index] for index, name in enumerate(present) if index in left_out}
-    use = read_argument("use")
+    use, text = read_argument("use"), read_argument("text")
     if not used:
         why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
         keep_one = f"{use} a column" if on_command_line() else f"keep a column with {use}"
-        raise InputError(f"{table.name} has no feature beside its label.{why} Check the delimiter, or {keep_one}.")
+        raise InputError(
+            f"{table.name} has no feature beside its label.{why} Check the delimiter, or {keep_one}. "
+            f"{text} makes one a text feature."
+        )
     asked = {table.names[index] for index in (*roles.ignore, roles.groups) if index is not None}
     guessed = {name: why for name, why in ignored.items() if name not in asked}
-    notes.add(*left_out_notes(guessed, f" {use} keeps a column."))
+    notes.add(*left_out_notes(guessed, f" {use} keeps a column.", f" {text} makes a column a text feature."))
     X, features = feature_matrix(used, place, notes, [columns[index] for index in roles.numeric], in_file=True)
     numeric = [table.names[index] for index in sorted(roles.numeric)]
     reading = replace(table.reading, columns=present, missing=options.reading.missing, numeric=numeric)
@@ -121,7 +130,8 @@ def _sparse_features(
     """Make a sparse matrix of LIBSVM's entries. Its features are named by their indices."""
     end = max(part.shape[1] for part in cells.entries)
     X = sparse.vstack([libsvm.widened(part, end) for part in cells.entries], "csr")
-    base = int(X.indices.all()) if options.reading.index_base is None else options.reading.index_base
+    stated = 1 if table.reading.format == "sparse" else options.reading.index_base
+    base = int(X.indices.all()) if stated is None else stated
     libsvm.require_base(X, base, table.places(cells.lines))
     for name in options.ignore:
         if not (_LIBSVM_INDEX.fullmatch(name) and base <= int(name) < end):

@@ -1,91 +1,66 @@
-"""Reading data frames, and arrays that hold text, without importing any library of frames."""
+"""Reading data frames, and arrays that hold text: for training, and as later rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows
-from mcframe.data.align import ColumnAligner, are_named, columns_by_name, spellings_of
-from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, left_out_notes, reason_to_leave_out
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded, spellings_of
+from mcframe.data.frame_columns import FrameColumns, cells_of, column_keys, matrix, place, two_dimensional
+from mcframe.data.inference.exclusions import IDENTIFIERS, ROW_NUMBERS, left_out_notes, lone_texts, reason_to_leave_out
 from mcframe.data.inference.features import feature_matrix
 from mcframe.data.notes import Notes
-from mcframe.data.table import names
-from mcframe.data.table.cells import Cells, Notation, is_number, text_of
+from mcframe.data.records import are_flat_texts, as_frame, object_rows, one_column
+from mcframe.data.table import names, vectors
+from mcframe.data.table.cells import Notation, is_number
 from mcframe.data.table.columns import Column, Feature
-from mcframe.data.table.numbered import categorical_columns
-from mcframe.errors import InputError
+from mcframe.data.table.numbered import categorical_columns, columns_of_kind
+from mcframe.errors import InputError, argument
 from mcframe.messages import counted, listing, quoted
-
-
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """Return the names of a frame's columns, or None for an array or a frame whose columns are only numbered."""
-    given = list(getattr(X, "column_names", getattr(X, "columns", ())))
-    return None if given == list(range(len(given))) else names.unique_names(list(map(str, given)))
 
 
 def holds_text(X: Any) -> bool:
     """Tell whether rows need more than a conversion to floats."""
     if hasattr(X, "columns"):
         return not all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in getattr(X, "dtypes", [None]))
-    return not sparse.issparse(X) and _matrix(X).dtype.kind in "OUS"
+    return not sparse.issparse(X) and matrix(X).dtype.kind in "OUS"
 
 
-def _matrix(X: Any) -> Array:
-    """Convert rows to an array that keeps the type of each cell."""
-    try:
-        array = np.asarray(X)
-    except ValueError:
-        raise InputError("The rows differ in length: give every row one value for each feature.") from None
-    # NumPy would turn the numbers and None in a list into text, along with its words.
-    return np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
-
-
-def _series(X: Any, positions: Sequence[int] | None = None) -> list[Any]:
-    """Return the columns of a frame or an array: all, or those at some positions."""
-    if hasattr(X, "iloc") and X.ndim == 2:
-        return [X.iloc[:, index] for index in positions or range(X.shape[1])]
-    if hasattr(X, "columns"):
-        keys = list(getattr(X, "column_names", X.columns))
-        return [X[keys[index]] for index in positions or range(len(keys))]
-    return list(_two_dimensional(_matrix(X)).T)
-
-
-def _two_dimensional(X: Rows) -> Rows:
-    if X.ndim != 2:
-        raise InputError(f"Rows must come as a table of two dimensions, not of shape {X.shape}: one row is [[...]].")
-    return X
-
-
-def _cells(series: Any) -> Cells:
-    values = np.asarray(series)
-    return values.astype(float) if values.dtype.kind in "fiu" else list(map(text_of, values))
-
-
-def _place(row: int) -> str:
-    return f"X, row {row}"
-
-
-def read_frame(X: Any, notes: Notes) -> tuple[Array, tuple[Feature, ...], dict[str, str]]:
+def read_frame(X: Any, text: Sequence[str], notes: Notes) -> tuple[Array, tuple[Feature, ...], dict[str, str]]:
     """Return the rows as numbers, the features and the columns left out. Every column of numbers is used."""
-    every = _series(X)
-    kept, ignored = [], {}
-    for name, series in zip(column_names(X) or names.positions(len(every)), every, strict=True):
+    frame = FrameColumns(X)
+    as_text = {names.find(name, frame.names) for name in text}
+    columns, ignored = [], {}
+    for index, (name, series) in enumerate(zip(frame.names, frame.series(), strict=True)):
         declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
-        column = Column.of(name, _cells(series), Notation(), declared)
-        reason = "dates" if np.asarray(series).dtype.kind in "mM" else reason_to_leave_out(column)
-        given_as_text = column.texts is not None and all(isinstance(cell, str) for cell in np.asarray(series)[:20])
-        if reason and (given_as_text or not column.is_numeric) and (not declared or reason == "dates"):
+        column = Column.of(name, cells_of(series), Notation(), declared)
+        columns.append(replace(column, kind="text") if index in as_text else column)
+        if index not in as_text and index not in frame.spread and (reason := _reason(column, np.asarray(series))):
             ignored[name] = reason
-        else:
-            kept.append(column)
-    if not kept:
+    if len(ignored) == len(columns):
+        columns = lone_texts(columns, ignored, notes)
+        ignored = {column.name: ignored[column.name] for column in columns if not column.kind}
+    if not (kept := [column for column in columns if column.name not in ignored]):
         raise InputError(f"X has no column that could be a feature. {' '.join(left_out_notes(ignored, ''))}".strip())
-    notes.add(*left_out_notes(ignored, " A column of dtype category is kept."))
-    for column in kept:
-        notes.add(*leak_warning(column))
-    return *feature_matrix(kept, _place, notes, in_file=False), ignored
+    as_words = f" {argument('text', ...)} makes a column a text feature."
+    notes.add(*left_out_notes(ignored, " A column of dtype category is kept.", as_words))
+    for index, column in enumerate(columns):
+        if column.name not in ignored and index not in frame.spread:
+            notes.add(*leak_warning(column))
+    return *feature_matrix(kept, place, notes, in_file=False), ignored
+
+
+def _reason(column: Column, values: Array) -> str | None:
+    """Return why a column is no feature. Numbers and declared categories are the caller's choice, and stay."""
+    if values.dtype.kind == "O" and any(vectors.is_list(cell) or isinstance(cell, dict) for cell in values[:1000]):
+        return vectors.NESTED
+    reason = "dates" if values.dtype.kind == "M" else reason_to_leave_out(column)
+    given_as_text = column.texts is not None and all(isinstance(cell, str) for cell in values[:20])
+    is_chosen = (column.is_numeric and not given_as_text) or (column.categorical and reason != "dates")
+    return None if is_chosen else reason
 
 
 def leak_warning(column: Column) -> list[str]:
@@ -96,39 +71,66 @@ def leak_warning(column: Column) -> list[str]:
     return [f"Column {quoted(column.name)} looks like {reason}, which can leak the label: if so, drop it from X."]
 
 
+def _as_table(X: Any, features: Sequence[Feature]) -> Any:
+    """Dress dicts, and the flat list that stands for a lone text feature, as a frame."""
+    if len(features) == 1 and features[0].kind == "text" and are_flat_texts(X):
+        return one_column(features[0].name, X)
+    return as_frame(X, features)
+
+
 def aligned_rows(X: Any, features: Sequence[Feature], notes: Notes) -> Rows:
     """Convert a frame by its column names, or an array by position, to rows with the training set's features."""
+    if columns_of_kind(features, "object"):
+        return object_rows(X)
+    X, texts = _as_table(X, features), columns_of_kind(features, "text")
     if not hasattr(X, "columns") and not holds_text(X):
-        rows = sparse.csr_array(_two_dimensional(X)) if sparse.issparse(X) else _two_dimensional(np.asarray(X))
+        rows = sparse.csr_array(two_dimensional(X)) if sparse.issparse(X) else two_dimensional(np.asarray(X))
         _require_width(rows.shape[1], features)
+        if texts:
+            raise InputError(f"Feature {quoted(features[texts[0]].name)} is text, and these rows hold only numbers.")
         _require_codes(rows, features)
         return rows if rows.dtype.kind == "f" else rows.astype(float)
     series = _series_of(X, features)
     _require_width(len(series), features)
-    aligner = ColumnAligner(features, Notation(), notes, in_file=False)
-    return aligner.rows(list(map(_cells, series)), _place)
+    columns = list(map(cells_of, series))
+    for index, feature in enumerate(features if texts and isinstance(X, np.ndarray) else ()):
+        if feature.kind != "text" and all(isinstance(cell, float) for cell in series[index]):  # As in `Dataset.X`.
+            _require_codes(values := series[index].astype(float)[:, None], [feature])
+            columns[index] = decoded(feature, values[:, 0])
+    return ColumnAligner(features, Notation(), notes, in_file=False).rows(columns, place)
 
 
 def _series_of(X: Any, features: Sequence[Feature]) -> list[Any]:
     """Return the columns of the features if they can be found by name, and else all."""
-    present = column_names(X)
-    if present and (are_named(features) or {feature.name for feature in features} <= set(present)):
-        return _series(X, columns_by_name(features, present, "The data frame" if hasattr(X, "shape") else "The dict"))
-    return _series(X)
+    frame, keys, wanted = FrameColumns(X), column_keys(X), [feature.name for feature in features]
+    if keys and set(keys) == set(range(len(frame.names))):  # pandas numbers the columns of an array from 0.
+        if not are_named(features):
+            return frame.series(np.argsort(keys).tolist())
+        if set(wanted) <= set(map(str, keys)):
+            return frame.series([keys.index(int(name)) for name in wanted])
+    if frame.are_named and (are_named(features) or set(wanted) <= set(frame.names)):
+        source = "The data frame" if hasattr(X, "shape") else "The dict"
+        return frame.series(columns_by_name(features, frame.names, source))
+    return frame.series()
 
 
 def relearnt_features(X: Any, features: Sequence[Feature]) -> tuple[Feature, ...] | None:
     """Return the features with the categories that these rows have, or None if the rows lack some of the columns."""
-    if present := column_names(X):
-        has_all = None not in names.match([feature.name for feature in features], present)
+    if columns_of_kind(features, "object"):
+        return tuple(features)
+    X = _as_table(X, features)
+    if hasattr(X, "columns") and (frame := FrameColumns(X)).are_named:
+        has_all = None not in names.match([feature.name for feature in features], frame.names)
     else:
-        has_all = (X if hasattr(X, "shape") else _matrix(X)).shape[1:] == (len(features),)
+        has_all = (X if hasattr(X, "shape") else matrix(X)).shape[1:] == (len(features),)
     if not has_all or not (categorical_columns(features) and (hasattr(X, "columns") or holds_text(X))):
         return tuple(features) if has_all else None
 
     def relearnt(feature: Feature, series: Any) -> Feature:
+        if isinstance(X, np.ndarray) and columns_of_kind(features, "text") and set(map(type, series)) == {float}:
+            return feature  # These are codes, as in `Dataset.X`.
         # A category keeps its old spelling, and one that was declared stays one even if it reads "NA".
-        column = Column.of(feature.name, _cells(series), Notation()).as_text()
+        column = Column.of(feature.name, cells_of(series), Notation()).as_text()
         known, texts = spellings_of(feature, ()), column.texts or ()
         kept = {(feature.categories or ())[known[text]] for text in texts if known.get(text, -1) >= 0}
         return Feature(feature.name, tuple(sorted(kept | set(column.categories[0]) - known.keys())))

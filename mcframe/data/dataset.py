@@ -10,12 +10,15 @@ from scipy import sparse
 from mcframe.arrays import Array, Rows
 from mcframe.data import dataframes
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded
+from mcframe.data.frame_columns import column_names
 from mcframe.data.inference.features import missing_notes
 from mcframe.data.notes import Notes
-from mcframe.data.records import as_frame
+from mcframe.data.records import are_flat_texts, as_frame, one_column
 from mcframe.data.table import names
 from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.columns import Column, Feature
+from mcframe.data.table.numbered import columns_of_kind
+from mcframe.data.table.options import texts
 from mcframe.errors import InputError
 from mcframe.messages import counted
 
@@ -28,6 +31,7 @@ class Dataset:
 
     name: str
     #: One column a feature, dense or CSR. A category is its code, and a missing cell is NaN.
+    #: With a feature of text or objects it has the dtype object: see `Feature.kind`.
     X: Rows
     y: Array
     features: tuple[Feature, ...]
@@ -43,27 +47,45 @@ class Dataset:
     reading: Mapping[str, Any] = field(default_factory=dict)
     #: The source columns that are neither features nor the label, each with the reason.
     ignored: Mapping[str, str] = field(default_factory=dict)
+    #: The cells of the columns that ``keep`` names, as they are written, one for each row.
+    kept: Mapping[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, name: str = "data", like: "Dataset | None" = None) -> "Dataset":
-        """Build a data set from an array or a data frame, whose text columns become categories.
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        name: str = "data",
+        like: "Dataset | None" = None,
+        text: Sequence[str] = (),
+    ) -> "Dataset":
+        """Build a data set from an array, a data frame or a flat list of strings.
 
+        A column of words becomes categories, unless ``text`` names it or it is free text and the only feature.
         ``like`` is the training set of these rows, if they are a test set: they get its features.
         """
         from sklearn.utils.validation import check_X_y
 
         from mcframe.estimator.inputs import as_input_errors
 
-        X = as_frame(X)
-        features, header, notes = None, dataframes.column_names(X), Notes()
+        if like is None and are_flat_texts(X) and len(X):
+            text = [own if isinstance(own := getattr(X, "name", None), str) and own.strip() else "text"]
+            X = one_column(text[0], X)
+        X = as_frame(X) if like is None else X
+        features, header, notes = None, column_names(X), Notes()
         ignored: dict[str, str] = {}
         if like is not None:
             features, X = like.features, dataframes.aligned_rows(X, like.features, notes)
-        elif dataframes.holds_text(X):
-            X, features, ignored = dataframes.read_frame(X, notes)
+        elif text or dataframes.holds_text(X):
+            X, features, ignored = dataframes.read_frame(X, texts(text or ()), notes)
         target, y = getattr(y, "name", None), _labels(y)
         with as_input_errors():
-            X, y = check_X_y(X, y, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
+            if features and columns_of_kind(features, "text", "object"):
+                y = check_X_y(np.zeros((len(X), 1)), y)[1]
+            else:
+                kinds = [np.float64, np.float32]
+                X, y = check_X_y(X, y, accept_sparse="csr", dtype=kinds, ensure_all_finite="allow-nan")
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups needs one value for each of the {y.size} rows, not shape {np.shape(groups)}.")
         X = sparse.csr_array(X) if sparse.issparse(X) else X
@@ -77,11 +99,16 @@ class Dataset:
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
 
     @classmethod
+    def of_objects(cls, items: Any, y: Any, groups: Any = None, name: str = "data") -> "Dataset":
+        """Build a data set whose one feature holds any objects, such as graphs, for a kernel that takes them."""
+        return cls.of(items, y, groups, name, cls("", np.empty((0, 1)), np.empty(0), (Feature("item", kind="object"),)))
+
+    @classmethod
     def with_columns(cls, X: Any, y: Any, features: Sequence[Feature]) -> "Dataset":
         """Build a data set of just these source columns, with its own categories; or as `of` does, if X lacks one."""
         if isinstance(X, Dataset):
             return replace(X, y=np.asarray(y), notes=())
-        if (own := dataframes.relearnt_features(as_frame(X), features)) is None:
+        if (own := dataframes.relearnt_features(X, features)) is None:
             return cls.of(X, y)
         return replace(cls.of(X, y, like=cls("", np.empty((0, len(own))), np.empty(0), own)), notes=())
 
@@ -98,8 +125,14 @@ class Dataset:
                 f"{self.name} has {len(self.features)} features and the training set {len(features)}: they must match."
             )
         X, own = self.X[:, order], [self.features[index] for index in order]
+        for theirs, ours in zip(own, features, strict=True):
+            if theirs.kind != ours.kind and not (theirs.categories and ours.kind != "object"):
+                raise InputError(
+                    f"Feature {ours.name!r} is of another kind in {self.name} than in the training set: "
+                    "read it with mcframe.read(path, like=training)."
+                )
         if all(feature.categories is None for feature in (*own, *features)):
-            return X, ()
+            return (X if columns_of_kind(features, "text", "object") or X.dtype != object else X.astype(float)), ()
         notes = Notes()
         aligner, X = ColumnAligner(features, Notation(), notes, in_file=False), X.toarray() if sparse.issparse(X) else X
         X = aligner.rows(list(map(decoded, own, X.T)), lambda row: f"{self.name}, row {row}")
@@ -108,7 +141,8 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         """Return these rows only."""
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, train_rows=None)
+        kept = {name: cells[rows] for name, cells in self.kept.items()}
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, train_rows=None, kept=kept)
 
     def with_test(self, test: "Dataset") -> "Dataset":
         """Return these rows, which train, followed by the rows of a test set with the same features."""
@@ -127,8 +161,10 @@ class Dataset:
         )
         # Test rows are never split, so their groups are never read.
         groups = None if self.groups is None else np.resize(self.groups, self.y.size + test.y.size)
+        blank = np.full(test.y.size, "", dtype=object)
         return replace(
             self,
+            kept={name: np.concatenate([cells, test.kept.get(name, blank)]) for name, cells in self.kept.items()},
             X=stack([self.X, rows]),
             y=np.concatenate([self.y, labels]),
             groups=groups,
@@ -142,7 +178,7 @@ def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple
     if isinstance(X, Dataset):
         return X.rows_for(features)
     notes = Notes()
-    return dataframes.aligned_rows(as_frame(X), features, notes), tuple(notes)
+    return dataframes.aligned_rows(X, features, notes), tuple(notes)
 
 
 def _labels(y: Any) -> Any:

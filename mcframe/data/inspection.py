@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
-from mcframe.data.table.numbered import Numbered, categorical_columns, feature_names
+from mcframe.data.table.numbered import Numbered, categorical_columns, columns_of_kind, feature_names
 
 #: A class with fewer rows cannot be in each of the default folds.
 RARE_ROWS = 5
@@ -17,14 +17,22 @@ _SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "inde
 def inspection_facts(data: Dataset) -> dict[str, Any]:
     """Return what ``mcframe inspect --format json`` prints."""
     classes, labels, counts = np.unique(data.y, return_inverse=True, return_counts=True)
-    alike = _first_alike(data.X)
+    X, texts = data.X, {}
+    if worded := columns_of_kind(data.features, "text"):
+        X = X.copy()
+        for column in worded:
+            lengths, codes = np.fromiter(map(len, X[:, column]), int), dict[str, int]()
+            texts[data.features[column].name] = [int(lengths.min()), int(lengths.max())]
+            X[:, column] = [codes.setdefault(text, len(codes)) if text else np.nan for text in X[:, column]]
+        X = X.astype(float)
+    alike = _first_alike(X)
     pairs = np.unique(alike * classes.size + labels)
     labels_among_alike = np.bincount(pairs // classes.size, minlength=alike.size)[alike]
     names = feature_names(data.features)
     categories = {names[j]: list(data.features[j].categories or ()) for j in categorical_columns(data.features)}
     # Of a very wide sparse file, only the columns that have an entry are described. The others are always 0.
     columns = np.unique(data.X.indices) if isinstance(names, Numbered) else np.arange(len(names))
-    missing, low, high = _ranges(data.X[:, columns] if isinstance(names, Numbered) else data.X)
+    missing, low, high = _ranges(X[:, columns] if isinstance(names, Numbered) else X)
     described = [names[j] for j in columns.tolist()]
     return {
         "schema": 1,
@@ -38,10 +46,12 @@ def inspection_facts(data: Dataset) -> dict[str, Any]:
         "rare_classes": [str(label) for label in classes[counts < RARE_ROWS]],
         "features": names,
         "categories": categories,
+        "texts": texts,
+        "dates": [names[j] for j in columns_of_kind(data.features, "date")],
         "ranges": {
             name: [least, most]
             for name, least, most in zip(described, low.tolist(), high.tolist(), strict=True)
-            if name not in categories and least <= most
+            if name not in categories and name not in texts and least <= most
         },
         "missing": {described[index]: int(missing[index]) for index in np.flatnonzero(missing)},
         "ignored": dict(data.ignored),

@@ -8,17 +8,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mcframe.data.advice import read_argument
 from mcframe.data.assemble import assemble
 from mcframe.data.dataset import Dataset
 from mcframe.data.files.bundled_sets import BUNDLED
 from mcframe.data.files.source import Source
 from mcframe.data.formats.detect import is_bundled, locate, open_table
 from mcframe.data.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
+from mcframe.data.labels import Labels, archived_labels, read_labels, require_array
 from mcframe.data.notes import Notes
 from mcframe.data.stream import stream
-from mcframe.data.table.columns import read_columns
+from mcframe.data.table import names
+from mcframe.data.table.columns import Column, TableCells, read_columns
 from mcframe.data.table.options import ReadingOptions, texts
-from mcframe.data.table.table import TrainingSchema
+from mcframe.data.table.table import Table, TrainingSchema
 from mcframe.errors import InputError
 from mcframe.messages import counted
 
@@ -32,8 +35,11 @@ def read(
     groups: str | None = None,
     reading: Mapping[str, Any] | None = None,
     like: Dataset | None = None,
+    text: Sequence[str] = (),
+    labels: str | os.PathLike[str] | None = None,
+    keep: Sequence[str] = (),
 ) -> Dataset:
-    """Read labelled rows: delimited text, a workbook, ARFF, KEEL, Orange, LIBSVM or Parquet, packed or not.
+    """Read labelled rows: delimited text, a workbook, ARFF, KEEL, Orange, LIBSVM, Parquet, JSON Lines or NumPy.
 
     A column is given by its name, or by its position from 1. The result's ``notes`` tell what was guessed.
 
@@ -41,12 +47,15 @@ def read(
         source: A path, ``"-"`` for standard input, or iris, wine, digits, letter, vowel, glass or vehicle.
         target: The column of labels. By default the one that the format declares, or the one that stands out.
         ignore: Columns to leave out.
-        use: Columns to keep as features though they look like ids, free text or a copy of the label.
+        use: Columns to keep as features though they look like ids or a copy of the label, or hold dates.
         groups: A column whose equal values keep their rows on one side of every split.
         reading: Facts in place of guesses: ``header``, ``delimiter``, ``decimal``, ``encoding``, ``skip``,
-            ``sheet`` and ``index_base``, and the lists ``missing``, ``categorical`` and ``numeric``.
+            ``sheet``, ``array`` and ``index_base``, and the lists ``missing``, ``categorical`` and ``numeric``.
         like: The training set, if this is its test file. The result then has that set's features and
-            categories, so ``ignore``, ``use`` and ``groups`` have no effect.
+            categories, so ``ignore``, ``use``, ``text`` and ``groups`` have no effect.
+        text: Columns to use as text. Free text that is the only possible feature is used without this.
+        labels: A file with one label for each row, where the labels are kept apart from the features.
+        keep: Columns whose cells the result's ``kept`` is to hold as they are written, such as ids.
 
     Returns:
         A data set with the rows ``X``, the labels ``y`` as text, ``features``, ``target``, ``groups``,
@@ -60,18 +69,21 @@ def read(
     ((214, 9), 'Type')
     """
     target, groups = (None if name is None else str(name) or None for name in (target, groups))
+    if labels is not None and os.fspath(labels) == "-" == source:
+        raise InputError("Standard input cannot hold both the features and the labels: give a path for one of them.")
     if like is not None:
-        return _test_set(source, like, target or like.target, reading)
-    options = ColumnOptions(target, texts(ignore or ()), texts(use or ()), groups, ReadingOptions.of(reading))
+        return _test_set(source, like, target or like.target, reading, labels, texts(keep or ()))
+    ignore, use, text, keep = (texts(given or ()) for given in (ignore, use, text, keep))
+    options = ColumnOptions(target, ignore, use, groups, ReadingOptions.of(reading), text, keep)
     bundled = BUNDLED[str(source)] if is_bundled(source) else None
     if bundled:
         options = replace(options, target=target or bundled.target, customary=dict(bundled.ignored))
     with locate(source).repeatable() as located:
-        data = _training_set(located, options)
+        data = _training_set(located, options, labels)
     return replace(data, train_rows=bundled.train_rows) if bundled else data
 
 
-def _training_set(source: Source, options: ColumnOptions) -> Dataset:
+def _training_set(source: Source, options: ColumnOptions, labels: str | os.PathLike[str] | None) -> Dataset:
     """Read a file whole, mostly in one pass.
 
     A column that starts with numbers is read as floats. Its spelling is needed if it later holds a word, or if it
@@ -79,15 +91,24 @@ def _training_set(source: Source, options: ColumnOptions) -> Dataset:
     """
     as_text: set[int] = set()
     roles: Roles | None = None
+    label_notes = Notes()
+    apart = None if labels is None else read_labels(labels, options.target, label_notes)
+    schema = TrainingSchema(texts=options.text, may_be_lines=apart is not None)
     while True:
         notes = Notes()
-        with open_table(source, options.reading, TrainingSchema(), notes) as table:
-            stated = stated_roles(table, options)
-            as_text |= text_columns(table, stated)
+        notes.add(*label_notes)
+        with open_table(source, options.reading, schema, notes, options.target) as table:
+            is_apart = apart is not None or _has_no_label_column(table, options.target)
+            stated = stated_roles(table, replace(options, target=None) if is_apart else options)
+            stated = replace(stated, target=len(table.names), why_target="") if is_apart else stated
+            as_text |= text_columns(table, stated) - {len(table.names)}
             cells = read_columns(table, as_text, stated.is_categorical)
         if cells.incomplete:
             as_text |= cells.incomplete
             continue
+        if is_apart:
+            found = apart or _archived(table, cells.lines.size, options.target, notes)
+            cells = _with_labels(table, cells, found.for_rows(cells.lines.size, table.name, notes))
         roles = roles or inferred_roles(table, cells.columns, stated, options)
         assert roles.target is not None
         if cells.columns[roles.target].texts is not None:
@@ -95,10 +116,47 @@ def _training_set(source: Source, options: ColumnOptions) -> Dataset:
         as_text.add(roles.target)
 
 
-def _test_set(source: str | os.PathLike[str], like: Dataset, target: str, reading: Mapping[str, Any] | None) -> Dataset:
+def _has_no_label_column(table: Table, target: str | None) -> bool:
+    """Tell whether the table is a bare matrix, of which no column is named as the label."""
+    return table.arrays is not None and not table.reading.header and (table.is_sparse or target not in table.names)
+
+
+def _archived(table: Table, rows: int, target: str | None, notes: Notes) -> Labels:
+    """Return the labels that are stored beside a matrix, and refuse a matrix without any."""
+    require_array(target, table.arrays or {})
+    if found := archived_labels(table.arrays or {}, rows, target, table.name, notes):
+        return found
+    column = "" if table.is_sparse else f", or the position of their column with {read_argument('target')}"
+    raise InputError(f"{table.name} holds no labels: name a file of them with {read_argument('labels')}{column}.")
+
+
+def _with_labels(table: Table, cells: TableCells, labels: Labels) -> TableCells:
+    """Add labels that were kept apart as a last column, which the table's own names do not list."""
+    name = labels.name if table.is_sparse else names.unique_names([*table.names, labels.name])[-1]
+    return replace(cells, columns=[*cells.columns, Column.of(name, labels.texts, table.notation)])
+
+
+def _test_set(
+    source: str | os.PathLike[str],
+    like: Dataset,
+    target: str,
+    reading: Mapping[str, Any] | None,
+    labels: str | os.PathLike[str] | None,
+    keep: Sequence[str],
+) -> Dataset:
     """Read the labelled rows of a file with the features of the training set ``like``."""
     name = locate(source).name
-    chunks = list(stream(source, features=like.features, target=target, reading=like.reading, override=reading))
+    chunks = list(
+        stream(
+            source,
+            features=like.features,
+            target=target,
+            reading=like.reading,
+            keep=keep,
+            override=reading,
+            labels=labels,
+        )
+    )
     y = np.array([label for chunk in chunks for label in chunk.labels or [""] * chunk.X.shape[0]], dtype=str)
     labelled = y != ""
     if not labelled.any():
@@ -110,7 +168,10 @@ def _test_set(source: str | os.PathLike[str], like: Dataset, target: str, readin
     if not labelled.all():
         notes.append(f"Left out of {name} (no label): {counted(int(np.sum(~labelled)), 'row')}.")
     y = _of_type(y[labelled], like.y.dtype)
-    return Dataset(name, X[labelled], y, like.features, like.target, notes=tuple(notes), reading=like.reading)
+    kept = {key: np.array([cell for chunk in chunks for cell in chunk.kept[key]], object)[labelled] for key in keep}
+    return Dataset(
+        name, X[labelled], y, like.features, like.target, notes=tuple(notes), reading=like.reading, kept=kept
+    )
 
 
 def _of_type(labels: Any, kind: np.dtype) -> Any:

@@ -1,7 +1,7 @@
 """Reading the rows of a later file a chunk at a time, with the features of the training file."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,12 @@ from mcframe.data.advice import on_command_line, read_argument
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.detect import locate, open_table
+from mcframe.data.labels import Labels, archived_labels, read_labels
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import clean, texts_of
 from mcframe.data.table.columns import Feature
-from mcframe.data.table.numbered import categorical_columns, indices_of
+from mcframe.data.table.numbered import categorical_columns, columns_of_kind, indices_of
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, Table, TrainingSchema
@@ -59,30 +60,52 @@ def stream(
     reading: Mapping[str, Any],
     keep: Sequence[str] = (),
     override: Mapping[str, Any] | None = None,
+    labels: str | os.PathLike[str] | None = None,
 ) -> Iterator[Chunk]:
     """Yield every row of a file in order, in at least one chunk.
 
     ``features`` and ``reading`` are the training set's. ``override`` holds the user's reading options for this file.
+    ``labels`` is a file of labels, which take the place of any that the rows have.
     """
+    if columns_of_kind(features, "object"):
+        raise InputError("Training took objects, which a file does not hold: give a list of them, from Python.")
     trained, options, notes = Reading.from_dict(reading), ReadingOptions.of(override), Notes()
     trained = replace(trained, header=are_named(features)) if trained.header is None else trained
     options = replace(options, missing=(*trained.missing, *options.missing))
-    schema = TrainingSchema([feature.name for feature in features] if trained.header else (), trained)
+    texts = [features[index].name for index in columns_of_kind(features, "text")]
+    header = [feature.name for feature in features] if trained.header else ()
+    schema = TrainingSchema(header, trained, texts, may_be_lines=len(texts) == len(features))
+    apart = None if labels is None else read_labels(labels, target, notes)
 
     def new_notes() -> tuple[str, ...]:
         return tuple(map(printable, notes.take_new()))  # A `Model` gives them as warnings, which nothing escapes.
 
-    with open_table(locate(source), options, schema, notes) as table:
-        wanted = _Wanted(features, target, keep, trained, options)
+    with open_table(locate(source), options, schema, notes, target) as table:
+        wanted = _Wanted(features, "" if apart or table.arrays else target, keep, trained, options)
         matcher = (_IndexMatcher if table.is_sparse else _ColumnMatcher)(table, wanted, notes)
-        is_empty = True
-        for block in table.blocks(matcher.as_text):
-            X, labels = matcher.rows(block)
+        blocks: Iterable[Block] = table.blocks(matcher.as_text)
+        if (apart and apart.may_have_header) or table.arrays:  # The number of rows settles which labels are theirs.
+            blocks = list(blocks)
+            count = sum(block.lines.size for block in blocks)
+            apart = apart or archived_labels(table.arrays or {}, count, target, table.name, notes)
+            apart = apart and apart.for_rows(count, table.name, notes)
+        done = 0
+        for block in blocks:
+            start, done = done, done + block.lines.size
+            if apart and done > len(apart.texts):
+                continue  # The rest is only counted, for the error.
+            X, own = matcher.rows(block)
             kept = {name: list(texts_of(block.columns[index])) for name, index in matcher.kept.items()}
-            yield Chunk(X, labels, kept, new_notes())
-            is_empty = False
-        if (last_notes := new_notes()) or is_empty:
-            yield Chunk(*matcher.no_rows(), {name: [] for name in keep}, last_notes)
+            yield Chunk(X, _part(apart, start, done, options.missing) if apart else own, kept, new_notes())
+        if apart:
+            apart.for_rows(done, table.name, notes)
+        if (last_notes := new_notes()) or not done:
+            X, own = matcher.no_rows()
+            yield Chunk(X, [] if apart else own, {name: [] for name in keep}, last_notes)
+
+
+def _part(labels: Labels, start: int, end: int, missing: Sequence[str]) -> list[str]:
+    return ["" if text in missing else text for text in labels.texts[start:end]]
 
 
 class _ColumnMatcher:
@@ -91,15 +114,21 @@ class _ColumnMatcher:
     def __init__(self, table: Table, wanted: _Wanted, notes: Notes) -> None:
         #: The position of each column to keep.
         self.kept = {name: names.find(name, table.names) for name in wanted.keep}
-        if wanted.trained.header and table.reading.header:
+        if table.reading.format == "lines":
+            order, label = [0], None
+        elif wanted.trained.header and table.reading.header:
             order = columns_by_name(wanted.features, table.names, table.name)
             label = names.match([wanted.target], table.names)[0] if wanted.target else None
             label = None if label in order else label
         else:
             order, label = _by_position(table, wanted, list(self.kept.values()), notes)
-        categorical = [order[position] for position in categorical_columns(wanted.features)]
+        worded = (*categorical_columns(wanted.features), *columns_of_kind(wanted.features, "text", "date"))
         #: The columns whose spelling matters.
-        self.as_text = {*categorical, *self.kept.values(), *([] if label is None else [label])}
+        self.as_text = {
+            *(order[position] for position in worded),
+            *self.kept.values(),
+            *([] if label is None else [label]),
+        }
         self._table, self._order, self._label = table, order, label
         lenient = (*wanted.trained.numeric, *wanted.options.numeric)
         self._aligner = ColumnAligner(wanted.features, table.notation, notes, lenient, in_file=True)
@@ -115,7 +144,8 @@ class _ColumnMatcher:
 
     def no_rows(self) -> tuple[Rows, list[str] | None]:
         """Return what `rows` would for an empty block."""
-        return np.empty((0, len(self._order))), None if self._label is None else []
+        kind = object if columns_of_kind(self._aligner.features, "text") else float
+        return np.empty((0, len(self._order)), kind), None if self._label is None else []
 
 
 def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -> tuple[list[int], int | None]:
@@ -133,11 +163,13 @@ def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -
         label = names.find(target, table.names)
         free = [index for index in free if index != label]
         del layouts["those of the training file"]
+    elif table.arrays:  # Its labels are another array.
+        del layouts["those of the training file"]
     for columns in (free, [index for index in free if index not in kept]):
         for what, layout in layouts.items():
             place = dict(zip(layout, columns, strict=False))
             if len(layout) == len(columns) and all(name in place for name in features):
-                if layout is not every or trained.header or table.reading.header:
+                if layout != every or trained.header or table.reading.header:
                     who = "Training had no column names" if table.reading.header else f"{table.name} has no header"
                     notes.add(f"{who}, so the columns are taken by position, as {what}.")
                 return [place[name] for name in features], place.get(trained.target) if label is None else label
@@ -157,20 +189,29 @@ class _IndexMatcher:
         features, trained = wanted.features, wanted.trained
         if not_label := [name for name in wanted.keep if name != libsvm.TARGET]:
             raise libsvm.no_such_option(argument("keep"), not_label[0])
-        if categorical_columns(features):
+        if categorical_columns(features) or columns_of_kind(features, "text", "date"):
             raise InputError(
-                f"{table.name} is in LIBSVM's format, which has no categories as training had: give a table."
+                f"{table.name} is in LIBSVM's format or a sparse matrix, which has no categories, text or dates as "
+                "training had: give a table."
             )
         self.kept, self.as_text = dict.fromkeys(wanted.keep, 0), {0}
         self._table, self._trained, self._notes = table, trained, notes
         self._base = trained.index_base if wanted.options.index_base is None else wanted.options.index_base
-        self._end = self._base + int(len(features) if trained.width is None else trained.width)
-        if trained.format == "libsvm":
+        width = int(len(features) if trained.width is None else trained.width)
+        if table.reading.format == "sparse":
+            self._base = 1
+            if table.reading.width != width and trained.format != "libsvm":
+                raise InputError(
+                    f"{table.name} has {table.reading.width:,} columns, and training had {width:,}: they must match."
+                )
+        self._end = self._base + width
+        if trained.is_sparse:
             self._indices = indices_of(features) - trained.index_base + self._base
         else:
             self._indices = np.arange(len(features)) + self._base
             first = features[0].name
-            notes.add(f"{table.name} is in LIBSVM's format: index {self._base} is taken as {first!r}, and so on.")
+            if table.reading.format == "libsvm":
+                notes.add(f"{table.name} is in LIBSVM's format: index {self._base} is taken as {first!r}, and so on.")
 
     def rows(self, block: Block) -> tuple[Rows, list[str] | None]:
         """Return the features and labels of a block."""

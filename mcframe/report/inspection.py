@@ -1,8 +1,11 @@
 """What `mcframe inspect` found, as text."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from mcframe.data.inspection import RARE_ROWS
 from mcframe.messages import counted, listing
@@ -12,6 +15,7 @@ from mcframe.report.terminal import fields_text, table_text
 #: A longer list is cut short in the table; JSON has it all.
 _MOST_LINES = 40
 _FORMATS = {"text": "delimited text", "arff": "ARFF", "keel": "KEEL", "orange": "Orange", "libsvm": "LIBSVM"}
+_FORMATS |= {"jsonl": "JSON Lines", "lines": "one text a line", "sparse": "sparse matrix"}
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks", "aligned": "runs of blanks"}
 
 
@@ -26,9 +30,8 @@ def _summary(facts: dict[str, Any]) -> str:
     how.append("sheet" in reading and f"sheet {reading['sheet']!r}")
     how.append("delimiter" in reading and _DELIMITERS.get(reading["delimiter"], repr(reading["delimiter"])))
     how.append(reading.get("decimal") == "," and "decimal comma")
-    how.append(
-        f"indices from {reading['index_base']}" if "index_base" in reading else not reading["header"] and "no header"
-    )
+    how.append("index_base" in reading and f"indices from {reading['index_base']}")
+    how.append(reading["format"] in ("text", "workbook") and not reading["header"] and "no header")
     rows = f"{facts['rows']:,}" + (f", of which the first {facts['train_rows']:,} train" if facts["train_rows"] else "")
     duplicates, conflicts, missing = facts["duplicate_rows"], facts["conflicting_rows"], sum(facts["missing"].values())
     lines = {
@@ -37,7 +40,8 @@ def _summary(facts: dict[str, Any]) -> str:
         "label": facts["target"],
         "classes": f"{len(facts['classes']):,}",
         "features": f"{len(facts['features']):,}"
-        + (f", {len(facts['categories']):,} of them categorical" if facts["categories"] else ""),
+        + (f", {len(facts['categories']):,} of them categorical" if facts["categories"] else "")
+        + (f", {len(facts['texts']):,} of them text" if facts["texts"] else ""),
         "rare classes": rare and f"{listing(rare)} (under {RARE_ROWS} rows)",
         "duplicates": duplicates and f"{counted(duplicates, 'row')} with the features and label of an earlier one",
         "conflicts": conflicts and f"{counted(conflicts, 'row')} whose features also occur with another label",
@@ -56,6 +60,11 @@ def _features(facts: dict[str, Any]) -> str:
         missing = f"{facts['missing'].get(name, 0):,}"
         if name in facts["categories"]:
             return name, "category", missing, listing(facts["categories"][name], 4)
+        if name in facts["texts"]:
+            return name, "text", missing, "{:,} to {:,} characters".format(*facts["texts"][name])
+        if name in facts["dates"] and name in facts["ranges"]:
+            days = (str(np.datetime64(math.floor(day), "D")) for day in facts["ranges"][name])
+            return name, "date", missing, " to ".join(days)
         low, high = facts["ranges"].get(name, (None, None) if name in facts["missing"] else (0, 0))
         return (
             name,

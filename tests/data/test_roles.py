@@ -100,13 +100,12 @@ def test_a_continuous_target_is_not_swapped_for_a_category(table):
             read(table(**columns))
 
 
-def test_too_many_classes_or_categories_are_refused(table):
+def test_too_many_classes_are_refused_and_any_number_of_categories_is_kept(table):
     many = [f"c{i % 5001}" for i in range(15003)]
     path = table(a=np.resize(A, 15003), many=many, kind=np.resize(WORD, 15003))
     with pytest.raises(InputError, match="5,001 classes, and the limit is 2,000"):
         read(path, target="many")
-    with pytest.raises(InputError, match="5,001 categories, and the limit is 5,000"):
-        read(path, use=["many"])
+    assert len(read(path).features[1].categories) == 5001
 
 
 def test_labels_stay_as_written_with_a_note_on_slips(table):

@@ -4,8 +4,6 @@ from mcframe.errors import InputError
 from mcframe.runtime.memory import machine_bytes, size_text
 
 CLASSES = 2_000
-#: The categories of one column. Each becomes a column of the encoded matrix.
-CATEGORIES = 5_000
 COLUMNS = 100_000
 SPARSE_COLUMNS = 5_000_000
 #: Rows × columns of a table that is held in memory whole.

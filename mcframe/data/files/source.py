@@ -134,12 +134,13 @@ class Source:
 
 
 def _unzip(content: Content, stack: contextlib.ExitStack) -> Content:
-    """Open the one file of a zip archive, or return the archive itself if it is a workbook."""
+    """Open the one file of a zip archive, or return the archive itself if it is a workbook or holds arrays."""
     file = content.seekable()
     archive = stack.enter_context(zipfile.ZipFile(file))
     members = [one for one in archive.infolist() if not one.is_dir() and not one.filename.startswith("__MACOSX")]
     limits.require_unpacked(sum(m.file_size for m in members), sum(m.compress_size for m in members), content.name)
-    if any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+    is_workbook = any(member.filename.startswith(("xl/", "content.xml")) for member in members)
+    if is_workbook or all(member.filename.endswith(".npy") for member in members):
         file.seek(0)
         return replace(content, file=file)
     if len(members) != 1:

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from mcframe.data.files.bundled_sets import BUNDLED, bundled_source
 from mcframe.data.files.source import Content, Source
 from mcframe.data.files.text import Text
-from mcframe.data.formats import arff, libsvm, parquet, sheets
+from mcframe.data.formats import arff, arrays, json_lines, libsvm, parquet, sheets
+from mcframe.data.formats.delimited import text_lines
 from mcframe.data.formats.delimited.reader import open_delimited
+from mcframe.data.formats.layout import SAMPLE_ROWS
 from mcframe.data.notes import Notes
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.table import Table, TrainingSchema
@@ -17,7 +19,6 @@ from mcframe.errors import InputError
 
 _OTHER_FORMATS = {
     rb"%PDF-": "a PDF document",
-    rb"\x93NUMPY": "a NumPy array",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"\x89HDF": "an HDF5 file",
     rb"MATLAB \d": "a MATLAB file",
@@ -27,7 +28,7 @@ _OTHER_FORMATS = {
     rb"(?s).{257}ustar": "a tar archive",
     rb"version https://git-lfs": "a Git LFS pointer to data that was not fetched",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
-    rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\[': "JSON",
+    rb'\s*\[\s*\{\s*"|\s*\[\s*\[|\s*\{\s*\n\s*"': "JSON, but not one object a line",
 }
 
 
@@ -49,15 +50,19 @@ def locate(source: str | os.PathLike[str]) -> Source:
 
 
 @contextlib.contextmanager
-def open_table(source: Source, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Iterator[Table]:
-    """Open a source with the reader for its format."""
+def open_table(
+    source: Source, options: ReadingOptions, training: TrainingSchema, notes: Notes, target: str | None = None
+) -> Iterator[Table]:
+    """Open a source with the reader for its format. In an archive of arrays, ``target`` is not the matrix."""
     with source.unpacked() as content:
-        if content.head.startswith(sheets.MAGIC):
+        if arrays.is_arrays(content):
+            yield arrays.open_arrays(content, options, training, target, notes)
+        elif content.head.startswith(sheets.MAGIC):
             yield sheets.open_sheet(content, options, training, notes)
         elif content.head.startswith(parquet.MAGIC) and b"\x15" in content.head[:8]:
             yield parquet.open_parquet(content, options)
         else:
-            _require_text(content)
+            require_text(content)
             yield _open_text(Text(content, options.encoding, options.skip, notes), options, training, notes)
 
 
@@ -65,14 +70,21 @@ def _open_text(text: Text, options: ReadingOptions, training: TrainingSchema, no
     head = text.peek()
     if arff.is_arff(head):
         return arff.open_arff(text, options)
+    if options.delimiter is None and json_lines.is_json_lines(head):
+        return json_lines.open_json_lines(text, options, notes)
     # Rows that are all 0 have only a label, so a few of them alone do not show the format.
     bare = training.reading and training.reading.format == "libsvm" and re.fullmatch(r"([-+\d.]*[ \t]*\n)+", head)
     if options.delimiter is None and (bare or libsvm.is_libsvm(head)):
         return libsvm.open_libsvm(text, options)
+    if training.may_be_lines and options.delimiter is None and head.strip():
+        lines = head.split("\n", SAMPLE_ROWS)[:-1]
+        is_text = bool(training.texts) or text_lines.are_texts(lines)
+        if is_text and not text_lines.has_columns(lines, training.texts):
+            return text_lines.open_text_lines(text, options, training.texts, notes)
     return open_delimited(text, options, training, notes)
 
 
-def _require_text(content: Content) -> None:
+def require_text(content: Content) -> None:
     """Refuse a file in a format that is not read, and name that format."""
     what = next((name for magic, name in _OTHER_FORMATS.items() if re.match(magic, content.head)), None)
     start = content.head[:4096]
@@ -80,4 +92,6 @@ def _require_text(content: Content) -> None:
     if what is None and controls > 2 + len(start) / 50 and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         what = "not text"
     if what:
-        raise InputError(f"{content.name} is {what}: give delimited text, xlsx, ARFF, LIBSVM or Parquet.")
+        raise InputError(
+            f"{content.name} is {what}: give delimited text, xlsx, ARFF, LIBSVM, Parquet, JSON Lines or NumPy arrays."
+        )

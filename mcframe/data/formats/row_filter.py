@@ -1,28 +1,40 @@
 """Picking the rows of data from a text file or sheet: comments, empty rows and a footer are skipped."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mcframe.data.advice import Placeholder, either_reading_option
 from mcframe.data.formats.layout import COMMENT, SAMPLE_ROWS, Layout, filled_cells
 from mcframe.data.notes import Notes
+from mcframe.data.table import name_hints, names, prose
 from mcframe.data.table.cells import MISSING, is_number, is_word
-from mcframe.data.table.table import NumberedRow
+from mcframe.data.table.table import NumberedRow, TrainingSchema
 from mcframe.errors import InputError
 from mcframe.messages import counted, quoted
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 
 
+def starts_with_text(layout: Layout, sample: Sequence[Sequence[str]], training: TrainingSchema) -> bool:
+    """Tell whether the first column is text: by the word of the user or of training, by its name, or by its cells."""
+    name, cells = layout.names[0], [row[0] for row in sample if row]
+    if name_hints.says_text(name) or any(names.match([known], [name]) == [0] for known in training.texts):
+        return True
+    return 2 * len(set(cells)) > len(cells) and prose.are_phrases(cells, words=3)
+
+
 class RowFilter:
     """Takes the rows below a table's header in order, some at a time, and returns those that are data.
 
+    ``is_text`` says that the first column is text, so a whole row is data even if it reads like a comment or a footer.
     ``padded`` says that empty cells in a row that is too long only line it up, as doubled tabs do.
     ``keeps_empty`` says that a row of empty cells between others is data, so that predictions line up with their input.
     """
 
-    def __init__(self, layout: Layout, notes: Notes, padded: bool = False, keeps_empty: bool = False) -> None:
-        self.layout = layout
+    def __init__(
+        self, layout: Layout, notes: Notes, is_text: bool, padded: bool = False, keeps_empty: bool = False
+    ) -> None:
+        self.layout, self._is_text = layout, is_text
         self._notes, self._padded, self._keeps_empty = notes, padded, keeps_empty
         #: The lines of the rows of empty cells since the last row of data.
         self._pending: list[int] = []
@@ -70,13 +82,17 @@ class RowFilter:
         # A full row is data even so: it may start with a colour such as #fff, or with #N/A.
         if self.layout.width == 1 or not COMMENT.match(cells[0]) or cells[0].strip().lower() in MISSING:
             return False
+        if self._is_text:
+            if len(cells) != self.layout.width:  # It may be a text that lacks its quotes.
+                self._notes.add(f"A line that starts with {quoted(cells[0])} is skipped as a comment.")
+            return len(cells) != self.layout.width
         return (
             len(cells) != self.layout.width or len(filled_cells(cells)) == 1 or (cells[0] == "#" and is_word(cells[1]))
         )
 
     def _is_footer(self, cells: list[str], rows: list[NumberedRow]) -> bool:
         """Tell whether the last of the rows is a total or a footnote."""
-        if not (filled := filled_cells(cells)):
+        if not (filled := filled_cells(cells)) or (self._is_text and len(cells) == self.layout.width):
             return False
         column = next(index for index, cell in enumerate(cells) if cell.strip())
         above = [row[column].strip() for _, row in rows[-SAMPLE_ROWS:-1] if len(row) > column]
@@ -84,6 +100,8 @@ class RowFilter:
             return False
         among_numbers = 2 * sum(map(is_number, above)) > len(above)
         if _TOTAL.fullmatch(filled[0]):
+            if len(filled) == self.layout.width and is_word(cells[-1]) and cells[-1] in (r[-1] for _, r in rows[:-1]):
+                return False  # A total has no class.
             return len(filled) > 1 and (
                 among_numbers or len(filled) < self.layout.width or len(set(above)) == len(above)
             )

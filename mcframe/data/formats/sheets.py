@@ -10,7 +10,7 @@ from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.source import Content
 from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
-from mcframe.data.formats.row_filter import RowFilter
+from mcframe.data.formats.row_filter import RowFilter, starts_with_text
 from mcframe.data.notes import Notes
 from mcframe.data.table.cells import Notation, decimal_mark, note_unclear_points, text_of
 from mcframe.data.table.options import ReadingOptions
@@ -57,13 +57,13 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
     blank = [""] * sheet.width
     rows: list[NumberedRow] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
     layout = find_layout(content.name, rows[:SAMPLE_ROWS], options.header, training, notes)
-    row_filter = RowFilter(layout, notes)
+    sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
+    row_filter = RowFilter(layout, notes, starts_with_text(layout, sample, training))
 
     def blocks(as_text: Collection[int]) -> Iterator[Block]:
         return in_blocks(row_filter.data_rows(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))
 
     reading = Reading("workbook", layout.header is not None, sheet=sheet.name, decimal=decimal)
-    sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
     notation = Notation(decimal, options.missing)
     return Table(content.name, layout.names, blocks, reading, notation, sample=sample, unit="row")
 

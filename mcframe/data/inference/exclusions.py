@@ -1,21 +1,25 @@
 """Recognising the columns that are no features, such as row numbers, identifiers, dates and free text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mcframe.data.advice import read_argument
-from mcframe.data.table import name_hints
+from mcframe.data.notes import Notes
+from mcframe.data.table import name_hints, prose
 from mcframe.data.table.columns import Column
+from mcframe.data.table.vectors import NESTED
 from mcframe.messages import listing
 
 # Reasons to leave a column out, as `Dataset.ignored` gives them.
 ROW_NUMBERS = "row numbers"
 IDENTIFIERS = "identifiers"
+FREE_TEXT = "free text"
 EMPTY = "no values"
 BY_REQUEST = "by --ignore"
-#: With more categories than this, a column is used only when the user says so.
+#: More different sentences than this are free text, however often they repeat.
 _MANY_CATEGORIES = 1_000
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?")
 
@@ -35,8 +39,19 @@ def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | No
     if name_hints.says_id(column.name):
         return IDENTIFIERS
     if len(categories) > max(10, known / 2) or len(categories) == rows > 5:
-        return "free text" if 2 * sum(" " in text for text in categories[:200]) > len(categories[:200]) else IDENTIFIERS
-    return f"over {_MANY_CATEGORIES:,} categories" if len(categories) > _MANY_CATEGORIES else None
+        return FREE_TEXT if prose.are_phrases(categories) else IDENTIFIERS
+    # Names of places and products have a few words, and sentences have more.
+    return FREE_TEXT if len(categories) > _MANY_CATEGORIES and prose.are_phrases(categories, words=5) else None
+
+
+def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Notes) -> list[Column]:
+    """Return the columns of a table that has no feature, with those of free text, or else of words, made text."""
+    chosen = [column for column in columns if reasons.get(column.name) == FREE_TEXT]
+    unnamed = [c for c in columns if reasons.get(c.name) == IDENTIFIERS and not name_hints.says_id(c.name)]
+    chosen = chosen or [c for c in unnamed if not c.is_numeric and prose.are_words(c.categories[0])]
+    if chosen:
+        notes.add(f"Used as text, since there is no other feature: {listing(column.name for column in chosen)}.")
+    return [replace(column, kind="text") if column in chosen else column for column in columns]
 
 
 def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
@@ -63,13 +78,14 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     return None
 
 
-def left_out_notes(reasons: Mapping[str, str], way_out: str) -> list[str]:
+def left_out_notes(reasons: Mapping[str, str], way_out: str, for_text: str = "") -> list[str]:
     """Return one note for each reason, with the columns that it applies to and the way to keep them."""
+    ways = {EMPTY: "", NESTED: "", FREE_TEXT: for_text}
     grouped: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         grouped.setdefault(reason, []).append(name)
     return [
-        f"Left out ({_for_message(reason)}): {listing(columns)}.{'' if reason == EMPTY else way_out}"
+        f"Left out ({_for_message(reason)}): {listing(columns)}.{ways.get(reason, way_out)}"
         for reason, columns in grouped.items()
     ]
 

@@ -1,12 +1,11 @@
 """Building the matrix of the columns that are features, and refusing a cell that cannot go into it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.advice import either_reading_option, reading_option
-from mcframe.data.files import limits
 from mcframe.data.notes import Notes
 from mcframe.data.table.cells import is_number
 from mcframe.data.table.columns import Column, Feature, lookalikes
@@ -49,13 +48,14 @@ def feature_matrix(
 
     ``place`` tells where a row is, and ``in_file`` whether the rows came from a file; both serve the messages.
     """
-    X, features = np.empty((columns[0].cells.size, len(columns))), []
+    features = []
     for column in columns:
         name = quoted(column.name)
+        if column.kind:
+            features.append(Feature(column.name, kind=column.kind))
+            continue
         if not column.is_numeric:
             categories = column.categories[0]
-            what, advice = f"Column {name} has {{}} categories", "merge some, or leave it out"
-            limits.require_within(len(categories), limits.CATEGORIES, what, advice)
             if alike := lookalikes(categories):
                 notes.add(f"Categories of {name} that look alike are kept apart, as written: {alike}.")
             features.append(Feature(column.name, categories))
@@ -65,14 +65,37 @@ def feature_matrix(
                 raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
             notes.add(f"In {name}, what is not a number counts as missing: {counted(rows.size, 'cell')}.")
         features.append(Feature(column.name))
-    # Writing a column at a time would sweep the whole matrix through the cache once for each.
-    step = max(64, 2**16 // len(columns))
-    for start in range(0, len(X), step):
-        X[start : start + step] = np.array([column.values[start : start + step] for column in columns]).T
+    X = side_by_side([column.values for column in columns if column.kind != "text"], columns[0].cells.size)
     if lenient:
         X[np.isinf(X)] = np.nan
     notes.add(*missing_notes(X))
-    return X, tuple(features)
+    texts = {index: column.strings() for index, column in enumerate(columns) if column.kind == "text"}
+    for index, cells in texts.items():
+        if empty := int(np.count_nonzero(cells == "")):
+            notes.add(f"The text in {quoted(columns[index].name)} is empty in {counted(empty, 'row')}.")
+    return with_texts(X, texts), tuple(features)
+
+
+def side_by_side(columns: Sequence[Array], rows: int) -> Array:
+    """Return columns of numbers as a matrix, in single precision if they all are."""
+    is_single = columns and all(column.dtype == np.float32 for column in columns)
+    X = np.empty((rows, len(columns)), np.float32 if is_single else float)
+    # Writing a column at a time would sweep the whole matrix through the cache once for each.
+    step = max(256, 2**16 // max(1, len(columns)))
+    for start in range(0, rows if columns else 0, step):
+        X[start : start + step] = np.array([column[start : start + step] for column in columns]).T
+    return X
+
+
+def with_texts(numbers: Array, texts: Mapping[int, Array]) -> Array:
+    """Put columns of text among columns of numbers, at these positions of the result."""
+    if not texts:
+        return numbers
+    X = np.empty((len(numbers), numbers.shape[1] + len(texts)), dtype=object)
+    X[:, np.delete(np.arange(X.shape[1]), list(texts))] = numbers
+    for index, cells in texts.items():
+        X[:, index] = cells
+    return X
 
 
 def missing_notes(values: Array) -> list[str]:

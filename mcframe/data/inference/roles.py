@@ -26,6 +26,8 @@ class ColumnOptions:
     use: Sequence[str]
     groups: str | None
     reading: ReadingOptions
+    text: Sequence[str] = ()
+    keep: Sequence[str] = ()
     #: The columns of a bundled set that are customarily left out, with the reason.
     customary: Mapping[str, str] = field(default_factory=dict)
 
@@ -43,6 +45,10 @@ class Roles:
     use: frozenset[int] = frozenset()
     #: The columns in which the user wants any word to count as a missing number.
     numeric: frozenset[int] = frozenset()
+    #: The columns that the user makes text features. They are among `use`.
+    text: frozenset[int] = frozenset()
+    #: The columns whose cells the user wants as they are written, by the name that was given.
+    keep: Mapping[str, int] = field(default_factory=dict)
     #: Whether a column holds categories, where the user or the format says.
     is_categorical: Mapping[int, bool] = field(default_factory=dict)
     #: The columns that are no features, with the reason. `inferred_roles` fills it.
@@ -55,36 +61,42 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
     """Return the roles that the user and the format state, which are known before any row is read."""
     if table.is_sparse:
         _refuse_named_columns(options)
-        return Roles(target=0)
+        return Roles(target=0, keep=dict.fromkeys(options.keep, 0))
 
     def positions(given: Sequence[str]) -> frozenset[int]:
-        return frozenset(names.find(name, table.names) for name in given)
+        return frozenset(index for name in given for index in names.find_all(name, table.names))
 
     target, groups = (names.find(name, table.names) if name else None for name in (options.target, options.groups))
-    ignore, use = positions(options.ignore), positions(options.use)
+    ignore, use, text = positions(options.ignore), positions(options.use), positions(options.text)
     numeric, categorical = positions(options.reading.numeric), positions(options.reading.categorical)
     clashes: dict[str, frozenset[Any]] = {
         f"{argument('target')} and {argument('ignore')}": ignore & {target},
         f"{argument('target')} and {argument('use')}": use & {target},
         f"{argument('target')} and {argument('groups')}": frozenset({target} & {groups}),
         f"{argument('ignore')} and {argument('use')}": ignore & use,
+        f"{argument('target')} and {argument('text')}": text & {target},
+        f"{argument('ignore')} and {argument('text')}": text & ignore,
+        f"{argument('text')} and numeric or categorical": text & (numeric | categorical),
         "numeric and categorical": numeric & categorical,
     }
     for both, columns in clashes.items():
         for index in columns - {None}:
             raise InputError(f"Column {table.names[index]!r} is given to both {both}: choose one.")
-    why = ""
+    why, use = "", use | text | (table.declared.features - ignore - {target, groups})
     if target is None and table.declared.target not in (*ignore, *use, groups):
         target, why = table.declared.target, "the format says so"
     kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
     kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
-    return Roles(target, groups, ignore, use, numeric, kinds, why_target=why)
+    keep = {name: names.find(name, table.names) for name in options.keep}
+    return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why)
 
 
 def _refuse_named_columns(options: ColumnOptions) -> None:
     given = {
         argument("target"): None if options.target == libsvm.TARGET else options.target,
         argument("groups"): options.groups,
+        argument("text"): ",".join(options.text),
+        argument("keep"): ",".join(name for name in options.keep if name != libsvm.TARGET),
         "categorical": ",".join(options.reading.categorical),
     }
     for option, value in given.items():
@@ -95,6 +107,7 @@ def _refuse_named_columns(options: ColumnOptions) -> None:
 def text_columns(table: Table, roles: Roles) -> set[int]:
     """Return the columns whose spelling must be kept even if they hold numbers: categories, groups and the label."""
     columns = {index for index, categorical in roles.is_categorical.items() if categorical}
+    columns |= {*roles.text, *roles.keep.values()}
     columns |= _likely_targets(table) if roles.target is None else {roles.target}
     return columns if roles.groups is None else columns | {roles.groups}
 
@@ -113,7 +126,8 @@ def inferred_roles(table: Table, columns: Sequence[Column], stated: Roles, optio
         return replace(stated, left_out=left_out)
     if len(columns) < 2:
         option = reading_option("delimiter", Placeholder("X"))
-        raise InputError(f"{table.name} has only one column: check its delimiter ({option}).")
+        apart = f"or name a file of labels with {read_argument('labels')}"
+        raise InputError(f"{table.name} has only one column: check its delimiter ({option}), {apart}.")
     free = [column for index, column in enumerate(columns) if index not in left_out and index not in stated.use]
     chosen, why = infer_target(free, table.name)
     return replace(stated, target=columns.index(chosen), left_out=left_out, why_target=why)

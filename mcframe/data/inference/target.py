@@ -34,7 +34,8 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
         last = f" Predicting a measurement such as {quoted(columns[-1].name)} is regression," if columns else ""
         raise InputError(
             f"No column of {source} looks like classes: none has just a few values that recur."
-            f"{last and last + ' which mcframe does not do.'} Name the column of labels with {option}."
+            f"{last and last + ' which mcframe does not do.'} Name the column of labels with {option}, "
+            f"or a file of them with {read_argument('labels')}."
         )
     ends = [column for column in (*named, columns[-1], columns[0]) if column in candidates]
     likeliest = list(dict.fromkeys([*ends, *sorted(candidates, key=lambda column: column.is_numeric)]))

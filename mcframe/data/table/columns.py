@@ -1,7 +1,7 @@
 """Reading a table's blocks into whole columns, and telling whether a column holds numbers or categories."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,8 @@ class Column:
     notation: Notation
     #: True or False where the format or the user says whether it holds categories.
     categorical: bool | None = None
+    #: The `Feature.kind` that it is to have.
+    kind: str = ""
 
     @classmethod
     def of(cls, name: str, cells: Cells, notation: Notation, categorical: bool | None = None) -> "Column":
@@ -50,16 +52,16 @@ class Column:
     def take(self, rows: Array) -> "Column":
         """Return these rows only."""
         if self.texts is None:
-            return Column(self.name, self.cells[rows], None, self.notation, self.categorical)
+            return replace(self, cells=self.cells[rows])
         present, cells = np.unique(self.cells[rows], return_inverse=True)
-        return Column(self.name, cells, [self.texts[code] for code in present], self.notation, self.categorical)
+        return replace(self, cells=cells, texts=[self.texts[code] for code in present])
 
     def as_text(self) -> "Column":
         """Return the column with its numbers written as text."""
         if self.texts is not None:
             return self
         values, cells = np.unique(self.cells, return_inverse=True)
-        return Column(self.name, cells, list(map(text_of, values)), self.notation, self.categorical)
+        return replace(self, cells=cells, texts=list(map(text_of, values)))
 
     @cached_property
     def _parsed(self) -> tuple[Array, Array]:
@@ -85,6 +87,8 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether the column holds numbers, perhaps with a few stray words, rather than categories or text."""
+        if self.kind == "text":
+            return False
         if self.categorical is not None:
             return not self.categorical
         if self.texts is None or not self.words.size:
@@ -129,6 +133,12 @@ class Column:
     def has_at_most(self, count: int) -> bool:
         """Tell whether the column has so few different values. The first rows mostly settle that without a sort."""
         return np.unique(self.values[: 20 * count + 100]).size <= count + 1 and self.distinct <= count
+
+    def strings(self) -> Array:
+        """Return each row's text, in an array of objects. It is empty where the user's word for "missing" stands."""
+        column = self.as_text()
+        texts = ["" if text in self.notation.missing else text for text in column.texts or ()]
+        return np.array(texts, dtype=object)[column.cells]
 
     def text_at(self, row: int) -> str:
         """Return one cell as text."""
@@ -197,7 +207,8 @@ def read_columns(table: Table, as_text: Collection[int], is_categorical: Mapping
         raise InputError(f"{table.name} has a header but no rows of data: save or export it again.")
     columns, incomplete = [], frozenset(range(len(table.names))).difference(parts)
     for index in list(parts):
-        name, cells, categorical = table.names[index], np.concatenate(parts.pop(index)), is_categorical.get(index)
+        name, own, categorical = table.names[index], parts.pop(index), is_categorical.get(index)
+        cells = own[0] if len(own) == 1 else np.concatenate(own)
         if index in codes:
             longest, what = max(map(len, codes[index])), f"{table.name} has a cell of {{}} characters"
             limits.require_within(longest, limits.CELL_CHARACTERS, what, f"shorten it, in {quoted(name)}")

@@ -12,6 +12,10 @@ _PERHAPS_LABEL = _LABEL | {"type", "kind", "category", "quality", "grade", "resu
 #: Words that name a column of few values which is seldom the label.
 _NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
 _ID = frozenset({"id", "uuid", "guid"})
+_FEATURES = frozenset(
+    {"x", "data", "features", "feats", "embeddings", "embedding", "emb", "vectors", "images", "texts"}
+)
+_TEXT = frozenset({"text", "texts", "sentence", "sentences", "utterance", "review", "message", "query", "document"})
 _ROW_NUMBER = re.compile(r"#|no|nr|idx|index|row ?(names?|number|num|no)?|(serial|s|sl|sr) no|unnamed \d+")
 
 
@@ -24,6 +28,22 @@ def says_label(name: str) -> bool:
     """Tell whether labels, and little else, go by this name: "class", "species_name"."""
     words = set(_words(name))
     return bool(words & _LABEL) and words <= _LABEL | _QUALIFIERS
+
+
+def says_label_array(name: str) -> bool:
+    """Tell whether an array with one label a row goes by this name: "y", "train_labels". "target_names" does not."""
+    words = set(_words(name)) - {"train", "test", "val"}
+    return bool(words & (_LABEL | {"targets"})) and words <= _LABEL | _QUALIFIERS - {"names"} | {"targets"}
+
+
+def says_features(name: str) -> bool:
+    """Tell whether a matrix of features goes by this name: "X", "train_embeddings"."""
+    return bool(set(_words(name)) & _FEATURES)
+
+
+def says_text(name: str) -> bool:
+    """Tell whether this is a usual name of a column of text."""
+    return name.lower() in _TEXT
 
 
 def hints_label(name: str) -> bool:

@@ -52,6 +52,12 @@ def match(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     return found
 
 
+def find_all(name: str, names: Sequence[str]) -> list[int]:
+    """Return what `find` does, or for the name of a vector the positions of ``name[0]``, ``name[1]``, …"""
+    parts = [index for index, other in enumerate(names) if re.fullmatch(rf"{re.escape(name)}\[\d+\]", other)]
+    return parts if parts and name not in names else [find(name, names)]
+
+
 def find(name: str, names: Sequence[str]) -> int:
     """Return the position of the column that a user gives by name, or by position from 1."""
     (index,) = match([name], names)

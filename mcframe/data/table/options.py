@@ -29,6 +29,7 @@ class ReadingOptions:
     encoding: str | None = None
     skip: int = 0
     sheet: str | None = None
+    array: str | None = None
     index_base: int | None = None
     missing: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

@@ -13,6 +13,11 @@ _FIELDS = {
     "arff": ("encoding", *_OF_TABLES),
     "keel": ("encoding", *_OF_TABLES),
     "parquet": _OF_TABLES,
+    "jsonl": ("encoding", *_OF_TABLES),
+    "lines": ("encoding", *_OF_TABLES),
+    "npy": _OF_TABLES,
+    "npz": _OF_TABLES,
+    "sparse": ("header", "width", "labels"),
     "libsvm": ("encoding", "header", "index_base", "width", "labels"),
 }
 
@@ -47,6 +52,11 @@ class Reading:
     #: A model from LIBSVM knows only the indices that its support vectors have. Others still count in a distance, so
     #: its estimator takes one more column, which holds their norm.
     is_open_ended: bool = False
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features are numbered entries: those of a LIBSVM file or of a sparse matrix."""
+        return self.format in ("libsvm", "sparse")
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> "Reading":

@@ -43,6 +43,8 @@ class FormatSchema:
     numeric: frozenset[int] = frozenset()
     #: Columns that are no features, with the reason.
     ignored: Mapping[int, str] = field(default_factory=dict)
+    #: Columns that are features whatever they look like, as those of a matrix or a vector are.
+    features: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class TrainingSchema:
     names: Collection[str] = ()
     #: How the training file was read. None while the training file itself is being read.
     reading: Reading | None = None
+    #: The names of the columns that are known to hold text.
+    texts: Collection[str] = ()
+    #: Whether one column of texts would be enough: the labels are kept apart, or text is the only feature.
+    may_be_lines: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +81,13 @@ class Table:
     text: Text | None = None
     #: What `Block.lines` counts.
     unit: str = "line"
+    #: For a NumPy file, the arrays beside its matrix, by name. None stands for one that needs pickle.
+    arrays: Mapping[str, Array | None] | None = None
 
     @property
     def is_sparse(self) -> bool:
         """Whether the features come in `Block.entries`."""
-        return self.reading.format == "libsvm"
+        return self.reading.is_sparse
 
     def places(self, lines: Array) -> Callable[[int], str]:
         """Return a function that tells, for messages, where a row with one of these lines is: "iris.csv, line 7"."""

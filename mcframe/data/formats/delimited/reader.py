@@ -16,7 +16,7 @@ from mcframe.data.formats.delimited.dialect import DELIMITERS, find_delimiter
 from mcframe.data.formats.delimited.fast_path import plain_columns
 from mcframe.data.formats.delimited.rows import parse_rows, require_possible_row, sample_rows
 from mcframe.data.formats.layout import SAMPLE_ROWS, Layout, find_layout
-from mcframe.data.formats.row_filter import RowFilter
+from mcframe.data.formats.row_filter import RowFilter, starts_with_text
 from mcframe.data.notes import Notes
 from mcframe.data.table.cells import Cells, Notation, decimal_mark, is_word, note_unclear_points
 from mcframe.data.table.options import ALIGNED, SPACE, ReadingOptions
@@ -38,10 +38,11 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
     if told := re.match(r'"?sep=(.)"?\1*\n', text.peek()):  # A line that Excel obeys.
         delimiter = delimiter or told[1]
         text.take(0)
-    lines = text.peek(SAMPLE_ROWS).split("\n", SAMPLE_ROWS)[:-1]
+    head = text.peek(SAMPLE_ROWS)
+    lines = head.split("\n", -1 if '"' in head else SAMPLE_ROWS)[:-1]  # A row with quotes may span many lines.
     for line in lines:
         require_possible_row(line, [delimiter] if delimiter else DELIMITERS, text.name)
-    delimiter = delimiter or find_delimiter(lines, training)
+    delimiter = delimiter or find_delimiter(lines[:SAMPLE_ROWS], training)
     sample = sample_rows(lines, text.line, delimiter)
     declared, missing, form = FormatSchema(), options.missing, "text"
     if options.header is not False and (found := orange.header(sample)):
@@ -49,8 +50,9 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
         layout, missing, form = Layout(text.name, header, len(header), start), (*missing, *orange.MISSING), "orange"
     else:
         layout = find_layout(text.name, sample, options.header, training, notes, delimiter in (SPACE, ALIGNED))
-    row_filter = RowFilter(layout, notes, padded=delimiter == "\t", keeps_empty=training.reading is not None)
     rows = [cells for line, cells in sample if line >= layout.start and len(cells) == layout.width]
+    is_text = starts_with_text(layout, rows, training)
+    row_filter = RowFilter(layout, notes, is_text, padded=delimiter == "\t", keeps_empty=training.reading is not None)
     rows = rows[: max(10, _SAMPLE_CELLS // layout.width)]
     decimal = options.decimal or decimal_mark(itertools.chain.from_iterable(rows))
     if decimal is None and training.reading and training.reading.delimiter == delimiter:

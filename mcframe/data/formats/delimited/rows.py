@@ -3,10 +3,11 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
+from mcframe.data.formats.layout import SAMPLE_ROWS
 from mcframe.data.table.options import ALIGNED, SPACE
 from mcframe.data.table.table import NumberedRow
 from mcframe.errors import InputError
@@ -37,24 +38,35 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
 
 
 def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRow]:
-    """Split lines, numbered from ``first``, for a first look. Faults are left for `parse_rows` to report."""
+    """Split the first rows, numbered from ``first``, for a first look. Faults are left for `parse_rows` to report."""
     if delimiter in (SPACE, ALIGNED):
-        return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines, first)]
+        return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines[:SAMPLE_ROWS], first)]
     rows: list[NumberedRow] = []
-    reader = csv.reader((_strip_lone_quote(line) + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     start = first
     try:
-        for cells in reader:
+        for cells, spanned in itertools.islice(_records((line + "\n" for line in lines), delimiter), SAMPLE_ROWS):
             rows.append((start, cells))
-            start = first + reader.line_num
+            start += len(spanned)
     except csv.Error:
-        rows.append((start, ["?"]))
-    return rows
+        return rows or [(start, ["?"])]
+    is_cut_short = len(rows) > 1 and rows[-1][1] and rows[-1][1][-1].endswith("\n")  # The lines end inside a cell.
+    return rows[:-1] if is_cut_short else rows
 
 
-def _strip_lone_quote(line: str) -> str:
-    """Remove the quotes from a comment that has an odd number of them, which would swallow the lines after it."""
-    return line.replace('"', "") if line.startswith("# ") and line.count('"') % 2 else line
+def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield the cells of each row, and the lines that it spans."""
+    spanned: list[str] = []
+
+    def fed() -> Iterator[str]:
+        for line in lines:
+            # A comment's lone quote would swallow the lines after it. Inside a quoted cell, nothing is a comment.
+            is_comment = not spanned and line.startswith("# ") and line.count('"') % 2
+            spanned.append(line.replace('"', "") if is_comment else line)
+            yield spanned[-1]
+
+    for cells in csv.reader(fed(), delimiter=delimiter, skipinitialspace=True):
+        yield cells, spanned
+        spanned.clear()
 
 
 def _split_at_blanks(line: str, delimiter: str) -> list[str]:
@@ -67,25 +79,19 @@ def _split_at_blanks(line: str, delimiter: str) -> list[str]:
 
 def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[NumberedRow]:
     """Split lines, numbered from ``first``. A quoted cell that is open at their end takes more from ``text``."""
-    lines = [_strip_lone_quote(line) + "\n" for line in piece.split("\n")[:-1]]
+    lines = [line + "\n" for line in piece.split("\n")[:-1]]
     require_possible_row(max(lines, key=len), [delimiter], text.name)
     if delimiter in (SPACE, ALIGNED):
         return [(number, _split_at_blanks(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
 
-    def more() -> Iterator[str]:
-        while line := text.take(0):
-            lines.append(line)
-            yield line
-
-    reader = csv.reader(itertools.chain(lines[:], more()), delimiter=delimiter, skipinitialspace=True)
     rows, done = [], 0
     try:
-        for cells in reader:
-            if reader.line_num > done + 1 or (cells and cells[-1].endswith("\n")):
+        for cells, spanned in _records(itertools.chain(lines, iter(lambda: text.take(0), "")), delimiter):
+            if len(spanned) > 1 or (cells and cells[-1].endswith("\n")):
                 # Only strict parsing tells a cell with line breaks from a quote that is never closed.
-                list(csv.reader(lines[done : reader.line_num], delimiter=delimiter, skipinitialspace=True, strict=True))
+                list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
             rows.append((first + done, cells))
-            done = reader.line_num
+            done += len(spanned)
             if done >= len(lines):
                 break
     except csv.Error as error:

@@ -1,0 +1,103 @@
+"""Reading JSON Lines: one object a line, whose keys name the columns."""
+
+import itertools
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from mcframe.data.files import limits
+from mcframe.data.files.text import Text
+from mcframe.data.notes import Notes
+from mcframe.data.table import names, vectors
+from mcframe.data.table.cells import Cells, Notation, text_of
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.reading import Reading
+from mcframe.data.table.table import Block, FormatSchema, Table
+from mcframe.errors import InputError
+from mcframe.messages import quoted
+
+#: The keys of at least so many lines are the columns.
+_SAMPLE_LINES = 1_000
+
+_Records = dict[int, dict[str, Any]]
+
+
+def is_json_lines(head: str) -> bool:
+    """Tell whether the text starts with a JSON object."""
+    return bool(re.match(r'\s*\{\s*"', head))
+
+
+def open_json_lines(text: Text, options: ReadingOptions, notes: Notes) -> Table:
+    """Find the columns from the first lines, and return the table."""
+    pieces, sample = _pieces(text), _Records()
+    while len(sample) < _SAMPLE_LINES and (piece := next(pieces, None)) is not None:
+        sample |= piece
+    keys = {key: None for record in sample.values() for key in record}
+    limits.require_columns(len(keys), text.name)
+    widths: dict[str, int] = {}
+    header: list[str] = []
+    spread: set[int] = set()
+    ignored = {}
+    for key in keys:
+        cells = [record.get(key) for record in sample.values()]
+        if width := vectors.vector_width(cells):
+            widths[key] = width
+            spread.update(range(len(header), len(header) + width))
+        elif any(isinstance(cell, list | dict) for cell in cells):
+            ignored[len(header)] = vectors.NESTED
+        header += vectors.vector_names(key, width) if width else [key]
+        limits.require_columns(len(header), text.name)
+
+    def block(records: _Records, as_text: Collection[int]) -> Block:
+        lines = np.array(list(records))
+        for key in sorted(set().union(*records.values()) - keys.keys()):
+            notes.add(f"The key {quoted(key)} is left out, since none of the first {len(sample):,} rows has it.")
+        columns: list[Cells] = []
+        for key in keys:
+            cells = [record.get(key) for record in records.values()]
+            if key in widths:
+                columns += list(vectors.stacked(cells, key, widths[key], table.places(lines)).T)
+            else:
+                columns.append(_cells(cells, len(columns) in as_text))
+        return Block(lines, columns)
+
+    table = Table(
+        text.name,
+        names.unique_names(header),
+        lambda as_text: (block(records, as_text) for records in itertools.chain([sample], pieces) if records),
+        Reading("jsonl", header=True),
+        Notation(options.decimal or ".", options.missing),
+        FormatSchema(ignored=ignored, features=frozenset(spread)),
+        text=text,
+    )
+    return table
+
+
+def _pieces(text: Text) -> Iterator[_Records]:
+    """Yield the objects of each piece of the text, by their lines."""
+    while True:
+        first, piece = text.line, text.take()
+        if not piece:
+            return
+        lines = enumerate(piece.split("\n"), first)
+        yield {number: _record(line, f"{text.name}, line {number}") for number, line in lines if line.strip()}
+
+
+def _record(line: str, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "too long or too deep")
+        raise InputError(f"{place} is not a whole JSON object ({cause}): JSON Lines has one on each line.") from None
+    if not isinstance(record, dict):
+        raise InputError(f"{place} is not a JSON object: JSON Lines has one on each line.")
+    return record
+
+
+def _cells(cells: list[Any], as_text: bool) -> Cells:
+    if not as_text and all(c is None or type(c) is float or (type(c) is int and abs(c) < 2**53) for c in cells):
+        return np.array(cells, dtype=float)
+    return [json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else text_of(cell) for cell in cells]

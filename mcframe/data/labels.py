@@ -1,0 +1,141 @@
+"""Reading labels that are kept apart from the features: in a file of their own, or in another array of an archive."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.advice import read_argument
+from mcframe.data.files.text import Text
+from mcframe.data.formats import arrays, json_lines, parquet, sheets
+from mcframe.data.formats.delimited.text_lines import has_columns, line_cells
+from mcframe.data.formats.detect import locate, open_table, require_text
+from mcframe.data.formats.layout import SAMPLE_ROWS
+from mcframe.data.notes import Notes
+from mcframe.data.table import name_hints, names
+from mcframe.data.table.cells import clean, is_number, is_word, text_of, texts_of
+from mcframe.data.table.options import ReadingOptions
+from mcframe.data.table.table import TrainingSchema
+from mcframe.errors import InputError, unknown
+from mcframe.messages import counted, listing, quoted
+
+_UNNAMED = "label"
+#: How `numpy.savetxt` writes a whole number.
+_SAVED_BY_NUMPY = re.compile(r"-?\d\.\d{18}e\+\d\d")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One label for each row of features, in their order."""
+
+    #: What messages call the file or the array.
+    source: str
+    name: str
+    texts: Sequence[str]
+    #: Whether the first text occurs only once, so that only the number of rows tells if it is a header.
+    may_have_header: bool = False
+
+    def for_rows(self, count: int, features: str, notes: Notes) -> "Labels":
+        """Return the labels of so many rows, and refuse any other number."""
+        if self.may_have_header and len(self.texts) == count + 1:
+            notes.add(f"The first line of {self.source}, {quoted(self.texts[0])}, is taken as its header.")
+            return Labels(self.source, self.texts[0], self.texts[1:])
+        if len(self.texts) != count:
+            header = f" If its first line is a header, write {_UNNAMED!r} there." * (len(self.texts) == count + 1)
+            raise InputError(
+                f"{self.source} has {counted(len(self.texts), 'label')}, and {features} has {counted(count, 'row')}: "
+                f"give one label for each row, in the same order.{header}"
+            )
+        return replace(self, may_have_header=False)
+
+
+def read_labels(path: str | os.PathLike[str], target: str | None, notes: Notes) -> Labels:
+    """Read a file of labels. Where it has several columns or arrays, ``target`` may name one."""
+    with locate(path).repeatable() as source:
+        with source.unpacked() as content:
+            if arrays.is_arrays(content):
+                loaded = arrays.load(content)
+                if not isinstance(loaded, dict):
+                    return Labels(source.name, _UNNAMED, _texts(loaded, source.name))
+                name = _choose(list(loaded), target, source.name, "array")
+                return Labels(source.name, name, _texts(loaded[name], f"The array {name!r} of {source.name}"))
+            if not content.head.startswith((*sheets.MAGIC, parquet.MAGIC)):
+                require_text(content)
+                text = Text(content, None, 0, notes)
+                head = text.peek(SAMPLE_ROWS)
+                if not json_lines.is_json_lines(head) and not has_columns(head.split("\n")[:SAMPLE_ROWS]):
+                    return _listed(source.name, [clean(cells[0]) for _, cells in line_cells(text)], target)
+        with open_table(source, ReadingOptions(), TrainingSchema(), notes) as table:
+            name = _choose(table.names, target, source.name, "column")
+            column = table.names.index(name)
+            texts = [clean(text) for block in table.blocks({column}) for text in texts_of(block.columns[column])]
+    if len(table.names) > 1:
+        notes.add(f"The labels are column {quoted(name)} of {source.name}, and go with the rows by their order.")
+    return Labels(source.name, name if table.reading.header else _UNNAMED, texts)
+
+
+def _listed(source: str, texts: list[str], target: str | None) -> Labels:
+    """Return labels that come one a line. A header occurs once, and is a label's name or a word above numbers."""
+    if texts and all(map(_SAVED_BY_NUMPY.fullmatch, set(texts))):
+        texts = [text_of(float(text)) for text in texts]
+    if not texts or not texts[0] or texts[0] in (rest := set(texts[1:])):
+        return Labels(source, _UNNAMED, texts)
+    above_numbers = is_word(texts[0]) and rest and all(map(is_number, rest - {""}))
+    if above_numbers or texts[0] == target or (name_hints.says_label(texts[0]) and texts[0].lower() != "y"):
+        return Labels(source, texts[0], texts[1:])
+    return Labels(source, _UNNAMED, texts, may_have_header=is_word(texts[0]) or any(map(is_word, rest)))
+
+
+def _choose(present: Sequence[str], target: str | None, source: str, noun: str) -> str:
+    """Return the name that the user gives, or else the only one that is a label's, or the only one that is no id."""
+    if target and ((found := names.match([target], present)[0]) is not None):
+        return present[found]
+    if target and target.isdecimal() and 1 <= int(target) <= len(present):
+        return present[int(target) - 1]
+    possible = [name for name in present if not (name_hints.says_id(name) or name_hints.says_row_number(name))]
+    possible = [name for name in possible if name != "1" and not name.startswith("__index_level_")] or list(present)
+    named = [name for name in present if name_hints.says_label_array(name)] or possible
+    if len(named) != 1:
+        option = read_argument("target")
+        raise InputError(f"Which {noun} of {source} holds the labels? Choose with {option}. It has {listing(present)}.")
+    return named[0]
+
+
+def archived_labels(
+    beside: Mapping[str, Array | None], rows: int, target: str | None, source: str, notes: Notes
+) -> Labels | None:
+    """Return the labels among the arrays that are stored beside a matrix, or None if there are none."""
+    if target not in beside:
+        fitting = [name for name, array in beside.items() if array is None or array.shape[:1] == (rows,)]
+        named = [name for name in fitting or beside if name_hints.says_label_array(name)]
+        if not (fitting := named or [name for name in fitting if not name_hints.says_id(name)]):
+            return None
+        target = _choose(fitting, None, source, "array")
+        notes.add(f"The labels are the array {target!r} of {source}. {read_argument('target')} chooses another.")
+    assert target is not None
+    what = f"The array {target!r} of {source}"
+    return Labels(what, target, _texts(beside[target], what)).for_rows(rows, "its matrix", notes)
+
+
+def require_array(target: str | None, beside: Mapping[str, Array | None]) -> None:
+    """Refuse a label's name that no array of an archive has."""
+    if beside and target and target not in beside:
+        raise unknown("array", target, beside)
+
+
+def _texts(array: Array | None, what: str) -> list[str]:
+    """Write an array of labels as text. It may be a column, or one-hot rows, whose label is the position of the 1."""
+    if array is None:
+        raise arrays.needs_pickle(what)
+    if isinstance(array, np.ndarray) and array.ndim == 2:
+        if 1 in array.shape:
+            array = array.ravel()
+        elif array.dtype.kind in "fiub" and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all():
+            array = array.argmax(axis=1)
+    if array.ndim != 1:
+        raise InputError(f"{what} has the shape {array.shape}, so it is no list of labels: give one label a row.")
+    values, codes = np.unique(array, return_inverse=True)
+    return list(np.array([clean(text_of(value)) for value in values], dtype=object)[codes])
