@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from mcframe.atomic import require_writable, write_whole
 from mcframe.cli.console import print_error, print_notes, print_text, progress_bar
 from mcframe.errors import InputError, unknown
+from mcframe.report.folders import require_folder
 
 if TYPE_CHECKING:
     from mcframe.comparison.result import Result
@@ -27,6 +28,7 @@ class Outputs:
     report: str | None
     predictions: str | None
     save: str | None
+    figures: str | None = None
 
     @property
     def _files(self) -> dict[str, str]:
@@ -44,6 +46,8 @@ class Outputs:
             require_writable(path)
             if (owner := taken.setdefault(Path(path).resolve(), flag)) != flag:
                 raise InputError(f"{flag} would overwrite {owner}, {path!r}: choose another file.")
+        if self.figures is not None:
+            _check_figures(self.figures, taken)
 
     def check_saveable(self, candidates: Sequence[Candidate]) -> None:
         """Refuse ``--save`` now if a candidate that may win cannot be saved."""
@@ -61,9 +65,8 @@ class Outputs:
         try:
             self._print(result)
         finally:
-            writers = {"--predictions": _write_predictions, "--report": _write_report, "--save": _write_model}
-            files = {} if result.interrupted else self._files
-            written = [_attempt(flag, writers[flag], result, path) for flag, path in files.items()]
+            paths = self._files | ({} if self.figures is None else {"--figures": self.figures})
+            written = [_attempt(flag, result, path) for flag, path in paths.items() if not result.interrupted]
         return all(written)
 
     def _print(self, result: Result) -> None:
@@ -77,9 +80,28 @@ class Outputs:
             print_text(result.render(self.format))
 
 
-def _attempt(flag: str, write: Callable[[Result, str], None], result: Result, path: str) -> bool:
+def _check_figures(folder: str, taken: Mapping[Path, str]) -> None:
+    """Refuse a folder that cannot be written, or whose figures would be in the way of the files that are taken."""
+    if folder == "-":
+        raise InputError("--figures takes the name of a folder, since the result itself goes to standard output.")
+    require_folder(folder)
+    resolved = Path(folder).resolve()
+    for path, owner in taken.items():
+        if resolved.is_relative_to(path):
+            raise InputError(f"--figures needs {path.name!r} as a folder, and {owner} as a file: choose another name.")
+        if path.parent == resolved and path.suffix.lower() in (".svg", ".pdf"):
+            raise InputError(f"--figures could overwrite {owner}, {path.name!r}: choose another folder.")
+
+
+def _attempt(flag: str, result: Result, path: str) -> bool:
+    writers = {
+        "--predictions": _write_predictions,
+        "--report": _write_report,
+        "--save": _write_model,
+        "--figures": _write_figures,
+    }
     try:
-        write(result, path)
+        writers[flag](result, path)
     except Exception as error:
         if "--debug" in sys.argv:
             sys.excepthook(type(error), error, error.__traceback__)
@@ -100,6 +122,11 @@ def _write_predictions(result: Result, path: str) -> None:
 def _write_report(result: Result, path: str) -> None:
     result.write(path, "html")
     print_notes([f"The report is in {path}."])
+
+
+def _write_figures(result: Result, folder: str) -> None:
+    figures = {path.stem for path in result.write_figures(folder)}
+    print_notes([f"{len(figures)} figures are in {folder}, each as SVG and PDF."])
 
 
 def _write_model(result: Result, path: str) -> None:

@@ -104,6 +104,12 @@ class Result(ResultData):
         with write_whole(path) as file:
             file.write(text.encode(errors="backslashreplace"))
 
+    def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write every figure of the report as SVG and PDF, and return the paths. The folder is created if need be."""
+        from mcframe.comparison.rendering.figure_files import write_figures  # matplotlib takes half a second to load.
+
+        return write_figures(self, folder)
+
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""
         try:

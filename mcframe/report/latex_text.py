@@ -25,6 +25,7 @@ _SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "×": r"$\times$",
     "–": "--",
+    "†": r"$^\dagger$",
 }
 #: Those, and the first of two characters that TeX would join into one, as it would the hyphens of a flag.
 _ESCAPED = re.compile(f"[{re.escape(''.join(_SPECIALS))}]|-(?=-)|[!?`](?=`)|'(?=')|,(?=,)")

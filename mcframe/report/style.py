@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from mcframe.printable import printable
+from mcframe.report.wrapping import wrapped
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
@@ -46,6 +47,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "svg.fonttype": "none",  # Text stays text: it can be searched, and the browser has every script's glyphs.
     "svg.hashsalt": "mcframe",
+    "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
 }
 
 
@@ -68,6 +70,12 @@ def plain(text: object, longest: int | None = None) -> str:
         shown = shown[: longest - 1] + "…"
     # A legend drops a label that starts with an underscore; a zero-width space before it does not show.
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def plain_lines(text: object, width: int = 24) -> str:
+    """As `plain`, but a long text is broken into lines. Only what exceeds five of them is cut, from the middle."""
+    lines = wrapped(printable(text), width)
+    return "\n".join(map(plain, lines if len(lines) <= 5 else [*lines[:2], "…", *lines[-2:]]))
 
 
 def inline_svg(figure: Figure, description: str) -> Markup:

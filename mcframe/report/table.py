@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 
 class Shade(NamedTuple):
     """The background of a cell on an HTML page."""
@@ -24,6 +26,8 @@ class Column:
     numeric: bool = True
     #: One for each cell, in a shaded table.
     shades: Sequence[Shade] = ()
+    #: One for each cell, in a table of scores whose best are bold.
+    bold: Sequence[bool] = ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Table:
     #: The text above and below the table.
     title: str = ""
     remark: str = ""
+    #: Whether the last row sums up the others, and so is set apart.
+    has_summary: bool = False
 
     @classmethod
     def of_rows(
@@ -49,6 +55,31 @@ class Table:
     def lines(self) -> list[tuple[str, ...]]:
         """The cells, row by row."""
         return list(zip(*(column.cells for column in self.columns), strict=True))
+
+    def is_bold(self, row: int, column: int) -> bool:
+        """Return whether a cell is the name of the chosen row, or is marked in its column."""
+        own = self.columns[column]
+        return own.cells[row] == self.chosen if column == 0 else bool(own.bold and own.bold[row])
+
+    def transposed(self, corner: str) -> "Table":
+        """Swap the rows and columns of a table of numbers. ``corner`` is the heading of the new first column."""
+        names, *rest = self.columns
+        columns = [
+            Column(name, [old.cells[row] for old in rest], bold=[old.bold[row] for old in rest if old.bold])
+            for row, name in enumerate(names.cells)
+        ]
+        return Table([Column(corner, [old.heading for old in rest], numeric=False), *columns])
+
+
+def aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Pad the escaped cells of a table, so that the source of Markdown or LaTeX reads as a table too."""
+    widths = [max(3, *map(cell_len, cells)) for cells in zip(*lines, strict=True)]
+
+    def padded(cell: str, number: int) -> str:
+        blanks = " " * (widths[number] - cell_len(cell))
+        return blanks + cell if table.columns[number].numeric else cell + blanks
+
+    return [[padded(cell, number) for number, cell in enumerate(line)] for line in lines]
 
 
 def percent(fraction: float, digits: int = 2, sign: str = "") -> str:

@@ -13,12 +13,15 @@ from rich.text import Text
 
 from mcframe.printable import printable, printable_lines
 from mcframe.report.table import Column, Table
+from mcframe.report.wrapping import wrapped
 
 #: The columns of text that is not fitted to a terminal.
 WIDTH = 80
 #: Follows the name of the recommended row.
 MARK = "*"
 _UNLIMITED = 2**31
+#: A name or a heading may be broken into lines this short, if that keeps its table in one piece.
+_NARROWEST = 16
 #: The padding that sets two columns two blanks apart.
 _GAP = (0, 2, 0, 0)
 #: No borders, and a line of hyphens under the headings.
@@ -81,17 +84,33 @@ def _width(column: Column) -> int:
     return max(map(cell_len, [*column.heading.split("\n"), *column.cells]))
 
 
-def fitted_blocks(table: Table, width: int) -> Iterator[RichTable]:
-    """Split a table into as few blocks of that width as hold it, each of which begins with the names of the rows."""
-    names, *rest = map(_printable, table.columns)
-    chosen = [name == table.chosen for name in table.columns[0].cells]
-    names = Column(names.heading, [f"{n} {MARK}" if c else n for n, c in zip(names.cells, chosen, strict=True)], False)
-    name_width = min(_width(names), width // 2)
+def _groups(columns: Sequence[Column], room: int) -> list[list[Column]]:
+    """Divide the columns, in their order, into the fewest groups that each fit the room."""
     groups: list[list[Column]] = [[]]
-    for column in rest:
-        if groups[-1] and name_width + sum(_width(c) + 1 for c in [*groups[-1], column]) > width:
+    for column in columns:
+        if groups[-1] and sum(_width(c) + 1 for c in [*groups[-1], column]) > room:
             groups.append([])
         groups[-1].append(column)
+    return groups
+
+
+def _with_narrow_heading(column: Column) -> Column:
+    lines = [part for line in column.heading.split("\n") for part in wrapped(line, _NARROWEST)]
+    return Column("\n".join(lines), column.cells, column.numeric)
+
+
+def fitted_blocks(table: Table, width: int) -> Iterator[RichTable]:
+    """Split a table into as few blocks of that width as hold it, each of which begins with the names of the rows.
+
+    Long names are broken into lines where that saves a block.
+    """
+    names, *rest = map(_printable, table.columns)
+    rest = list(map(_with_narrow_heading, rest))
+    chosen = [name == table.chosen for name in table.columns[0].cells]
+    names = Column(names.heading, [f"{n} {MARK}" if c else n for n, c in zip(names.cells, chosen, strict=True)], False)
+    widest = max(2, min(_width(names), width // 2))
+    name_width = min(range(widest, min(widest, _NARROWEST) - 1, -1), key=lambda own: len(_groups(rest, width - own)))
+    groups = _groups(rest, width - name_width)
     for group in groups:
         roomy = name_width + sum(_width(column) + 2 for column in group) <= width
         block = RichTable(box=_RULE, show_edge=False, pad_edge=False, padding=(0, 0, 0, int(roomy)))
@@ -100,5 +119,9 @@ def fitted_blocks(table: Table, width: int) -> Iterator[RichTable]:
             block.add_column(Text(column.heading), justify="right" if column.numeric else "left", overflow="fold")
         for line, name in enumerate(names.cells):
             cells = [Text(c.cells[line], _COLOURS.get(c.cells[line], "")) for c in group]
-            block.add_row(Text(name), *cells, style="bold" if chosen[line] else None)
+            block.add_row(
+                Text("\n  ".join(wrapped(name, name_width - 2)) if cell_len(name) > name_width > 3 else name),
+                *cells,
+                style="bold" if chosen[line] else None,
+            )
         yield block

@@ -17,7 +17,7 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.rendering import tables
+from mcframe.comparison.rendering import paper, tables
 from mcframe.report.csv_text import columns_as_csv
 from mcframe.report.latex_text import for_latex
 
@@ -74,9 +74,12 @@ def test_the_notebook_view_shows_names_as_written(result):
     assert set(AWKWARD) <= set(Page(result._repr_html_()).texts)
 
 
-def test_markdown_renders_as_tables_of_the_same_cells(result):
+@pytest.mark.parametrize("sets", [1, 2])
+def test_markdown_renders_as_tables_of_the_same_cells(result, sets):
+    result = replace(result, datasets=result.datasets[:sets])
     page = Page(MarkdownIt("commonmark").enable("table").render(result.render("markdown")))
-    expected = [table for section in tables.sections(result) for table in section.tables]
+    expected = tables.sections(result)[0].tables if sets == 1 else paper.paper_table(result).tables
+    assert set(AWKWARD) <= set(page.texts)
     assert page.tags.count("table") == len(expected)
     assert {cell for table in expected for line in table.lines for cell in line} <= set(page.texts)
     assert not {"b", "em", "a"} & set(page.tags)
@@ -85,7 +88,7 @@ def test_markdown_renders_as_tables_of_the_same_cells(result):
 def test_latex_rows_have_their_columns_and_no_live_character(result):
     text = result.render("latex")
     for columns, body in re.findall(r"\\begin\{tabular\}\{(\w+)\}(.*?)\\end\{tabular\}", text, re.DOTALL):
-        rows = [line for line in body.splitlines() if line.endswith(r"\\")]
+        rows = [line for line in body.splitlines() if re.search(r"\\\\(\[\S+\])?$", line)]
         assert {len(re.split(r"(?<!\\)&", row)) for row in rows} == {len(columns)}
     assert text.isascii()
     assert r"\$x\textasciicircum{}\$" in text

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 import mcframe
 from mcframe.report.latex_text import for_latex, requirements, stand_ins
@@ -60,6 +60,28 @@ def compiled(engine, preamble, body, folder):
 @pytest.mark.slow
 def test_it_compiles_with_no_font_package_and_drops_no_letter(source, engine, tmp_path):
     assert "Missing character" not in compiled(engine, r"\usepackage{booktabs,graphicx}", source, tmp_path)
+
+
+@pytest.mark.parametrize("engine", ["pdflatex", "xelatex", "lualatex"])
+@pytest.mark.parametrize("outsiders", [0, 4, 12], ids=["side by side", "double rows", "transposed"])
+@pytest.mark.slow
+def test_the_table_of_several_data_sets_and_its_figure_compile_and_fit_the_page(engine, outsiders, tmp_path):
+    X, y = load_iris(return_X_y=True)
+    against = {"[$5_a & 10%]": GaussianNB(), "Bayes(with_a_long_argument='猫 #1')": MultinomialNB()}
+    result = mcframe.compare(
+        {"*a_b & 100% $x$": (X, y), "[Ελλάς] with a name that is too long for one line": (X[:, :2], y)},
+        strategies=["adag", "parzen"],
+        params={"C": 100, "gamma": 0.5, "max_iter": 1},
+        against=against | {f"Bayes {number}": GaussianNB() for number in range(outsiders)},
+        folds=2,
+    )
+    assert {row.status for row in result.results} == {"ok", "not converged", "failed"}
+    body = result.render("latex")
+    if (engine, outsiders) == ("pdflatex", 0):
+        result.write_figures(tmp_path / "figures")
+        body += r"\noindent\includegraphics[width=\linewidth]{figures/a-b-100-x-scores}"
+    log = compiled(engine, r"\usepackage{booktabs,graphicx}", body, tmp_path)
+    assert not re.search("Missing character|Overfull|Float too large", log)
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """A comparison in a format given by name."""
 
-from mcframe.comparison.rendering import tables, terminal, text
+from mcframe.comparison.rendering import latex, markdown, tables, terminal, text
 from mcframe.comparison.result_data import ResultData
 from mcframe.errors import unknown
 
@@ -22,8 +22,8 @@ FORMATS = {
     "table": terminal.as_text,
     "json": text.as_json,
     "csv": text.as_csv,
-    "markdown": text.as_markdown,
-    "latex": text.as_latex,
+    "markdown": markdown.as_markdown,
+    "latex": latex.as_latex,
     "html": _as_page,
 }
 

@@ -61,9 +61,14 @@ def recall_grid(rows: Sequence[Row], classes: dict[str, int]) -> Table:
     return _shaded_table("class", ["rows", *(printable(row.name) for row in rows)], lines)
 
 
+def searched_parameters(row: Row) -> list[str]:
+    """Return the names of the parameters that a candidate's search varied."""
+    return list(dict.fromkeys(name for setting in row.search for name in setting.params))
+
+
 def search_grid(row: Row, units: Units) -> Table:
     """Return the inner score of each setting: the last parameter runs across, and the others down."""
-    *down, across = dict.fromkeys(name for setting in row.search for name in setting.params)
+    *down, across = searched_parameters(row)
     scores = [setting.score for setting in row.search]
     cells: dict[tuple[str, str], _Shaded] = {}
     for setting in sorted(row.search, key=lambda setting: [_rank(setting.params.get(name)) for name in down]):

@@ -6,6 +6,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from mcframe.comparison.rendering import tables
+from mcframe.comparison.rendering.short_names import explanations, short_names, shortened
 from mcframe.comparison.result_data import ResultData
 from mcframe.printable import printable
 from mcframe.report.terminal import MARK, WIDTH, fitted_blocks, plain_text
@@ -23,11 +24,15 @@ def as_text(result: ResultData) -> str:
 
 
 def _renderables(result: ResultData, width: int) -> Iterator[RenderableType]:
+    short, overview = short_names(result), tables.overview_table(result)
     for number, section in enumerate(tables.sections(result)):
         yield Text("\n" * 2 * bool(number) + printable(section.title), style="bold")
         for table in section.tables:
-            for block in fitted_blocks(table, width):
+            layouts = [table, table.transposed(table.columns[0].heading)] if table == overview else [table]
+            for block in min((list(fitted_blocks(shortened(layout, short), width)) for layout in layouts), key=len):
                 yield from (Text(), block)
+        if short:
+            yield Text("\n" + "\n".join(map(printable, explanations(short))))
         for remark in section.remarks:
             yield Text("\n" + printable(remark))
         mark = f"{MARK} " if section.recommendation else ""
