@@ -35,6 +35,7 @@ def plot(
     """Draw the decision regions of several strategies side by side.
 
     By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
+    Of the settings that score alike, the one with the fewest support vectors is shown. Dashed lines are margins.
     """
     from mcframe.plotting.regions import require_figure_path, save_figure
     from mcframe.runtime.caught_warnings import warnings_as_notes

@@ -1,4 +1,4 @@
-"""One panel of decision regions, with the rows, the support vectors and the errors on top."""
+"""One panel of decision regions, with the margins, the rows, the support vectors and the errors on top."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +17,8 @@ _COLOURS = [colour for colour in PALETTE if colour != BLACK]
 _SHAPES = [marker for marker in MARKERS if marker != "X"]
 _CELLS = 300
 _TINT = 0.25
+#: Decision values are smooth, so their contours need fewer cells than the regions do.
+_MARGIN_CELLS = 150
 
 
 def look_of(number: int) -> tuple[str, str]:
@@ -57,6 +59,22 @@ def draw_regions(
     ax.spines[["top", "right"]].set_visible(True)
 
 
+def draw_margins(
+    ax: Axes, least: Callable[[Array], Array], predict: Callable[[Array], Array], points: Array, classes: Array
+) -> None:
+    """Draw a dashed line in each class's region, where its column of ``least`` is 1."""
+    mesh = mesh_around(points, _MARGIN_CELLS)
+    values = least(mesh.reshape(-1, 2)).reshape(*mesh.shape[:2], -1)
+    regions = predict(mesh.reshape(-1, 2)).reshape(mesh.shape[:2])
+    for number, label in enumerate(classes):
+        # The region is widened a little, or a margin that is narrower than a cell would have gaps.
+        outside = ~ndimage.binary_dilation(regions == label, iterations=2) | np.isnan(values[..., number])
+        own = np.ma.masked_array(values[..., number], outside)
+        if own.count() and own.min() < 1 < own.max():
+            darker = tuple(0.75 * part for part in to_rgb(look_of(number)[0]))
+            ax.contour(mesh[..., 0], mesh[..., 1], own, [1], colors=[darker], linewidths=1, linestyles="dashed")
+
+
 def draw_rows(
     ax: Axes, points: Array, labels: Array, classes: Array, support: Array | None = None, wrong: Array | None = None
 ) -> None:
@@ -73,8 +91,10 @@ def draw_rows(
         ax.plot(*points[wrong].T, "x", ms=1.2 * size, color=BLACK, mew=size / 5, zorder=5)
 
 
-def legend_entries(classes: Sequence[Any] | Array, support: bool = False, errors: bool = False) -> list[Line2D]:
-    """What the marks of `draw_rows` mean."""
+def legend_entries(
+    classes: Sequence[Any] | Array, support: bool = False, errors: bool = False, margins: bool = False
+) -> list[Line2D]:
+    """What the marks of `draw_rows` and the lines of `draw_margins` mean."""
 
     def entry(label: str, colour: str, marker: str, **more: Any) -> Line2D:
         return Line2D([], [], linestyle="", color=colour, marker=marker, label=label, **more)
@@ -83,4 +103,6 @@ def legend_entries(classes: Sequence[Any] | Array, support: bool = False, errors
     if support:
         entries.append(entry("support vector", GREY, "o", markeredgecolor=INK))
         entries.append(entry("other row", GREY, "o", markerfacecolor="white"))
+    if margins:
+        entries.append(Line2D([], [], linestyle="dashed", linewidth=1, color=INK, label="margin"))
     return [*entries, entry("error", BLACK, "x")] if errors else entries

@@ -16,15 +16,17 @@ from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
 from mcframe.data.dataset import Dataset
 from mcframe.errors import InputError
+from mcframe.plotting.margins import Margins, margins_of
 from mcframe.plotting.plane import Plane, plane_of
-from mcframe.plotting.region_panel import draw_regions, draw_rows, legend_entries
+from mcframe.plotting.region_panel import draw_margins, draw_regions, draw_rows, legend_entries
+from mcframe.plotting.sparsest import sparsest_params
+from mcframe.report.figure_file import figure_bytes
 from mcframe.report.style import new_figure, plain, styled
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate, families, plan_candidates
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
-from mcframe.selection.search.run import search
 from mcframe.selection.sources import as_dataset
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
@@ -40,6 +42,7 @@ class _Panel:
     candidate: Candidate
     model: Any
     params: dict[str, Any]
+    margins: Margins | None
 
 
 def plot(
@@ -59,10 +62,11 @@ def plot(
     ax: Any = None,
     progress: bool | Callable[[float, str], None] | None = None,
 ) -> Figure:
-    """Draw the decision regions, support vectors and training errors of each strategy with each kernel.
+    """Draw the decision regions, margins, support vectors and training errors of each strategy with each kernel.
 
     Every model is trained on just the two dimensions that are drawn, so the picture is exact, and is
-    not that of a model trained on all features.
+    not that of a model trained on all features. Of the settings that the search cannot tell apart, the one
+    with the fewest support vectors is drawn.
 
     Parameters
     ----------
@@ -130,9 +134,9 @@ def _fit(
     for family in families(candidates):
         members = [candidates[number] for number in family]
         progress(0.9 * len(panels) / len(candidates), ", ".join(member.strategy for member in members))
-        chosen = [choice.params for choice in search(members, dataset, rows, encoded)]
+        chosen = sparsest_params(members, fold, encoded)
         for number, params, (model, _) in zip(family, chosen, fit_chosen(members, chosen, fold), strict=True):
-            panels[number] = _Panel(candidates[number], model, params)
+            panels[number] = _Panel(candidates[number], model, params, margins_of(model, plane.labels))
             for cause, message in () if candidates[number].is_external else model.fit_.warnings:
                 warnings.warn(message, ConvergenceWarning if cause == "not converged" else UserWarning, stacklevel=3)
     return [panels[number] for number in sorted(panels)]
@@ -141,7 +145,8 @@ def _fit(
 def _draw(panels: list[_Panel], plane: Plane, name: str, given: list[Axes] | None) -> Figure:
     classes = np.unique(plane.labels)
     has_support = any(hasattr(panel.model, "support_") for panel in panels)
-    entries = legend_entries(classes if classes.size <= _MOST_IN_A_LEGEND else (), has_support, errors=True)
+    named = classes if classes.size <= _MOST_IN_A_LEGEND else ()
+    entries = legend_entries(named, has_support, errors=True, margins=any(panel.margins for panel in panels))
     with styled():
         axes = given or _new_axes(len(panels))
         for ax, panel in zip(axes, panels, strict=True):
@@ -159,7 +164,7 @@ def _draw(panels: list[_Panel], plane: Plane, name: str, given: list[Axes] | Non
                 loc="outside lower center",
                 ncols=columns,
                 fontsize=9,
-                handletextpad=0.1,
+                handletextpad=0.3,
                 columnspacing=1,
             )
             figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(entries) // columns))
@@ -179,6 +184,8 @@ def _draw_panel(ax: Axes, panel: _Panel, plane: Plane, classes: Array) -> None:
 
     support, wrong = getattr(panel.model, "support_", None), predict(plane.points) != plane.labels
     draw_regions(ax, predict, plane.points, classes)
+    if margins := panel.margins:
+        draw_margins(ax, lambda points: margins.least(plane.encode(points)), predict, plane.points, classes)
     draw_rows(ax, plane.points, plane.labels, classes, support, wrong)
     chosen = (
         f"{path.rpartition('__')[2]}={format(value, '.4g' if isinstance(value, float) else '')}"
@@ -202,5 +209,6 @@ def require_figure_path(path: str | os.PathLike[str]) -> None:
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure in the format that its name ends in."""
     require_figure_path(path)
-    with styled(), write_whole(path) as file:
-        figure.savefig(file, format=Path(path).suffix.lower()[1:], dpi=130)
+    content = figure_bytes(figure, Path(path).suffix.lower()[1:], dpi=130)
+    with write_whole(path) as file:
+        file.write(content)
