@@ -59,6 +59,7 @@ def compare(
     save: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fit the recommended candidate on all rows, and save it.")
     ] = None,
+    figures: Annotated[str | None, typer.Option(metavar="DIR", help="Write every figure as SVG and PDF.")] = None,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
     checkpoint: Annotated[
@@ -72,7 +73,7 @@ def compare(
     from mcframe.selection.duplicates import groups_duplicates
     from mcframe.selection.methods import RBF, SMO, SVM, Methods
 
-    outputs = Outputs(output, report, predictions, save)
+    outputs = Outputs(output, report, predictions, save, figures)
     files = [*data, *filter(None, [test])]
     outputs.check([*files, *(labels or ())])
     if labels and len(labels) != len(files):

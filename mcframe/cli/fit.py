@@ -8,6 +8,7 @@ from mcframe.cli import options
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
 from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
+from mcframe.messages import counted
 
 if TYPE_CHECKING:
     from mcframe.model import Model
@@ -124,7 +125,7 @@ def _as_text(summary: dict[str, Any]) -> str:
     classifier = summary["classifier"] != "svm" and summary["classifier"]
     lines = {
         "model": summary["model"],
-        "data": f"{summary['dataset']}: {summary['rows']:,} rows, {len(summary['features']):,} features, "
+        "data": f"{summary['dataset']}: {summary['rows']:,} rows, {counted(len(summary['features']), 'feature')}, "
         f"{len(summary['classes']):,} classes in {summary['target']!r}",
         "method": ", ".join(filter(None, [summary["strategy"], summary["kernel"], classifier, *params])),
         "search": searched is not None

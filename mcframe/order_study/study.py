@@ -26,8 +26,8 @@ from mcframe.selection.fitting import fit_chosen, training_params
 from mcframe.selection.fold import Fold
 from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
 from mcframe.selection.naming import names_of, short_names
-from mcframe.selection.search.run import search
 from mcframe.selection.row_forms import with_encoding_notes
+from mcframe.selection.search.run import search
 from mcframe.selection.sources import as_dataset, check_precomputed, keeping_copies_together
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 

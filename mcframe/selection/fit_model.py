@@ -50,7 +50,8 @@ def fit(
 
     X is rows, such as a data frame, with their labels y; or without y a path, a bundled name or what `mcframe.read`
     returns. ``target``, ``ignore``, ``use`` and ``reading`` are for a file, as in `mcframe.read`. ``text`` names
-    columns of text, and ``sample`` limits only the search. The other arguments are those of `mcframe.compare`. The command's notes are warnings here.
+    columns of text, and ``sample`` limits only the search. The other arguments are those of `mcframe.compare`. The
+    command's notes are warnings here.
 
     >>> fit("iris", params={"C": 10, "gamma": 0.1}).predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
     ['setosa']

@@ -1,4 +1,4 @@
-"""The spectrum kernel on strings (Leslie, Eskin and Noble, 2002): the dot product of their counts of k-grams."""
+"""The spectrum kernel on strings: the dot product of their counts of k-grams."""
 
 from typing import Any
 

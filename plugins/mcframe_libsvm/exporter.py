@@ -38,7 +38,7 @@ class Libsvm(mcframe.Exporter):
         if model.rule == "coupling":
             _warn("This model predicts the likeliest class: run svm-predict with -b 1.")
         elif model.values["ties"] != "first" and model.classes.size > 2:
-            _warn(f"LIBSVM gives a tied vote to the first class, and {model.strategy} to the larger summed margin.")
+            _warn(f"LIBSVM gives a tied vote to the first class, and {model.strategy} decides it by the margins.")
         lines = _model_lines(model, machines, table, labels, indices)
         return {ending: text.encode() for ending, text in ({"": "\n".join(lines) + "\n"} | files).items()}
 

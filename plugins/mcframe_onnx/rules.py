@@ -62,7 +62,7 @@ def _votes(graph: Graph, X: str, n: int, values: Values) -> Answer:
         wins = graph("Cast", graph("Or", graph("Greater", table, 0.0), drawn), to=DOUBLE)
         scores = graph("Sub", graph.sum(wins, 2), position / (2 * n))
     else:
-        totals = graph.sum(table, 2)
+        totals = graph.sum(graph("Min", table, 0.0) if values["ties"] == "lost" else table, 2)
         tiebreak = graph("Div", totals, graph("Mul", graph("Add", graph("Abs", totals), 1.0), 5.0))
         scores = graph("Add", graph("Mul", graph.sum(graph("Sign", table), 2), 0.5), tiebreak)
     sigmoids = values["sigmoids"]

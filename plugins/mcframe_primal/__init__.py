@@ -2,10 +2,17 @@
 
 import mcframe
 from mcframe_primal.linear_svm import LinearSVM
+from mcframe_primal.rbf_network import RBFNetwork
+from mcframe_primal.reduced_svm import ReducedSVM
 
-__all__ = ["LinearSVM"]
+__all__ = ["LinearSVM", "RBFNetwork", "ReducedSVM"]
 
 
 @mcframe.hookimpl
 def mcframe_classifiers() -> dict[str, type]:
-    return {"linear-svm": LinearSVM}
+    return {"linear-svm": LinearSVM, "reduced-svm": ReducedSVM}
+
+
+@mcframe.hookimpl
+def mcframe_strategies() -> dict[str, type]:
+    return {"rbf-network": RBFNetwork}

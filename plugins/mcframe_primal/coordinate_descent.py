@@ -1,4 +1,4 @@
-"""Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), for sparse or wide rows.
+"""Dual coordinate descent with shrinking, the method of LIBLINEAR, for sparse or wide rows.
 
 A step sets one α to its best value, and keeps w = Σ αᵢ yᵢ xᵢ up to date. Epochs go over the active rows in a random
 order. A pass over all the rows then measures the duality gap, and makes active those that violate their margin.

@@ -1,4 +1,4 @@
-"""The finite Newton method with an exact line search (Keerthi and DeCoste, 2005), for dense rows of few features.
+"""Newton's method on the primal problem, with an exact line search, for dense rows of few features.
 
 At w, a row has α = clip(centre + sharpness · cost · (1 − y w·x), 0, bound), and the gradient is w − Σ α y x. With a
 centre of 0, a sharpness of 2 and no bound, that is the squared hinge. The hinge is solved by the augmented Lagrangian

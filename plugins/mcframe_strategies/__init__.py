@@ -1,16 +1,31 @@
 """The multiclass strategies of the maximum-margin family."""
 
 import mcframe
-from mcframe_strategies.crammer_singer import CrammerSinger
 from mcframe_strategies.ecoc import ECOC
+from mcframe_strategies.joint.crammer_singer import CrammerSinger
+from mcframe_strategies.joint.weston_watkins import WestonWatkins
 from mcframe_strategies.one_vs_rest import OneVsRest
 from mcframe_strategies.pairwise.adag import ADAG
 from mcframe_strategies.pairwise.ddag import DDAG
 from mcframe_strategies.pairwise.lazy_wins import LazyWins
 from mcframe_strategies.pairwise.libsvm_votes import LibsvmVotes
 from mcframe_strategies.pairwise.max_wins import MaxWins
+from mcframe_strategies.pairwise.radag import RADAG
+from mcframe_strategies.tree import Tree
 
-__all__ = ["ADAG", "DDAG", "ECOC", "CrammerSinger", "LazyWins", "LibsvmVotes", "MaxWins", "OneVsRest"]
+__all__ = [
+    "ADAG",
+    "DDAG",
+    "ECOC",
+    "RADAG",
+    "CrammerSinger",
+    "LazyWins",
+    "LibsvmVotes",
+    "MaxWins",
+    "OneVsRest",
+    "Tree",
+    "WestonWatkins",
+]
 
 
 @mcframe.hookimpl
@@ -22,8 +37,11 @@ def mcframe_strategies() -> dict[str, type]:
         "max-wins": MaxWins,
         "ddag": DDAG,
         "adag": ADAG,
+        "radag": RADAG,
         "lazy-wins": LazyWins,
         "libsvm-votes": LibsvmVotes,
         "ecoc": ECOC,
         "crammer-singer": CrammerSinger,
+        "weston-watkins": WestonWatkins,
+        "tree": Tree,
     }

@@ -14,7 +14,7 @@ from mcframe.estimator.components import components_of
 from mcframe.testing import check_component
 from mcframe_smo import SMO
 from mcframe_strategies import OneVsRest
-from mcframe_strategies.crammer_singer.problem import JointProblem
+from mcframe_strategies.joint.problem import JointProblem
 from mcframe_svm import SVM
 from oracles import blobs, kernel_matrix, quadratic_term, violation
 

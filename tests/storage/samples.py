@@ -35,6 +35,8 @@ def widened(rows):
 
 def rows_for(name, rows):
     """Rows in the form that the sample of this name takes."""
+    if name == "spectrum":
+        return np.array([f"{a:+.1f} {b:+.1f}" for a, b in rows], object)
     return rows @ X.T if name == "precomputed" else widened(rows) if name == "sparse" else rows
 
 

@@ -10,7 +10,11 @@ from scipy import sparse
 from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.checked import checked_sums
 from mcframe.engine.kernels.compiled.loops import RowSource
+from mcframe.engine.kernels.evaluator import empty_block
+from mcframe.engine.kernels.precision import terms_of
+from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.routes import RowCache, values_of
+from mcframe.engine.kernels.transform import squared_norms
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.interfaces.kernel import Kernel
 from mcframe.runtime.cancellation import raise_if_cancelled
@@ -40,6 +44,17 @@ class Gram:
             X[:, None] if kernel.takes_objects else X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb)
         )
         return cls(values_of(rows.matrix_of(kernel.resolve(X, weights))))
+
+    @staticmethod
+    def between(kernel: Kernel, X: Rows, Y: Rows) -> Array:
+        """Return ``kernel(X, Y)`` by the engine's fastest exact route, for rows that are both dense or both CSR."""
+        evaluator = evaluator_for(kernel)
+        X, Y = (rows[:, None] if kernel.takes_objects else rows.astype(float, copy=False) for rows in (X, Y))
+        if isinstance(evaluator, ProfileEvaluator):
+            norm = max(float(squared_norms(rows).max()) for rows in (X, Y))
+            if evaluator.cancels(*evaluator.value_error(np.float64, terms_of(Y), norm, norm)):
+                evaluator = evaluator.most_exact()
+        return evaluator.block(evaluator.left(X, np.float64), evaluator.right(Y, np.float64), empty_block(X, Y))
 
     def __len__(self) -> int:
         return self._members.size

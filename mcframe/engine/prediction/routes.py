@@ -1,6 +1,7 @@
 """The routes from kernel machines and new rows to decision values, and the bounds on their rounding errors.
 
-With few features and a compiled kernel, rows go by `panels`. Otherwise all machines are evaluated by `strips`, and
+Machines that share all their vectors are one dense product. Of the others, with few features and a compiled kernel
+rows go by `panels`. Otherwise all machines are evaluated by `strips`, and
 chosen machines by summing over one block of all the kernel values, since a matrix product beats picking values out.
 """
 
@@ -66,6 +67,7 @@ class KernelRoutes:
                 self._bounds[np.float64, self._near] = self._machine_bounds(np.float64, *errors)
         #: Whether many rows are best evaluated by panels.
         self.by_panels = self.evaluator.fused and not self.transform.sparse and self._terms <= panels.NARROW
+        self.by_panels &= not _is_dense(machines)
         self._routes = {
             dtype: Route(machines, self.evaluator, self.by_panels, dtype) for dtype in (np.float32, np.float64)
         }
@@ -132,6 +134,12 @@ class KernelRoutes:
         return np.minimum(self._totals, 2 * np.sqrt(squares))
 
 
+def _is_dense(machines: KernelMachines) -> bool:
+    """Say whether several machines each use nearly all of some vectors that were chosen for them all."""
+    shape = machines.coefficients.shape
+    return machines.support is None and shape[0] > 2 and machines.coefficients.nnz > 0.9 * shape[0] * shape[1]
+
+
 def _exponent(squared_norm: float) -> int:
     """Return the exponent of the next power of two."""
     return math.frexp(min(squared_norm, 1e300))[1]
@@ -148,7 +156,7 @@ class Route:
             machines.coefficients,
             machines.biases.copy(),
         )
-        self._n_vectors = machines.vectors.shape[0]
+        self._n_vectors, self._is_dense = machines.vectors.shape[0], _is_dense(machines)
         starts = machines.class_starts
         self._class_starts = np.array([0, self._n_vectors] if starts is None else starts, np.int64)
 
@@ -159,6 +167,9 @@ class Route:
     def decisions(self, X: Rows) -> Array:
         """Return the value of every machine at every transformed row, as machines × rows."""
         dtype, n_rows, n_machines = self.dtype, X.shape[0], self._biases.size
+        if self._is_dense:
+            values = self.kernel_values(X, scratch("dense values", (n_rows, self._n_vectors), dtype))
+            return (values @ self._dense.T + self._biases.astype(dtype)).T
         if self.is_small(n_rows):
             values = self.kernel_values(X, np.empty((n_rows, self._n_vectors), dtype))
             return self._coefficients @ values.T + self._biases[:, None]
@@ -194,9 +205,15 @@ class Route:
 
     def decisions_from(self, values: Array, rows: Array, machines: Array) -> Array:
         """Return the value of ``machines[k]`` at row ``rows[k]`` of the `kernel_values`."""
+        if self._is_dense:
+            return sums.dense_sums(values, self._dense, machines, rows) + self._biases[machines]
         if self._pair_table is None:
             return sums.machine_sums(values, self._csr, machines, rows) + self._biases[machines]
         return sums.pair_sums(values, self._pair_table, machines, rows) + self._biases[machines]
+
+    @cached_property
+    def _dense(self) -> Array:
+        return self._coefficients.toarray().astype(self.dtype)
 
     @cached_property
     def _left(self) -> Array:

@@ -59,3 +59,15 @@ def machine_sums(values: Array, coefficients: tuple[Array, Array, Array], machin
         for entry in range(starts[machines[k]], starts[machines[k] + 1]):
             out[k] += values[rows[k], vectors[entry]] * weights[entry]
     return out
+
+
+@compiled
+def dense_sums(values: Array, coefficients: Array, machines: Array, rows: Array) -> Array:
+    """As `pair_sums`, for machines that have a coefficient for every vector."""
+    out = np.empty(rows.size)
+    for k in range(rows.size):
+        row, machine, total = np.uint64(rows[k]), np.uint64(machines[k]), values.dtype.type(0)
+        for t in range(values.shape[1]):
+            total += values[row, t] * coefficients[machine, t]
+        out[k] = total
+    return out

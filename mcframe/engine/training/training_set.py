@@ -57,7 +57,8 @@ class TrainingSet:
         #: The classifiers that a search is about to fit in turn, with one kernel.
         self.path: list[BinaryClassifier] = []
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
-        self._kernel: tuple[Hashable, KernelMatrix] | None = None
+        self._kernel: tuple[Hashable, Kernel] | None = None
+        self._matrix: KernelMatrix | None = None
         self._is_constant: bool | None = None
         self._task_rows: tuple[Splits, TaskRows] | None = None
 
@@ -65,20 +66,26 @@ class TrainingSet:
         """Drop the trained machines and the warm starts, and keep the kernel values."""
         self.cache = FitCache()
 
-    def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:
-        """Return the kernel's matrix, with its defaults fixed from the rows. Another kernel clears the cache."""
+    def use_kernel(self, kernel: Kernel) -> Kernel:
+        """Return the kernel with its defaults fixed from the rows. Another kernel than the last clears the cache."""
         key = cache_key(kernel)
         if self._kernel is None or self._kernel[0] != key:
-            self._kernel = self._is_constant = None  # Its memory is freed first.
+            self._kernel = self._matrix = self._is_constant = None
             self.clear_cache()
-            self._kernel = key, self._rows.matrix_of(kernel.resolve(as_given(self.X), self.sample_weights))
+            self._kernel = key, kernel.resolve(as_given(self.X), self.sample_weights)
         return self._kernel[1]
 
+    def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:
+        """Return the kernel's matrix. It takes a copy of the rows, which a strategy that never asks is spared."""
+        resolved = self.use_kernel(kernel)
+        self._matrix = self._matrix or self._rows.matrix_of(resolved)
+        return self._matrix
+
     def has_constant_kernel(self) -> bool:
-        """Say whether the last kernel gives one value throughout."""
-        if self._is_constant is None:
-            self._is_constant = self._kernel is not None and is_constant(self._kernel[1])
-        return self._is_constant
+        """Say whether the last kernel's matrix has one value throughout."""
+        if self._is_constant is None and self._matrix is not None:
+            self._is_constant = is_constant(self._matrix)
+        return bool(self._is_constant)
 
     def task_rows(self, splits: Splits) -> TaskRows:
         """Return the rows of each machine."""

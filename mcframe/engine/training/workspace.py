@@ -40,7 +40,7 @@ class Workspace:
 
     def __init__(self, training: TrainingSet, components: Components, log: FitLog) -> None:
         self._training, self._components, self._log = training, components, log
-        self._matrix = training.kernel_matrix(components.kernel) if "kernel" in components.in_use else None
+        self._kernel = training.use_kernel(components.kernel) if "kernel" in components.in_use else None
         #: The class of each row, from 0.
         self.labels: Array = training.labels
         self.n_classes: int = training.trained_classes.size
@@ -59,24 +59,26 @@ class Workspace:
     @property
     def kernel(self) -> Kernel:
         """The kernel, with its data-dependent defaults fixed."""
-        return self._kernel_matrix().evaluator.kernel
+        if self._kernel is None:
+            raise UnsupportedError(
+                "This strategy reads kernel values and the classifier uses no kernel: choose svm, or if the "
+                "strategy trains no binary machines, let it set uses_classifier = False."
+            )
+        return self._kernel
 
     @cached_property
     def _gram(self) -> Gram:
-        return Gram(values_of(self._kernel_matrix()))
+        return Gram(values_of(self._matrix))
 
     @property
     def gram(self) -> Gram:
         """The kernel values among the rows."""
         return self._gram
 
-    def _kernel_matrix(self) -> KernelMatrix:
-        if self._matrix is None:
-            raise UnsupportedError(
-                "This strategy reads kernel values and the classifier uses no kernel: choose svm, or if the "
-                "strategy trains no binary machines, let it set uses_classifier = False."
-            )
-        return self._matrix
+    @cached_property
+    def _matrix(self) -> KernelMatrix:
+        _ = self.kernel  # It refuses a classifier without one.
+        return self._training.kernel_matrix(self._components.kernel)
 
     def class_order(self, labels: Sequence[Any] | None) -> Array:
         """Return the numbers of the classes, in the order in which a user listed their labels."""
@@ -113,7 +115,8 @@ class Workspace:
         return self._train(Splits.of(list(splits), self.n_classes))
 
     def _train(self, splits: Splits) -> Machines:
-        return train_machines(self._training, self._matrix, self._components, splits, self.weights, self._log)
+        matrix = None if self._kernel is None else self._matrix
+        return train_machines(self._training, matrix, self._components, splits, self.weights, self._log)
 
     def solve(self, problem: Problem, solver: Solver | None = None) -> Solution:
         """Solve with the user's solver or the strategy's own, warm-started in a search. The status is reported."""
@@ -130,7 +133,7 @@ class Workspace:
         matrix = coefficients.tocsr() if sparse.issparse(coefficients) else sparse.csr_array(coefficients)
         if matrix.ndim != 2 or matrix.shape[1] != self.labels.size:
             raise InputError(f"expand takes a column for each of the {self.labels.size:,} rows, not {matrix.shape}.")
-        machines = expand(self._training, self._kernel_matrix(), (matrix.data, matrix.indices, matrix.indptr), biases)
+        machines = expand(self._training, self._matrix, (matrix.data, matrix.indices, matrix.indptr), biases)
         self._log.machines.append(machines)
         return machines
 
@@ -146,11 +149,11 @@ class Workspace:
         training, labels = self._training, self.labels
         folds = assign_folds(labels, training.groups, self.seed)
         # The kernel keeps the width that it took from all the rows, so that every fold has the same one.
-        components = replace(self._components, kernel=self.kernel) if self._matrix else self._components
+        components = replace(self._components, kernel=self.kernel) if self._kernel else self._components
 
         def measured(rows: Array) -> Array:
             kept = np.setdiff1d(np.arange(labels.size), rows)
-            X = self.X[:, training.input_rows[kept]] if self._matrix and self.kernel.precomputed else self.X
+            X = self.X[:, training.input_rows[kept]] if self._kernel and self.kernel.precomputed else self.X
             log = FitLog(solves=self._log.solves)
             fitted = fit(Workspace(training.subset(kept, X[kept]), components, log))
             size = block_rows(log.machines, X.shape[1])

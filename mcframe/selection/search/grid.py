@@ -47,6 +47,11 @@ class Axis:
         return self.path.startswith(("strategy", "classifier"))
 
     @property
+    def is_of_the_rule(self) -> bool:
+        """Whether it is a parameter of the strategy. Those are the last axes of all."""
+        return self.path.startswith("strategy")
+
+    @property
     def ordered(self) -> bool:
         """Whether the values are numbers in order, so that an edge means something."""
         numeric = len(self.values) > 2 and all(isinstance(value, numbers.Real) for value in self.values)

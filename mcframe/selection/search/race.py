@@ -59,6 +59,8 @@ class Race:
         self.axes = tuple(axis for axis in grid if len(axis.values) > 1)
         #: The leading positions of a point, which fix its kernel values. The others make a path of warm starts.
         self.n_leading = sum(not axis.keeps_kernel for axis in self.axes)
+        #: The positions that are not those of the strategy's own parameters.
+        self.n_training = sum(not axis.is_of_the_rule for axis in self.axes)
         self._fold_rows, self._by_rows = fold_rows, by_rows
         self._drops = by_rows and not any(axis.listed for axis in self.axes)
         self._contenders = set(first_points(self.axes) if fold_rows else ())

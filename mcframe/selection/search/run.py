@@ -40,27 +40,34 @@ def search(
     if evaluation.scale == "auto" and candidates[0].takes_numbers:
         evaluation = replace(evaluation, scale=dataset.scale_for(rows, "auto"))
         scaling = [f"Scaling auto chose {evaluation.scale}."]
-    # Candidates search together where they share their training, and only fixed parameters of their rules differ.
+    # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
     grids = grids_of(candidates, dataset, rows, evaluation.scale)
     for family, numbers in enumerate(families(candidates)):
         for number in numbers:
-            common = [axis for axis in grids[number] if len(axis.values) > 1 or not axis.path.startswith("strategy")]
+            common = [axis for axis in grids[number] if not axis.is_of_the_rule]
             together.setdefault((family, cache_key([vars(axis) for axis in common])), []).append(number)
     choices: dict[int, Choice] = {}
     for members in together.values():
-        axes = [axis for axis in grids[members[0]] if len(axis.values) > 1]
+        axes = [axis for member in members for axis in grids[member] if len(axis.values) > 1]
         splits = dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed) if axes else []
         splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
         splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
         folds = [Fold.of(dataset, split, evaluation, candidates[0], will_refit=True) for split in splits]
         fold_rows = [split.test.size for split in splits]
-        races = {Race(grids[m], fold_rows, not callable(evaluation.metric)): candidates[m] for m in members}
+        races = {
+            Race(grids[m], fold_rows if _has_choice(grids[m]) else [], not callable(evaluation.metric)): candidates[m]
+            for m in members
+        }
         _run_in_step(races, folds, progress)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
-            choices[member] = replace(choice, notes=scaling + choice.notes + notes)
+            choices[member] = replace(choice, notes=scaling + choice.notes + notes * _has_choice(grids[member]))
     return [choices[number] for number in range(len(candidates))]
+
+
+def _has_choice(grid: tuple[Axis, ...]) -> bool:
+    return any(len(axis.values) > 1 for axis in grid)
 
 
 def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str) -> list[tuple[Axis, ...]]:
@@ -78,12 +85,11 @@ def _run_in_step(races: Mapping[Race, Candidate], folds: Sequence[Fold], progres
         for number, fold in enumerate(folds):
             kernels = {point[: first.n_leading] for race in running for point in race.waiting(number)}
             for leading in sorted(kernels, key=lambda leading: from_the_middle(first.axes, leading)):
-                for path in _shared_paths({race: race.path(leading, number) for race in running}):
-                    entries = [(race, point) for point, members in path.items() for race in members]
+                for entries in _shared_paths({race: race.path(leading, number) for race in running}):
                     trials = try_path(fold, [(races[race], race.params(point)) for race, point in entries])
                     for (race, point), trial in zip(entries, trials, strict=True):
                         race.record(point, trial)
-                    tried += len(path)
+                    tried += len({point for _, point in entries})
                 if is_first_round and tried:
                     left = max(race.trials_left(number) for race in running)
                     progress(reported := max(reported, _FIRST_ROUND * tried / (tried + left)))
@@ -94,18 +100,19 @@ def _run_in_step(races: Mapping[Race, Candidate], folds: Sequence[Fold], progres
         running, is_first_round = [race for race in running if race.widen()], False
 
 
-def _shared_paths(wanted: Mapping[Race, list[Point]]) -> list[dict[Point, list[Race]]]:
+def _shared_paths(wanted: Mapping[Race, list[Point]]) -> list[list[tuple[Race, Point]]]:
     """Arrange the points that each race wants in as few paths as can be. Each fit is warm-started by the last.
 
     A solution depends on where the solver started: within its tolerance, or wholly if the kernel is not convex.
     So races share a path only if it takes each of them through the very points that it would try alone.
     """
-    paths: list[dict[Point, list[Race]]] = []
-    for race, points in sorted(wanted.items(), key=lambda item: -len(item[1])):
-        path = next((path for path in paths if list(path)[: len(points)] == points), None)
+    # Points that differ only in a parameter of the rule are one step of a path.
+    steps = {race: list(dict.fromkeys(point[: race.n_training] for point in wanted[race])) for race in wanted}
+    paths: list[dict[Point, list[tuple[Race, Point]]]] = []
+    for race, own in sorted(steps.items(), key=lambda item: -len(item[1])):
+        path = next((path for path in paths if list(path)[: len(own)] == own), None)
         if path is None:
-            path = {point: [] for point in points}
-            paths.append(path)
-        for point in points:
-            path[point].append(race)
-    return [path for path in paths if path]
+            paths.append(path := {step: [] for step in own})
+        for point in wanted[race]:
+            path[point[: race.n_training]].append((race, point))
+    return [[entry for entries in path.values() for entry in entries] for path in paths if path]

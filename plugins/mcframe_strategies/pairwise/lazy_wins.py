@@ -6,19 +6,20 @@ import numpy as np
 
 import mcframe
 from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
-from mcframe_strategies.pairwise.max_wins import votes_with_tiebreak
+from mcframe_strategies.pairwise.ties import TieRule
 
 _NOBODY = np.int32(2**31 - 1)
 
 
-class LazyWins(LazyPairwiseStrategy):
+class LazyWins(TieRule, LazyPairwiseStrategy):
     """Exactly the answer of max-wins, from about 1.5 N matches a row.
 
     A class with the fewest losses plays next. It ends when all such classes have played everyone.
     """
 
-    def __init__(self, probability: bool = False) -> None:
+    def __init__(self, probability: bool = False, ties: str = "margin") -> None:
         self.probability = probability
+        self.ties = ties
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         """The score of a class is the votes that it could still reach, which for a leader are its own."""
@@ -29,13 +30,13 @@ class LazyWins(LazyPairwiseStrategy):
         due[0], due[2] = np.arange(matches.n_rows), 1
         while due.size:
             due = _advance(matches.play(due[1], due[2], due[0]), due, played, unplayed, half_losses)
-        return votes_with_tiebreak(n - 1 - half_losses / 2, _tied_totals(matches, half_losses))
+        return self.with_ties_broken(n - 1 - half_losses / 2, _tied_totals(matches, half_losses, self.most_counted))
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "votes", {"machines": self.machines_, "order": self.order_, "ties": "margin", "sigmoids": None}
+        return "votes", {"machines": self.machines_, "order": self.order_, "ties": self.ties, "sigmoids": None}
 
 
-def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarray:
+def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray, most: float) -> np.ndarray:
     """Return the summed margins of tied leaders, added in max-wins' order so that even the rounding is the same."""
     leading = half_losses == half_losses.min(axis=1, keepdims=True)
     rows, positions = np.nonzero(leading & (leading.sum(axis=1, keepdims=True) > 1))
@@ -43,7 +44,7 @@ def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray) -> np.ndarra
     if rows.size:
         opponents = others + (others >= positions[:, None])
         margins = matches.play(np.broadcast_to(positions[:, None], opponents.shape), opponents, rows)
-        totals[rows, positions] = margins.cumsum(axis=1)[:, -1]
+        totals[rows, positions] = np.minimum(margins, most).cumsum(axis=1)[:, -1]
     return totals
 
 

@@ -8,23 +8,25 @@ import numpy as np
 
 import mcframe
 from mcframe.calibration import OptionalProbabilities, couple, fit_sigmoids
+from mcframe_strategies.pairwise.ties import TieRule
 
 
-class MaxWins(OptionalProbabilities, mcframe.PairwiseStrategy):
-    """Every pair of classes votes; a tie goes to the larger summed margin.
+class MaxWins(TieRule, OptionalProbabilities, mcframe.PairwiseStrategy):
+    """Every pair of classes votes, and the class with most votes wins.
 
     With ``probability``, the pairs are calibrated and coupled, and the likeliest class wins instead.
     """
 
     unbeaten_wins = True
 
-    def __init__(self, probability: bool = False) -> None:
+    def __init__(self, probability: bool = False, ties: str = "margin") -> None:
         self.probability = probability
+        self.ties = ties
 
     def decide(self, matches: mcframe.Matches) -> np.ndarray:
         first, second, margins = matches.play_all()
-        votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes)
-        return votes_with_tiebreak(votes, totals).T
+        votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes, self.most_counted)
+        return self.with_ties_broken(votes.T, totals.T)
 
     def training_key(self) -> Hashable:
         # Calibration trains on folds of its own, and leaves the shared pair machines as they are.
@@ -47,17 +49,14 @@ class MaxWins(OptionalProbabilities, mcframe.PairwiseStrategy):
     def formula(self) -> tuple[str, dict[str, Any]]:
         if self.probability:
             return "coupling", {"machines": self.machines_, "sigmoids": self.sigmoids_}
-        return "votes", {"machines": self.machines_, "order": self.order_, "ties": "margin", "sigmoids": None}
-
-
-def votes_with_tiebreak(votes: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Return the votes, plus a fraction of the summed margin that is too small to outweigh half a vote."""
-    return votes + totals / (5 * (np.abs(totals) + 1))
+        return "votes", {"machines": self.machines_, "order": self.order_, "ties": self.ties, "sigmoids": None}
 
 
 @mcframe.compiled
-def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Count the votes and summed margin of each class. A margin of exactly 0 gives half a vote to each side."""
+def _tally(
+    first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes: int, most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count each class's votes, and sum its margins, each up to ``most``. A margin of 0 is half a vote for each."""
     n_rows = margins.shape[1]
     votes, totals = np.zeros((n_classes, n_rows)), np.zeros((n_classes, n_rows))
     for pair in range(first.size):
@@ -67,5 +66,5 @@ def _tally(first: np.ndarray, second: np.ndarray, margins: np.ndarray, n_classes
             for row in range(n_rows):
                 lead = side * margin[row]
                 own_votes[row] += 1.0 if lead > 0 else 0.5 if lead == 0 else 0.0
-                own_totals[row] += lead
+                own_totals[row] += lead if lead < most else most
     return votes, totals

@@ -1,4 +1,4 @@
-"""Working set selection for the Crammer–Singer dual. ``alpha`` and ``gradient`` have one column for each class."""
+"""Working set selection for the joint dual problem. ``alpha`` and ``gradient`` have one column for each class."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ import mcframe
 
 @mcframe.compiled
 def kkt_violations(
-    rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, alpha: np.ndarray, gradient: np.ndarray
+    rows: np.ndarray, labels: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, gradient: np.ndarray
 ) -> np.ndarray:
     """Return the KKT violation of each row. It is negative where a row satisfies its conditions by a margin."""
     out = np.empty(rows.size)
     for k, t in enumerate(rows):
         rising, highest = _rising(t, labels, upper, alpha, gradient), -np.inf
         for c in range(alpha.shape[1]):
-            highest = max(highest, gradient[t, c] if c != rising else -np.inf)
+            highest = max(highest, gradient[t, c] if c != rising and alpha[t, c] > lower[t] else -np.inf)
         out[k] = highest - gradient[t, rising]
     return out
 

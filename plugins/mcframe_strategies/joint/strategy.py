@@ -1,10 +1,4 @@
-"""Crammer and Singer's all-in-one machine.
-
-    minimise    ½ Σ_c ‖w_c‖² + C Σᵢ ξᵢ
-    subject to  (w_yᵢ − w_c) · φ(xᵢ) ≥ 1 − ξᵢ  for every other class c,  and ξᵢ ≥ 0
-
-There is no bias. Its dual is a problem of its own kind, for which it brings its own solver.
-"""
+"""What the all-in-one machines have in common: one score for each class, no bias, and a solver of their own."""
 
 from typing import Any
 
@@ -12,12 +6,12 @@ import numpy as np
 
 import mcframe
 from mcframe.calibration import TemperatureScaled
-from mcframe_strategies.crammer_singer.problem import JointProblem
-from mcframe_strategies.crammer_singer.solver import JointSolver
+from mcframe_strategies.joint.problem import JointProblem
+from mcframe_strategies.joint.solver import JointSolver
 
 
-class CrammerSinger(TemperatureScaled):
-    """One joint machine with a score for each class and one slack a row.
+class JointMachine(TemperatureScaled):
+    """One problem over all rows and classes.
 
     It brings its own solver, so ``C``, ``tol`` and ``max_iter`` are its own, with the meanings that
     they have for ``svm`` and ``smo``. Its steps are short, so the default limit is 5 million, or 2,000 a row if
@@ -26,6 +20,8 @@ class CrammerSinger(TemperatureScaled):
 
     uses_classifier = False
     uses_solver = False
+    #: Whether each wrong class has a slack of its own, or a row has one for them all.
+    slack_for_each_class: bool
 
     def __init__(
         self, C: float = 1.0, tol: float = 1e-3, max_iter: int | None = None, probability: bool = False
@@ -46,7 +42,7 @@ class CrammerSinger(TemperatureScaled):
         return {"C": mcframe.Ladder([0.5, 5, 50])}
 
     def train(self, workspace: mcframe.Workspace) -> None:
-        problem = JointProblem(workspace.gram, workspace.labels, self.C * workspace.weights)
+        problem = JointProblem(workspace.gram, workspace.labels, self.C * workspace.weights, self.slack_for_each_class)
         solution = workspace.solve(problem, JointSolver(self.tol, self.max_iter))
         assert solution.gradient is not None
         self.objective_ = problem.primal_objective(solution.alpha, solution.gradient)

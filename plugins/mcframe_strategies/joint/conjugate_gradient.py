@@ -1,4 +1,4 @@
-"""Conjugate gradients on the free variables of the Crammer–Singer dual.
+"""Conjugate gradients on the free variables of the joint dual problem.
 
 Steps at single rows stall where the kernel matrix is nearly singular, as with a linear or a very wide
 kernel and a large C. A step along all free variables at once does not.
@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 
 import mcframe
-from mcframe_strategies.crammer_singer.working_set import Variables
+from mcframe_strategies.joint.working_set import Variables
 
 _ITERATIONS = 300
 
 
 def descend_free_variables(gram: mcframe.Gram, variables: Variables, tol: float) -> None:
     """Improve the variables in place. One that is at its bound stays there."""
-    _, classes, bounds, alpha, gradient = variables
+    _, classes, floors, bounds, alpha, gradient = variables
     rows, product = np.unique(variables.rows, return_inverse=True)[1], _product(gram, variables.rows, classes)
 
     def balanced(values: np.ndarray, free: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def descend_free_variables(gram: mcframe.Gram, variables: Variables, tol: float)
     scale = typical / np.maximum(diagonal, typical)
     direction, last_norm = np.zeros_like(alpha), np.inf
     for _ in range(_ITERATIONS):
-        free = alpha < bounds
+        free = (alpha < bounds) & (alpha > floors)
         downhill = balanced(-gradient, free)
         if not np.abs(downhill).max() > tol / 4:
             break
@@ -43,10 +43,11 @@ def descend_free_variables(gram: mcframe.Gram, variables: Variables, tol: float)
         if not slope > 0:
             break
         response = product(direction)
-        reach = np.divide(bounds - alpha, direction, out=np.full_like(alpha, np.inf), where=direction > 0)
+        ends = np.where(direction > 0, bounds, floors)
+        reach = np.divide(ends - alpha, direction, out=np.full_like(alpha, np.inf), where=direction != 0)
         curvature, longest = direction @ response, reach.min()
         step = slope / curvature if curvature * longest > slope else longest
-        alpha[:] = np.where(reach <= step, bounds, np.minimum(alpha + step * direction, bounds))
+        alpha[:] = np.where(reach <= step, ends, (alpha + step * direction).clip(floors, bounds))
         gradient += step * response
         last_norm = np.inf if step == longest else norm
 

@@ -1,8 +1,8 @@
-"""The solver of Crammer and Singer's dual problem: decomposition, with shrinking.
+"""The solver of the joint dual problem: decomposition, with shrinking.
 
 No constraint joins two rows, so a step moves weight between two classes of one row. A row's KKT violation
-is its highest gradient minus the lowest among the classes that can rise. Compiled code solves a
-working set; one matrix product then moves the gradient.
+is the highest gradient among the classes that can fall, minus the lowest among those that can rise. Compiled code
+solves a working set; one matrix product then moves the gradient.
 """
 
 import contextlib
@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_strategies.crammer_singer.conjugate_gradient import descend_free_variables
-from mcframe_strategies.crammer_singer.problem import JointProblem
-from mcframe_strategies.crammer_singer.selection import choose, kkt_violations
-from mcframe_strategies.crammer_singer.working_set import Variables, descend_set
+from mcframe_strategies.joint.conjugate_gradient import descend_free_variables
+from mcframe_strategies.joint.problem import JointProblem
+from mcframe_strategies.joint.selection import choose, kkt_violations
+from mcframe_strategies.joint.working_set import Variables, descend_set, scrambled
 
 #: The most kernel values of a working set.
 _MOST_VALUES = 2**25
@@ -62,7 +62,8 @@ class _Descent:
 
     def __init__(self, problem: JointProblem, start: np.ndarray | None, tol: float, limit: int) -> None:
         self.problem, self.tol, self.limit, self.own = problem, tol, limit, problem.own_class
-        self.gram, self.labels, self.upper = gram, labels, _ = problem.gram, problem.labels, problem.upper
+        self.gram, self.labels = gram, labels = problem.gram, problem.labels
+        self.lower, self.upper = problem.lower, problem.upper
         self.alpha = np.zeros((labels.size, labels.max() + 1)) if start is None else start.copy()
         every_value = labels.size * self.alpha.size
         self.buffer = np.empty(max(self.alpha.shape[1], min(_MOST_VALUES, gram.cache_rows**2, every_value)))
@@ -112,7 +113,7 @@ class _Descent:
         return bool((self._violations(np.arange(self.labels.size)) + 2 * self.error).max() <= self.tol)
 
     def _violations(self, rows: np.ndarray) -> np.ndarray:
-        return kkt_violations(rows, self.labels, self.upper, self.alpha, self.gradient)
+        return kkt_violations(rows, self.labels, self.lower, self.upper, self.alpha, self.gradient)
 
     def _converge(self, rows: np.ndarray, tol: float, dtype: type) -> None:
         """Meet the KKT conditions among ``rows``, with all other rows fixed."""
@@ -139,7 +140,7 @@ class _Descent:
                 stale = rows[~active]
             else:
                 # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
-                violations += 1e-12 * worst * (rows * 2654435761 % 1048576)
+                violations += 1e-12 * worst * (scrambled(rows) % 2**20)
                 state, new_rows = (
                     (self.labels, self.upper, self.alpha, self.gradient),
                     max(_MIN_NEW_ROWS, n_support // 2),
@@ -159,8 +160,8 @@ class _Descent:
         """Lend the ``chosen`` classes of these rows. Their α is written back afterwards, and their gradient is not."""
         classes, places = map(np.ascontiguousarray, np.nonzero(chosen.T))
         at = rows[places]
-        alpha, bounds = self.alpha[at, classes], (self.labels[at] == classes) * self.upper[at]
-        yield Variables(at, classes, bounds, alpha, self.gradient[at, classes])
+        alpha, bounds = self.alpha[at, classes], np.where(self.labels[at] == classes, self.upper[at], 0.0)
+        yield Variables(at, classes, self.lower[at], bounds, alpha, self.gradient[at, classes])
         self.alpha[at, classes] = alpha
         # Rounding must not keep a row in the support once all its other classes are back at 0.
         own = rows, self.labels[rows]
@@ -170,7 +171,9 @@ class _Descent:
     def _conjugate_gradient(self, rows: np.ndarray, tol: float) -> None:
         """Move the free variables of these rows together."""
         own = self.labels[rows, None] == np.arange(self.alpha.shape[1])
-        free = self.alpha[rows] < own * self.upper[rows, None]
+        free = (self.alpha[rows] < np.where(own, self.upper[rows, None], 0)) & (
+            self.alpha[rows] > self.lower[rows, None]
+        )
         free[np.count_nonzero(free, axis=1) < 2] = False
         if free.any():
             with self._variables(rows, free) as variables:

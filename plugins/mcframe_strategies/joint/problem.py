@@ -1,7 +1,8 @@
-"""The dual of Crammer and Singer's machine, in which w_c = Σᵢ α_ic φ(xᵢ).
+"""The dual of the all-in-one machines, in which w_c = Σᵢ α_ic φ(xᵢ) and row i has the cost uᵢ.
 
     minimise    ½ Σ_c α_cᵀ K α_c − Σᵢ α_iyᵢ
-    subject to  Σ_c α_ic = 0,   α_iyᵢ ≤ uᵢ,   α_ic ≤ 0 for every other class c
+    subject to  Σ_c α_ic = 0,   α_ic ≤ 0 for every other class c,
+                and α_iyᵢ ≤ uᵢ for Crammer and Singer, or α_ic ≥ −uᵢ for Weston and Watkins
 
 α and the gradient have one row for each training row and one column for each class. Each row has an equality
 constraint of its own, and so a multiplier.
@@ -17,15 +18,26 @@ import mcframe
 
 @dataclass(frozen=True, eq=False)
 class JointProblem(mcframe.Problem):
-    """Crammer and Singer's dual problem."""
+    """The dual problem of Crammer and Singer's machine, or of Weston and Watkins'."""
 
     kind: ClassVar[str] = "crammer-singer"
 
     gram: mcframe.Gram
     #: The class y of each row.
     labels: np.ndarray
-    #: The bound u of each row.
-    upper: np.ndarray
+    #: The cost u of each row.
+    costs: np.ndarray
+    slack_for_each_class: bool = False
+
+    @property
+    def upper(self) -> np.ndarray:
+        """The upper bound of each row's variable for its own class."""
+        return np.full(self.costs.size, np.inf) if self.slack_for_each_class else self.costs
+
+    @property
+    def lower(self) -> np.ndarray:
+        """The lower bound of each row's variables."""
+        return -self.costs if self.slack_for_each_class else np.full(self.costs.size, -np.inf)
 
     @property
     def own_class(self) -> tuple[np.ndarray, np.ndarray]:
@@ -36,10 +48,9 @@ class JointProblem(mcframe.Problem):
         """Return the earlier α, with each row scaled down to its new bound if it is above it."""
         if earlier.gram != self.gram or not np.array_equal(earlier.labels, self.labels):
             return None
-        own = solution.alpha[self.own_class]
-        alpha = solution.alpha * (self.upper / np.maximum(own, self.upper))[:, None]
-        alpha[self.own_class] = np.minimum(own, self.upper)
-        return alpha
+        used = -solution.alpha.min(axis=1) if self.slack_for_each_class else solution.alpha[self.own_class]
+        alpha = solution.alpha * (self.costs / np.maximum(used, self.costs))[:, None]
+        return alpha.clip(self.lower[:, None], self.upper[:, None])
 
     def dual_objective(self, alpha: np.ndarray, gradient: np.ndarray) -> float:
         """Return the objective above."""
@@ -48,4 +59,5 @@ class JointProblem(mcframe.Problem):
     def primal_objective(self, alpha: np.ndarray, gradient: np.ndarray) -> float:
         """Return ½ Σ ‖w‖² + Σ u ξ."""
         norms = np.vdot(alpha, gradient) + alpha[self.own_class].sum()
-        return float(norms / 2 + self.upper @ (gradient.max(axis=1) - gradient[self.own_class]))
+        slacks = (gradient - gradient[self.own_class][:, None]).clip(0)
+        return float(norms / 2 + self.costs @ (slacks.sum(axis=1) if self.slack_for_each_class else slacks.max(axis=1)))

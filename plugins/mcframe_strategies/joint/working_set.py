@@ -1,4 +1,4 @@
-"""A working set of the Crammer–Singer dual: some variables (row, class), and the kernel values that join them.
+"""A working set of the joint dual problem: some variables (row, class), and the kernel values that join them.
 
 Two variables interact only if they are of one class, and most rows contend with one or two classes. So
 the set holds a small block for each class, and a step reads two short rows instead of one long one.
@@ -22,9 +22,15 @@ class Variables(NamedTuple):
 
     rows: np.ndarray
     classes: np.ndarray
+    floors: np.ndarray
     bounds: np.ndarray
     alpha: np.ndarray
     gradient: np.ndarray
+
+
+def scrambled(rows: np.ndarray) -> np.ndarray:
+    """Return a different key for each row number, in no order, by Knuth's multiplicative hash."""
+    return rows * 2654435761 % 2**32
 
 
 def descend_set(gram: mcframe.Gram, variables: Variables, buffer: np.ndarray, tol: float, limit: int) -> int:
@@ -36,7 +42,7 @@ def descend_set(gram: mcframe.Gram, variables: Variables, buffer: np.ndarray, to
         source = gram.subset(rows[starts[c] : starts[c + 1]]).row_source(buffer.dtype.type)
         _fill(source, buffer[offsets[starts[c]] :], sizes[c])
     # Rows are sorted by class, and neighbours pull the same way, so they take their turns in a fixed scramble.
-    by_row = np.argsort(rows * 2654435761 % 2**32, kind="stable")
+    by_row = np.argsort(scrambled(rows), kind="stable")
     firsts = np.flatnonzero(np.diff(rows[by_row], prepend=-1, append=-1))
     narrowed = variables._replace(gradient=variables.gradient.astype(buffer.dtype))
     return _descend(narrowed, (buffer, starts, offsets), (by_row, firsts), tol, limit)
@@ -57,7 +63,7 @@ def _descend(
     Finding the worst row would cost far more than a step, so a sweep steps at every row within reach of
     the worst that the last sweep saw.
     """
-    _, classes, bounds, alpha, gradient = variables
+    _, classes, floors, bounds, alpha, gradient = variables
     # Class c has the variables from starts[c] on, and variable v's row of its block begins at blocks[offsets[v]].
     blocks, starts, offsets = stored
     # The row whose turn is t has the variables by_row[firsts[t] : firsts[t + 1]].
@@ -71,7 +77,7 @@ def _descend(
             for k in range(firsts[t], firsts[t + 1]):
                 v = np.uint64(by_row[np.uint64(k)])
                 slope = gradient[v]
-                rises, falls = (alpha[v] < bounds[v]) & (slope < lowest), slope > highest
+                rises, falls = (alpha[v] < bounds[v]) & (slope < lowest), (alpha[v] > floors[v]) & (slope > highest)
                 rising, lowest = v if rises else rising, slope if rises else lowest
                 falling, highest = v if falls else falling, slope if falls else highest
             gap = highest - lowest
@@ -79,10 +85,10 @@ def _descend(
             if not gap > floor or steps >= limit:
                 continue
             curvature = 2 * blocks[offsets[rising] + np.int64(rising) - starts[classes[rising]]]
-            room = bounds[rising] - alpha[rising]
-            step = _OVERSHOOT * gap / curvature if curvature * room > _OVERSHOOT * gap else room
-            alpha[rising] = bounds[rising] if step == room else min(alpha[rising] + step, bounds[rising])
-            alpha[falling] -= step
+            up, down = bounds[rising] - alpha[rising], alpha[falling] - floors[falling]
+            step = _OVERSHOOT * gap / curvature if curvature * min(up, down) > _OVERSHOOT * gap else min(up, down)
+            alpha[rising] = bounds[rising] if step == up else min(alpha[rising] + step, bounds[rising])
+            alpha[falling] = floors[falling] if step == down else max(alpha[falling] - step, floors[falling])
             for v, change in (rising, real(step)), (falling, real(-step)):
                 start, stop = np.uint64(starts[classes[v]]), np.uint64(starts[classes[v] + 1])
                 row = np.uint64(offsets[v]) - start

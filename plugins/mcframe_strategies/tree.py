@@ -1,0 +1,69 @@
+"""A binary tree of groups of classes, which are split by the distances between their means in the kernel's space."""
+
+import numpy as np
+from scipy import sparse
+
+import mcframe
+
+#: The means are taken from about this many rows at most.
+_MOST_ROWS = 20_000
+
+
+class Tree(mcframe.MulticlassStrategy):
+    """N − 1 machines that each halve a group of classes. A row follows one path, of about log₂ N machines.
+
+    Once fitted, ``sides_`` has a row for each machine, parents first, with +1 or −1 for the classes of its two groups.
+    """
+
+    def fit(self, workspace: mcframe.Workspace) -> None:
+        products, groups, sides = _products_of_means(workspace), [np.arange(workspace.n_classes)], []
+        for group in groups:  # The list grows as groups are split.
+            is_first = _halves(products[np.ix_(group, group)])
+            sides.append(np.zeros(workspace.n_classes, np.int8))
+            sides[-1][group] = np.where(is_first, 1, -1)
+            groups += [half for half in (group[is_first], group[~is_first]) if half.size > 1]
+        self.sides_ = np.array(sides)
+        self.machines_ = workspace.train([(np.flatnonzero(row > 0), np.flatnonzero(row < 0)) for row in self.sides_])
+
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
+        """The score of a class is minus the number of machines that were still to come when its group was left."""
+        if len(self.sides_) == 1:
+            return batch.decisions(self.machines_) * self.sides_ / 2
+        scores = np.zeros((batch.n_rows, self.sides_.shape[1]))
+        for number, sides in enumerate(self.sides_):
+            # A row is at this machine if none above it has left the machine's classes behind.
+            (rows,) = np.nonzero(scores[:, (sides != 0).argmax()] == 0)
+            if rows.size:
+                is_positive = batch.decisions(self.machines_, rows, np.array([number])) >= 0
+                scores[rows] -= (scores[rows] < 0) | (sides == np.where(is_positive, -1, 1))
+        return scores
+
+    def sensitivity(self) -> float:
+        return 0.5 if len(self.sides_) == 1 else 0.0
+
+
+def _products_of_means(workspace: mcframe.Workspace) -> np.ndarray:
+    """Return the dot products of the classes' means: in the kernel's space, or without a kernel in that of the rows."""
+    labels = workspace.labels
+    rows = np.flatnonzero((np.arange(labels.size) - labels.searchsorted(labels)) % (1 + labels.size // _MOST_ROWS) == 0)
+    labels, weights = labels[rows], workspace.weights[rows]
+    averaging = sparse.csr_array((weights / np.bincount(labels, weights)[labels], (labels, np.arange(rows.size))))
+    try:
+        gram = workspace.gram
+    except mcframe.UnsupportedError:
+        means = averaging @ workspace.X[rows]
+        return (means @ means.T).toarray() if sparse.issparse(means) else means @ means.T
+    return averaging @ gram.multiply(rows, averaging.T.toarray(), rows)
+
+
+def _halves(products: np.ndarray) -> np.ndarray:
+    """Return a mask of the first class's half. The cut is across the main axis, where the halves are furthest apart."""
+    n = len(products)
+    centred = products - products.mean(axis=0) - products.mean(axis=1)[:, None] + products.mean()
+    axis = np.linalg.eigh(centred)[1][:, -1].round(9)
+    order = np.argsort(axis * np.sign(axis[np.abs(axis).argmax()]), kind="stable")
+    # Each half keeps at least a quarter of the classes, which bounds the length of a path.
+    sizes = np.arange(max(1, n // 4), n - max(1, n // 4) + 1)
+    scatter = centred[np.ix_(order, order)].cumsum(axis=0).cumsum(axis=1)[sizes - 1, sizes - 1] / (sizes * (n - sizes))
+    is_early = np.isin(np.arange(n), order[: sizes[(scatter / (np.abs(scatter).max() or 1)).round(9).argmax()]])
+    return is_early == is_early[0]
