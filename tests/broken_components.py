@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 import mcframe
 from mcframe_smo import SMO
-from mcframe_strategies import OneVsRest
+from mcframe_strategies import OneVsRest, Tree
 
 #: Each broken class, with the check that must catch it and words that the failure must hold.
 BROKEN = []
@@ -259,3 +259,27 @@ def mcframe_classifiers():
 class Forgetful(mcframe.Exporter):
     def files(self, model):
         return {"": model.rule.encode()}
+
+
+@breaks("batched", "from solve_all for problem")
+class OneBoundForAll(SMO):
+    def solve_all(self, problems):
+        return super().solve_all(dataclasses.replace(problems, upper=np.full_like(problems.upper, problems.upper[0])))
+
+
+@breaks("lazy-evaluation", "12 machines per row were evaluated")
+class EagerTree(Tree):
+    def scores(self, batch):
+        values = batch.decisions(self.machines_)
+        known = {"n_rows": batch.n_rows, "decisions": lambda _, rows, which: values[rows][:, which]}
+        return super().scores(type("Known", (), known) if len(self.machines_) > 1 else batch)
+
+
+@breaks("objects", "NaN or infinite")
+class SharedLetters(mcframe.Kernel):
+    takes_objects = True
+
+    def __call__(self, X, Y):
+        counts = [np.array([[text.count(letter) for letter in "acegnot"] for text in side]) for side in (X, Y)]
+        left, right = (own / np.linalg.norm(own, axis=1, keepdims=True) for own in counts)
+        return left @ right.T

@@ -1,7 +1,9 @@
 """Base classes for strategies that give probabilities when their parameter ``probability`` is true."""
 
 import copy
+import inspect
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 import scipy  # It loads a subpackage on first use, and most runs need none of them.
@@ -9,6 +11,7 @@ import scipy  # It loads a subpackage on first use, and most runs need none of t
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.training.workspace import Workspace
 from mcframe.errors import InputError
+from mcframe.interfaces.component import is_in_force
 from mcframe.interfaces.strategy import MulticlassStrategy
 
 
@@ -20,6 +23,7 @@ class OptionalProbabilities(MulticlassStrategy):
     final_params = ("probability",)
 
     def validate(self) -> None:
+        super().validate()
         if not isinstance(self.probability, bool | np.bool_):
             raise InputError(f"probability must be True or False, not {self.probability!r}.")
 
@@ -51,6 +55,30 @@ class TemperatureScaled(OptionalProbabilities):
 
     def probabilities(self, batch: Batch) -> np.ndarray:
         return scipy.special.softmax(self.scores(batch) / self.temperature_, axis=1)
+
+
+def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy]:
+    """Give a strategy the parameter ``probability``, and with it the probabilities of `TemperatureScaled`."""
+    own = [] if cls.__init__ is object.__init__ else list(inspect.signature(cls.__init__).parameters.values())[1:]
+    if any(parameter.name == "probability" for parameter in own):
+        raise InputError(f"with_probabilities adds the parameter probability: remove that of {cls.__name__}.")
+
+    def initialise(self: Any, *arguments: Any, probability: bool = False, **options: Any) -> None:
+        cls.__init__(self, *arguments, **options)
+        self.probability = probability
+
+    def formula(self: Any) -> tuple[str, dict[str, Any]] | None:
+        found = cls.formula(self) if is_in_force(cls.__new__(cls), "formula", "scores", "decide") else None
+        if found is None or not self.probability:
+            return found
+        return (found[0], found[1] | {"temperature": self.temperature_}) if "temperature" in found[1] else None
+
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    last = inspect.Parameter("probability", inspect.Parameter.KEYWORD_ONLY, default=False)
+    vars(initialise)["__signature__"] = inspect.Signature([first, *own, last])
+    members = {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
+    members |= {"__init__": initialise, "train": cls.fit, "formula": formula}
+    return type(cls.__name__, (TemperatureScaled, cls), members)
 
 
 def _temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:

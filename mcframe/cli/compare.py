@@ -10,6 +10,7 @@ import typer
 
 import mcframe
 from mcframe.cli import options
+from mcframe.cli.advice import notes_on_size, saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes, progress_bar
 from mcframe.cli.flags import unless_given
@@ -45,6 +46,9 @@ def compare(
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
     margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
+    prefer: Annotated[
+        str, typer.Option(metavar="WHAT", help="score, or cost to recommend the cheapest that is not worse.")
+    ] = "score",
     folds: options.Folds = None,
     repeats: Annotated[int, typer.Option(metavar="R", help="Draw the folds anew so many times.")] = 1,
     sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
@@ -55,6 +59,10 @@ def compare(
     report: Annotated[str | None, typer.Option(metavar="FILE.html", help="Write a report as one page.")] = None,
     predictions: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write each row's held-out predictions as CSV.")
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="COLS", help="Columns to copy into the predictions and the report, such as ids."),
     ] = None,
     save: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fit the recommended candidate on all rows, and save it.")
@@ -70,6 +78,7 @@ def compare(
 ) -> None:
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.compare import Interrupted
+    from mcframe.comparison.result import with_command
     from mcframe.selection.duplicates import groups_duplicates
     from mcframe.selection.methods import RBF, SMO, SVM, Methods
 
@@ -91,18 +100,23 @@ def compare(
         unless_given(context, "classifier", classifier, SVM),
         unless_given(context, "solver", solver, SMO),
     )
-    candidates = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb).before_reading()
+    methods = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb)
+    candidates = methods.before_reading()
     groups_duplicates(duplicates)
     outputs.check_saveable(candidates)
     datasets = [
-        options.read_data(one, target, ignore, use, reading, groups, text, own)
+        options.read_data(one, target, ignore, use, reading, groups, text, own, keep)
         for one, own in zip(data, apart, strict=False)
     ]
-    held_out = test and mcframe.read(test, like=datasets[0], labels=apart[-1], reading=options.reading(reading))
+    held_out = test and mcframe.read(
+        test, like=datasets[0], labels=apart[-1], keep=options.names(keep), reading=options.reading(reading)
+    )
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
+    advice = smaller_model_advice(context, methods.suited_to(datasets)[0].candidates(), datasets[0])
+    print_notes(urgent := notes_on_size(advice, min(datasets[0].y.size, sample or datasets[0].y.size)))
     try:
-        with progress_bar(_ADVICE) as progress:
+        with progress_bar(_ADVICE if urgent else f"{_ADVICE} {advice}".strip()) as progress:
             result = mcframe.compare(
                 datasets,
                 test=held_out or None,
@@ -116,6 +130,7 @@ def compare(
                 scale=scale,
                 metric=metric,
                 margin=margin,
+                prefer=prefer,
                 folds=folds,
                 repeats=repeats,
                 sample=sample,
@@ -130,6 +145,7 @@ def compare(
     except Interrupted as interruption:
         result = interruption.result
     result = replace(result, command=shlex.join(["mcframe", *sys.argv[1:]]))
+    result = with_command(result, lambda candidate: None if save else saving_command(context, candidate))
     print_notes(note for note in result.notes if note not in early)
     delivered = outputs.deliver(result)
     if result.interrupted:

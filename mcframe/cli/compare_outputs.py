@@ -115,7 +115,7 @@ def _write_predictions(result: Result, path: str) -> None:
     from mcframe.report.csv_text import columns_as_csv
 
     with write_whole(path) as file:
-        file.write(columns_as_csv(result.predictions()).encode(errors="backslashreplace"))
+        file.write(columns_as_csv(result.predictions(confidence=True)).encode(errors="backslashreplace"))
     print_notes([f"The held-out predictions are in {path}."])
 
 
@@ -138,10 +138,12 @@ def _write_model(result: Result, path: str) -> None:
     chosen = result.recommendation
     if chosen and not any(row.name == chosen.name for row in ours):
         print_notes([f"{chosen.name} is not an mcframe model, so the choice among the strategies is saved instead."])
-        chosen = recommend(ours, result.comparisons, None, result.settings.metric, result.settings.margin)
+        chosen = recommend(ours, result.comparisons, None, result.settings)
     if chosen is None:
         raise InputError("no strategy ran soundly, so there is no model to save.")
     with warnings_as_notes() as warned, progress_bar() as progress:
         model = result.refit(chosen.name, progress=progress)
     save(model, path)
-    print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}."])
+    could = any(row.name == chosen.name and row.offers_probabilities for row in ours)
+    hint = " For probabilities, add -p probability=true." if could and not hasattr(model, "predict_proba") else ""
+    print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}.{hint}"])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mcframe.cli import options
+from mcframe.cli.advice import notes_on_size, smaller_model_advice
 from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
 from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
@@ -74,7 +75,9 @@ def fit(
     dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
     candidate, dataset = prepare(methods, dataset, scale, group_copies)
     print_notes([*dataset.notes, *customary_notes(dataset, evaluation)])
-    with progress_bar() as progress:
+    advice = smaller_model_advice(context, [candidate], dataset)
+    print_notes(early := notes_on_size(advice, training_rows(dataset, evaluation)))
+    with progress_bar("" if early else advice) as progress:
         model, choice = fit_final(candidate, dataset, evaluation, jobs, progress)
     notes = [*choice.notes, *duplicate_notes(candidate, dataset, evaluation, choice)]
     print_notes(notes)

@@ -48,7 +48,12 @@ def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name of the component, and of its new folder.")],
     kind: Annotated[
-        str, typer.Option("--kind", metavar="KIND", help="kernel, solver, classifier, strategy or exporter.")
+        str,
+        typer.Option(
+            "--kind",
+            metavar="KIND",
+            help="kernel, solver, classifier, strategy (pairwise), multiclass-strategy or exporter.",
+        ),
     ],
     output: options.Format = "table",
 ) -> None:
@@ -61,7 +66,12 @@ def new(
         print_json({"schema": 1, "kind": kind, "name": name, "files": files})
         return
     print("Wrote", *files, sep="\n  ")
-    print(f"Edit {kind}.py, and then:", f"pip install -e ./{name}", f"mcframe plugins check {name}", sep="\n  ")
+    print(
+        f"Edit {Path(files[3]).name}, and then:",
+        f"pip install -e ./{name}",
+        f"mcframe plugins check {name}",
+        sep="\n  ",
+    )
 
 
 @app.command()

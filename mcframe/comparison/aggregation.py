@@ -48,7 +48,9 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
     )
     choices = [outcomes.choices[key] for key in finished]
     chosen = [short_names(choice.params) for choice in choices]
-    means: dict[str, Any] = {figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS)}
+    means: dict[str, Any] = {
+        figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS, "file_bytes")
+    }
     return replace(
         row,
         params=max(chosen, key=chosen.count),
@@ -56,6 +58,9 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
         confusion=counts.tolist(),
         recall=[float(own[k] / own.sum()) if own.any() else None for k, own in enumerate(counts)],
         search=_surface(choices),
+        offers_probabilities=candidate.offers_probabilities,
+        needs_order=candidate.needs_order,
+        predict_timings=[seconds for measurement in measured for seconds in measurement.timings],
         **means,
     )
 

@@ -6,18 +6,19 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from mcframe.comparison.judging.recommending import PREFERENCES
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
-from mcframe.comparison.result import Result, RunData
+from mcframe.comparison.result import Result, RunData, with_command
 from mcframe.comparison.running.pilot import seconds_ahead
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.summary import summarise
-from mcframe.errors import InputError, argument
+from mcframe.errors import InputError, argument, unknown
 from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
 from mcframe.runtime.progress import ProgressBar, reporting
 from mcframe.selection.absent_classes import require_scorable
-from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood
+from mcframe.selection.candidates import DEFAULT_STRATEGIES, Candidate, as_understood
 from mcframe.selection.duplicates import groups_duplicates
 from mcframe.selection.methods import RBF, SMO, SVM, Methods
 from mcframe.selection.metrics import metric_name, resolve_metric
@@ -53,6 +54,7 @@ def compare(
     scale: str = "standard",
     metric: Any = "accuracy",
     margin: float = 0.01,
+    prefer: str = "score",
     sample: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -97,6 +99,9 @@ def compare(
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
     margin
         Scores that are shown to differ by less than this are equivalent.
+    prefer
+        "score" recommends the best scorer, or one that is as good and clearly better to have. "cost" recommends the
+        cheapest to predict that is not shown to be worse.
     sample
         Compare on a stratified subset of this many rows.
     seed
@@ -130,6 +135,8 @@ def compare(
         raise InputError(
             f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
         )
+    if prefer not in PREFERENCES:
+        raise unknown(f"choice for {argument('prefer')}", prefer, PREFERENCES)
     group_copies = groups_duplicates(duplicates)
     methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     candidates = methods.before_reading()
@@ -164,6 +171,7 @@ def compare(
         to_plain(as_understood(params or {}, candidates)),
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.is_external},
         duplicates,
+        prefer,
     )
     execution = ExecutionSettings(n_jobs, checkpoint, timeout, scheduler)
     with reporting(progress) as report:
@@ -174,6 +182,11 @@ def compare(
     notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
     result = Result(**vars(found), _run=RunData(plan, outcomes, n_jobs, first_test_row))
+    result = with_command(result, _saving_line)
     if outcomes.interrupted:
         raise Interrupted(result)
     return result
+
+
+def _saving_line(candidate: Candidate) -> str:
+    return f'mcframe.save(result.refit({"probability=True" if candidate.calibrated() else ""}), "model.mcframe")'

@@ -11,14 +11,19 @@ from mcframe.selection.naming import names_of
 _FIXED = ("dataset", "row", "repeat", "fold", "label")
 
 
-def prediction_columns(plan: Plan, outcomes: Outcomes, first_row: int = 0) -> dict[str, list[Any]]:
+def prediction_columns(
+    plan: Plan, outcomes: Outcomes, first_row: int = 0, confidence: bool = False
+) -> dict[str, list[Any]]:
     """Build columns with one entry for each tested row and repeat, in the order of the rows, numbered from 1.
 
     ``first_row`` is where a separate test set begins, so that its rows go by their own numbers.
     """
     names = [f"{name} (predicted)" if name in _FIXED else name for name in names_of(plan.candidates)]
     ran = sorted({c for _, _, c in outcomes.measurements})
-    columns: dict[str, list[Any]] = {name: [] for name in (*_FIXED, *(names[c] for c in ran))}
+    sure = {c: f"{names[c]} confidence" for c in ran if confidence}
+    columns: dict[str, list[Any]] = {name: [] for name in (*_FIXED, *(names[c] for c in ran), *sure.values())}
+    kept = {key: f"{key} (kept)" if key in columns else key for dataset in plan.datasets for key in dataset.data.kept}
+    columns |= {name: [] for name in kept.values()}
     for d, dataset in enumerate(plan.datasets):
         rows = np.concatenate([split.test for split in dataset.splits])
         splits = np.repeat(np.arange(len(dataset.splits)), [split.test.size for split in dataset.splits])
@@ -38,6 +43,16 @@ def prediction_columns(plan: Plan, outcomes: Outcomes, first_row: int = 0) -> di
                 for s, n in enumerate(np.bincount(splits))
             ]
             found[names[c]] = labels[np.concatenate(given)]
+        for c, name in sure.items():
+            own = [_confidence(outcomes, (d, s, c), n) for s, n in enumerate(np.bincount(splits))]
+            found[name] = np.concatenate(own)
+        for key, name in kept.items():
+            found[name] = dataset.data.kept[key][rows] if key in dataset.data.kept else np.full(rows.size, None)
         for name, values in found.items():
             columns[name] += values[order].tolist()
     return columns
+
+
+def _confidence(outcomes: Outcomes, key: tuple[int, int, int], n_rows: int) -> Any:
+    values = outcomes.measurements[key].confidence if key in outcomes.measurements else None
+    return np.full(n_rows, None) if values is None else values.astype(float).round(4).astype(object)

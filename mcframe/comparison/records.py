@@ -6,6 +6,8 @@ from typing import Any
 
 #: The fields of a row that say what it took.
 COSTS = ("fit_seconds", "predict_seconds", "machines_per_row", "kernel_values_per_row", "support_vectors")
+#: Predictions that take less time than this are too short to compare.
+NOISE_SECONDS = 0.002
 _OPPOSITE = {"better": "worse", "worse": "better"}
 
 
@@ -49,6 +51,13 @@ class Row:
     confusion: list[list[int]] = field(default_factory=list)
     recall: list[float | None] = field(default_factory=list)
     search: list[Setting] = field(default_factory=list)
+    #: Whether it gives probabilities, or would with ``probability=True``; and whether the order of the classes matters.
+    offers_probabilities: bool = False
+    needs_order: bool = False
+    #: Every timing of predicting the test rows, of all splits.
+    predict_timings: list[float] = field(default_factory=list)
+    #: About the size of its model file. It is measured where several sizes are compared.
+    file_bytes: float | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,8 @@ class Recommendation:
     strategy: str
     kernel: str | None
     reason: str
+    #: The command, or the line of Python, that saves its model; None if there is none.
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -155,6 +166,41 @@ class Settings:
     #: Each external estimator's name, and how it was built.
     against: dict[str, str]
     duplicates: str = "keep"
+    #: A result that does not say was judged by cost.
+    prefer: str = "cost"
+
+
+@dataclass(frozen=True)
+class Importance:
+    """What the held-out score loses when one source column is shuffled."""
+
+    column: str
+    loss: float
+    #: The standard error over the folds and shuffles.
+    error: float
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A held-out row that was given another class than its label."""
+
+    #: From 1.
+    row: int
+    label: str
+    predicted: str
+    confidence: float
+    #: Some of its cells, to know it by.
+    cells: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Which columns one candidate relies on, and which rows it misses most confidently. It is not in the JSON."""
+
+    name: str
+    #: The largest first; none where columns cannot be shuffled.
+    importances: list[Importance]
+    misses: list[Miss]
 
 
 def versus(comparisons: Sequence[Comparison], dataset: str | None, a: str, b: str | None) -> Comparison | None:

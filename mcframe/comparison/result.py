@@ -4,14 +4,16 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mcframe.atomic import write_whole
 from mcframe.comparison.consistency import contradictions
+from mcframe.comparison.explaining import explain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import prediction_columns
+from mcframe.comparison.records import Explanation
 from mcframe.comparison.rendering import formats
 from mcframe.comparison.result_data import SCHEMA, ResultData, flat_rows
 from mcframe.comparison.running.scheduler import Outcomes
@@ -19,7 +21,10 @@ from mcframe.errors import InputError, unknown
 from mcframe.model import Model
 from mcframe.plain import from_plain, invalid_result
 from mcframe.printable import printable
+from mcframe.runtime.threads import thread_budget
+from mcframe.selection.candidates import Candidate
 from mcframe.selection.final import fit_final
+from mcframe.selection.naming import names_of
 
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
@@ -33,6 +38,19 @@ class RunData:
     n_jobs: int | None = None
     #: Where a separate test set begins among the rows.
     first_test_row: int = 0
+    _explained: list[Explanation | None] = field(default_factory=list)
+
+    def explanations(self, result: ResultData) -> list[Explanation | None]:
+        """Explain each data set's recommended candidate. That takes a fit for each fold, so it is done on demand."""
+        if not self._explained:
+            names = names_of(self.plan.candidates)
+            chosen = [data.recommendation and names.index(data.recommendation.name) for data in result.datasets]
+            with thread_budget(self.n_jobs):
+                self._explained[:] = [
+                    None if c is None else explain(self.plan, self.outcomes, d, c, self.first_test_row)
+                    for d, c in enumerate(chosen)
+                ]
+        return self._explained
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,6 +111,8 @@ class Result(ResultData):
 
     def render(self, format: str = "table") -> str:
         """Write the result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
+        if format == "html" and self._run is not None:
+            return formats.as_page(self, self._run.explanations(self))
         return formats.render(self, format)
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -108,7 +128,7 @@ class Result(ResultData):
         """Write every figure of the report as SVG and PDF, and return the paths. The folder is created if need be."""
         from mcframe.comparison.rendering.figure_files import write_figures  # matplotlib takes half a second to load.
 
-        return write_figures(self, folder)
+        return write_figures(self, folder, self._run.explanations(self) if self._run else ())
 
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""
@@ -118,20 +138,28 @@ class Result(ResultData):
             raise ImportError("to_frame needs pandas: install it, or use to_dict.") from None
         return pandas.DataFrame(flat_rows(self))
 
-    def predictions(self) -> dict[str, list[Any]]:
+    def predictions(self, *, confidence: bool = False) -> dict[str, list[Any]]:
         """Return each row's held-out predictions, as columns that ``pandas.DataFrame`` takes.
 
-        They are dataset, row (from 1), repeat, fold, label, and then one for each candidate.
+        They are dataset, row (from 1), repeat, fold, label, and then one for each candidate. With ``confidence``,
+        a column for each candidate follows: its probability, or else its lead over the nearest rival. Any columns
+        that `mcframe.read` was asked to keep come last.
         """
         run = self._require_run("predictions")
-        return prediction_columns(run.plan, run.outcomes, run.first_test_row)
+        return prediction_columns(run.plan, run.outcomes, run.first_test_row, confidence)
 
     def refit(
-        self, name: str | None = None, *, dataset: str | None = None, progress: Callable[..., None] | None = None
+        self,
+        name: str | None = None,
+        *,
+        dataset: str | None = None,
+        probability: bool = False,
+        progress: Callable[..., None] | None = None,
     ) -> Model:
         """Search and fit a candidate on all the training rows: the model that ``--save`` writes.
 
         ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
+        ``probability`` adds probabilities to a candidate that was compared without them.
         ``progress`` is called with the fraction that is done and what is under way.
         """
         run, datasets = self._require_run("data"), [data.name for data in self.datasets]
@@ -151,6 +179,9 @@ class Result(ResultData):
             raise InputError(f"{name} is not an mcframe model: fit it with its own library, or name a strategy.")
         if candidate.skipped:
             raise InputError(candidate.skipped)
+        if probability and not candidate.offers_probabilities:
+            raise InputError(f"{name} gives no probabilities: refit max-wins or one-vs-rest.")
+        candidate = (probability and candidate.calibrated()) or candidate
         model, choice = fit_final(candidate, run.plan.datasets[d].data, run.plan.evaluation, run.n_jobs, progress)
         for note in choice.notes:
             warnings.warn(printable(note), stacklevel=2)
@@ -166,3 +197,13 @@ class Result(ResultData):
 
     def _repr_html_(self) -> str:
         return formats.as_fragment(self)
+
+
+def with_command(result: Result, write: Callable[[Candidate], str | None]) -> Result:
+    """Return the result with the command that saves the recommended model, if there is one model to save."""
+    chosen, run = result.recommendation, vars(result)["_run"]
+    if chosen is None or len(result.datasets) > 1:
+        return result
+    candidate = run.plan.candidates[[row.name for row in result.results].index(chosen.name)]
+    chosen = replace(chosen, command=None if candidate.is_external else write(candidate))
+    return replace(result, recommendation=chosen, datasets=[replace(result.datasets[0], recommendation=chosen)])

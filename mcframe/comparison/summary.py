@@ -15,8 +15,9 @@ from sklearn.dummy import DummyClassifier
 import mcframe
 from mcframe.arrays import Array, holds_objects
 from mcframe.comparison.aggregation import aggregate
+from mcframe.comparison.judging.by_cost import best_of, lags
 from mcframe.comparison.judging.ranking import rank
-from mcframe.comparison.judging.recommending import best_of, lags, recommend, recommend_across
+from mcframe.comparison.judging.recommending import recommend, recommend_across
 from mcframe.comparison.judging.resampling import rescore
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
 from mcframe.comparison.plan import Plan
@@ -38,7 +39,7 @@ def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequenc
     """Turn the outcomes of a plan into rows, verdicts and recommendations. ``notes`` go before the others."""
     rows, comparisons, datasets, notes = [], [], [], list(notes)
     for d, dataset in enumerate(plan.datasets):
-        own, pairs, summary = _judge_dataset(plan, outcomes, d, settings.margin)
+        own, pairs, summary = _judge_dataset(plan, outcomes, d, settings)
         rows += own
         comparisons += pairs
         datasets.append(summary)
@@ -50,7 +51,9 @@ def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequenc
     if len(datasets) > 1:
         ranking = _ranking(rows, len(datasets), settings.margin, plan.evaluation)
         recommendation = (
-            recommend_across(rows, comparisons, ranking) if ranking else _only_sound_candidate(rows, datasets)
+            recommend_across(rows, comparisons, ranking, settings.prefer)
+            if ranking
+            else _only_sound_candidate(rows, datasets)
         )
     return ResultData(
         rows,
@@ -70,7 +73,7 @@ def _is_compared(row: Row) -> bool:
 
 
 def _judge_dataset(
-    plan: Plan, outcomes: Outcomes, d: int, margin: float
+    plan: Plan, outcomes: Outcomes, d: int, settings: Settings
 ) -> tuple[list[Row], list[Comparison], DataSummary]:
     """Build the rows, the verdicts and the summary of the data set at position ``d``."""
     dataset, splits = plan.datasets[d], plan.datasets[d].splits
@@ -83,7 +86,7 @@ def _judge_dataset(
         if _is_compared(row)
     }
     majority = _majority(dataset, plan.evaluation)
-    tests = PairedTests(dataset, plan.evaluation, margin, [*scored.values(), *filter(None, [majority])])
+    tests = PairedTests(dataset, plan.evaluation, settings.margin, [*scored.values(), *filter(None, [majority])])
     for c, candidate in scored.items():
         rows[c] = replace(rows[c], interval=tests.interval(candidate))
     comparisons, baseline = tests.compare_all(list(scored.values())), None
@@ -107,7 +110,7 @@ def _judge_dataset(
         _fingerprint(dataset.data),
         baseline,
         best.name if best else None,
-        recommend(rows, comparisons, baseline, metric_name(plan.evaluation.metric), margin),
+        recommend(rows, comparisons, baseline, settings),
         dataset.repeats,
     )
     return rows, comparisons, summary

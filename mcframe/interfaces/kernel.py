@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +47,10 @@ class Kernel(Component, ABC):
         Return a copy rather than changing ``self``.
         """
         return self
+
+    def examples(self) -> Sequence[Any] | None:
+        """For a kernel on objects that are not strings: some different ones, on which the conformance kit tries it."""
+        return None
 
     def formula(self) -> tuple[str, dict[str, float]] | None:
         """Return the name and the numbers of a standard formula that gives this kernel, or None if there is none.

@@ -31,6 +31,8 @@ class MulticlassStrategy(Component, ABC):
     uses_solver: bool = True
     #: True if the strategy estimates densities, so that a search tries narrow kernels.
     narrow_kernel: bool = False
+    #: True if it learns the kernel's parameters itself, so that a search leaves them alone.
+    learns_kernel: bool = False
     #: Parameters that are costly and that only the final model needs, such as one that turns calibration on.
     #: Where the user fixes one, the search for a model to save runs with its default.
     final_params: tuple[str, ...] = ()

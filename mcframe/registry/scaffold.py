@@ -11,6 +11,8 @@ import mcframe
 from mcframe.errors import InputError, unknown
 from mcframe.registry.discovery import ALL_KINDS, registry
 
+#: A strategy that trains any machines, where "strategy" is a rule on the machines of pairs.
+_NOT_PAIRWISE = "multiclass-strategy"
 #: The commands that try a component of each kind.
 _TRIALS = {
     "strategy": "mcframe compare iris -s max-wins,{}",
@@ -25,7 +27,10 @@ _TRIALS = {
 def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
     """Write the package into the new folder ``parent / name``, whole or not at all. Gives its files."""
     package, folder = "mcframe_" + name.lower().replace("-", "_"), parent / name
-    _require_free(name, kind, package, folder)
+    if kind not in (*ALL_KINDS, _NOT_PAIRWISE):
+        raise unknown("kind", kind, (*ALL_KINDS, _NOT_PAIRWISE))
+    body, kind = kind, "strategy" if kind == _NOT_PAIRWISE else kind
+    _require_free(name, package, folder)
     words = [word.capitalize() for word in re.split("[-_]", name)]
     fields = {
         "name": name,
@@ -41,7 +46,7 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
         "pyproject.toml": "pyproject",
         "README.md": "readme",
         f"{package}/__init__.py": "init",
-        f"{package}/{kind}.py": kind,
+        f"{package}/{kind}.py": body,
         f"tests/test_{package}.py": "exporter_test" if kind == "exporter" else "test",
     }
     try:
@@ -59,13 +64,11 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
     return [folder / path for path in templates]
 
 
-def _require_free(name: str, kind: str, package: str, folder: Path) -> None:
-    if kind not in ALL_KINDS:
-        raise unknown("kind", kind, ALL_KINDS)
+def _require_free(name: str, package: str, folder: Path) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise InputError(
             f"{name!r} cannot name a package: start with a letter and use letters, digits and single hyphens, "
-            f"as in my-{kind}. The folder is made in the current one."
+            "as in my-plugin. The folder is made in the current one."
         )
     if folder.exists() or folder.is_symlink():
         raise InputError(f"{str(folder)!r} exists already, and nothing is overwritten: choose another name.")

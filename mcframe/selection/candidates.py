@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from mcframe.calibration import OptionalProbabilities
 from mcframe.engine.training.components import Components
 from mcframe.errors import InputError, UnsupportedError, argument, unknown
 from mcframe.estimator.classifier import MulticlassClassifier
@@ -61,6 +62,26 @@ class Candidate:
     def takes_numbers(self) -> bool:
         """Whether its rows are encoded and scaled."""
         return not (self.takes_objects or self.precomputed)
+
+    @property
+    def offers_probabilities(self) -> bool:
+        """Whether it gives probabilities, or would with ``probability=True``."""
+        return hasattr(self.build(self.first_params), "predict_proba") or self.calibrated() is not None
+
+    def calibrated(self) -> "Candidate | None":
+        """Return it with probabilities turned on, or None unless they are off and can be."""
+        if self.is_external or not isinstance(self.estimator.strategy, OptionalProbabilities):
+            return None
+        if "strategy__probability" in self.listed or "probability" not in self.estimator.strategy.get_params():
+            return None
+        changed = _checked(replace(self, listed={**self.listed, "strategy__probability": [True]}))
+        return None if changed.skipped or self.estimator.strategy.probability else changed
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether its answers depend on an order of the classes."""
+        strategy = None if self.is_external else self.estimator.strategy
+        return isinstance(strategy, PairwiseStrategy) and "order" in strategy.get_params()
 
     @property
     def takes_sparse(self) -> bool:

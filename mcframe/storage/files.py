@@ -27,6 +27,9 @@ from mcframe.storage.svc import estimator_of, read_svc, write_svc
 from mcframe.storage.values import MalformedError, UnstorableError
 from mcframe.svc.estimators import BaseSVC
 
+#: What the zip and NumPy's header add to each array.
+_BYTES_A_MEMBER = 240
+
 
 def save(model: MulticlassClassifier | BaseSVC | Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator, or a `Model`, to one file of arrays and JSON, whole or not at all.
@@ -146,3 +149,13 @@ def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[int, dict
         header = json.loads(json.dumps({"mcframe": mcframe.__version__, "plugins": plugins, **content}))
         read_model(header, writer.arrays, {(entry.kind, entry.name): entry for entry in writer.plugins}, _built)
     return writer.format, header, writer.arrays
+
+
+def file_size(estimator: MulticlassClassifier) -> int | None:
+    """Return about the bytes of a fitted estimator's file, without writing it; or None if it cannot be saved."""
+    writer = ComponentWriter()
+    try:
+        header = json.dumps(write_estimator(estimator, writer))
+    except UnstorableError:
+        return None
+    return len(header) + sum(array.nbytes + _BYTES_A_MEMBER for array in writer.arrays.values())

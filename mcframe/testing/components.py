@@ -10,6 +10,7 @@ from unittest import SkipTest
 import numpy as np
 from sklearn.base import clone
 
+from mcframe.arrays import holds_objects
 from mcframe.engine.training.fit import fit
 from mcframe.errors import InputError
 from mcframe.estimator import inputs
@@ -84,6 +85,7 @@ def _search_space(subject: ComponentUnderTest) -> None:
 def _changed_parameter(subject: ComponentUnderTest) -> None:
     data = subject.sample()
     classes, labels = inputs.encode_labels(data.y)
+    rows = inputs.object_rows(data.X) if holds_objects(data.X) else data.X
     searched = subject.fresh().search_space(SearchContext(data.X, getattr(subject.original, "density", False)))
     choices = {name: list(space.values if isinstance(space, Ladder) else space) for name, space in searched.items()}
     varied = {name: [values[0], values[-1]] for name, values in choices.items() if len(values) > 1}
@@ -98,7 +100,7 @@ def _changed_parameter(subject: ComponentUnderTest) -> None:
         if np.allclose(first, second, rtol=1e-9, atol=0):
             continue
         effective.append(name)
-        training = inputs.training_set(data.X, classes, labels, None, None, cache_bytes(None))
+        training = inputs.training_set(rows, classes, labels, None, None, cache_bytes(None))
         for model in models:
             set_fit(model, fit(training, components_of(model)))
         first, second = (model.decision_function(data.X_new) for model in models)

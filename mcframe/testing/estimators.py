@@ -1,6 +1,7 @@
 """The checks of a strategy or a binary classifier, made through an estimator that holds it."""
 
 import traceback
+from collections.abc import Callable
 from typing import Any
 from unittest import SkipTest
 
@@ -22,6 +23,8 @@ from mcframe.testing.subject import ComponentUnderTest, blobs
 
 #: The rules of strategies and classifiers alike, and those of strategies alone.
 RULES, STRATEGY_RULES = Rules(), Rules()
+#: How far the check of the sensitivity moves each decision value.
+_STEP = 1e-7
 
 
 def _require_learnt(predicted: Array, truth: Array, setting: str) -> None:
@@ -209,14 +212,12 @@ def _probabilities(subject: ComponentUnderTest) -> None:
     require_close(predicted, shares.max(axis=1), "for the predicted class", "for another")
 
 
-class _PerturbedEvaluation(Evaluation):
-    """Gives the decision values of another evaluation, each off by ±`STEP`."""
+class _ChangedEvaluation(Evaluation):
+    """Gives the decision values of another evaluation, after a change."""
 
-    STEP = 1e-7
-
-    def __init__(self, exact: Evaluation) -> None:
+    def __init__(self, exact: Evaluation, change: Callable[[Array], Array]) -> None:
         super().__init__(exact.machines, exact.X, None, None)
-        self._values = exact.all() + np.random.default_rng(0).choice([-self.STEP, self.STEP], exact.all().shape)
+        self._values = change(exact.all())
 
     def _compute_all(self) -> Array:
         return self._values
@@ -225,9 +226,39 @@ class _PerturbedEvaluation(Evaluation):
         return self._values[which, rows]
 
 
-class _PerturbedBatch(Batch):
+class _ChangedBatch(Batch):
+    """A batch whose decision values, as machines × rows, go through a function."""
+
+    def __init__(self, X: Array, change: Callable[[Array], Array]) -> None:
+        super().__init__(X)
+        self._change = change
+
     def _evaluation(self, machines: Machines) -> Evaluation:
-        return _PerturbedEvaluation(super()._evaluation(machines))
+        return _ChangedEvaluation(super()._evaluation(machines), self._change)
+
+
+def _perturbed(values: Array) -> Array:
+    return values + np.random.default_rng(0).choice([-_STEP, _STEP], values.shape)
+
+
+@STRATEGY_RULES.add(
+    "lazy-evaluation",
+    "a row is charged only for machines that can affect its scores",
+    "Ask only for what a row needs, with batch.decisions(machines, rows, which) or matches.play(first, second, rows).",
+    lambda strategy: strategy.uses_classifier,
+)
+def _lazy_evaluation(subject: ComponentUnderTest) -> None:
+    data = blobs(13, spread=0.2, rows_each=3)
+    model, needed = subject.model().fit(data.X, data.y), 0.0
+    scores = np.array(model.strategy_.scores(Batch(data.X_new)))
+    if len(model.fit_.machines) != 1:
+        raise SkipTest("it does not have one set of machines")
+    count = len(model.fit_.machines[0])
+    for flipped in 1 - 2 * np.eye(count)[:, :, None]:
+        changed = model.strategy_.scores(_ChangedBatch(data.X_new, flipped.__mul__))
+        needed += (changed != scores).any(axis=1).mean()
+    charged = model.cost(data.X_new).machines_per_row
+    require(charged <= 2 * needed + 1, f"{charged:.3g} machines per row were evaluated, and {needed:.3g} had an effect")
 
 
 @STRATEGY_RULES.add(
@@ -239,10 +270,12 @@ def _sensitivity(subject: ComponentUnderTest) -> None:
     data = blobs(5, spread=1)
     strategy = subject.model().fit(data.X, data.y).strategy_
     moves = np.abs(
-        np.subtract(strategy.scores(_PerturbedBatch(data.X_new)), strategy.scores(Batch(data.X_new)), dtype=float)
+        np.subtract(
+            strategy.scores(_ChangedBatch(data.X_new, _perturbed)), strategy.scores(Batch(data.X_new)), dtype=float
+        )
     )
     # A vote may flip on a row or two, and the engine notices such close calls by other means.
-    ratio = np.quantile(moves.max(axis=1), 0.95) / _PerturbedEvaluation.STEP
+    ratio = np.quantile(moves.max(axis=1), 0.95) / _STEP
     require(ratio <= 1.01 * strategy.sensitivity(), f"{ratio:.3g} times, against {strategy.sensitivity():.3g} declared")
 
 

@@ -1,11 +1,13 @@
 """The checks of a kernel."""
 
+import copy
 from typing import Any
 
+import joblib
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
+from mcframe.arrays import Array, holds_objects
 from mcframe.engine.kernels.profiles import evaluator_for
 from mcframe.interfaces.component import Ladder, SearchContext
 from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
@@ -32,7 +34,7 @@ def _prepared(
     X[:, 1:] *= random.random((n_rows, n_features - 1)) < 0.8
     X[-1] = X[0]
     X = subject.rows(X)
-    return subject.fresh().resolve(X, np.ones(n_rows)), scale * X
+    return subject.fresh().resolve(X, np.ones(n_rows)), X if holds_objects(X) else scale * X
 
 
 @RULES.add(
@@ -72,8 +74,12 @@ def _shape(subject: ComponentUnderTest) -> None:
 )
 def _rows_untouched(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
-    left, right = X.copy(), X.copy()
+    left, right = copy.deepcopy(X), copy.deepcopy(X)
+    before = joblib.hash([left, right])
     kernel(left, right)
+    if holds_objects(X):
+        require(joblib.hash([left, right]) == before, "other objects after the call than before")
+        return
     require_close([left, right], [X, X], "in a row after the call", "before", 0)
 
 
@@ -138,7 +144,7 @@ def _positive_definite(subject: ComponentUnderTest) -> None:
     "density",
     "values are never negative and fall with distance, as density = True declares",
     "Set density = False. The density strategies then refuse the kernel, and all others take it.",
-    lambda kernel: _has_formula(kernel) and kernel.density,
+    lambda kernel: _has_formula(kernel) and kernel.density and not kernel.takes_objects,
 )
 def _density(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
@@ -174,6 +180,24 @@ def _sparse_rows(subject: ComponentUnderTest) -> None:
     values = kernel(sparse.csr_array(X[:9]), sparse.csr_array(X))
     values = values.toarray() if sparse.issparse(values) else values
     require_close(values, kernel(X[:9], X), "from sparse rows", "from dense rows")
+
+
+@RULES.add(
+    "objects",
+    "a list of objects trains and predicts, as takes_objects = True declares, also with an empty string among strings",
+    "X and Y are flat arrays of the objects. If they are not strings, let examples() return some. "
+    "Do not divide by the length of an empty one.",
+    lambda kernel: kernel.takes_objects,
+)
+def _objects(subject: ComponentUnderTest) -> None:
+    data = subject.sample()
+    items = [*data.X[:-1], "" if isinstance(data.X[0], str) else data.X[-1]]
+    kernel = subject.fresh().resolve(data.X, np.ones(len(items)))
+    values = kernel(*[np.fromiter(items, object, len(items))] * 2)
+    require(np.isfinite(values).all(), "a value that is NaN or infinite")
+    expected = subject.model(kernel).set_params(kernel="precomputed").fit(values, data.y).decision_function(values)
+    scores = subject.model(kernel).fit(items, data.y).decision_function(items)
+    require_close(scores, expected, "from the list", "from the matrix of its kernel values", 1e-2)
 
 
 @RULES.add(

@@ -9,7 +9,7 @@ from unittest import SkipTest
 
 from mcframe.errors import InputError, place_of, unknown
 from mcframe.registry.discovery import ALL_KINDS, registry
-from mcframe.testing import components, estimators, exporters, kernels, solvers
+from mcframe.testing import batched_solvers, components, estimators, exporters, kernels, solvers
 from mcframe.testing.rules import Mismatch, Rule
 from mcframe.testing.subject import ComponentUnderTest
 
@@ -19,7 +19,7 @@ RULES: dict[str, list[Rule]] = {
         "strategy": estimators.STRATEGY_RULES + estimators.RULES,
         "kernel": kernels.RULES,
         "classifier": estimators.RULES,
-        "solver": solvers.RULES,
+        "solver": solvers.RULES + batched_solvers.RULES,
     }.items()
 } | {"exporter": [components.FIRST[0], *exporters.RULES]}
 

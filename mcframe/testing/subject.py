@@ -35,6 +35,15 @@ def blobs(n_classes: int, spread: float, rows_each: int = 12) -> Sample:
     return Sample(X, y, X_new, y_new)
 
 
+def _as_text(row: Array) -> str:
+    """Spell a row, so that rows which are alike give strings which are alike."""
+    words = ("acgt", "tten", "gato", "cane", "note")
+    return " ".join(
+        word * int(np.clip(value + 1, 0, 5)) + word[: int(10 * value) % 4]
+        for word, value in zip(words, row, strict=False)
+    )
+
+
 @dataclass(eq=False)
 class ComponentUnderTest:
     """A component. Each probe takes copies of it, so that none can spoil the next."""
@@ -65,7 +74,11 @@ class ComponentUnderTest:
         return default
 
     def rows(self, X: Array) -> Array:
-        """Return these rows, or their magnitudes for a kernel that refuses negative values."""
+        """Return these rows, or their magnitudes for a kernel that refuses negative values, or objects for them."""
+        if self.kind == "kernel" and self.original.takes_objects:
+            examples = self.original.examples()
+            items = map(_as_text, X) if examples is None else (examples[k % len(examples)] for k in range(len(X)))
+            return np.fromiter(items, object, len(X))
         return X if self._takes_negatives else np.abs(X)
 
     @cached_property

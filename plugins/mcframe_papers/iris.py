@@ -11,6 +11,7 @@ from mcframe.errors import argument
 from mcframe.report.table import Table, percent
 from mcframe_papers.iris_figures import iris_drawings
 from mcframe_papers.iris_splits import IrisSplit, iris_splits
+from mcframe_papers.iris_subsets import subsets_drawing
 from mcframe_papers.reproduction import JACKSON, Progress, Reproduction, silent
 
 #: The support count, and the accuracy on the training and on the held-out rows.
@@ -87,7 +88,10 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
             ),
             _table(f"The full solutions: {splits:,} splits of 120 and 30 rows", solutions, "test"),
         ],
-        drawings=iris_drawings(full[0], gamma, THETAS, [row.mean for row in search]),
+        drawings=[
+            *iris_drawings(full[0], gamma, THETAS, [row.mean for row in search]),
+            subsets_drawing(full, gamma, THETAS, seed),
+        ],
         numbers={
             "bandwidth": bandwidth,
             "gamma": gamma,

@@ -25,6 +25,7 @@ class RBFNetwork(mcframe.MulticlassStrategy):
     """
 
     uses_classifier = uses_solver = False
+    learns_kernel = True
     size_params = ("vectors",)
 
     def __init__(self, vectors: int = 500, epochs: int | None = None) -> None:

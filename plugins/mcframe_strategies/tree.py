@@ -26,7 +26,7 @@ class Tree(mcframe.MulticlassStrategy):
         self.machines_ = workspace.train([(np.flatnonzero(row > 0), np.flatnonzero(row < 0)) for row in self.sides_])
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
-        """The score of a class is minus the number of machines that were still to come when its group was left."""
+        """A class loses a point or two at the machine that leaves its group behind, and one at each later machine."""
         if len(self.sides_) == 1:
             return batch.decisions(self.machines_) * self.sides_ / 2
         scores = np.zeros((batch.n_rows, self.sides_.shape[1]))
@@ -34,12 +34,13 @@ class Tree(mcframe.MulticlassStrategy):
             # A row is at this machine if none above it has left the machine's classes behind.
             (rows,) = np.nonzero(scores[:, (sides != 0).argmax()] == 0)
             if rows.size:
-                is_positive = batch.decisions(self.machines_, rows, np.array([number])) >= 0
-                scores[rows] -= (scores[rows] < 0) | (sides == np.where(is_positive, -1, 1))
+                values = batch.decisions(self.machines_, rows, np.array([number]))
+                is_left = sides == np.where(values >= 0, -1, 1)
+                scores[rows] -= (scores[rows] < 0) + is_left * (1 + np.tanh(np.abs(values)))
         return scores
 
     def sensitivity(self) -> float:
-        return 0.5 if len(self.sides_) == 1 else 0.0
+        return 1.0
 
 
 def _products_of_means(workspace: mcframe.Workspace) -> np.ndarray:

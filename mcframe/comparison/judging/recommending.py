@@ -1,44 +1,31 @@
-"""The one recommendation: the cheapest to predict among the candidates that are not worse than the best."""
+"""The one recommendation. By default it is the best scorer, unless another is as good and clearly better to have."""
 
-import itertools
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from statistics import fmean
+from collections.abc import Mapping, Sequence
+from statistics import median
 
-from mcframe.comparison.records import Baseline, Comparison, Ranking, Recommendation, Row, versus
+from mcframe.comparison.judging.by_cost import best_of, by_cost, cheapest, mean_relative_costs
+from mcframe.comparison.records import (
+    NOISE_SECONDS,
+    Baseline,
+    Comparison,
+    Ranking,
+    Recommendation,
+    Row,
+    Settings,
+    versus,
+)
 from mcframe.selection.metrics import amount
 
-#: The fields of a row that say what predicting costs, the most reliable first.
-_COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
-
-
-def best_of(rows: Sequence[Row]) -> Row | None:
-    """Return the row of status "ok" with the highest score; of equals, the cheapest."""
-    scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
-    return cheapest([row for row in rows if scores.get(row.name) == max(scores.values())]) if scores else None
-
-
-def cheapest(rows: Sequence[Row]) -> Row:
-    """Return the row that is cheapest to predict with: by kernel values a row, and then by machines.
-
-    A row that lacks those counts compares by measured time: it wins if it is the fastest, and otherwise
-    rules out the rows that are slower than it.
-    """
-
-    def kind(row: Row) -> object:
-        return row.name if row.outsider else row.kernel_values_per_row is None
-
-    fastest_first = sorted(rows, key=lambda row: row.predict_seconds or 0)
-    leaders = {row.name for row in itertools.takewhile(lambda row: kind(row) == kind(fastest_first[0]), fastest_first)}
-    return min(
-        (row for row in rows if row.name in leaders),
-        key=lambda row: (row.kernel_values_per_row or 0, row.machines_per_row or 0, -(row.score or 0)),
-    )
+PREFERENCES = ("score", "cost")
+#: Scores are practically tied within this fraction of the margin.
+_TIED = 0.25
+#: A cheaper candidate must be this many times as fast. Its typical timing must show more, to leave room for noise.
+_FASTER, _TYPICALLY_FASTER = 1.5, 1.75
 
 
 def recommend(
-    rows: Sequence[Row], comparisons: Sequence[Comparison], baseline: Baseline | None, metric: str, margin: float
+    rows: Sequence[Row], comparisons: Sequence[Comparison], baseline: Baseline | None, settings: Settings
 ) -> Recommendation | None:
     """Recommend one of the rows of a data set, or none if no status is "ok"."""
     best = best_of(rows)
@@ -46,72 +33,64 @@ def recommend(
         return None
     others = [row for row in rows if row.status == "ok" and row is not best]
     pairs = {row.name: versus(comparisons, row.dataset, row.name, best.name) for row in others}
-    # Where nothing could be tested, the lack of a verdict is no reason to give up any score.
-    tested = {name: pair for name, pair in pairs.items() if pair and pair.interval}
-    standing = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
-    # Holm's correction grows with the field, and can leave even a large, steady gap without a verdict.
-    rivals = [row for row in standing if not lags(tested[row.name], margin)]
-    chosen, timed = cheapest([best, *rivals]), any(row.outsider for row in (best, *rivals))
     if not others:
-        reason = "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
-    elif not rivals:
-        reason = "It has the best score" + (", and every other candidate is worse." if tested and not standing else ".")
-    elif chosen is best:
-        reason = (
-            f"It has the best score, and of the {len(rivals) + 1} candidates that may be as good it is the cheapest "
-            f"to predict: {_saving(chosen, cheapest(rivals), timed)}."
-        )
+        chosen, reason = best, "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
+    elif settings.prefer == "cost":
+        chosen, reason = by_cost(best, others, pairs, settings.metric, settings.margin)
     else:
-        reason = (
-            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
-            f"as good it is the cheapest to predict: {_saving(chosen, best, timed)}."
-        )
-        if tested[chosen.name].verdict != "equivalent" and tested[chosen.name].difference < -margin:
-            safe = cheapest([best, *(row for row in rivals if tested[row.name].verdict == "equivalent")])
-            reason += f" If the score matters more than the cost, take {safe.name}."
-    if (passed := cheapest([best, *standing])) in standing and passed not in rivals:
-        reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
+        sound = [row for row in rows if row.status == "ok"]
+        chosen, reason = _by_score(best, sound, pairs, settings.metric, settings.margin)
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
         reason += " But it is not shown to beat always answering with the commonest class."
     return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
 
 
-def lags(pair: Comparison, margin: float) -> bool:
-    """Return whether the whole interval of a difference is behind by more than the margin."""
-    return pair.interval is not None and pair.interval[1] < -margin
+def _by_score(
+    best: Row, rows: Sequence[Row], pairs: Mapping[str, Comparison | None], metric: str, margin: float
+) -> tuple[Row, str]:
+    """Choose among the sound rows, of which all but the best have a verdict against it, and give the reason."""
 
+    def gap(row: Row) -> float:
+        return round((best.score or 0) - (row.score or 0), 12)
 
-def _standing(pair: Comparison, metric: str, margin: float) -> str:
-    """Say how the chosen candidate compares with the best scorer."""
-    if pair.verdict == "equivalent":
-        return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
-    assert pair.interval
-    gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
-    return (
-        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, "
-        f"and the true gap could be {amount(metric, abs(pair.interval[0]))}"
-        f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
+    tied = [row for row in rows if gap(row) <= _TIED * margin and not _is_worse(pairs.get(row.name))]
+    chosen = max(tied, key=lambda row: (*_conveniences(row), -gap(row)))
+    equivalent = [row for row in rows if row is best or ((pair := pairs[row.name]) and pair.verdict == "equivalent")]
+    if faster := [row for row in equivalent if is_faster(row, chosen)]:
+        quick = max(faster, key=lambda row: (-gap(row), *_conveniences(row)))
+        standing = "has the best score" if not gap(quick) else f"is within {amount(metric, margin)} of the best score"
+        ratio = median(chosen.predict_timings) / median(quick.predict_timings)
+        return quick, f"It {standing}, and predicts {ratio:.1f} times faster than {chosen.name}."
+    if len(tied) == 1:
+        all_worse = all(map(_is_worse, pairs.values()))
+        return chosen, "It has the best score" + (", and every other candidate is worse." if all_worse else ".")
+    standing = "has the best score"
+    if gap(chosen):
+        standing = f"is practically tied with the best scorer, {best.name}: {amount(metric, gap(chosen))} behind"
+    elif sum(not gap(row) for row in tied) > 1:
+        standing = "ties for the best score"
+    merits = ["can give probabilities"] * (
+        chosen.offers_probabilities and not all(r.offers_probabilities for r in tied)
     )
+    merits += ["needs no order of the classes"] * (not chosen.needs_order and any(row.needs_order for row in tied))
+    return chosen, f"It {standing}." + (f" It {' and '.join(merits)}." if merits else "")
 
 
-def _saving(chosen: Row, other: Row, timed: bool) -> str:
-    """Say what predicting costs against another row, by the first measure that favours the chosen one.
-
-    ``timed`` says that measured times had a say in the choice.
-    """
-    for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
-        own, theirs = getattr(chosen, cost), getattr(other, cost)
-        if (own is None) != (theirs is None) or chosen.outsider or other.outsider or (own or 0) > (theirs or 0):
-            break
-        if own != theirs:
-            digits = next((d for d in range(3) if round(own, d) != round(theirs, d)), 3)
-            return f"{own:,.{digits}f} {unit} a row, against {theirs:,.{digits}f} for {other.name}"
-        if cost == "machines_per_row" and not (timed and (chosen.predict_seconds or 0) < (other.predict_seconds or 0)):
-            return f"none needs less, though {other.name} needs the same"
-    return f"{chosen.predict_seconds:.2g} s measured, against {other.predict_seconds:.2g} s for {other.name}"
+def _conveniences(row: Row) -> tuple[bool, bool]:
+    return row.offers_probabilities, not row.needs_order
 
 
-def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ranking: Ranking) -> Recommendation | None:
+def is_faster(row: Row, other: Row) -> bool:
+    """Say whether repeated timings agree that one candidate predicts much faster than another."""
+    own, theirs = row.predict_timings, other.predict_timings
+    if min(len(own), len(theirs)) < 2 or min(theirs) < NOISE_SECONDS:
+        return False
+    return min(theirs) >= _FASTER * median(own) and median(theirs) >= _TYPICALLY_FASTER * median(own)
+
+
+def recommend_across(
+    rows: Sequence[Row], comparisons: Sequence[Comparison], ranking: Ranking, prefer: str
+) -> Recommendation | None:
     """Recommend one candidate for all data sets at once, or none if no status is "ok" on all of them."""
     sound = [name for name in ranking.mean_ranks if all(row.status == "ok" for row in rows if row.name == name)]
     if not sound:
@@ -130,32 +109,20 @@ def recommend_across(rows: Sequence[Row], comparisons: Sequence[Comparison], ran
     eligible = [name for name in sound if not _is_worse(versus(ranking.comparisons, None, name, sound[0]))]
     fewest = min(losses[name] for name in eligible)
     eligible = [name for name in eligible if losses[name] == fewest]
-    chosen = cheapest([_mean_relative_costs(name, list(by_set.values())) for name in eligible])
+    means = [mean_relative_costs(name, list(by_set.values())) for name in eligible]
+    by_rank = min(means, key=lambda row: (ranking.mean_ranks[row.name], not row.offers_probabilities, row.needs_order))
+    chosen = cheapest(means) if prefer == "cost" else by_rank
     standing = (
         f"It has the best mean rank, {ranking.mean_ranks[chosen.name]:.2f}"
-        if chosen.name == sound[0]
+        if ranking.mean_ranks[chosen.name] == ranking.mean_ranks[sound[0]]
         else f"Its mean rank, {ranking.mean_ranks[chosen.name]:.2f}, is not shown to be worse than "
         f"that of {sound[0]}, {ranking.mean_ranks[sound[0]]:.2f}"
     )
     reason = f"{standing}, and it is worse than the best on {fewest or 'none'} of the {len(by_set)} data sets."
-    if len(eligible) > 1:
+    if len(eligible) > 1 and prefer == "cost":
         reason += f" Of the {len(eligible)} candidates that do as well, it is the cheapest to predict."
     return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
 
 
 def _is_worse(pair: Comparison | None) -> bool:
     return pair is not None and pair.verdict == "worse"
-
-
-def _mean_relative_costs(name: str, sets: list[list[Row]]) -> Row:
-    """Average a candidate's costs, each relative to the dearest on its data set, so that no large set decides."""
-    own = [next(row for row in rows if row.name == name) for rows in sets]
-    means = {
-        cost: fmean(
-            getattr(row, cost) / (max(getattr(other, cost) or 0 for other in rows) or 1)
-            for row, rows in zip(own, sets, strict=True)
-        )
-        for cost in _COSTS
-        if all(getattr(row, cost) is not None for row in own)
-    }
-    return replace(own[0], score=fmean(row.score or 0 for row in own), **means)  # type: ignore[arg-type]

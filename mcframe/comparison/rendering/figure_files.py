@@ -1,16 +1,17 @@
 """Every figure of the report, as an SVG and a PDF file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from mcframe.atomic import require_writable, write_whole
-from mcframe.comparison.records import DataSummary
+from mcframe.comparison.records import DataSummary, Explanation
 from mcframe.comparison.rendering import heatmaps, tables
 from mcframe.comparison.rendering.heatmap_figure import heatmap_figure
-from mcframe.comparison.rendering.score_figures import cost_figure, ranks_figure, scores_figure
+from mcframe.comparison.rendering.score_figures import cost_figure, importance_figure, ranks_figure, scores_figure
+from mcframe.comparison.rendering.size_figure import has_sizes, sizes_figure
 from mcframe.comparison.result_data import ResultData
 from mcframe.errors import InputError
 from mcframe.report.figure_file import figure_bytes
@@ -23,12 +24,18 @@ _FORMATS = ("svg", "pdf")
 _Files = tuple[bytes, ...]
 
 
-def write_figures(result: ResultData, folder: str | os.PathLike[str]) -> list[Path]:
+def write_figures(
+    result: ResultData, folder: str | os.PathLike[str], explanations: Sequence[Explanation | None] = ()
+) -> list[Path]:
     """Write the figures, and return their paths. No file is touched until all are drawn."""
     require_folder(folder)
     drawn = [("ranks", _files(ranks_figure(result.ranking)))] if result.ranking else []
     for data, stem in zip(result.datasets, file_stems(data.name for data in result.datasets), strict=True):
         drawn += [(f"{stem}-{kind}", files) for kind, files in _dataset_figures(result, data)]
+    for explained, stem in zip(explanations, file_stems(data.name for data in result.datasets), strict=False):
+        if explained and explained.importances:
+            figure = importance_figure(explained.importances, tables.Units(result.settings.metric))
+            drawn.append((f"{stem}-importance", _files(figure)))
     if not drawn:
         raise InputError("No candidate has a score, so there is no figure to draw: see each one's cause in the result.")
     stems = file_stems((stem for stem, _ in drawn), most_bytes=200)
@@ -54,6 +61,8 @@ def _dataset_figures(result: ResultData, data: DataSummary) -> Iterator[tuple[st
         return
     yield "scores", _files(scores_figure(rows, data, units))
     yield "cost", _files(cost_figure(rows, data, units))
+    if has_sizes(rows):
+        yield "sizes", _files(sizes_figure(rows, data, units))
     yield "recall", _files(heatmap_figure(heatmaps.recall_grid(rows, data.classes), "class", "", "recall %"))
     is_matrix = len(data.classes) <= heatmaps.MATRIX_CLASSES
     labels = ("true class", "predicted class", "") if is_matrix else ("true → predicted", "", "commonest mistakes")

@@ -1,12 +1,15 @@
 """A comparison as one self-contained HTML page."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from mcframe.comparison.records import DataSummary
+from mcframe.comparison.records import DataSummary, Explanation
 from mcframe.comparison.rendering import heatmaps, tables
-from mcframe.comparison.rendering.score_figures import cost_figure, ranks_figure, scores_figure
+from mcframe.comparison.rendering.score_figures import cost_figure, importance_figure, ranks_figure, scores_figure
+from mcframe.comparison.rendering.size_figure import has_sizes, sizes_figure
 from mcframe.comparison.result_data import ResultData
 from mcframe.report.page import render_page
 from mcframe.report.style import inline_svg
@@ -23,10 +26,15 @@ class _Details:
     #: By the names of the candidates that share it, with the recommended one first.
     confusion: list[tuple[str, Table]]
     search: list[tuple[str, Table]]
+    #: Each is None where there is nothing to show.
+    sizes: Markup | None
+    importance: Markup | None
+    misses: Table | None
+    explained: Explanation | None
 
 
-def as_page(result: ResultData) -> str:
-    """Write the report, with its tables and figures."""
+def as_page(result: ResultData, explanations: Sequence[Explanation | None] = ()) -> str:
+    """Write the report, with its tables and figures, and with any explanation of each data set's recommendation."""
     names = [data.name for data in result.datasets]
     ranks = result.ranking and inline_svg(ranks_figure(result.ranking), "The mean rank of each candidate on a line")
     return render_page(
@@ -35,12 +43,12 @@ def as_page(result: ResultData) -> str:
         result=result,
         tables=tables,
         units=tables.Units(result.settings.metric),
-        details=[_details(result, data) for data in result.datasets],
+        details=[_details(result, *pair) for pair in itertools.zip_longest(result.datasets, explanations)],
         ranks=ranks,
     )
 
 
-def _details(result: ResultData, data: DataSummary) -> _Details | None:
+def _details(result: ResultData, data: DataSummary, explained: Explanation | None) -> _Details | None:
     rows, units = (
         [r for r in tables.dataset_rows(result, data) if r.score is not None],
         tables.Units(result.settings.metric),
@@ -48,12 +56,17 @@ def _details(result: ResultData, data: DataSummary) -> _Details | None:
     if not rows:
         return None
     chosen_first = sorted(rows, key=lambda row: not (data.recommendation and data.recommendation.name == row.name))
+    importances, sizes = explained.importances if explained else [], has_sizes(rows)
     return _Details(
         inline_svg(scores_figure(rows, data, units), "Each candidate's score with its interval"),
         inline_svg(cost_figure(rows, data, units), "Each candidate's score against the cost of predicting"),
         heatmaps.recall_grid(rows, data.classes),
         _merged([(row.name, heatmaps.confusion_grid(row, list(data.classes))) for row in chosen_first]),
         _merged([(row.name, heatmaps.search_grid(row, units)) for row in chosen_first if row.search]),
+        inline_svg(sizes_figure(rows, data, units), "Score against prediction time and file size") if sizes else None,
+        inline_svg(importance_figure(importances, units), "What shuffling each column costs") if importances else None,
+        tables.miss_table(explained) if explained and explained.misses else None,
+        explained,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from mcframe.comparison.records import DataSummary, Ranking, Row
+from mcframe.comparison.records import DataSummary, Importance, Ranking, Row
 from mcframe.comparison.rendering.tables import Units
 from mcframe.report import style
 from mcframe.report.style import new_figure, plain, plain_lines, styled
@@ -14,6 +14,7 @@ from mcframe.report.style import new_figure, plain, plain_lines, styled
 _WIDTH = 5.0
 #: What a further line adds to the room of a label.
 _LINE = 0.65
+_MOST_COLUMNS = 20
 #: Yellow is too faint for a small mark on white.
 _COLOURS = tuple(colour for colour in style.PALETTE if colour != style.YELLOW)
 
@@ -62,6 +63,23 @@ def scores_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figur
     return figure
 
 
+@styled()
+def importance_figure(importances: Sequence[Importance], units: Units) -> Figure:
+    """Draw what the score loses when each of the columns that matter most is shuffled."""
+    shown = importances[:_MOST_COLUMNS]
+    labels = [plain_lines(one.column) for one in shown]
+    figure, places = new_figure(_WIDTH, 0.9 + 0.24 * _depth(labels)), _places(labels)
+    axes = figure.subplots()
+    losses, errors = [units.factor * one.loss for one in shown], [2 * units.factor * one.error for one in shown]
+    axes.barh(places, losses, 0.7, xerr=errors, color=style.BLUE, error_kw={"ecolor": style.INK, "linewidth": 1})
+    axes.set_yticks(places, labels)
+    unit = "points of " if units.factor > 1 else ""
+    axes.set(ylim=(_depth(labels) - 0.5, -0.5), xlabel=plain(f"{unit}{units.metric} lost"))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return figure
+
+
 def _counts_cost(rows: Sequence[Row]) -> bool:
     """Return whether every row has a count of kernel values. If not, only measured time compares them."""
     return all(row.kernel_values_per_row is not None for row in rows)
@@ -99,7 +117,7 @@ def cost_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figure:
         axes.locator_params(axis="x", nbins=4)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.set(xlabel="kernel values a row" if counted else "ms to predict the test rows", ylabel=plain(units.label))
+    axes.set(xlabel="kernel values per row" if counted else "ms to predict the test rows", ylabel=plain(units.label))
     axes.grid()
     figure.legend(loc="outside right upper", fontsize=9, handletextpad=0.1, borderpad=0)
     return figure

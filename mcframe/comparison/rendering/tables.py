@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcframe.comparison.records import Comparison, DataSummary, Ranking, Recommendation, Row, versus
+from mcframe.comparison.records import Comparison, DataSummary, Explanation, Ranking, Recommendation, Row, versus
 from mcframe.comparison.result_data import ResultData
 from mcframe.report.table import Column, Table
 from mcframe.selection.metrics import amount, in_percent
@@ -163,12 +163,26 @@ def cost_table(result: ResultData, data: DataSummary) -> Table:
         Column("candidate", [row.name for row in rows], numeric=False),
         Column("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
         Column("predict\ns", [_seconds(row.predict_seconds) for row in rows]),
-        Column("machines\na row", [_count(row.machines_per_row) for row in rows]),
-        Column("kernel\nvalues\na row", [_count(row.kernel_values_per_row) for row in rows]),
+        Column("machines\nper row", [_count(row.machines_per_row) for row in rows]),
+        Column("kernel\nvalues\nper row", [_count(row.kernel_values_per_row) for row in rows]),
         Column("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
+        Column("file\nkB", [_count(row.file_bytes and row.file_bytes / 1000) for row in rows]),
         Column("parameters", [params_text(row.params) for row in rows], numeric=False),
     ]
     return _table(columns, data.recommendation)
+
+
+def miss_table(explained: Explanation) -> Table:
+    """Tabulate the rows that were missed most confidently."""
+    misses = explained.misses
+    columns = [
+        Column("row", [f"{miss.row:,}" for miss in misses]),
+        Column("label", [miss.label for miss in misses], numeric=False),
+        Column("predicted", [miss.predicted for miss in misses], numeric=False),
+        Column("confidence", [f"{miss.confidence:.2f}" for miss in misses]),
+        Column("cells", [miss.cells for miss in misses], numeric=False),
+    ]
+    return _table(columns, None)
 
 
 def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:

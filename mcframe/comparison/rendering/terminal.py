@@ -1,5 +1,6 @@
 """A comparison as tables for a terminal or a pipe. No figure is ever cut: a table too wide continues below."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
@@ -40,3 +41,15 @@ def _renderables(result: ResultData, width: int) -> Iterator[RenderableType]:
             (f"\n{mark}{printable(tables.headline(section.recommendation))}. ", "bold"),
             printable(tables.reason(section.recommendation)),
         )
+        if section.recommendation and section.recommendation.command:
+            yield Text("To save its model:\n" + _continued(printable(section.recommendation.command), width))
+
+
+def _continued(command: str, width: int) -> str:
+    """Indent a command, and break it before options so that a shell still takes it."""
+    lines = [" "]
+    for option in re.split(r" (?=--?[a-z](?:[^']*'[^']*')*[^']*$)", command):
+        if lines[-1].strip() and len(lines[-1]) + len(option) + 3 > width:
+            lines.append("   ")
+        lines[-1] += f" {option}"
+    return " \\\n".join(lines)

@@ -11,7 +11,8 @@ from typing import Any
 
 from mcframe.arrays import Array
 from mcframe.comparison.running.fingerprint import Fingerprints
-from mcframe.comparison.running.tasks import Measurement, TaskResult
+from mcframe.comparison.running.measuring import Measurement
+from mcframe.comparison.running.tasks import TaskResult
 from mcframe.errors import InputError
 from mcframe.selection.search.race import Choice
 from mcframe.storage.archive import read_archive, write_archive

@@ -16,9 +16,10 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.local import local_executor
+from mcframe.comparison.running.measuring import Measurement
 from mcframe.comparison.running.progress_model import ProgressModel
 from mcframe.comparison.running.spelling import fill_placeholders
-from mcframe.comparison.running.tasks import Failure, Measurement, ResultKey, Task, TaskResult, tasks_of
+from mcframe.comparison.running.tasks import Failure, ResultKey, Task, TaskResult, tasks_of
 from mcframe.errors import InputError, argument
 from mcframe.runtime.threads import thread_count
 from mcframe.selection.search.race import Choice

@@ -53,6 +53,8 @@ class Batch:
         if rows is None and which is None:
             return (evaluation.all().copy() if self._shared else evaluation.all()).T
         rows, which = _positions(rows, self.n_rows, "rows"), _positions(which, len(machines), "machines")
+        if not (rows.size and which.size):
+            return np.empty((rows.size, which.size))
         return evaluation.at(np.repeat(rows, which.size), np.tile(which, rows.size)).reshape(rows.size, which.size)
 
     def matches(self, pairs: Machines, order: Array, unbeaten_wins: bool = False) -> Matches:

@@ -71,6 +71,7 @@ def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
         axes += [Axis(path, (value,), listed=True) for path, value in shown.items() if path not in candidate.listed]
         free = set(component.get_params()) - set(fixed)
         free -= {path.removeprefix(f"{kind}__") for path in candidate.listed}
+        free = set() if kind == "kernel" and components.strategy.learns_kernel else free
         for name, space in component.search_space(context).items() if free else ():
             if name in free:
                 values = tuple(space.values if isinstance(space, Ladder) else space)

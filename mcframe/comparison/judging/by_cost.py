@@ -1,0 +1,115 @@
+"""The recommendation where cost is preferred: the cheapest to predict of the candidates that are not shown to be worse."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from mcframe.comparison.records import Comparison, Row
+from mcframe.selection.metrics import amount
+
+#: The fields of a row that say what predicting costs, the most reliable first.
+_COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
+
+
+def best_of(rows: Sequence[Row]) -> Row | None:
+    """Return the row of status "ok" with the highest score; of equals, the cheapest."""
+    scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
+    return cheapest([row for row in rows if scores.get(row.name) == max(scores.values())]) if scores else None
+
+
+def cheapest(rows: Sequence[Row]) -> Row:
+    """Return the row that is cheapest to predict with: by kernel values a row, and then by machines.
+
+    A row that lacks those counts compares by measured time: it wins if it is the fastest, and otherwise
+    rules out the rows that are slower than it.
+    """
+
+    def kind(row: Row) -> object:
+        return row.name if row.outsider else row.kernel_values_per_row is None
+
+    fastest_first = sorted(rows, key=lambda row: row.predict_seconds or 0)
+    leaders = {row.name for row in itertools.takewhile(lambda row: kind(row) == kind(fastest_first[0]), fastest_first)}
+    return min(
+        (row for row in rows if row.name in leaders),
+        key=lambda row: (row.kernel_values_per_row or 0, row.machines_per_row or 0, -(row.score or 0)),
+    )
+
+
+def by_cost(
+    best: Row, others: Sequence[Row], pairs: Mapping[str, Comparison | None], metric: str, margin: float
+) -> tuple[Row, str]:
+    """Choose between the best scorer and some others, each with its verdict against the best, and give the reason."""
+    # Where nothing could be tested, the lack of a verdict is no reason to give up any score.
+    tested = {name: pair for name, pair in pairs.items() if pair and pair.interval}
+    standing = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
+    # Holm's correction grows with the field, and can leave even a large, steady gap without a verdict.
+    rivals = [row for row in standing if not lags(tested[row.name], margin)]
+    chosen, timed = cheapest([best, *rivals]), any(row.outsider for row in (best, *rivals))
+    if not rivals:
+        reason = "It has the best score" + (", and every other candidate is worse." if tested and not standing else ".")
+    elif chosen is best:
+        reason = (
+            f"It has the best score, and of the {len(rivals) + 1} candidates that may be as good it is the cheapest "
+            f"to predict: {_saving(chosen, cheapest(rivals), timed)}."
+        )
+    else:
+        reason = (
+            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
+            f"as good it is the cheapest to predict: {_saving(chosen, best, timed)}."
+        )
+        if tested[chosen.name].verdict != "equivalent" and tested[chosen.name].difference < -margin:
+            safe = cheapest([best, *(row for row in rivals if tested[row.name].verdict == "equivalent")])
+            reason += f" If the score matters more than the cost, take {safe.name}."
+    if (passed := cheapest([best, *standing])) in standing and passed not in rivals:
+        reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
+    return chosen, reason
+
+
+def lags(pair: Comparison, margin: float) -> bool:
+    """Return whether the whole interval of a difference is behind by more than the margin."""
+    return pair.interval is not None and pair.interval[1] < -margin
+
+
+def _standing(pair: Comparison, metric: str, margin: float) -> str:
+    """Say how the chosen candidate compares with the best scorer."""
+    if pair.verdict == "equivalent":
+        return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
+    assert pair.interval
+    gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
+    return (
+        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, "
+        f"and the true gap could be {amount(metric, abs(pair.interval[0]))}"
+        f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
+    )
+
+
+def _saving(chosen: Row, other: Row, timed: bool) -> str:
+    """Say what predicting costs against another row, by the first measure that favours the chosen one.
+
+    ``timed`` says that measured times had a say in the choice.
+    """
+    for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
+        own, theirs = getattr(chosen, cost), getattr(other, cost)
+        if (own is None) != (theirs is None) or chosen.outsider or other.outsider or (own or 0) > (theirs or 0):
+            break
+        if own != theirs:
+            digits = next((d for d in range(3) if round(own, d) != round(theirs, d)), 3)
+            return f"{own:,.{digits}f} {unit} per row, against {theirs:,.{digits}f} for {other.name}"
+        if cost == "machines_per_row" and not (timed and (chosen.predict_seconds or 0) < (other.predict_seconds or 0)):
+            return f"{other.name} costs the same, and no other costs less"
+    return f"{chosen.predict_seconds:.2g} s measured, against {other.predict_seconds:.2g} s for {other.name}"
+
+
+def mean_relative_costs(name: str, sets: list[list[Row]]) -> Row:
+    """Average a candidate's costs, each relative to the dearest on its data set, so that no large set decides."""
+    own = [next(row for row in rows if row.name == name) for rows in sets]
+    means = {
+        cost: fmean(
+            getattr(row, cost) / (max(getattr(other, cost) or 0 for other in rows) or 1)
+            for row, rows in zip(own, sets, strict=True)
+        )
+        for cost in _COSTS
+        if all(getattr(row, cost) is not None for row in own)
+    }
+    return replace(own[0], score=fmean(row.score or 0 for row in own), **means)  # type: ignore[arg-type]

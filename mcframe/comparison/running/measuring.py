@@ -1,0 +1,168 @@
+"""Refitting candidates on one split, and measuring their scores, confidences and costs on its test rows."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mcframe.arrays import Array
+from mcframe.comparison.records import NOISE_SECONDS
+from mcframe.comparison.running.confidence import confidences, external_confidences
+from mcframe.errors import InputError
+from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.runtime.caught_warnings import caught_warnings
+from mcframe.runtime.jit import compiler_activity
+from mcframe.runtime.threads import native_threads
+from mcframe.selection.candidates import Candidate
+from mcframe.selection.fitting import same_machines
+from mcframe.selection.fold import Fold
+from mcframe.selection.search.race import Choice
+from mcframe.storage.files import file_size
+
+Value = TypeVar("Value")
+#: A prediction that is slower than this is not timed a third time.
+_LONG_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One candidate on one split, refitted with the parameters that it chose."""
+
+    score: float
+    #: The class number given to each test row.
+    predicted: Array
+    #: Training shared with other candidates is charged in full.
+    fit_seconds: float
+    predict_seconds: float
+    converged: bool = True
+    #: None where the candidate has no such thing.
+    machines_per_row: float | None = None
+    kernel_values_per_row: float | None = None
+    support_vectors: int | None = None
+    notes: list[str] = field(default_factory=list)
+    #: Each of the times of which `predict_seconds` is the least.
+    timings: list[float] = field(default_factory=list)
+    #: For each test row; see `confidences`.
+    confidence: Array | None = None
+    file_bytes: int | None = None
+
+
+def measure(
+    fold: Fold, candidates: Sequence[Candidate], choices: Sequence[Choice], with_sizes: bool
+) -> list[Measurement]:
+    """Fit and measure the candidates of one family."""
+    if candidates[0].is_external:
+        return [_measure_external(fold, candidate.build({})) for candidate in candidates]
+    models = [candidate.build(choice.params) for candidate, choice in zip(candidates, choices, strict=True)]
+    fits: dict[int, tuple[float, list[str]]] = {}
+    for members in same_machines(candidates, [choice.params for choice in choices]):
+        fits |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
+    fold.clear_cache()
+    measured = [_measure(fold, model, *fits[number]) for number, model in enumerate(models)]
+    sure = confidences([model.fit_ for model in models], fold.X_test, [one.predicted for one in measured])
+    return [
+        replace(one, confidence=own, file_bytes=file_size(model) if with_sizes else None)
+        for one, own, model in zip(measured, sure, models, strict=True)
+    ]
+
+
+def _first_lines(caught: list[Warning]) -> list[str]:
+    return sorted({str(warning).strip().partition("\n")[0] for warning in caught})
+
+
+def _score(fold: Fold, model: Any, predicted: Array) -> float:
+    score = fold.score(model, predicted)
+    if not math.isfinite(score):
+        raise InputError(f"The metric gave {score} on a test fold, which may lack a class: try fewer folds.")
+    return score
+
+
+def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list[str]]]:
+    """Fit models that share their machines, from an empty cache, and return the seconds and warnings of each."""
+    fold.clear_cache()
+    fits: dict[int, tuple[float, list[str]]] = {}
+    shared: list[Warning] = []
+    # The warnings of the shared machines concern all, so a rule that trains nothing else goes first.
+    for number in sorted(models, key=lambda number: type(models[number].strategy).fit is not PairwiseStrategy.fit):
+        with caught_warnings() as caught:
+            seconds = fold.fit(models[number]).seconds
+        shared = shared if fits else caught
+        fits[number] = seconds, _first_lines(shared + caught)
+    return fits
+
+
+def _without_compiling(timed: Callable[[], Value]) -> Value:
+    """Call a function that times itself, and again if code was compiled or loaded meanwhile and that could show."""
+    before, began = compiler_activity(), time.perf_counter()
+    value = timed()
+    return timed() if compiler_activity() != before and time.perf_counter() - began < 60 else value
+
+
+def class_numbers_of(fold: Fold, model: Any, labels: Any) -> Array:
+    """Return the class number of each label that a model predicted."""
+    classes = fold.dataset.classes
+    numbers = np.searchsorted(classes, np.ravel(labels)).clip(max=classes.size - 1)
+    if not np.array_equal(classes[numbers], np.ravel(labels)):
+        raise InputError(f"{model!r} predicted something that is not one of the labels: it must be a classifier.")
+    return numbers
+
+
+def _timed_predict(fold: Fold, model: Any) -> tuple[Array, list[float]]:
+    """Return the class number that a model gives each test row, and several times that predicting took."""
+
+    def once() -> tuple[Array, float]:
+        began = time.perf_counter()
+        return model.predict(fold.X_test), time.perf_counter() - began
+
+    labels, first = _without_compiling(once)
+    timings = [once()[1]]
+    if first >= _LONG_SECONDS:  # Otherwise the first call spent much of its time on preparing the model.
+        timings.append(first)
+    elif timings[0] >= NOISE_SECONDS / 4:
+        timings += [once()[1], once()[1]]
+    return class_numbers_of(fold, model, labels), timings
+
+
+def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Measurement:
+    """Score a fitted model on the test rows, and time and count its predictions."""
+    predicted, timings = _timed_predict(fold, model)
+    cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
+    return Measurement(
+        _score(fold, model, predicted),
+        predicted,
+        fit_seconds,
+        min(timings),
+        model.status_ != "not converged",
+        cost.machines_per_row,
+        cost.kernel_values_per_row if has_kernel else None,
+        model.fit_.n_vectors,
+        [message for _, message in model.fit_.warnings] + notes,
+        timings,
+    )
+
+
+def _measure_external(fold: Fold, model: Any) -> Measurement:
+    """Fit, time and score another library's classifier, whose costs cannot be counted."""
+    with caught_warnings() as caught, native_threads():
+        began = time.perf_counter()
+        fold.fit_external(model)
+        fit_seconds = time.perf_counter() - began
+        predicted, timings = _timed_predict(fold, model)
+        confidence = external_confidences(model, fold.X_test, fold.dataset.classes[predicted])
+    converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)
+    score = _score(fold, model, predicted)
+    return Measurement(
+        score,
+        predicted,
+        fit_seconds,
+        min(timings),
+        converged,
+        notes=_first_lines(caught),
+        timings=timings,
+        confidence=confidence,
+    )
