@@ -52,7 +52,8 @@ def smaller_model_advice(context: Any, candidates: Sequence[Candidate], data: Da
     if all(one.strategy.size_params or ("classifier" in one.in_use and one.classifier.size_params) for one in exact):
         return ""
     if sparse.issparse(data.X) or columns_of_kind(data.features, "text"):
-        return f"Linear machines are far quicker: {_fit_command(context, ['-s', 'one-vs-rest', '--classifier', 'linear-svm'])}"
+        command = _fit_command(context, ["-s", "one-vs-rest", "--classifier", "linear-svm"])
+        return f"Linear machines are far quicker: {command}"
     return f"A model of a chosen size is far quicker: {_fit_command(context, ['-s', 'rbf-network'])}"
 
 

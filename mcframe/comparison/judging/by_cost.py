@@ -1,4 +1,4 @@
-"""The recommendation where cost is preferred: the cheapest to predict of the candidates that are not shown to be worse."""
+"""The recommendation where cost is preferred: the cheapest of the candidates that are not shown to be worse."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -1,14 +1,18 @@
 """A comparison in a format given by name."""
 
+from collections.abc import Sequence
+
+from mcframe.comparison.records import Explanation
 from mcframe.comparison.rendering import latex, markdown, tables, terminal, text
 from mcframe.comparison.result_data import ResultData
 from mcframe.errors import unknown
 
 
-def _as_page(result: ResultData) -> str:
-    from mcframe.comparison.rendering.page import as_page  # matplotlib takes half a second to load.
+def as_page(result: ResultData, explanations: Sequence[Explanation | None] = ()) -> str:
+    """Write the whole report as one HTML page, with the explanations of the data sets that have one."""
+    from mcframe.comparison.rendering import page  # matplotlib takes half a second to load.
 
-    return as_page(result)
+    return page.as_page(result, explanations)
 
 
 def as_fragment(result: ResultData) -> str:
@@ -24,7 +28,7 @@ FORMATS = {
     "csv": text.as_csv,
     "markdown": markdown.as_markdown,
     "latex": latex.as_latex,
-    "html": _as_page,
+    "html": as_page,
 }
 
 
