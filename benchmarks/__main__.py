@@ -16,7 +16,10 @@ from benchmarks import manual
 
 QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
-LONG = ("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline")
+LONG = (
+    *("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
+    *("linear", "text", "tables", "sizes", "many_rows", "advice"),
+)
 
 
 def describe_machine() -> str:

@@ -1,4 +1,4 @@
-"""The data of the benchmarks. Letter is bundled, three sets come from Debian packages, and the rest are drawn."""
+"""The data of the benchmarks: bundled sets, sets from Debian packages, and sets that are drawn at random."""
 
 import gzip
 import warnings
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import MinMaxScaler, normalize
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
 import mcframe
 
@@ -43,12 +43,17 @@ def letter() -> Data:
     return _split(data.X, data.y, 16_000)
 
 
-def _mlbench(name: str, train_rows: int) -> Data:
+def mlbench_table(name: str) -> Any:
+    """A data frame of R's package mlbench."""
     path = _find("r-cran-mlbench", f"usr/lib/R/site-library/mlbench/data/{name}.rda")
     import rdata
 
     with warnings.catch_warnings(action="ignore"):
-        table = rdata.read_rda(path)[name]
+        return rdata.read_rda(path)[name]
+
+
+def _mlbench(name: str, train_rows: int) -> Data:
+    table = mlbench_table(name)
     return _split(table.iloc[:, :-1].to_numpy(float), table.iloc[:, -1].to_numpy(str), train_rows)
 
 
@@ -112,3 +117,31 @@ def digits() -> Data:
     data = mcframe.read("digits")
     X, y = data.X / 16, np.unique(data.y, return_inverse=True)[1]
     return Data(X, y, X + np.random.default_rng(0).normal(0, 0.3, X.shape), y)
+
+
+def noisy(n_rows: int, n_test: int = 25_000) -> Data:
+    """Seven classes that overlap so much that no model can pass 84.8%, in 32 features near 10 dimensions.
+
+    A fixed random network of 64 tanh units gives each row's class probabilities, and its label is drawn from them.
+    """
+    problem, block = np.random.default_rng(0), 25_000
+    mixing, hidden, offsets, output = (problem.normal(size=shape) for shape in [(10, 32), (32, 64), 64, (64, 7)])
+
+    def rows_from(rng: np.random.Generator, size: int) -> np.ndarray:
+        latent = rng.normal(size=(size, 10))
+        return latent @ mixing / np.sqrt(10) + rng.normal(0, 0.1, (size, 32))
+
+    def responses(rows: np.ndarray) -> np.ndarray:
+        return np.square(np.tanh(rows @ hidden / np.sqrt(32) + offsets)) @ output
+
+    standardise = StandardScaler().fit(responses(rows_from(problem, 20_000))).transform
+
+    def sample(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        rng, X, y = np.random.default_rng([1, seed]), np.empty((size, 32), np.float32), np.empty(size, int)
+        for start in range(0, size, block):
+            rows = rows_from(rng, block)
+            labels = np.argmax(6 * standardise(responses(rows)) + rng.gumbel(size=(block, 7)), axis=1)
+            X[start : start + block], y[start : start + block] = rows[: size - start], labels[: size - start]
+        return X, y
+
+    return Data(*sample(n_rows, 0), *sample(n_test, 1))

@@ -1,8 +1,12 @@
 """Timing, peak memory, and printing a table."""
 
+import contextlib
 import multiprocessing
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,13 +40,16 @@ def in_new_process(function: Callable[..., Value], *arguments: Any) -> Value:
 
 def peak_megabytes() -> float:
     """The peak resident memory of this process and its children, as Linux records it; NaN elsewhere."""
-    total = 0.0
-    for process in (own := psutil.Process()), *own.children(recursive=True):
-        status = Path(f"/proc/{process.pid}/status")
-        if not status.exists():
-            return float("nan")
-        total += sum(int(line.split()[1]) for line in status.read_text().splitlines() if line.startswith("VmHWM"))
-    return total / 1024
+    own = psutil.Process()
+    try:
+        return sum(_high_water_kilobytes(process.pid) for process in (own, *own.children(recursive=True))) / 1024
+    except FileNotFoundError:
+        return float("nan")
+
+
+def _high_water_kilobytes(pid: int) -> int:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
 def print_head(*headings: str) -> None:
@@ -59,3 +66,28 @@ def print_row(*cells: object) -> None:
 def joined(values: Iterable[float], form: str) -> str:
     """Several figures in one cell."""
     return " / ".join(format(value, form) for value in values)
+
+
+def run_command(*arguments: object) -> tuple[str, float, float]:
+    """Run ``mcframe`` with these arguments. Return its output, its seconds and its peak resident megabytes."""
+    began, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        command = [sys.executable, "-P", "-m", "mcframe", *map(str, arguments)]
+        process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error, OSError):
+                peak = max(peak, _high_water_kilobytes(process.pid))
+            time.sleep(0.02)
+        output.seek(0)
+        if process.returncode:
+            raise RuntimeError(output.read())
+        return output.read(), time.perf_counter() - began, peak / 1024
+
+
+@contextlib.contextmanager
+def skipped_if_missing(name: str) -> Iterator[None]:
+    """Leave out a case whose data has not been downloaded, and say so."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        print(f"Skipped: {name} {error}.", file=sys.stderr)

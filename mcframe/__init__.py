@@ -42,7 +42,7 @@ _HOMES = {
     "ProblemSet": "engine.problems.problem_set",
     "Result": "comparison.result",
     "SVC": "svc.estimators",
-    "Scaler": "scaler",
+    "FeatureScaler": "scaler",
     "SearchContext": "interfaces.component",
     "Solution": "engine.problems.solution",
     "SolutionSet": "engine.problems.solution",
@@ -123,7 +123,7 @@ if TYPE_CHECKING:
     from mcframe.runtime.jit import exp as exp
     from mcframe.runtime.memory import scratch as scratch
     from mcframe.runtime.threads import parallel_map as parallel_map
-    from mcframe.scaler import Scaler as Scaler
+    from mcframe.scaler import FeatureScaler as FeatureScaler
     from mcframe.selection.fit_model import fit as fit
     from mcframe.storage.files import load as load
     from mcframe.storage.files import save as save

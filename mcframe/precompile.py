@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.errors import InputError
+from mcframe.estimator.components import components_of
 from mcframe.estimator.make import make
 from mcframe.interfaces.kernel import DistanceKernel
 from mcframe.order_study.study import orders
@@ -80,7 +82,11 @@ def _sample(n_rows: int, width: int) -> Array:
 
 def _run(X: Rows, **options: Any) -> None:
     """Fit, and predict one row, a few and many, which take different routes."""
-    model = make(**options).fit(X, _labels(X.shape[0]))
+    model = make(**options)
+    if (components := components_of(model)).takes_objects:
+        examples = components.kernel.examples() or ("one text", "another text", "and a third")
+        X = np.fromiter(itertools.islice(itertools.cycle(examples), X.shape[0]), object)
+    model.fit(X, _labels(X.shape[0]))
     for n_rows in (1, 20, 2000):
         rows = X[np.arange(n_rows) % X.shape[0]]
         for method in (model.predict, model.decision_function, model.cost):

@@ -17,14 +17,14 @@ from mcframe.estimator.inputs import as_input_errors, encode_labels
 _CHECKS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
-class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Imputes and scales numeric columns as `mcframe.fit` does, as a step of a ``Pipeline``.
 
     ``scale`` is "standard", "minmax", "none", "robust", "learned" or "auto". The last two need the labels. Once it is
     fitted, ``scale_`` is the scaling in use: what "auto" chose, or what wide or sparse rows fell back on.
 
     >>> from sklearn.datasets import load_wine
-    >>> Scaler("learned").fit_transform(*load_wine(return_X_y=True)).shape
+    >>> FeatureScaler("learned").fit_transform(*load_wine(return_X_y=True)).shape
     (178, 13)
     """
 

@@ -9,7 +9,11 @@ from mcframe.registry.discovery import registry
 
 STRATEGIES = sorted({entry.name for entry in registry().entries["strategy"].values()})
 DENSITY = ["kernel-density", "parzen", "scatter"]
-MARGIN = [name for name in STRATEGIES if name not in DENSITY]
+#: These draw random rows, take only rbf, and solve no dual problem.
+CHOSEN_SIZE = ["best-subset", "rbf-network"]
+EXACT = [name for name in STRATEGIES if name not in CHOSEN_SIZE]
+MARGIN = [name for name in EXACT if name not in DENSITY]
+JOINT = ["crammer-singer", "weston-watkins"]
 
 
 def blobs(n_classes=4, rows=25, features=3, spread=1.0, seed=0):

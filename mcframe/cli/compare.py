@@ -50,7 +50,7 @@ def compare(
         str, typer.Option(metavar="WHAT", help="score, or cost to recommend the cheapest that is not worse.")
     ] = "score",
     folds: options.Folds = None,
-    repeats: Annotated[int, typer.Option(metavar="R", help="Draw the folds anew so many times.")] = 1,
+    repeats: Annotated[int, typer.Option(metavar="R", help="Repeat the folds this many times.")] = 1,
     sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
     seed: options.Seed = 0,
     output: Annotated[
@@ -153,6 +153,6 @@ def compare(
         raise KeyboardInterrupt
     sound = any(row.status == "ok" for row in result.results)
     if not sound:
-        print("Error: No candidate ran soundly. Each one's cause is in the result.", file=sys.stderr)
+        print("Error: No candidate finished without a fault. The result gives the cause for each.", file=sys.stderr)
     if not (sound and delivered):
         raise typer.Exit(1)

@@ -140,7 +140,7 @@ def _write_model(result: Result, path: str) -> None:
         print_notes([f"{chosen.name} is not an mcframe model, so the choice among the strategies is saved instead."])
         chosen = recommend(ours, result.comparisons, None, result.settings)
     if chosen is None:
-        raise InputError("no strategy ran soundly, so there is no model to save.")
+        raise InputError("no strategy finished without a fault, so there is no model to save.")
     with warnings_as_notes() as warned, progress_bar() as progress:
         model = result.refit(chosen.name, progress=progress)
     save(model, path)

@@ -20,6 +20,8 @@ def compile() -> None:
     with progress_bar() as progress:
         notes = precompile(progress)
     print_notes(notes)
-    print_lines(f"Compiled in {time.monotonic() - began:.0f} s." if jit.has_compiled() else "All was compiled already.")
+    print_lines(
+        f"Compiled in {time.monotonic() - began:.0f} s." if jit.has_compiled() else "Everything was already compiled."
+    )
     if notes:
         raise typer.Exit(1)

@@ -36,7 +36,7 @@ def fit(
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
     sample: Annotated[
-        int | None, typer.Option("--sample", metavar="ROWS", help="Search on so many rows, then fit on all.")
+        int | None, typer.Option("--sample", metavar="ROWS", help="Search on this many rows, then fit on all.")
     ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,

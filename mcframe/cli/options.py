@@ -53,7 +53,9 @@ Params = Annotated[
         help="Fix a parameter, or list the values to search. Repeatable.",
     ),
 ]
-Scale = Annotated[str, typer.Option("--scale", metavar="HOW", help="standard, minmax (to [-1, 1]) or none.")]
+Scale = Annotated[
+    str, typer.Option("--scale", metavar="HOW", help="standard, minmax (to [-1, 1]), none, robust, learned or auto.")
+]
 Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or mcc.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of every random choice.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads.  [default: every core]")]

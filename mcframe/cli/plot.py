@@ -21,6 +21,8 @@ def plot(
     target: options.Target = None,
     ignore: options.Ignore = None,
     use: options.Use = None,
+    text: options.Text = None,
+    labels: options.Labels = None,
     reading: options.Reading = None,
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
@@ -41,7 +43,7 @@ def plot(
     from mcframe.runtime.caught_warnings import warnings_as_notes
 
     require_figure_path(output)
-    dataset = options.read_data(data, target, ignore, use, reading, None)
+    dataset = options.read_data(data, target, ignore, use, reading, None, text, labels)
     with warnings_as_notes() as warned, progress_bar() as progress:
         figure = mcframe.plot(
             dataset,

@@ -122,7 +122,7 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
         is_libsvm = columns is not None and columns.reading.get("is_open_ended")
         advice = "train it again with -b 1" if is_libsvm else "fit it again with -s max-wins -p probability=true"
         raise InputError(f"{path!r} gives no probabilities: {advice}.")
-    return fit, columns or ModelColumns.plain(names, fit.n_features)
+    return fit, columns or ModelColumns.plain(names, fit.n_features, bool(fit.kernel and fit.kernel.takes_objects))
 
 
 def _predict_chunk(fit: "Fit", encoded: Any, by_probability: bool, least: float | None) -> tuple[Any, Any]:

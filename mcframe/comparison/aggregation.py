@@ -38,7 +38,11 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
         row = replace(row, status="skipped", cause=cause)
     elif stuck := [measurement for measurement in measured if not measurement.converged]:
         where = f"In {len(stuck)} of {len(keys)} folds: " if len(keys) > 1 else ""
-        row = replace(row, status="not converged", cause=where + (stuck[0].notes or ["It stopped at its limit."])[0])
+        row = replace(
+            row,
+            status="not converged",
+            cause=where + (stuck[0].notes or ["The solver stopped at its limit of iterations."])[0],
+        )
     counts = np.sum(
         [
             confusion(dataset.labels[dataset.splits[s].test], measurement.predicted, dataset.classes.size)

@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mcframe.comparison.judging.recommending import PREFERENCES
@@ -46,6 +46,7 @@ def compare(
     params: Mapping[str, Any] | None = None,
     against: Any = (),
     test: Any = None,
+    text: Sequence[str] = (),
     groups: Any = None,
     duplicates: str = "keep",
     folds: int | None = None,
@@ -84,8 +85,10 @@ def compare(
         They get the same scaled rows, and no search.
     test
         A data set to score on, in place of folds.
+    text
+        The columns to use as free text. A table whose only feature is text needs none.
     groups
-        One value a row, or a file's column. The rows of a group stay on one side of every split.
+        One value per row, or a file's column. The rows of a group stay on one side of every split.
     duplicates
         "keep" splits rows with equal features like any others, and notes how many test rows have a copy
         in training. "group" keeps the copies of a row in one fold.
@@ -93,7 +96,7 @@ def compare(
         The stratified folds (5, unless the data has a customary split), how often they are drawn
         anew, and the folds of each search.
     scale
-        "standard", "minmax" (to [−1, 1]), "none", "robust" (for wild cells and skew), "learned" (which also weighs
+        "standard", "minmax" (to [−1, 1]), "none", "robust" (for outliers and skew), "learned" (which also weighs
         the columns by the labels), or "auto", which chooses among standard, robust and learned.
     metric
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
@@ -141,7 +144,7 @@ def compare(
     methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     candidates = methods.before_reading()
     given, test = X if y is None else as_objects((X, y), candidates), as_objects(test, candidates)
-    datasets, first_test_row = as_datasets(given, groups, pair=y is not None), 0
+    datasets, first_test_row = as_datasets(given, groups, y is not None, text), 0
     suited, notes = methods.suited_to(datasets)
     candidates, strategies, classifier = suited.candidates(), suited.strategies, suited.classifier
     datasets = [with_encoding_notes(data, candidates, scale) for data in datasets]

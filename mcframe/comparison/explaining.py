@@ -63,7 +63,7 @@ def _importances(plan: Plan, outcomes: Outcomes, d: int, c: int) -> list[Importa
             order = rng.permutation(test.size)
             for name, positions in columns.items():
                 shuffled = X.copy()
-                shuffled[:, positions] = X[np.ix_(order, positions)]
+                shuffled[:, positions] = X[order[:, None], positions]
                 losses[name].append(whole - _score(fold, model, shuffled))
     found = [
         Importance(name, float(np.mean(own)), float(np.std(own, ddof=1) / len(own) ** 0.5))

@@ -44,11 +44,10 @@ class RunData:
         """Explain each data set's recommended candidate. That takes a fit for each fold, so it is done on demand."""
         if not self._explained:
             names = names_of(self.plan.candidates)
-            chosen = [data.recommendation and names.index(data.recommendation.name) for data in result.datasets]
             with thread_budget(self.n_jobs):
                 self._explained[:] = [
-                    None if c is None else explain(self.plan, self.outcomes, d, c, self.first_test_row)
-                    for d, c in enumerate(chosen)
+                    explain(self.plan, self.outcomes, d, names.index(best.name), self.first_test_row) if best else None
+                    for d, best in enumerate(data.recommendation for data in result.datasets)
                 ]
         return self._explained
 
@@ -64,7 +63,7 @@ class Result(ResultData):
     comparisons
         The verdict on each pair of candidates, on each data set.
     recommendation
-        The candidate to use, with the reason; None if no candidate ran soundly.
+        The candidate to use, with the reason; None if no candidate finished without a fault.
     datasets
         For each data set: its size, how it was split, its baseline and its own recommendation.
     ranking
@@ -170,7 +169,9 @@ class Result(ResultData):
         d = 0 if dataset is None else datasets.index(dataset)
         names, recommended = [r.name for r in self.results if r.dataset == datasets[d]], self.datasets[d].recommendation
         if name is None and recommended is None:
-            raise InputError("No candidate is recommended, since none ran soundly: name one to fit it all the same.")
+            raise InputError(
+                "No candidate is recommended, since none finished without a fault: name one to fit it anyway."
+            )
         name = recommended.name if name is None and recommended else name
         if name not in names:
             raise unknown("candidate", name, names)

@@ -198,7 +198,7 @@ def _ranking(rows: Sequence[Row], sets: int, margin: float, evaluation: Evaluati
 def _only_sound_candidate(rows: Sequence[Row], datasets: Sequence[DataSummary]) -> Recommendation | None:
     for first in rows[: len(rows) // len(datasets)]:
         if all(row.status == "ok" for row in rows if row.name == first.name):
-            reason = "It is the only candidate that ran soundly on every data set."
+            reason = "It is the only candidate that finished without a fault on every data set."
             return Recommendation(first.name, first.strategy, first.kernel, reason)
     return None
 

@@ -68,7 +68,8 @@ def _tail_notes(data: Dataset) -> list[str]:
     if wild:
         cells = [_wild_cells(names[j], X[:, j], np.abs(X[:, j] - median[j]), _WILD * bulk[j]) for j in wild]
         more = f"; and others in {counted(len(wild) - _NOTED_COLUMNS, 'more column')}" * (len(wild) > _NOTED_COLUMNS)
-        return [f"Wild cells squash the rest of their column: {'; '.join(cells[:_NOTED_COLUMNS])}{more}. {advice}"]
+        listed = "; ".join(cells[:_NOTED_COLUMNS]) + more
+        return [f"Extreme values squeeze the rest of their column together: {listed}. {advice}"]
     skewness = np.nanmean(((sample - np.nanmean(sample, axis=0)) / np.nanstd(sample, axis=0)) ** 3, axis=0)
     # A rare flag is skewed too, but no scaling mends that.
     skewed = [

@@ -39,6 +39,8 @@ class SearchContext:
     X: Rows
     #: True when the strategy estimates densities, and so needs a far narrower kernel than an SVM.
     narrow: bool = False
+    #: For a strategy: True when the default search is already choosing a parameter of another component.
+    is_searching: bool = True
 
 
 def parameter_defaults(cls: Any) -> dict[str, Any]:

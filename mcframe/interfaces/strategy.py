@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class MulticlassStrategy(Component, ABC):
-    """Trains from a `Workspace` and gives one score a class. The highest score is the prediction.
+    """Trains from a `Workspace` and gives one score per class. The highest score is the prediction.
 
     Classes are numbered from 0, and each has at least one training row.
     """

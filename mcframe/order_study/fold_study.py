@@ -75,7 +75,7 @@ class FoldStudy:
     def _replays(self, candidate: FittedCandidate, rule: PairwiseStrategy, X: Rows, margins: Array) -> bool:
         """Return whether a replay gives what the model predicts.
 
-        It does not if the rule keeps something by seat when it is fitted, overrides `scores`, or is
+        It does not if the rule keeps something by position when it is fitted, overrides `scores`, or is
         wrong to declare that an unbeaten class wins.
         """
         present, clear = candidate.model.fit_.trained_classes, unbeaten(margins)
@@ -101,7 +101,7 @@ class FoldStudy:
         if len(self.orders) > _MOST_ORDERS_BY_FITTING:
             raise InputError(
                 f"The predictions of {name_of(rule)} do not follow from its matches and its unbeaten_wins "
-                f"alone, so it must predict anew under each order: ask for at most {_MOST_ORDERS_BY_FITTING:,} orders."
+                f"alone, so it must predict again under each order: ask for at most {_MOST_ORDERS_BY_FITTING:,} orders."
             )
         for number, order in enumerate(self.orders):
             tally.add(self._predict(candidate, order, X)[None], truth, number)

@@ -12,7 +12,7 @@ from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.jit import compiled
 from mcframe.runtime.threads import parallel_map
 
-#: One call of a rule decides about this many seats (rows × orders × classes): enough that Python's own
+#: One call of a rule decides about this many positions (rows × orders × classes): enough that Python's own
 #: time is small, and few enough that the rule's arrays stay in the processor's cache.
 _SEATS_A_CALL = 2**17
 #: The margins that one call looks up, for the same reason.
@@ -50,8 +50,8 @@ def class_orders(n_orders: int, n_classes: int, seed: int) -> Array:
     """Draw permutations of the classes, one a row; or list every one once, if there are no more than asked."""
     if math.factorial(min(n_classes, 20)) <= n_orders:
         return np.array(list(itertools.permutations(range(n_classes))))
-    seats = np.arange(n_classes, dtype=np.min_scalar_type(n_classes))
-    return np.random.default_rng(seed).permuted(np.tile(seats, (n_orders, 1)), axis=1)
+    positions = np.arange(n_classes, dtype=np.min_scalar_type(n_classes))
+    return np.random.default_rng(seed).permuted(np.tile(positions, (n_orders, 1)), axis=1)
 
 
 def some_of(orders: Array, count: int) -> Array:
@@ -91,17 +91,17 @@ def decided_classes(rule: PairwiseStrategy, margins: Array, orders: Array) -> Ar
 
 @compiled
 def _best_classes(scores: Array, orders: Array) -> Array:
-    """Return the class in the best seat. Equal scores go to the lowest class, not the lowest seat, as in `predict`."""
+    """Return the class with the best score. As in `predict`, a tie goes to the lowest class, not position."""
     n_orders, n_classes = orders.shape
     out = np.empty((n_orders, len(scores) // n_orders), np.int64)
     for k in range(n_orders):
         for row in range(out.shape[1]):
             own = scores[k * out.shape[1] + row]
             top, best = own[0], n_classes
-            for seat in range(n_classes):
-                top = max(top, own[seat])
-            for seat in range(n_classes):
-                best = min(best, orders[k, seat] if own[seat] == top else n_classes)
+            for position in range(n_classes):
+                top = max(top, own[position])
+            for position in range(n_classes):
+                best = min(best, orders[k, position] if own[position] == top else n_classes)
             out[k, row] = best
     return out
 

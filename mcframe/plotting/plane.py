@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from mcframe.arrays import Array
-from mcframe.data.dataset import Dataset
+from mcframe.arrays import Array, Rows
+from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.preprocessing import Preprocessor
+from mcframe.data.scale_choice import choose_scale
 from mcframe.errors import InputError, unknown
 from mcframe.estimator.inputs import require_finite
 from mcframe.selection.splits import EvaluationSettings, split_dataset
@@ -35,17 +36,17 @@ def plane_of(data: Dataset, features: Sequence[str | int] | None, evaluation: Ev
     rows = split_dataset(replace(data, train_rows=data.y.size), evaluation).splits[0].train
     which = f" ({rows.size:,} of {data.y.size:,} rows)" if rows.size < data.y.size else ""
     X, labels = data.X[rows], data.y[rows]
-    if features is None and len(data.features) == 2 and all(one.categories is None for one in data.features):
+    if features is None and len(data.features) == 2 and all(map(_is_axis, data.features)):
         features = (0, 1)
     if features is not None:
         columns = _columns(data, features)
         X, (first, second) = X[:, columns], (data.features[column] for column in columns)
         X = X.toarray() if sparse.issparse(X) else X
         points = require_finite(Preprocessor.fit(X, (first, second), "none").transform(X))
-        encode = Preprocessor.fit(points, (first, second), evaluation.scale).transform
+        encode = _encoding(points, (first, second), labels, evaluation).transform
         count = "its two features" if len(data.features) == 2 else f"two of its {len(data.features):,} features"
         return Plane(points, labels, encode, (first.name, second.name), count + which)
-    X = require_finite(Preprocessor.fit(X, data.features, evaluation.scale).transform(X))
+    X = require_finite(_encoding(X, data.features, labels, evaluation).transform(X))
     if min(X.shape) < 2 or not abs(X[1:] - X[:-1]).max():
         raise InputError(f"{data.name} does not span a plane: a picture needs two features, and rows that differ.")
     X = X.toarray() if sparse.issparse(X) and min(X.shape) == 2 else X
@@ -54,6 +55,16 @@ def plane_of(data: Dataset, features: Sequence[str | int] | None, evaluation: Ev
     names = [f"principal component {k + 1} ({shares[k]:.0%} of variance)" for k in (0, 1)]
     description = f"two principal components of its {len(data.features):,} features{which}"
     return Plane(components.transform(X), labels, np.asarray, (names[0], names[1]), description)
+
+
+def _encoding(X: Rows, features: Sequence[Feature], labels: Array, evaluation: EvaluationSettings) -> Preprocessor:
+    scale, classes = evaluation.scale, np.unique(labels, return_inverse=True)[1]
+    scale = choose_scale(X, features, classes, None, evaluation.seed) if scale == "auto" else scale
+    return Preprocessor.fit(X, features, scale, classes, evaluation.seed)
+
+
+def _is_axis(feature: Feature) -> bool:
+    return feature.categories is None and feature.kind not in ("text", "object", "date")
 
 
 def _columns(data: Dataset, features: Sequence[str | int]) -> list[int]:
@@ -66,8 +77,9 @@ def _columns(data: Dataset, features: Sequence[str | int]) -> list[int]:
             columns.append(names.index(str(given)))
         else:
             raise unknown("feature", given, names[:50])
-        if data.features[columns[-1]].categories is not None:
-            raise InputError(f"The feature {given!r} holds categories, which make no axis: choose a numeric one.")
+        if not _is_axis(feature := data.features[columns[-1]]):
+            held = {"text": "text", "object": "objects", "date": "dates"}.get(feature.kind, "categories")
+            raise InputError(f"The feature {given!r} holds {held}, and an axis needs numbers: choose a numeric one.")
     if len(columns) != 2 or columns[0] == columns[1]:
         raise InputError(f"A picture needs two different features, not {features!r}.")
     return columns

@@ -26,7 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: Seconds of compiling after which the user is told.
 _LONG_WAIT = 3.0
-_ONCE = "mcframe is compiling code for this machine. It does so once for each part; `mcframe compile` does all ahead."
+_ONCE = "mcframe is compiling code for this machine. Each part is compiled once; `mcframe compile` does them all."
 _IN_EVERY_RUN = "mcframe is compiling code for this machine, as in every run unless NUMBA_CACHE_DIR is writable."
 
 

@@ -165,7 +165,8 @@ def plan_candidates(
     externals += (
         against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in _listed(against)]
     )
-    candidates, seen, used, known = [], set(), set(), set()
+    candidates: list[Candidate] = []
+    seen, used, known = set(), set(), set()
     for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], as_list(kernels)):
         model = make(strategy, kernel=kernel, classifier=classifier, solver=solver, cache_mb=cache_mb)
         components = components_of(model)

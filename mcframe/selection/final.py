@@ -49,7 +49,7 @@ def fit_final(
     The choice's notes include any warning of the last fit.
     """
     if candidate.is_external:
-        raise InputError(f"{candidate.strategy} is not a mcframe classifier, so it cannot be made a model.")
+        raise InputError(f"{candidate.strategy} is not an mcframe classifier, so it cannot be made a model.")
     if candidate.skipped:
         raise InputError(candidate.skipped)
     report = progress or (lambda fraction, what: None)

@@ -89,4 +89,4 @@ def _dataset(given: Any, groups: Any, text: Sequence[str], for_a_file: dict[str,
         raise InputError("A file holds its own labels: leave y out, and name their column with target=.")
     if named := [name for name, value in for_a_file.items() if value]:
         raise InputError(f"{named[0]}= is for a file: with rows in memory, give the features as X and the labels as y.")
-    return as_dataset(Dataset.of(*given, text=text) if is_pair else given, groups)
+    return as_dataset(given, groups, text=text)

@@ -51,8 +51,8 @@ class Methods:
             return self, []
         names = ", ".join(dict.fromkeys(one.strategy for one in suited.candidates() if not one.is_external))
         return suited, [
-            f"There is text, which linear machines suit, so the classifier is {_TEXT_CLASSIFIER}, under {names}. "
-            f"For a kernel, say {argument('classifier', 'svm')}."
+            f"Linear machines suit text, so the classifier is {_TEXT_CLASSIFIER}, under {names}. "
+            f"To use a kernel, give {argument('classifier', 'svm')}."
         ]
 
     def _for_text(self) -> "Methods | None":

@@ -15,13 +15,13 @@ from mcframe.selection.candidates import Candidate, takes_kernel_values
 from mcframe.selection.duplicates import with_copies_grouped
 
 
-def as_datasets(given: Any, groups: Any, pair: bool) -> list[Dataset]:
+def as_datasets(given: Any, groups: Any, pair: bool, text: Sequence[str] = ()) -> list[Dataset]:
     """Return the data sets, each under a name of its own."""
     if isinstance(given, Mapping):
-        datasets = [replace(as_dataset(one, groups), name=str(name)) for name, one in given.items()]
+        datasets = [replace(as_dataset(one, groups, text=text), name=str(name)) for name, one in given.items()]
     else:
         several = isinstance(given, list) or (isinstance(given, tuple) and not pair and not _is_pair(given))
-        datasets = [as_dataset(one, groups) for one in (given if several else [given])]
+        datasets = [as_dataset(one, groups, text=text) for one in (given if several else [given])]
     if not datasets:
         raise InputError("There is no data to compare on: give at least one data set.")
     names = [data.name for data in datasets]
@@ -38,19 +38,20 @@ def _is_pair(given: Any) -> bool:
     )
 
 
-def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None) -> Dataset:
+def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None, text: Sequence[str] = ()) -> Dataset:
     """Read or wrap one data set, with its groups. ``like`` is the training set, if this is its test set."""
     if isinstance(given, str | os.PathLike):
-        given, groups = (
-            (read(given, groups=groups), None) if isinstance(groups, str) else (read(given, like=like), groups)
-        )
+        column, groups = (groups, None) if isinstance(groups, str) else (None, groups)
+        given = read(given, groups=column, like=like, text=text)
     elif isinstance(given, tuple) and len(given) == 2:
-        given = Dataset.of(*given, like=like)
+        given = Dataset.of(given[0], given[1], like=like, text=text)
+    elif text and isinstance(given, Dataset):
+        raise InputError("This data set has been read already: give text= to mcframe.read.")
     if not isinstance(given, Dataset):
         raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
     if isinstance(groups, str):
         raise InputError(
-            f"{argument('groups', groups)} names a column of a file: with rows in memory, give one value a row."
+            f"{argument('groups', groups)} names a column of a file: with rows in memory, give one value per row."
         )
     if groups is not None:
         if np.shape(groups) != given.y.shape:

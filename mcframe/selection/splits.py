@@ -180,7 +180,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset
     folds = min(asked, unsplit.most_folds(rows))
     if folds < 2:
         raise InputError(
-            f"{data.name} has too few rows a class, or too few groups, for two folds: add rows or give a test set with "
+            f"{data.name} has too few rows per class, or too few groups, for two folds: add rows, or a test set with "
             f"{argument('test', ...)}."
         )
     if folds < asked:

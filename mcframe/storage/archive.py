@@ -69,9 +69,9 @@ def read_archive(
         top = json.loads(members[_HEADER])
         found, version = top["kind"], top["format"]
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{name} is not a mcframe {kind} file: it has no {_HEADER} that says so.") from None
+        raise InputError(f"{name} is not an mcframe {kind} file: it has no {_HEADER} that says so.") from None
     if found != kind:
-        raise InputError(f"{name} is not a mcframe {kind} file: it holds a {found!r}.")
+        raise InputError(f"{name} is not an mcframe {kind} file: it holds a {found!r}.")
     if type(version) is int and version > newest_version:
         raise InputError(
             f"{name} is in {kind} format {version}, and this mcframe reads up to format {newest_version}: "
@@ -102,7 +102,7 @@ def _content(path: str | os.PathLike[str], kind: str) -> bytes:
     except OSError as error:
         raise InputError(f"The {kind} file {name} cannot be read: {error.strerror}.") from None
     pickled = ": it looks like a pickle, which mcframe never loads" if start.startswith(b"\x80") else ""
-    raise InputError(f"{name} is not a mcframe {kind} file{pickled}.")
+    raise InputError(f"{name} is not an mcframe {kind} file{pickled}.")
 
 
 def _members(content: bytes, name: str, kind: str) -> dict[str, bytes]:
@@ -120,7 +120,7 @@ def _members(content: bytes, name: str, kind: str) -> dict[str, bytes]:
         raise _broken(content, name) from None
     if _is_sealed(content):
         raise _broken(content, name)
-    raise InputError(f"{name} is not a mcframe {kind} file: it is a compressed zip, so unpack it or use the original.")
+    raise InputError(f"{name} is not an mcframe {kind} file: it is a compressed zip, so unpack it or use the original.")
 
 
 def _is_sealed(content: bytes) -> bool:

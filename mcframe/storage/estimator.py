@@ -89,7 +89,10 @@ def read_estimator(record: Any, reader: ComponentReader) -> StoredEstimator:
     status, iterations = field(record, "status", str), field(record, "iterations", int)
     require(status in _STATUSES, "'status' is unknown")
     if (names := field(record, "feature_names", list, type(None))) is not None:
-        require(len(names) == n_features and all(type(n) is str for n in names), "'feature_names' is not one a feature")
+        require(
+            len(names) == n_features and all(type(n) is str for n in names),
+            "'feature_names' does not have one name per feature",
+        )
     support = None if field(record, "support") is None else reader.positions(record, "support")
     if isinstance(strategy, PairwiseStrategy) and {"order_", "machines_"} <= vars(strategy).keys():
         _require_pairs(strategy, present.size)
@@ -122,4 +125,4 @@ def _require_scores(fit: Fit) -> None:
     # A sound model may refuse this particular row, as a kernel that divides by a row's length would.
     with contextlib.suppress(InputError), np.errstate(all="ignore"), thread_budget(1):
         scores = fit.strategy.scores(Batch(row))
-        require(np.shape(scores) == (1, fit.trained_classes.size), "the strategy does not give one score a class")
+        require(np.shape(scores) == (1, fit.trained_classes.size), "the strategy does not give one score per class")

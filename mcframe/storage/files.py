@@ -110,7 +110,7 @@ def _require_ours(estimator: Any, purpose: str) -> None:
     else:
         advice = "Train one of those, or keep this one with joblib.dump"
     raise InputError(
-        f"A {type(estimator).__name__} cannot be {purpose}: that takes a mcframe.Model, or a classifier of "
+        f"A {type(estimator).__name__} cannot be {purpose}: that takes an mcframe.Model, or a classifier of "
         f"mcframe.make, mcframe.SVC or mcframe.NuSVC. {advice}."
     )
 

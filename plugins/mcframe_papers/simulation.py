@@ -128,7 +128,7 @@ def _examples(rng: np.random.Generator) -> list[Example]:
 
 def _agreement_table(cells: Sequence[Simulated], p: float) -> Table:
     return Table.of_rows(
-        f"Expected accuracy (%) at p = {p:g}, with {_TRIALS:,} trials a row",
+        f"Expected accuracy (%) at p = {p:g}, with {_TRIALS:,} trials per row",
         ("classes", *(f"{name.upper()}\n{kind}" for name in FORMULAS for kind in ("formula", "simulated"))),
         [
             (str(n), *(percent(value) for c in cells if c.n_classes == n for value in (c.formula, c.simulated)))

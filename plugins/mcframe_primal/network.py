@@ -36,8 +36,9 @@ class Network(NamedTuple):
     flat: np.ndarray
 
     @classmethod
-    def zeros(cls, n_vectors: int, n_features: int, n_classes: int) -> "Network":
-        """Allocate one."""
+    def zeros(cls, shape: tuple[int, ...], n_classes: int) -> "Network":
+        """Allocate a network whose vectors have this shape."""
+        n_vectors, n_features = shape
         ends = np.cumsum([n_vectors * n_features, n_vectors * n_classes, n_classes, 1])
         flat = np.zeros(ends[-1], np.float32)
         vectors, weights, biases, log_gamma = np.split(flat, ends[:-1])
@@ -103,7 +104,7 @@ class Training:
         network, each_epoch = self.network, -(-rows.size // _BATCH_ROWS)
         usual = max(_FEWEST_STEPS, round(np.clip(_ROWS_SEEN / rows.size, *_EPOCHS)) * each_epoch)
         planned = end = usual if epochs is None else epochs * each_epoch
-        gradient, rates = (Network.zeros(*network.vectors.shape, network.biases.size) for _ in range(2))
+        gradient, rates = (Network.zeros(network.vectors.shape, network.biases.size) for _ in range(2))
         moments, noise = np.zeros((2, network.flat.size), np.float32), self._set_rates(rates, rows)
         best, least_loss, stale, level, step = (-1.0, network.flat.copy()), np.inf, 0, 1.0, 0
         while step < end:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from mcframe_primal.network import Network, Training
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.05, 10_000, 20
 #: The most numbers in the vectors, which are dense whatever the rows are.
 _MOST_CELLS = 2**25
+#: Beyond this many kernel widths from the centre, single precision loses the distances between rows.
+_FARTHEST = 2000
 
 
 class RBFNetwork(mcframe.MulticlassStrategy):
@@ -56,10 +59,17 @@ class RBFNetwork(mcframe.MulticlassStrategy):
         vectors = class_centres(X, workspace.weights, counts, class_starts, rng)
         centre, unit = np.median(vectors, axis=0), math.sqrt((kernel.formula() or ("", {}))[1]["gamma"])
 
-        def in_units(rows: np.ndarray) -> np.ndarray:
-            return ((rows - centre) * unit).clip(-1e6, 1e6).astype(np.float32)  # A wild cell must not overflow.
+        if np.quantile(np.linalg.norm((vectors - centre).clip(-1e100, 1e100), axis=1), 0.95) * unit > _FARTHEST:
+            warnings.warn(
+                "Some rows lie so far from the others that rbf-network, which trains in single precision, may not "
+                "learn them: use robust scaling, or the classifier reduced-svm.",
+                stacklevel=1,
+            )
 
-        network = Network.zeros(*vectors.shape, n)
+        def in_units(rows: np.ndarray) -> np.ndarray:
+            return ((rows - centre) * unit).clip(-1e6, 1e6).astype(np.float32)  # An outlier must not overflow.
+
+        network = Network.zeros(vectors.shape, n)
         network.vectors[:], network.weights[:] = in_units(vectors), np.eye(n).repeat(counts, axis=0) - 1 / n
         training = Training(network, lambda rows: in_units(dense(X[rows])), workspace.labels, workspace.weights, rng)
         steps = training.run(*_split(class_starts, rng), self.epochs and int(self.epochs))

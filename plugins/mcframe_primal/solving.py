@@ -87,7 +87,8 @@ class _Run:
         if self.start.weights is None and not self.problems.is_hinge and starts.size * self.width**2 <= _MOST_CELLS:
             spans, costs = list(itertools.pairwise(starts.tolist())), self.problems.costs
             each = mcframe.parallel_map if self.X.shape[0] * self.width**2 > 1e6 else map
-            self.by_class = np.array(list(each(lambda own: newton.class_moments(rows, costs, *own, self.width), spans)))
+            moments = each(lambda span: newton.class_moments(rows, costs, span[0], span[1], self.width), spans)
+            self.by_class = np.array(list(moments))
 
     def by_newton(self, tasks: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Solve some tasks, from these weights or from the warm start, and return their weights."""
@@ -119,6 +120,7 @@ class _Run:
         while left.size:
             mcframe.raise_if_cancelled()
             own, part = tasks[left], np.empty((left.size, self.width))
+            assert self.start.alpha is not None
             arrays = self.rows, self.lengths, self.problems, own, self.alpha_starts, self.start.alpha
             visits = np.minimum(turn, self.visits_left)
             coordinate_descent.descend_each(*arrays, visits, part, self.iterations, self.converged)

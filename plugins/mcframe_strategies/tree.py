@@ -23,7 +23,9 @@ class Tree(mcframe.MulticlassStrategy):
             sides[-1][group] = np.where(is_first, 1, -1)
             groups += [half for half in (group[is_first], group[~is_first]) if half.size > 1]
         self.sides_ = np.array(sides)
-        self.machines_ = workspace.train([(np.flatnonzero(row > 0), np.flatnonzero(row < 0)) for row in self.sides_])
+        self.machines_ = workspace.train(
+            [(np.flatnonzero(row > 0).tolist(), np.flatnonzero(row < 0).tolist()) for row in self.sides_]
+        )
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
         """A class loses a point or two at the machine that leaves its group behind, and one at each later machine."""
@@ -47,14 +49,21 @@ def _products_of_means(workspace: mcframe.Workspace) -> np.ndarray:
     """Return the dot products of the classes' means: in the kernel's space, or without a kernel in that of the rows."""
     labels = workspace.labels
     rows = np.flatnonzero((np.arange(labels.size) - labels.searchsorted(labels)) % (1 + labels.size // _MOST_ROWS) == 0)
-    labels, weights = labels[rows], workspace.weights[rows]
-    averaging = sparse.csr_array((weights / np.bincount(labels, weights)[labels], (labels, np.arange(rows.size))))
     try:
         gram = workspace.gram
     except mcframe.UnsupportedError:
-        means = averaging @ workspace.X[rows]
+        X = sparse.csr_array(X) if sparse.issparse(X := workspace.X[rows]) else X
+        means = _averaging(labels[rows], workspace.weights[rows], (X * X).sum(axis=1)) @ X
         return (means @ means.T).toarray() if sparse.issparse(means) else means @ means.T
+    averaging = _averaging(labels[rows], workspace.weights[rows], gram.diagonal()[rows])
     return averaging @ gram.multiply(rows, averaging.T.toarray(), rows)
+
+
+def _averaging(labels: np.ndarray, weights: np.ndarray, squared_norms: np.ndarray) -> sparse.csr_array:
+    """Return the matrix that takes each class's weighted mean. An extreme outlier is weighted down."""
+    usual = 100 * np.median(np.abs(squared_norms)) or 1.0
+    weights = weights * usual / np.maximum(squared_norms, usual)
+    return sparse.csr_array((weights / np.bincount(labels, weights)[labels], (labels, np.arange(labels.size))))
 
 
 def _halves(products: np.ndarray) -> np.ndarray:

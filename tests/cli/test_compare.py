@@ -42,6 +42,8 @@ def test_json_is_what_python_gives_with_the_same_arguments(cli):
     options = {"folds": 3, "repeats": 2, "seed": 4, "scale": "minmax", "metric": "mcc", "margin": 0.05, "sample": 90}
     params = {"C": [10], "gamma": [0.25]}
     expected = mcframe.compare("wine", strategies=["max-wins", "adag"], params=params, **options).to_dict()
+    for own in found, expected:  # The advice on saving is a command in one, and Python in the other.
+        assert all(part["recommendation"].pop("command") for part in (own, own["datasets"][0]))
     for key in ("schema", "comparisons", "recommendation", "datasets", "settings"):
         assert found[key] == expected[key]
     assert found["command"].startswith("mcframe compare wine -s max-wins,adag")

@@ -179,7 +179,7 @@ def test_the_baseline_answers_with_the_commonest_training_class():
         ({"margin": -1}, "margin must be"),
         ({"margin": 2}, "give 0.02"),
         ({"metric": "acuracy"}, "did you mean 'accuracy'"),
-        ({"scale": "robust"}, "Unknown scale"),
+        ({"scale": "quantile"}, "Unknown scale"),
         ({"groups": [1, 2]}, "one value for each"),
         ({"groups": np.r_[np.nan, np.arange(149)]}, "missing values"),
         ({"groups": np.zeros(150)}, "too few groups"),

@@ -1,15 +1,16 @@
-"""The recommendation is the cheapest sound candidate that is not worse than the best."""
+"""The recommendation: by default by score, or else the cheapest sound candidate that is not worse than the best."""
 
 import itertools
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import recommend, recommend_across
 from mcframe.comparison.judging.significance import corrected_t
 from mcframe.comparison.judging.verdicts import judge_family
-from mcframe.comparison.records import Baseline, Row
+from mcframe.comparison.records import Baseline, Row, Settings
 
 
 def row(name, score, values=None, machines=None, seconds=1.0, **fields):
@@ -24,15 +25,58 @@ def pairs_of(rows):
     return judge_family(rows[0].dataset, tests)
 
 
+BY_COST = Settings("accuracy", 0.01, "standard", 1, 3, None, 0, "svm", "smo", {}, {}, prefer="cost")
+
+
 def choice(*rows, baseline=None):
-    return recommend(rows, pairs_of(rows), baseline, "accuracy", 0.01)
+    return recommend(rows, pairs_of(rows), baseline, BY_COST)
+
+
+def by_score(*rows):
+    """Any gap within the margin counts as shown to be equivalent."""
+    pairs = [replace(pair, verdict="equivalent") if abs(pair.difference) < 0.01 else pair for pair in pairs_of(rows)]
+    return recommend(rows, pairs, None, replace(BY_COST, prefer="score"))
+
+
+def test_by_default_a_cheaper_count_does_not_outweigh_the_score():
+    assert by_score(row("best", 0.9, 100, 9), row("few", 0.895, 5, 1)).name == "best"
+
+
+def test_a_practical_tie_goes_to_probabilities_and_then_to_no_order():
+    dag, plain = row("dag", 0.9, needs_order=True), row("plain", 0.8995)
+    sure = row("sure", 0.899, offers_probabilities=True)
+    assert by_score(dag, plain).name == "plain"
+    assert by_score(dag, plain, sure).reason == (
+        "It is practically tied with the best scorer, dag: 0.1 points behind. "
+        "It can give probabilities and needs no order of the classes."
+    )
+    assert by_score(dag, replace(sure, score=0.896)).name == "dag"
+
+
+@pytest.mark.parametrize(
+    ("score", "timings", "rival_timings", "expected"),
+    [
+        (0.897, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "quick"),
+        (0.88, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "best"),  # It is not equivalent.
+        (0.897, [0.22, 0.22, 0.22], [0.3, 0.31, 0.3], "best"),  # It is not fast enough.
+        (0.897, [0.1], [0.3], "best"),  # One timing shows nothing.
+        (0.897, [0.1, 0.1, 0.1], [0.9, 0.9, 0.11], "best"),  # The rival was only disturbed.
+        (0.897, [1e-5] * 3, [9e-5] * 3, "best"),  # Such times are noise.
+    ],
+)
+def test_a_faster_candidate_wins_only_if_it_is_equivalent_and_every_timing_agrees(
+    score, timings, rival_timings, expected
+):
+    found = by_score(row("best", 0.9, predict_timings=rival_timings), row("quick", score, predict_timings=timings))
+    assert found.name == expected
+    assert ("3.0 times faster than best" in found.reason) == (expected == "quick")
 
 
 def test_kernel_values_decide_and_then_machines():
     assert choice(row("best", 0.9, 100, 1), row("few", 0.898, 50, 9), row("bad", 0.5, 1, 1)).name == "few"
     found = choice(row("best", 0.9, 50, 9, seconds=0.1), row("lean", 0.898, 50, 3))
     assert found.name == "lean"
-    assert "3 machines a row, against 9 for best" in found.reason
+    assert "3 machines per row, against 9 for best" in found.reason
 
 
 def test_measured_time_decides_against_an_external_classifier():
@@ -53,7 +97,7 @@ def test_a_candidate_that_is_not_sound_is_neither_recommended_nor_the_yardstick(
 def test_a_large_gap_is_not_recommended_for_want_of_a_verdict():
     best, cheap = row("best", 0.9, 100, 3), row("cheap", 0.8, 1, 1)
     unsettled = [replace(pair, verdict="cannot tell", p_value=0.1) for pair in pairs_of([best, cheap])]
-    found = recommend([best, cheap], unsettled, None, "accuracy", 0.01)
+    found = recommend([best, cheap], unsettled, None, BY_COST)
     assert found.name == "best"
     assert "cheap is cheaper, but" in found.reason
 
@@ -86,4 +130,5 @@ def test_few_data_sets_do_not_hide_a_loss_on_one_of_them():
         for dataset, own in scores.items()
     ]
     ranking = rank("abc", np.array(list(scores.values())), 0.01)
-    assert recommend_across(sets[0] + sets[1], pairs_of(sets[0]) + pairs_of(sets[1]), ranking).name == "b"
+    judged = sets[0] + sets[1], pairs_of(sets[0]) + pairs_of(sets[1]), ranking
+    assert [recommend_across(*judged, prefer).name for prefer in ("cost", "score")] == ["b", "a"]

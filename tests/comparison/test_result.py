@@ -11,6 +11,7 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
+from mcframe.comparison.rendering import formats
 from mcframe.comparison.running.scheduler import execute
 from mcframe.runtime.progress import Forecast
 
@@ -72,7 +73,7 @@ def test_a_result_loads_back_from_its_json(result, tmp_path):
     loaded = mcframe.Result.load(tmp_path / "result.json")
     assert loaded == result
     assert json.loads(result.render("json")) == result.to_dict()
-    assert loaded.render("html") == result.render("html")
+    assert loaded.render("html") == formats.as_page(result)  # All but the explanations, which need the data.
     with pytest.raises(mcframe.InputError, match="run the comparison again"):
         loaded.predictions()
 

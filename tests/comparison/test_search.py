@@ -136,7 +136,11 @@ def test_classes_and_instances_from_a_notebook_take_part():
 
 def test_a_scikit_learn_binary_classifier_needs_no_kernel():
     result = mcframe.compare(
-        **HALVES, strategies=["max-wins", "ddag"], classifier=LogisticRegression(), kernels=["rbf", "poly"]
+        **HALVES,
+        strategies=["max-wins", "ddag"],
+        classifier=LogisticRegression(),
+        kernels=["rbf", "poly"],
+        prefer="cost",
     )
     assert [(row.kernel, row.kernel_values_per_row, row.machines_per_row) for row in result.results] == [
         (None, None, 3),

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 import mcframe
 from mcframe_kernels import RBF
-from oracles import DENSITY, MARGIN, STRATEGIES, kernel_matrix, quadratic_term, violation
+from oracles import CHOSEN_SIZE, DENSITY, EXACT, JOINT, MARGIN, STRATEGIES, kernel_matrix, quadratic_term, violation
 
 rng = np.random.default_rng(0)
 y = np.repeat([0, 1, 2], 10)
@@ -24,12 +24,12 @@ X = np.array([[0, 0], [4, 0], [0, 4]])[y] + rng.normal(size=(30, 2))
 mixed = np.arange(30) % 3
 P, t = np.array([[2, 0], [2, 3], [-1, 1.7], [-3.6, 0.2], [-1, -1.7], [1.6, -3.2]]), np.repeat([0, 1, 2], 2)
 NEW = rng.normal(1.5, 2.5, size=(100, 2))
-BY_SVM = [name for name in MARGIN if name != "crammer-singer"]
+BY_SVM = [name for name in MARGIN if name not in JOINT]
 
 
 def over(strategies):
     """Each strategy with each solver that it can use."""
-    solved = [name for name in strategies if name not in ("parzen", "crammer-singer")]
+    solved = [name for name in strategies if name not in ("parzen", *JOINT, *CHOSEN_SIZE)]
     return pytest.mark.parametrize(
         ("strategy", "solver"), [*itertools.product(strategies, ["smo"]), *itertools.product(solved, ["cvxopt"])]
     )
@@ -53,7 +53,7 @@ def test_predict_is_the_arg_max_of_the_scores_in_a_tie(strategy, solver):
 
 
 @over(STRATEGIES)
-def test_one_row_a_class(strategy, solver):
+def test_one_row_per_class(strategy, solver):
     models = [mcframe.make(strategy, solver=solver)]
     if strategy in ("max-wins", "one-vs-rest", "ecoc", "crammer-singer"):
         models.append(mcframe.make(strategy, solver=solver, probability=True))
@@ -104,7 +104,7 @@ def test_a_problem_on_which_libsvm_crawls_is_solved(rows, kernel, options, C):
         SVC(kernel=kernel, C=C, coef0=1, max_iter=1_000_000, **options).fit(rows, groups)
 
 
-@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name != "parzen"])
+@pytest.mark.parametrize("strategy", [name for name in EXACT if name != "parzen"])
 def test_max_iter_is_a_limit_and_is_reported(strategy):
     with pytest.warns(ConvergenceWarning, match="not converged after 3 iterations"):
         assert mcframe.make(strategy, max_iter=3).fit(X, mixed).status_ == "not converged"
@@ -167,7 +167,8 @@ def test_rows_of_no_weight_are_absent(strategy, solver, kept):
     without.fit(X[kept], y[kept])
     assert (model.predict(NEW) == without.predict(NEW)).all()
     assert (model.classes_[model.decision_function(NEW).argmax(axis=1)] == without.predict(NEW)).all()
-    assert model.support_.tolist() == np.flatnonzero(kept)[without.support_].tolist()
+    if strategy != "rbf-network":  # Its vectors are not training rows.
+        assert model.support_.tolist() == np.flatnonzero(kept)[without.support_].tolist()
     with pytest.raises(mcframe.InputError, match="negative"):
         model.fit(X, y, kept - 0.5)
 
@@ -196,6 +197,10 @@ def test_wide_sparse_rows_are_never_made_dense(strategy):
     labels = np.arange(600) % 3
     cells = np.repeat(np.arange(600), 2), np.column_stack([labels, 3 + np.arange(600) * 300]).ravel()
     rows = sparse.csr_array((np.ones(1200), cells), shape=(600, 200_000))  # 960 MB if dense.
+    if strategy == "rbf-network":
+        with pytest.raises(mcframe.UnsupportedError, match="200,000 features are too many: use linear-svm"):
+            mcframe.make(strategy).fit(rows, labels)
+        return
     mcframe.make(strategy).fit(rows, labels).predict(rows)  # Compiling is not counted.
     tracemalloc.start()
     try:
@@ -226,9 +231,11 @@ def test_a_precomputed_kernel_and_its_shape(strategy, solver):
 def test_a_constant_column_is_harmless(strategy):
     expected = mcframe.make(strategy, gamma=0.3).fit(X, y).decision_function(NEW)
     rows, new = (np.column_stack([part, np.full(len(part), 7e6)]) for part in (X, NEW))
-    np.testing.assert_allclose(
-        mcframe.make(strategy, gamma=0.3).fit(rows, y).decision_function(new), expected, atol=1e-6
-    )
+    found = mcframe.make(strategy, gamma=0.3).fit(rows, y).decision_function(new)
+    if strategy == "rbf-network":  # Another column changes the noise that it draws.
+        assert np.mean(found.argmax(axis=1) == expected.argmax(axis=1)) >= 0.95
+    else:
+        np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -249,6 +256,9 @@ def test_blas_has_one_thread_inside_the_budget_and_its_own_again_after(strategy)
         def compiled_profile(self):
             seen.update(blas_threads())
             return super().compiled_profile()
+
+        def formula(self):
+            return "rbf", {"gamma": self.gamma}
 
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = blas_threads()

@@ -17,7 +17,7 @@ import mcframe
 from mcframe.engine.prediction.routes import routes_of
 from mcframe_cvxopt import CVXOPT
 from mcframe_smo import SMO
-from oracles import DENSITY, MARGIN, STRATEGIES, kernel_matrix, quadratic_term, violation
+from oracles import CHOSEN_SIZE, DENSITY, EXACT, JOINT, MARGIN, kernel_matrix, quadratic_term, violation
 
 CASES = range(int(os.environ.get("MCFRAME_TEST_CASES", 60)))
 TOL = 1e-3
@@ -54,7 +54,7 @@ def awkward_rows(rng, n_rows, n_classes):
 
 def draw(seed):
     rng = np.random.default_rng(seed)
-    strategy, n_rows = STRATEGIES[seed % len(STRATEGIES)], int(rng.choice([20, 60, 150, 300]) * rng.uniform(1, 1.5))
+    strategy, n_rows = EXACT[seed % len(EXACT)], int(rng.choice([20, 60, 150, 300]) * rng.uniform(1, 1.5))
     X, y, thin, spread = awkward_rows(rng, n_rows + 70, int(rng.integers(2, 5)))
     kernel = "rbf" if strategy in DENSITY else str(rng.choice(["rbf", "rbf", "rbf", "linear", "poly", "tanh"]))
     gamma = 10 ** rng.uniform(-1, 12 if kernel == "rbf" and rng.random() < 0.15 else 1) / spread
@@ -91,12 +91,13 @@ def exact_matrix(model, kernel, options, X):
     return kernel_matrix(kernel, rows, rows, **options)
 
 
-def joint_violation(model, K, y, C):
+def joint_violation(model, K, y, C, has_many_slacks):
     machines, own = model.strategy_.machines_, y[:, None] == np.arange(y.max() + 1)
     alpha = np.zeros(own.shape)
     alpha[machines.support] = machines.coefficients.toarray().T
     slope = K @ alpha - own
-    return (slope.max(axis=1) - np.where(alpha < own * C, slope, np.inf).min(axis=1)).max()
+    can_rise, can_fall = (own | (alpha < 0), alpha > -C) if has_many_slacks else (alpha < own * C, True)
+    return (np.where(can_fall, slope, -np.inf).max(axis=1) - np.where(can_rise, slope, np.inf).min(axis=1)).max()
 
 
 @pytest.mark.parametrize("seed", CASES)
@@ -113,8 +114,8 @@ def test_a_status_is_true_and_a_row_is_predicted_as_it_is_alone(seed):
             assert violation(Q, problem.groups, problem.upper, solution.alpha) <= TOL
         else:
             assert model.status_ == "not converged"
-    if strategy == "crammer-singer" and model.status_ != "not converged":
-        assert joint_violation(model, K, y, bound["C"]) <= TOL
+    if strategy in JOINT and model.status_ != "not converged":
+        assert joint_violation(model, K, y, bound["C"], strategy == "weston-watkins") <= TOL
     if kernel == "rbf":  # Its values are at most 1, so nothing excuses a failure.
         assert model.status_ != "not converged"
     alone = np.concatenate([model.predict(form(row[None])) for row in new])
@@ -141,7 +142,7 @@ def test_decision_values_lie_within_their_bounds_of_the_exact_ones(seed):
         np.testing.assert_allclose(routes[np.float64].decisions(rows), exact.astype(float), rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", EXACT)
 @pytest.mark.parametrize("width", [4, 100, 1000])
 @pytest.mark.parametrize("code", [999_999_999, -1e15, 1e200])
 def test_a_missing_value_code_acts_as_any_value_that_is_far_away(strategy, width, code):
@@ -154,6 +155,15 @@ def test_a_missing_value_code_acts_as_any_value_that_is_far_away(strategy, width
     np.testing.assert_array_equal(model.predict(form(X)), expected.predict(form(near)))
     if strategy == "max-wins":
         assert model.score(form(X), y) == SVC(gamma=0.5).fit(near, y).score(near, y) == pytest.approx(0.987, abs=1e-3)
+
+
+@pytest.mark.parametrize("strategy", CHOSEN_SIZE)
+@pytest.mark.parametrize("code", [999_999_999, -1e15, 1e200])
+def test_a_missing_value_code_does_a_model_of_chosen_size_no_harm_on_the_other_rows(strategy, code, recwarn):
+    X, y = load_iris(return_X_y=True)
+    X[::10, 0], is_clean = code, np.arange(150) % 10 > 0
+    assert mcframe.make(strategy, gamma=0.5).fit(X, y).score(X[is_clean], y[is_clean]) > 0.93
+    assert any("single precision" in str(warning.message) for warning in recwarn) == (strategy == "rbf-network")
 
 
 def overlapping(seed=0):

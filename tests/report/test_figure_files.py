@@ -49,7 +49,7 @@ def texts(path):
 
 
 def test_each_figure_has_both_files_under_a_safe_name_of_its_own(folder):
-    kinds = ["scores", "cost", "recall", "confusion-adag", "confusion-5-10", "search-adag"]
+    kinds = ["scores", "cost", "recall", "confusion-adag", "confusion-5-10", "search-adag", "importance"]
     stems = ["ranks", *(f"{data}-{kind}" for data in ("a-b", "A-B-2") for kind in kinds)]
     assert {path.name for path in folder.iterdir()} == {f"{stem}.{end}" for stem in stems for end in ("svg", "pdf")}
     for path in folder.glob("*.pdf"):
@@ -74,7 +74,7 @@ def test_a_pdf_shows_names_as_written_and_a_letter_that_no_font_has_by_its_code_
 
 def test_a_loaded_result_gives_the_same_files_and_other_files_stay(small, tmp_path):
     (tmp_path / "mine.pdf").write_text("mine")
-    first = {path: path.read_bytes() for path in small.write_figures(tmp_path)}
+    first = {path: path.read_bytes() for path in small.write_figures(tmp_path) if "importance" not in path.name}
     loaded = mcframe.Result.from_dict(small.to_dict())
     assert {path: path.read_bytes() for path in loaded.write_figures(tmp_path)} == first
     assert (tmp_path / "mine.pdf").read_text() == "mine"
@@ -114,8 +114,8 @@ def test_the_command_writes_the_figures_unless_it_was_interrupted(small, tmp_pat
     outputs.deliver(replace(small, interrupted=True))
     assert not list(tmp_path.iterdir())
     assert outputs.deliver(small)
-    assert len(list((tmp_path / "figures").iterdir())) == 8
-    assert "4 figures are in" in capsys.readouterr().err
+    assert len(list((tmp_path / "figures").iterdir())) == 10
+    assert "5 figures are in" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

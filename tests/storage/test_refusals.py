@@ -133,7 +133,7 @@ def at(header, place):
         ("adag", ("estimator", "classes", "array"), lambda a: a[::-1], "sorted"),
         ("sparse", (*MACHINES, "vectors", "indices"), lambda a: a + 302, "'indices' is out of range"),
         ("precomputed", (*MACHINES, "rows"), lambda a: a + 20, "'rows' is out of range"),
-        ("ecoc", (*STATE, "code_", "array"), lambda a: a[:-1], "one score a class"),
+        ("ecoc", (*STATE, "code_", "array"), lambda a: a[:-1], "one score per class"),
         ("max-wins-probability", (*STATE, "sigmoids_", "array"), lambda a: a[:, :2], "broadcast"),
         ("columns", ("columns", "encoding", "numeric"), lambda a: a + 9, "'numeric' is out of range"),
         ("columns", ("columns", "encoding", "fill"), lambda a: a[:1], "'fill' has shape"),

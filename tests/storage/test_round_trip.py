@@ -72,7 +72,7 @@ def test_a_loaded_estimator_is_the_one_that_was_saved(path, name):
         model.iterations_,
         model.cost(rows),
     )
-    assert loaded.support_.tolist() == model.support_.tolist()
+    assert np.array_equal(*(getattr(own, "support_", ()) for own in (loaded, model)))
     assert answers(clone(loaded).fit(samples.rows_for(name, X), y), rows) == answers(model, rows)
     mcframe.save(loaded, path)
     assert path.read_bytes() == written

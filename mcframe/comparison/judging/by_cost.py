@@ -78,7 +78,7 @@ def _standing(pair: Comparison, metric: str, margin: float) -> str:
     assert pair.interval
     gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
     return (
-        f"This data cannot tell it from the best scorer, {pair.b}: it is {gap}, "
+        f"On this data it cannot be told apart from the best scorer, {pair.b}: it is {gap}, "
         f"and the true gap could be {amount(metric, abs(pair.interval[0]))}"
         f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
     )

@@ -34,14 +34,17 @@ def recommend(
     others = [row for row in rows if row.status == "ok" and row is not best]
     pairs = {row.name: versus(comparisons, row.dataset, row.name, best.name) for row in others}
     if not others:
-        chosen, reason = best, "It is the only candidate" + (" that ran soundly." if len(rows) > 1 else ".")
+        chosen, reason = (
+            best,
+            "It is the only candidate" + (" that finished without a fault." if len(rows) > 1 else "."),
+        )
     elif settings.prefer == "cost":
         chosen, reason = by_cost(best, others, pairs, settings.metric, settings.margin)
     else:
         sound = [row for row in rows if row.status == "ok"]
         chosen, reason = _by_score(best, sound, pairs, settings.metric, settings.margin)
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
-        reason += " But it is not shown to beat always answering with the commonest class."
+        reason += " However, it is not shown to be better than always predicting the commonest class."
     return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
 
 

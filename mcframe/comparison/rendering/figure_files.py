@@ -1,5 +1,6 @@
 """Every figure of the report, as an SVG and a PDF file."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,12 +31,13 @@ def write_figures(
     """Write the figures, and return their paths. No file is touched until all are drawn."""
     require_folder(folder)
     drawn = [("ranks", _files(ranks_figure(result.ranking)))] if result.ranking else []
-    for data, stem in zip(result.datasets, file_stems(data.name for data in result.datasets), strict=True):
-        drawn += [(f"{stem}-{kind}", files) for kind, files in _dataset_figures(result, data)]
-    for explained, stem in zip(explanations, file_stems(data.name for data in result.datasets), strict=False):
-        if explained and explained.importances:
+    names = file_stems(data.name for data in result.datasets)
+    for data, stem, explained in itertools.zip_longest(result.datasets, names, explanations):
+        own = list(_dataset_figures(result, data))
+        if own and explained and explained.importances:
             figure = importance_figure(explained.importances, tables.Units(result.settings.metric))
-            drawn.append((f"{stem}-importance", _files(figure)))
+            own.append(("importance", _files(figure)))
+        drawn += [(f"{stem}-{kind}", files) for kind, files in own]
     if not drawn:
         raise InputError("No candidate has a score, so there is no figure to draw: see each one's cause in the result.")
     stems = file_stems((stem for stem, _ in drawn), most_bytes=200)

@@ -115,7 +115,7 @@ def headline(recommendation: Recommendation | None) -> str:
 
 def reason(recommendation: Recommendation | None) -> str:
     """Give the reason for the recommendation, or for there being none."""
-    return recommendation.reason if recommendation else "No candidate ran soundly to the end."
+    return recommendation.reason if recommendation else "No candidate finished without a fault."
 
 
 def causes(rows: Sequence[Row]) -> list[str]:

@@ -24,7 +24,8 @@ def kept_codes(X: Rows, column: int) -> Array:
 
 def indicators(X: Rows, columns: Array, codes: Array, as_sparse: bool) -> Rows:
     """Return a 0/1 column for each source column and code."""
-    rows, marked = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    rows: list[Array] = [np.empty(0, np.int32)]
+    marked: list[Array] = [np.empty(0, np.int32)]
     for column in dict.fromkeys(columns.tolist()):
         (own,), given = np.nonzero(columns == column), _codes(X, column)
         own = own[codes[own].argsort()]

@@ -61,10 +61,10 @@ class Axis:
 def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
     """Build the candidate's grid for these training rows. The kernel's axes come first, and so change least often."""
     components = components_of(candidate.build(candidate.first_params))
-    context = SearchContext(X, narrow=components.strategy.narrow_kernel)
     axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
-    for kind in components.in_use:
-        component = getattr(components, kind)
+    for kind in sorted(components.in_use, key=lambda kind: kind == "strategy"):
+        component, is_searching = getattr(components, kind), any(not axis.listed for axis in axes)
+        context = SearchContext(X, components.strategy.narrow_kernel, is_searching)
         # A parameter that was set on an instance is fixed too.
         fixed = changed_params(component)
         shown = {f"{kind}__{name}": value for name, value in fixed.items() if isinstance(value, str | numbers.Real)}

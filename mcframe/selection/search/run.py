@@ -39,7 +39,7 @@ def search(
     scaling = []
     if evaluation.scale == "auto" and candidates[0].takes_numbers:
         evaluation = replace(evaluation, scale=dataset.scale_for(rows, "auto"))
-        scaling = [f"Scaling auto chose {evaluation.scale}."]
+        scaling = [f"Automatic scaling chose {evaluation.scale}."]
     # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
     grids = grids_of(candidates, dataset, rows, evaluation.scale)
@@ -112,7 +112,8 @@ def _shared_paths(wanted: Mapping[Race, list[Point]]) -> list[list[tuple[Race, P
     for race, own in sorted(steps.items(), key=lambda item: -len(item[1])):
         path = next((path for path in paths if list(path)[: len(own)] == own), None)
         if path is None:
-            paths.append(path := {step: [] for step in own})
+            path = {step: [] for step in own}
+            paths.append(path)
         for point in wanted[race]:
             path[point[: race.n_training]].append((race, point))
     return [[entry for entries in path.values() for entry in entries] for path in paths if path]

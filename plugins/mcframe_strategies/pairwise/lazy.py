@@ -13,6 +13,6 @@ class LazyPairwiseStrategy(OptionalProbabilities, mcframe.PairwiseStrategy):
         super().validate()
         if self.probability:
             raise mcframe.UnsupportedError(
-                f"{type(self).__name__} gives no probabilities, since coupling needs every pair and it plays few: "
+                f"{type(self).__name__} gives no probabilities, since those need the machine of every pair: "
                 "use max-wins."
             )

@@ -93,7 +93,7 @@ def _by_subsets(costs: np.ndarray, fields: np.ndarray, moves: np.ndarray, starts
         for place in range(0, size, 2):
             pair = choice[left]
             out[row, place], out[row, place + 1] = fields[row, moves[pair, 0]], fields[row, moves[pair, 1]]
-            left = np.int64(moves[pair, 2])
+            left = int(moves[pair, 2])
     return out
 
 

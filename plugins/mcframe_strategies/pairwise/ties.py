@@ -25,8 +25,9 @@ class TieRule(mcframe.MulticlassStrategy):
             raise mcframe.InputError(f"ties must be one of {', '.join(_RULES)}, not {self.ties!r}.")
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, list[str]]:
-        # "first" ignores the margins, and is there for those who need LIBSVM's answers.
-        return {} if self.probability or "ties" not in self.get_params() else {"ties": ["margin", "lost"]}
+        # The choice costs no training only where a search runs anyway. "first" is there to match LIBSVM.
+        is_free = context.is_searching and not self.probability and "ties" in self.get_params()
+        return {"ties": ["margin", "lost"]} if is_free else {}
 
     @property
     def most_counted(self) -> float:

@@ -65,11 +65,11 @@ class Crashes(DDAG):
 
 
 def untimed(row):
-    return replace(row, fit_seconds=None, predict_seconds=None)
+    return replace(row, fit_seconds=None, predict_seconds=None, predict_timings=[])
 
 
 def assert_same_alone(strategies, **options):
-    """Gives the result of the run in company."""
+    """Gives the result of the run with them all."""
     together = mcframe.compare(strategies=strategies, **options)
     for strategy, row in zip(strategies, together.results, strict=True):
         assert untimed(row) == untimed(mcframe.compare(strategies=strategy, **options).results[0])
@@ -92,14 +92,14 @@ def test_a_search_is_not_warm_started_from_settings_that_only_its_company_tries(
     assert_same_alone(["adag", Guesses], X="vehicle", folds=2, params={"tol": 0.5})
 
 
-def test_a_bootstrap_interval_is_the_same_in_company():
+def test_a_bootstrap_interval_is_the_same_beside_others():
     # Its rare classes make the bootstrap's interval wider than Wilson's, which would otherwise hide it.
     glass = mcframe.read("glass")
     halves = {"X": glass.X[::2], "y": glass.y[::2], "test": (glass.X[1::2], glass.y[1::2])}
     assert_same_alone(["adag", "parzen"], **halves, params={"gamma": 0.5}, metric="macro-f1")
 
 
-def test_a_study_of_orders_gives_a_rule_the_same_scores_in_company():
+def test_a_study_of_orders_gives_a_rule_the_same_scores_beside_others():
     def scores(*strategies):
         study = mcframe.orders(**HALVES, strategies=strategies, params={"C": 10, "gamma": 0.1})
         return [row.scores.tolist() for row in study.results]
@@ -108,7 +108,7 @@ def test_a_study_of_orders_gives_a_rule_the_same_scores_in_company():
     assert scores(Reweighs) != scores(ADAG)
 
 
-def test_a_panel_of_a_plot_is_the_same_in_company():
+def test_a_panel_of_a_plot_is_the_same_beside_others():
     def title(*strategies):
         return mcframe.plot(X, y, strategies=strategies, params=GRID).axes[0].get_title()
 
