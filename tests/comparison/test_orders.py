@@ -156,7 +156,7 @@ def test_two_classes_another_classifier_and_a_hard_margin():
 
 def test_searched_strategies_meet_on_the_same_machines():
     study = mcframe.orders(*noise(rows=60), kernels=["rbf", "linear"], params={"C": [1, 100]}, folds=2)
-    chosen = [[(own["C"], own["gamma"]) for own in row.params] for row in study.results]
+    chosen = [[(own["C"], own.get("gamma")) for own in row.params] for row in study.results]
     assert chosen[0] == chosen[1] == chosen[2]
     assert [pair.kernel for pair in study.comparisons] == ["rbf"] * 3 + ["linear"] * 3
 
