@@ -1,4 +1,4 @@
-"""docs/plugins.md quotes the example as it is, and names all that an author can use."""
+"""The pages on plugins quote their sources as they are, and the reference names all that an author can use."""
 
 import dataclasses
 import inspect
@@ -7,14 +7,18 @@ import re
 import pytest
 
 import mcframe
+import mcframe.calibration
 import mcframe.testing
 from installing import EXAMPLE, ROOT
+from mcframe.registry.scaffold import write_plugin
 from mcframe.testing.kit import RULES
 
-GUIDE = (ROOT / "docs" / "plugins.md").read_text("utf-8")
+TUTORIAL, REFERENCE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("plugins.md", "plugin-reference.md"))
 #: A link to a file of the example, and the block that follows it.
-QUOTES = dict(re.findall(r"\(\.\./plugins/example/(\S+)\):\n\n(?:<!--.*?-->\n)?```\w+\n(.*?)```", GUIDE, re.DOTALL))
-IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", GUIDE, re.DOTALL))))
+QUOTES = re.findall(
+    r"\(\.\./plugins/example/(\S+)\):\n\n(?:<!--.*?-->\n)?```\w+\n(.*?)```", TUTORIAL + REFERENCE, re.DOTALL
+)
+IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", REFERENCE, re.DOTALL))))
 CLASSES = """Kernel DistanceKernel DotKernel Solver BinaryClassifier MulticlassStrategy PairwiseStrategy
 Workspace Batch Matches Gram DualProblem BinaryTask Solution Expansion Ladder SearchContext
 TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem Exporter ModelDescription"""
@@ -26,17 +30,26 @@ def test_the_guide_quotes_each_file_as_it_is(path):
     source = (EXAMPLE / path).read_text("utf-8")
     if path.endswith("projected_gradient.py"):  # The class alone.
         source = source[source.index("class ") : source.index("\n\ndef project")]
-    assert QUOTES[path] == source
+    assert [quote for name, quote in QUOTES if name == path] == [source]
+
+
+def test_the_tutorial_quotes_the_strategy_that_the_command_writes(tmp_path):
+    source = write_plugin("chain", "multiclass-strategy", tmp_path)[3].read_text("utf-8")
+    assert f"```python\n{source[source.index('from mcframe.calibration') :]}```" in TUTORIAL
 
 
 @pytest.mark.parametrize("name", CLASSES.split())
-def test_the_guide_names_every_public_member(name):
+def test_the_reference_names_every_public_member(name):
     cls = getattr(mcframe, name)
     fields = [field.name for field in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
     members = {name, *dir(cls), *fields, *re.findall(r"self\.(\w+)(?::.*)? = ", inspect.getsource(cls))}
     assert {member for member in members if not (member.startswith("_") or member.endswith("_"))} - IN_CODE == set()
 
 
-def test_the_guide_names_every_check():
+def test_the_reference_names_every_check():
     names = [rule.name for rules in RULES.values() for rule in rules] + mcframe.testing.__all__
-    assert [name for name in names if f"`{name}`" not in GUIDE] == []
+    assert [name for name in names if f"`{name}`" not in REFERENCE] == []
+
+
+def test_the_reference_names_all_of_calibration():
+    assert set(mcframe.calibration.__all__) <= IN_CODE

@@ -188,7 +188,7 @@ def test_every_member_that_the_plugin_guide_lists_is_recorded():
     recorded = {
         re.sub(r"\(\w.*", "", line) if line[:4] != "len(" else line for line in SURFACE.read_text().splitlines()
     }
-    guide = (REFERENCE.parent / "plugins.md").read_text(encoding="utf-8")
+    guide = "".join((REFERENCE.parent / page).read_text("utf-8") for page in ("plugins.md", "plugin-reference.md"))
     tables = re.findall(r"^\| `(\w+)[^|]*\| \|\n\|---\|---\|\n((?:\|.*\n)+)", guide, re.MULTILINE)
     listed = {
         f"len(mcframe.{owner})" if member == "len" else f"mcframe.{owner}.{member}"
