@@ -246,8 +246,8 @@ class Margins(mcframe.PairwiseStrategy):
 
     def decide(self, matches):
         first, second, margins = matches.play_all()
-        seats = np.eye(matches.n_classes)
-        return margins.T @ (seats[first] - seats[second])
+        positions = np.eye(matches.n_classes)
+        return margins.T @ (positions[first] - positions[second])
 
 
 @mcframe.hookimpl
@@ -283,3 +283,36 @@ class SharedLetters(mcframe.Kernel):
         counts = [np.array([[text.count(letter) for letter in "acegnot"] for text in side]) for side in (X, Y)]
         left, right = (own / np.linalg.norm(own, axis=1, keepdims=True) for own in counts)
         return left @ right.T
+
+
+@breaks("objects", "from the list")
+class ByBlock(SharedLetters):
+    """Gives other values when both sides are one array."""
+
+    def __call__(self, X, Y):
+        return np.array([[len(set(a) & set(b)) for b in Y] for a in X]) * (1.0 if X is Y else 0.01)
+
+
+@breaks("batched", "from solve_path for problem")
+class FirstOfPath(SMO):
+    def solve_path(self, path):
+        return [self.solve_all(path[0])] * len(path)
+
+
+@breaks("lazy-evaluation", "78 machines per row were evaluated")
+class EagerLadder(mcframe.PairwiseStrategy):
+    """Plays every match, and uses only those of the winner so far against the next class."""
+
+    def decide(self, matches):
+        first, second, margins = matches.play_all()
+        table, rows = np.zeros((matches.n_classes, matches.n_classes, matches.n_rows)), np.arange(matches.n_rows)
+        table[first, second], winner = margins, np.zeros(matches.n_rows, int)
+        for other in range(1, matches.n_classes):
+            winner = np.where(table[winner, other, rows] >= 0, winner, other)
+        return np.eye(matches.n_classes)[winner]
+
+
+@breaks("probabilities", "as a row's sum")
+class UnnormalisedWhenAsked(OneVsRest):
+    def probabilities(self, batch):
+        return np.exp(self.scores(batch))

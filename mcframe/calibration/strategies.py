@@ -58,10 +58,12 @@ class TemperatureScaled(OptionalProbabilities):
 
 
 def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy]:
-    """Give a strategy the parameter ``probability``, and with it the probabilities of `TemperatureScaled`."""
+    """Decorate a strategy's class with the parameter ``probability`` and the probabilities of `TemperatureScaled`."""
     own = [] if cls.__init__ is object.__init__ else list(inspect.signature(cls.__init__).parameters.values())[1:]
     if any(parameter.name == "probability" for parameter in own):
-        raise InputError(f"with_probabilities adds the parameter probability: remove that of {cls.__name__}.")
+        raise InputError(f"with_probabilities adds the parameter probability: remove it from {cls.__name__}.")
+    if hasattr(cls, "train"):
+        raise InputError(f"with_probabilities adds the method train: give {cls.__name__}.train another name.")
 
     def initialise(self: Any, *arguments: Any, probability: bool = False, **options: Any) -> None:
         cls.__init__(self, *arguments, **options)
@@ -78,6 +80,7 @@ def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy
     vars(initialise)["__signature__"] = inspect.Signature([first, *own, last])
     members = {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
     members |= {"__init__": initialise, "train": cls.fit, "formula": formula}
+    members["final_params"] = (*cls.final_params, *TemperatureScaled.final_params)
     return type(cls.__name__, (TemperatureScaled, cls), members)
 
 

@@ -52,7 +52,9 @@ def write_plugin(name: str, kind: str, parent: Path) -> list[Path]:
     try:
         folder.mkdir()
     except OSError as error:
-        raise InputError(f"The folder {str(folder)!r} cannot be made ({error.strerror}): work elsewhere.") from None
+        raise InputError(
+            f"The folder {str(folder)!r} cannot be made ({error.strerror}): run this in a writable folder."
+        ) from None
     try:
         for path, template in templates.items():
             text = (resources.files("mcframe.registry") / "templates" / f"{template}.template").read_text("utf-8")

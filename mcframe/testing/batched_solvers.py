@@ -20,7 +20,7 @@ RULES = Rules()
     "batched",
     "solve_all and solve_path give each problem a solution that is as good as that of solve, with a true status",
     "Problem k has the entries from starts[k] up to starts[k + 1], each with its own bound. Return "
-    "problems.solutions(alpha, iterations, self.tol, gradient), with the gradient at that very α.",
+    "problems.solutions(alpha, iterations, self.tol, gradient), with the gradient at that α.",
     lambda solver: (type(solver).solve_all, type(solver).solve_path) != (Solver.solve_all, Solver.solve_path),
 )
 def _batched(subject: ComponentUnderTest) -> None:
@@ -34,13 +34,13 @@ def _batched(subject: ComponentUnderTest) -> None:
             if is_in_force(solver, "solve_path", "solve", "solve_all") and (found := solver.solve_path(path)):
                 answers["solve_path"] = list(found)
             for method, solved in answers.items():
-                require(len(solved) == len(path), f"{len(solved)} sets of solutions from {method} for {len(path)}")
+                require(len(solved) == len(path), f"{len(solved)} sets of solutions from {method}, not {len(path)}")
                 for problems, solutions in zip(path, solved, strict=True):
                     _require_solved(tasks, problems, solutions, method, solver.tol)
             return tasks.expand(np.zeros(tasks.rows.size))
 
     # The classes differ in size, and the rows in weight.
-    subject.model(classifier=Probe()).fit(data.X[5:], data.y[5:], np.geomspace(0.3, 3, data.y.size - 5))
+    subject.model(classifier=Probe).fit(data.X[5:], data.y[5:], np.geomspace(0.3, 3, data.y.size - 5))
 
 
 def _require_solved(tasks: TaskSet, problems: ProblemSet, solutions: SolutionSet, method: str, tol: float) -> None:

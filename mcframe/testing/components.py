@@ -37,9 +37,11 @@ FIRST, LAST = Rules(), Rules()
 def _parameters(subject: ComponentUnderTest) -> None:
     cls = subject.original if isinstance(subject.original, type) else type(subject.original)
     interface = {name for base in cls.__mro__ if base.__module__.startswith("mcframe.") for name in vars(base)}
-    for name in (name for name in vars(cls) if name not in interface and not name.startswith("_")):
-        for meant in difflib.get_close_matches(name, interface - set(vars(cls)), n=1, cutoff=0.93):
-            raise Mismatch(f"{name} is no member of the interface, but {meant} is")
+    # A decorator such as with_probabilities puts a subclass of the same name in place of the author's class.
+    own = [name for base in cls.__mro__ if base.__qualname__ == cls.__qualname__ for name in vars(base)]
+    for name in (name for name in own if name not in interface and not name.startswith("_")):
+        for meant in difflib.get_close_matches(name, interface - set(own), n=1, cutoff=0.93):
+            raise Mismatch(f"{name} is not a member of the interface, but {meant} is")
     require(not inspect.isabstract(cls), f"{', '.join(getattr(cls, '__abstractmethods__', ()))} is not defined")
     defaults = parameter_defaults(cls)
     for name, default in defaults.items():
@@ -136,7 +138,7 @@ def _cloning(subject: ComponentUnderTest) -> None:
 )
 def _model_file(subject: ComponentUnderTest) -> None:
     if registry().entry_of(type(subject.original)) is None:
-        raise SkipTest("a model file names its components, and no installed plugin announces this class")
+        raise SkipTest("a model file names its components, and no installed plugin provides this class")
     model, rows = subject.fitted()
     with tempfile.TemporaryDirectory() as folder:
         save(model, Path(folder) / "model")

@@ -11,13 +11,15 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 from mcframe.arrays import Array
+from mcframe.calibration import OptionalProbabilities
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.evaluation import Evaluation
 from mcframe.engine.prediction.machines import Machines, OpaqueMachines
 from mcframe.engine.prediction.matches import Matches
 from mcframe.errors import UnsupportedError
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.interfaces.component import unfitted_copy
+from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest, blobs
 
@@ -61,7 +63,7 @@ def _two_classes(subject: ComponentUnderTest) -> None:
 @RULES.add(
     "labels",
     "the same classes are found under any labels",
-    "Classes are numbered in the order of their labels: let no number or position stand for more than that.",
+    "Classes are numbered in the order of their labels: do not assume that a number or a position means anything else.",
 )
 def _labels(subject: ComponentUnderTest) -> None:
     data = blobs(4, spread=0.2)
@@ -83,14 +85,14 @@ def _weights(subject: ComponentUnderTest) -> None:
         try:
             model = subject.model().fit(X, y, sample_weight=np.repeat(pair, data.y.size))
         except UnsupportedError as refusal:
-            raise SkipTest(f"it declines weights: {refusal}") from None
+            raise SkipTest(f"it does not support weights: {refusal}") from None
         _require_learnt(model.predict(data.X), (data.y + shift) % 3, "with weights of 1 against 0.02")
 
 
 @RULES.add(
     "determinism",
     "the same rows give the same model and the same scores, on any number of threads",
-    "Draw random numbers from np.random.default_rng(self.seed), with seed as a parameter, "
+    "Draw random numbers from a generator seeded with workspace.seed or task.seed, "
     "and keep no state in the class or the module.",
 )
 def _determinism(subject: ComponentUnderTest) -> None:
@@ -148,7 +150,7 @@ def _sparse_input(subject: ComponentUnderTest) -> None:
     try:
         scores = subject.model().fit(sparse.csr_array(data.X), data.y).decision_function(sparse.csr_array(rows))
     except UnsupportedError as refusal:
-        raise SkipTest(f"it declines sparse rows: {refusal}") from None
+        raise SkipTest(f"it does not support sparse rows: {refusal}") from None
     except Exception as error:
         raise Mismatch(f"{type(error).__name__} on sparse rows: {error}") from None
     require_close(scores, model.decision_function(rows), "from sparse rows", "from dense rows", 1e-2)
@@ -186,7 +188,7 @@ def _scikit_learn(subject: ComponentUnderTest) -> None:
 @STRATEGY_RULES.add(
     "scores",
     "one finite score for each row and class",
-    "Return an array of shape (n_rows, n_classes). Give a class that is out of the running a low score, not -inf.",
+    "Return an array of shape (n_rows, n_classes). Give an eliminated class a low score, not -inf.",
 )
 def _scores(subject: ComponentUnderTest) -> None:
     model, rows = subject.fitted()
@@ -195,14 +197,25 @@ def _scores(subject: ComponentUnderTest) -> None:
     require(np.isfinite(scores).all(), "a score that is NaN or infinite")
 
 
+def _giving_probabilities(strategy: MulticlassStrategy) -> MulticlassStrategy | None:
+    """Return the strategy, with its probabilities turned on if they are optional; or None if it has none."""
+    if isinstance(strategy, OptionalProbabilities):
+        strategy = unfitted_copy(strategy).set_params(probability=True)
+        try:
+            strategy.validate()
+        except UnsupportedError:
+            return None
+    return strategy if strategy.has_probabilities else None
+
+
 @STRATEGY_RULES.add(
     "probabilities",
     "probabilities are not negative, sum to 1, and peak at the predicted class",
     "Divide by each row's sum, and derive scores() and probabilities() from the same numbers.",
-    lambda strategy: strategy.has_probabilities,
+    _giving_probabilities,
 )
 def _probabilities(subject: ComponentUnderTest) -> None:
-    model, rows = subject.fitted()
+    model, rows = ComponentUnderTest(subject.kind, _giving_probabilities(subject.original)).fitted()
     rows = np.vstack([rows, 1000 * rows[:4]])
     shares = model.predict_proba(rows)
     require(shares.shape == (len(rows), 3), f"shape {shares.shape} for {len(rows)} rows and 3 classes")
@@ -243,7 +256,7 @@ def _perturbed(values: Array) -> Array:
 
 @STRATEGY_RULES.add(
     "lazy-evaluation",
-    "a row is charged only for machines that can affect its scores",
+    "only the machines that can affect a row's scores are evaluated for it",
     "Ask only for what a row needs, with batch.decisions(machines, rows, which) or matches.play(first, second, rows).",
     lambda strategy: strategy.uses_classifier,
 )
@@ -252,7 +265,7 @@ def _lazy_evaluation(subject: ComponentUnderTest) -> None:
     model, needed = subject.model().fit(data.X, data.y), 0.0
     scores = np.array(model.strategy_.scores(Batch(data.X_new)))
     if len(model.fit_.machines) != 1:
-        raise SkipTest("it does not have one set of machines")
+        raise SkipTest("this check needs a strategy that keeps exactly one set of machines")
     count = len(model.fit_.machines[0])
     for flipped in 1 - 2 * np.eye(count)[:, :, None]:
         changed = model.strategy_.scores(_ChangedBatch(data.X_new, flipped.__mul__))

@@ -154,7 +154,7 @@ def _objective(subject: ComponentUnderTest) -> None:
 
 @RULES.add(
     "multipliers",
-    "one multiplier a group, summing to 0, equal to the gradient at that group's free rows",
+    "one multiplier per group, summing to 0, equal to the gradient at that group's free rows",
     "Build the answer with problem.solution(alpha, iterations, self.tol). The multipliers become the bias.",
 )
 def _multipliers(subject: ComponentUnderTest) -> None:

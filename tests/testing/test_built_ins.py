@@ -32,3 +32,9 @@ def test_passes_with_probabilities(name):
     strategy = mcframe.make(name, probability=True).strategy
     assert "probabilities" in map(str, checks_for(strategy))
     run(strategy)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("entry", [one for one in ENTRIES if one.kind == "classifier"], ids=lambda entry: entry.name)
+def test_a_classifier_passes_the_checks_of_scikit_learn(entry):
+    next(check for check in checks_for(entry.cls) if check.name == "scikit-learn")()
