@@ -21,6 +21,7 @@ from mcframe.interfaces.solver import Solver
 from mcframe.registry.discovery import registry
 from mcframe.runtime.memory import cache_bytes
 from mcframe.storage.files import load, save
+from mcframe.storage.values import UnstorableError, ValueWriter
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest
 
@@ -139,6 +140,11 @@ def _cloning(subject: ComponentUnderTest) -> None:
 def _model_file(subject: ComponentUnderTest) -> None:
     if registry().entry_of(type(subject.original)) is None:
         raise SkipTest("a model file names its components, and no installed plugin provides this class")
+    if subject.kind == "kernel" and subject.original.takes_objects:
+        try:
+            ValueWriter().value(list(subject.sample().X), "examples()")
+        except UnstorableError as error:
+            raise SkipTest(f"a model file cannot hold this kernel's objects, since {error}") from None
     model, rows = subject.fitted()
     with tempfile.TemporaryDirectory() as folder:
         save(model, Path(folder) / "model")

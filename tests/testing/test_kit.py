@@ -109,3 +109,45 @@ def test_a_misspelt_optional_member_fails():
 
     with pytest.raises(AssertionError, match="but search_space is"):
         check_named(Misspelt, "parameters")()
+
+
+GRAPHS = """
+import dataclasses
+
+import numpy as np
+
+import mcframe
+
+@dataclasses.dataclass(frozen=True)
+class Graph:
+    edges: frozenset
+
+class OfSets(mcframe.Kernel):
+    positive_definite = takes_objects = True
+
+    def examples(self):
+        return [frozenset((i, j) for i in range(1 + n % 5) for j in range(n % 7)) for n in range(12)]
+
+    def __call__(self, X, Y):
+        return np.array([[len(a & b) for b in Y] for a in X], float)
+
+class OfGraphs(OfSets):
+    def examples(self):
+        return list(map(Graph, super().examples()))
+
+    def __call__(self, X, Y):
+        return super().__call__([a.edges for a in X], [b.edges for b in Y])
+
+@mcframe.hookimpl
+def mcframe_kernels():
+    return {"of-sets": OfSets, "of-graphs": OfGraphs}
+"""
+
+
+def test_a_kernel_on_other_objects_passes_and_is_saved_if_a_file_can_hold_them(tmp_path):
+    with installed(tmp_path, {"graph_kernels": GRAPHS}):
+        check_component("of-sets")
+        check_component("of-graphs")
+        check_named("of-sets", "model-file")()
+        with pytest.raises(SkipTest, match=r"is of type graph_kernels\.Graph"):
+            check_named("of-graphs", "model-file")()
