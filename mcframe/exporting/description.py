@@ -57,18 +57,19 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
 def _formula(fit: Fit) -> tuple[str, dict[str, Any]]:
     if (formula := formula_of(fit.strategy)) is None:
         raise UnsupportedError(
-            f"The strategy {name_of(fit.strategy)} cannot be exported, since it states no formula for its rule: "
-            "use a built-in strategy, or serve the model with mcframe."
+            f"The strategy {name_of(fit.strategy)} cannot be exported, since no format has its decision rule: "
+            "train with another, such as max-wins, adag or one-vs-rest, or serve the model with mcframe."
         )
     rule, values = formula[0], dict(formula[1])
     machines = values.get("machines")
     if not isinstance(machines, KernelMachines | LinearMachines):
         raise UnsupportedError(
-            "This model cannot be exported, since its binary classifier gives machines of its own: use a built-in one."
+            "This model cannot be exported, since its binary classifier gives machines of its own: "
+            "train with a built-in classifier, such as svm."
         )
     if isinstance(machines, KernelMachines) and not machines.kernel.precomputed and not machines.kernel.formula():
         raise UnsupportedError(
-            f"The kernel {name_of(machines.kernel)} cannot be exported, since it states no formula: "
+            f"The kernel {name_of(machines.kernel)} cannot be exported, since no format has its formula: "
             "use rbf, laplace, poly, tanh or linear, or serve the model with mcframe."
         )
     if len(machines) == 1 and rule in ("ddag", "adag", "highest"):  # With one machine, these are all one vote.

@@ -41,7 +41,7 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
             files.enter_context(write_whole(path + ending)).write(content)
     for ending in exporter.companions:
         if ending not in contents and os.path.exists(path + ending):
-            warnings.warn(f"{path + ending!r} is from an earlier model, and not for this one: delete it.", stacklevel=2)
+            warnings.warn(f"{path + ending!r} belongs to an earlier model: delete it.", stacklevel=2)
     return [path + ending for ending in contents]
 
 
@@ -53,7 +53,7 @@ def exporter_for(path: str, to: Any) -> Exporter:
         to = next((name for ending, name in endings.items() if path.lower().endswith(ending)), None)
         if to is None:
             raise InputError(
-                f"The name {path!r} does not tell the format: end it in {', '.join(sorted(endings))}, or choose from "
+                f"The name {path!r} does not show the format: end it in {', '.join(sorted(endings))}, or choose from "
                 f"{', '.join(dict.fromkeys(entry.name for entry in entries))} with {argument('to', ...)}."
             )
     exporter = resolve("exporter", to)

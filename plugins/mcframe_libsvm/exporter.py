@@ -38,7 +38,10 @@ class Libsvm(mcframe.Exporter):
         if model.rule == "coupling":
             _warn("This model predicts the likeliest class: run svm-predict with -b 1.")
         elif model.values["ties"] != "first" and model.classes.size > 2:
-            _warn(f"LIBSVM gives a tied vote to the first class, and {model.strategy} decides it by the margins.")
+            _warn(
+                f"LIBSVM gives a tied vote to the first class, and {model.strategy} decides it by the margins, so a "
+                "few rows may differ: train with ties=first to get the same answers."
+            )
         lines = _model_lines(model, machines, table, labels, indices)
         return {ending: text.encode() for ending, text in ({"": "\n".join(lines) + "\n"} | files).items()}
 
@@ -55,12 +58,12 @@ def _pair_machines(model: mcframe.ModelDescription) -> tuple[mcframe.KernelMachi
     """Return the machines and their coefficients in LIBSVM's layout, provided that it can say the same model."""
     machines = model.values["machines"]
     if model.rule not in ("votes", "coupling"):
-        raise _refusal(f"the strategy {model.strategy}, since it only counts the votes of pairs: use max-wins")
+        raise _refusal(f"the strategy {model.strategy}, since LIBSVM only counts the votes of pairs: use max-wins")
     if model.categories:
         raise _refusal(f"the categories of the column {model.names[min(model.categories)]!r}: leave such columns out")
     table = machines.pair_coefficients() if isinstance(machines, mcframe.KernelMachines) else None
     if table is None:
-        raise _refusal("machines whose vectors are not training rows of their own two classes: use svm or nu-svm")
+        raise _refusal("machines that are not made of the training rows of their two classes: use svm or nu-svm")
     name = "precomputed" if machines.kernel.precomputed else machines.kernel.formula()[0]
     if name not in (*_KERNEL_TYPES, "precomputed"):
         raise _refusal(f"the kernel {name}: use {', '.join(_KERNEL_TYPES)}")
@@ -68,7 +71,9 @@ def _pair_machines(model: mcframe.ModelDescription) -> tuple[mcframe.KernelMachi
         # The centre drops out of the weights only as far as each machine's coefficients sum to 0.
         sums, sizes = machines.coefficients.sum(axis=1), abs(machines.coefficients).sum(axis=1)
         if ((np.abs(sums) + 2.0**-52 * sizes) * (machines.centre @ machines.centre)).max() > _ALLOWED_ERROR:
-            raise _refusal("a linear kernel on rows so far from 0, since it does not centre them: scale the features")
+            raise _refusal(
+                "a linear kernel on rows so far from 0, since LIBSVM does not centre them: scale the features"
+            )
     return machines, table
 
 

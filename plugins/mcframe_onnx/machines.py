@@ -98,7 +98,7 @@ def _dense(matrix: Any) -> np.ndarray:
 
 def _require_room(shape: tuple[int, ...]) -> None:
     if 8 * shape[0] * shape[1] > MOST_BYTES:
-        raise refusal(f"a matrix of {shape[0]:,} × {shape[1]:,} numbers, which is over 2 GB: export to libsvm")
+        raise refusal(f"a matrix of {shape[0]:,} × {shape[1]:,} numbers, which is over 2 GB: train a smaller model")
 
 
 class _Kernel:
@@ -134,7 +134,7 @@ class _Kernel:
         if 2.0**-52 * np.abs(own).max() > (_ALLOWED_ERROR if self.name == "rbf" else 1e-10):
             raise refusal(
                 f"the kernel {self.name} on rows so far apart for its gamma, since their distances would be lost in "
-                "rounding: scale the features, or mend wild cells"
+                "rounding: scale the features, or remove the outliers"
             )
         squared = graph("Add", graph("Add", graph("MatMul", self.X, 2 * gamma * vectors.T), own), self.exponent)
         return squared if self.name == "rbf" else graph("Neg", graph("Sqrt", graph("Abs", squared)))

@@ -18,7 +18,7 @@ _OPERATOR_SETS, _FILE_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
 def serialised(model: mcframe.ModelDescription) -> bytes:
     """Return the content of the file."""
     if model.rule not in RULES:
-        raise refusal(f"the strategy {model.strategy}, whose rule is {model.rule!r}: use a built-in strategy")
+        raise refusal(f"the strategy {model.strategy}, whose rule is {model.rule!r}: use another, such as max-wins")
     graph, classes = Graph(input_names(model)), np.array(model.classes.tolist())
     answer = RULES[model.rule](graph, encoded_rows(graph, model), classes.size, model.values)
     labels = graph.constant(classes)
@@ -26,7 +26,9 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
     if answer.probabilities is not None:
         graph.add_output("probabilities", answer.probabilities, DOUBLE, [classes.size])
     if graph.n_bytes > MOST_BYTES:
-        raise refusal(f"a model of {graph.n_bytes / 1e9:.1f} GB, since a file holds 2: export to libsvm")
+        raise refusal(
+            f"a model of {graph.n_bytes / 1e9:.1f} GB, since a file holds at most 2 GB: train one with fewer vectors"
+        )
     whole = helper.make_model(
         helper.make_graph(graph.nodes, model.strategy, graph.inputs, graph.outputs, graph.constants),
         opset_imports=[helper.make_opsetid(*pair) for pair in _OPERATOR_SETS.items()],

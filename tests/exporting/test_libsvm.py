@@ -3,6 +3,8 @@
 import contextlib
 import json
 import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from libsvm import svm, svmutil
 from scipy import sparse
-from sklearn.datasets import dump_svmlight_file
+from sklearn.datasets import dump_svmlight_file, load_digits
 
 import mcframe
 from mixed_table import mixed_table
@@ -136,6 +138,20 @@ def test_with_two_classes_any_rule_of_one_machine_is_a_vote(path, strategy):
         np.testing.assert_allclose(svm_predict(path, X, True)[1], model.predict_proba(X), atol=1e-6)
 
 
+@pytest.mark.skipif(not (shutil.which("svm-scale") and shutil.which("svm-predict")), reason="needs LIBSVM's programs")
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+def test_the_real_programs_read_the_range_file_and_the_model(scale, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = load_digits(return_X_y=True)  # Many cells are 0, and some features are constant in training.
+    params = {"C": 10, "gamma": 0.02, "ties": "first"}
+    model = mcframe.fit(X[:400], y[:400], scale=scale, params=params)
+    mcframe.export(model, "m.model")
+    dump_svmlight_file(X, y, "rows", zero_based=False)
+    Path("scaled").write_bytes(subprocess.check_output(["svm-scale", "-r", "m.model.range", "rows"]))
+    subprocess.run(["svm-predict", "-q", "scaled", "m.model", "predicted"], check=True)
+    np.testing.assert_array_equal(np.loadtxt("predicted"), model.predict(X))
+
+
 def test_the_user_is_told_all_that_it_takes_to_get_the_same_answers(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y = blobs(3)
@@ -145,7 +161,7 @@ def test_the_user_is_told_all_that_it_takes_to_get_the_same_answers(cli, tmp_pat
     assert all(word in done.stderr for word in ("numbered from 1", "svm-scale -r", "tied vote"))
     names = json.loads(Path("m.labels.json").read_text())
     assert [names[f"{label:.0f}"] for label in svm_predict("m", svm_scale("m", X))] == model.predict(X).tolist()
-    with pytest.warns(UserWarning, match="is from an earlier model") as caught:
+    with pytest.warns(UserWarning, match="belongs to an earlier model") as caught:
         assert mcframe.export(mcframe.SVC().fit(X, y), "m", "libsvm") == ["m"]
     assert len(caught) == 2
 
@@ -163,6 +179,10 @@ def test_what_the_format_cannot_say_is_refused_by_name(tmp_path):
     for model, message in (
         (mcframe.make("ddag").fit(X, y), "the strategy ddag"),
         (mcframe.make("parzen").fit(X, y), "the strategy parzen"),
+        (mcframe.make(kernel="laplace").fit(X, y), "the kernel laplace"),
+        (mcframe.make(classifier="linear-svm").fit(X, y), "use svm or nu-svm"),
+        (mcframe.make(classifier="reduced-svm", vectors=9).fit(X, y), "use svm or nu-svm"),
+        (mcframe.fit(X, y, scale="robust", params={"C": 1, "gamma": 1}), "robust or learned scaling"),
         (mcframe.make(kernel="linear").fit(X + 1e8, y), "rows so far from 0"),
         (mcframe.fit(*mixed_table(), params={"C": 1, "gamma": 1}), "the categories of the column 'colour'"),
     ):

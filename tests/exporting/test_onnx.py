@@ -1,5 +1,6 @@
 """onnxruntime gives an exported model's labels and probabilities."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -17,10 +18,12 @@ from sklearn.linear_model import LogisticRegression
 import mcframe
 from mcframe_strategies import ADAG
 from mixed_table import mixed_table
-from oracles import DENSITY, MARGIN, STRATEGIES, blobs
+from oracles import DENSITY, STRATEGIES, blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 CALIBRATED = ["max-wins", "one-vs-rest", "ecoc", "crammer-singer", "libsvm-votes"]
+REFUSED = ["radag", "tree"]
+RBF_ONLY = [*DENSITY, "best-subset", "rbf-network"]
 WITHOUT_MCFRAME = """
 import sys
 sys.modules["mcframe"] = None
@@ -54,11 +57,11 @@ def assert_agree(model, rows, path, tolerance=1e-8):
         np.testing.assert_allclose(probabilities[0], model.predict_proba(rows), atol=tolerance)
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", [name for name in STRATEGIES if name not in REFUSED])
 @given(st.integers(0, 2**31), st.integers(2, 7), st.sampled_from(["rbf", "poly", "tanh", "linear"]), st.booleans())
 def test_every_strategy_and_kernel(path, strategy, seed, n_classes, kernel, other):
     (X, y), rng = blobs(n_classes, rows=12, spread=2, seed=seed), np.random.default_rng(seed)
-    options = {"kernel": kernel} if strategy in MARGIN else {"bias": other} if strategy == "scatter" else {}
+    options = {"kernel": kernel} if strategy not in RBF_ONLY else {"bias": other} if strategy == "scatter" else {}
     options |= {"probability": other} if strategy in CALIBRATED else {}
     options |= {"order": rng.permutation(n_classes).tolist()} if strategy in ("ddag", "adag", "libsvm-votes") else {}
     model = mcframe.make(strategy, **options).fit(X + 1, y)
@@ -92,6 +95,65 @@ def test_svc_sparse_rows_precomputed_kernels_and_any_labels(path, labels):
     assert json.loads(onnx.load(path).metadata_props[0].value) == sorted(set(labels))
 
 
+@pytest.mark.parametrize("scale", ["robust", "learned"])
+@pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest", "parzen"])
+def test_robust_and_learned_scaling(path, strategy, scale):
+    params = {"gamma": 0.2} | ({"probability": True, "C": 10} if strategy in CALIBRATED else {})
+    (X, y), options = blobs(4, features=5, spread=2), {"strategy": strategy, "scale": scale, "params": params}
+    for rows, labels, new in (*mixed_table(), mixed_table(500, 1)[0]), (np.exp(X), y, np.exp(1.5 * X)):
+        model = mcframe.fit(rows, labels, **options)
+        assert model.encoding.squashing is not None
+        assert (model.encoding.metric is not None) == (scale == "learned")
+        assert_agree(model, new, path)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [
+        *((name, {"kernel": "laplace"}) for name in ("max-wins", "one-vs-rest", "kernel-density", "parzen")),
+        *((name, {"classifier": "linear-svm"}) for name in ("max-wins", "adag", "one-vs-rest", "ecoc")),
+        *((name, {"classifier": "reduced-svm", "vectors": 20}) for name in ("max-wins", "adag", "one-vs-rest", "ecoc")),
+        ("one-vs-rest", {"classifier": "reduced-svm", "vectors": 20, "kernel": "laplace"}),
+        ("weston-watkins", {"probability": True}),
+        ("best-subset", {"vectors": 20}),
+        ("rbf-network", {"vectors": 20}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_other_kernels_classifiers_and_strategies(path, strategy, options, n_classes):
+    X, y = blobs(n_classes, spread=2)
+    new = np.vstack([X, np.random.default_rng(0).normal(size=(300, 3)) * 3])
+    # At a training row the Laplace kernel takes the root of a rounding error.
+    assert_agree(mcframe.make(strategy, **options).fit(X, y), new, path, 1e-6)
+
+
+@pytest.mark.parametrize("strategy", ["max-wins", "lazy-wins"])
+def test_each_rule_for_ties(path, strategy):
+    rng = np.random.default_rng(0)
+    X, y, new = rng.normal(size=(140, 3)), np.arange(140) % 7, rng.normal(size=(1000, 3))
+    models = [mcframe.make(strategy, ties=ties, C=10).fit(X, y) for ties in ("margin", "lost", "first")]
+    assert len({model.predict(new).tobytes() for model in models}) == 3
+    for model in models:
+        assert_agree(model, new, path)
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.model"])
+@pytest.mark.parametrize("kind", ["text", "date", "object"])
+def test_no_format_takes_text_dates_or_objects(kind, name, tmp_path):
+    texts, labels = ["the red fox runs", "a blue whale dives"] * 10, ["land", "sea"] * 10
+    if kind == "text":
+        model = mcframe.fit(pd.DataFrame({"note": texts}), labels, text=["note"], params={"C": 1})
+    elif kind == "date":
+        model = mcframe.fit(pd.DataFrame({"day": [18262.5, 18300.5] * 10}), labels, params={"C": 1, "gamma": 1})
+        model = dataclasses.replace(model, features=(dataclasses.replace(model.features[0], kind="date"),))
+    else:
+        model = mcframe.make(kernel="spectrum").fit(texts, labels)
+    with pytest.raises(mcframe.UnsupportedError, match="kernel spectrum" if kind == "object" else f"the {kind} in"):
+        mcframe.export(model, tmp_path / name)
+    assert not list(tmp_path.glob("m.*"))
+
+
 class Contrary(ADAG):
     def decide(self, matches):
         return -super().decide(matches)
@@ -101,6 +163,7 @@ class Contrary(ADAG):
     ("options", "message"),
     [
         ({"strategy": Contrary}, "strategy Contrary cannot be exported"),
+        *(({"strategy": name}, f"strategy {name} cannot be exported.*such as max-wins") for name in REFUSED),
         ({"kernel": np.inner}, "kernel inner cannot be exported"),
         ({"classifier": LogisticRegression()}, "binary classifier gives machines of its own"),
         ({"gamma": 1}, "rbf on rows so far apart"),
