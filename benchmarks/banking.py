@@ -61,10 +61,9 @@ def _embed(queries: list[str]) -> np.ndarray:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(_ENCODER, "tokenizer.json"))
-    tokenizer.no_padding()
     session, rows = onnxruntime.InferenceSession(hf_hub_download(_ENCODER, "onnx/model.onnx")), []
-    for encoded in tokenizer.encode_batch(queries):
-        ids = np.array([encoded.ids])
+    for encoded in map(tokenizer.encode, queries):
+        ids = np.array([encoded.ids[: sum(encoded.attention_mask)]])  # It leaves out the padding.
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         rows.append(session.run(None, inputs)[0][0].mean(axis=0))
     return normalize(np.array(rows))
