@@ -18,7 +18,9 @@ ModelFile = Annotated[
 Test = Annotated[str | None, typer.Option("--test", metavar="FILE", help="Score on this file, not on folds.")]
 Target = Annotated[str | None, typer.Option("--target", metavar="COL", help="The column of labels.")]
 Ignore = Annotated[str | None, typer.Option("--ignore", metavar="COLS", help="Columns to leave out.")]
-Use = Annotated[str | None, typer.Option("--use", metavar="COLS", help="Use these columns, though they look like ids.")]
+Use = Annotated[
+    str | None, typer.Option("--use", metavar="COLS", help="Use these columns, though they look like ids or dates.")
+]
 Text = Annotated[str | None, typer.Option("--text", metavar="COLS", help="Use these columns as free text.")]
 Labels = Annotated[
     str | None, typer.Option("--labels", metavar="FILE", help="The labels, if they are kept apart: one for each row.")
@@ -28,8 +30,8 @@ Reading = Annotated[
     typer.Option(
         "--reading",
         metavar="NAME=VALUE",
-        help="Override a guess about the file: header=yes|no, delimiter, decimal, encoding, skip, sheet, array, "
-        "index_base, missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
+        help="Override a guess about the file: header=yes|no, delimiter, decimal, dates=dmy|mdy, encoding, skip, "
+        "sheet, array, index_base, missing=WORDS, categorical=COLS or numeric=COLS. Repeatable.",
     ),
 ]
 Groups = Annotated[

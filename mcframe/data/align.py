@@ -3,11 +3,13 @@
 import difflib
 import math
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.inference.features import not_a_number, side_by_side, with_texts
+from mcframe.data.inference.kinds import as_dates
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import MISSING, Cells, Notation, normalised, text_of
@@ -17,6 +19,8 @@ from mcframe.messages import listing, quoted
 
 #: So many unseen categories of one column get a note each.
 _NOTED = 5
+#: `pandas.read_csv` makes these missing, though they may be categories here.
+_MISSING_TO_PANDAS = frozenset({"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"})
 
 
 class ColumnAligner:
@@ -46,6 +50,9 @@ class ColumnAligner:
         for index, (feature, cells) in enumerate(zip(self.features, columns, strict=True)):
             if feature.kind == "text":
                 texts[index] = Column.of(feature.name, cells, self.notation).strings()
+            elif feature.kind == "date" and not isinstance(cells, np.ndarray):
+                column, order = Column.of(feature.name, cells, self.notation), self.notation.date_order
+                coded[index] = as_dates(column, order or feature.date_order, place, self._in_file).cells
             elif feature.categories is None:
                 coded[index] = self._numbers(feature, cells, place)
             else:
@@ -65,7 +72,9 @@ class ColumnAligner:
     def _numbers(self, feature: Feature, cells: Cells, place: Callable[[int], str]) -> Array:
         values = self.notation.numbers(cells)
         if values is None or np.isinf(values).any():
-            column = Column.of(feature.name, cells, self.notation)
+            # Where training counted every word as missing and met no amount, an amount is such a word.
+            unit = feature.unit if feature.name in self.lenient else feature.unit or ""
+            column = Column.of(feature.name, cells, replace(self.notation, unit=unit))
             values = np.where(np.isinf(column.numbers), np.nan, column.numbers)
             if (rows := column.non_numbers).size and feature.name not in self.lenient:
                 raise not_a_number(place(rows[0]), feature.name, column.text_at(rows[0]), self._in_file)
@@ -81,12 +90,20 @@ class ColumnAligner:
         for text in unknown_texts:
             if text.lower() in MISSING or text in self.notation.missing:
                 codes[text] = math.nan
+                self._note_lost_category(feature)
             elif (value := normalised(text)) in by_value:
                 codes[text] = by_value[value]
             else:
                 codes[text] = len(categories)
                 self._note_unseen(feature.name, text)
         return np.array([codes[text] for text in texts], dtype=float)[column.cells]
+
+    def _note_lost_category(self, feature: Feature) -> None:
+        if not self._in_file and (lost := sorted(_MISSING_TO_PANDAS.intersection(feature.categories or ()))):
+            self._notes.add(
+                f"Column {quoted(feature.name)} has missing cells, and in training the category {listing(lost)}, which "
+                "pandas reads as missing: give the file's path, or read it with keep_default_na=False."
+            )
 
     def _note_unseen(self, name: str, text: str) -> None:
         unseen = self._unseen.setdefault(name, set())
@@ -118,13 +135,30 @@ def spellings_of(feature: Feature, missing: Sequence[str]) -> dict[str, int]:
     return codes | {text: code for code, text in enumerate(categories)}
 
 
+class ClassFinder:
+    """Finds a label's class: as it is written, or else by its value, where only one class has that value."""
+
+    def __init__(self, classes: Array) -> None:
+        texts = list(map(text_of, classes.tolist()))
+        self._exact, self._by_value = {text: number for number, text in enumerate(texts)}, _codes_by_value(texts)
+
+    def number(self, label: str) -> int:
+        """Return the label's position among the classes, or −1."""
+        return self._exact[label] if label in self._exact else self._by_value.get(normalised(label), -1)
+
+
 def class_numbers(labels: Array, classes: Array) -> Array:
     """Return each label's position among the classes, or −1. A number matches the text that spells it."""
-    texts = list(map(text_of, classes.tolist()))
-    exact, by_value = {text: number for number, text in enumerate(texts)}, _codes_by_value(texts)
-    given = list(map(text_of, labels.tolist()))
-    numbers = {text: exact.get(text, by_value.get(normalised(text), -1)) for text in set(given)}
+    finder, given = ClassFinder(classes), list(map(text_of, labels.tolist()))
+    numbers = {text: finder.number(text) for text in set(given)}
     return np.array([numbers[text] for text in given], dtype=int)
+
+
+def respelt(labels: Array, training: Array) -> Array:
+    """Write labels as text, and as training did if it had their class: 1.0 for 1."""
+    classes = np.unique(training)
+    spellings, numbers = list(map(text_of, classes.tolist())), class_numbers(labels, classes).tolist()
+    return np.array([text_of(own) if n < 0 else spellings[n] for own, n in zip(labels.tolist(), numbers, strict=True)])
 
 
 def decoded(feature: Feature, values: Array) -> Cells:

@@ -11,18 +11,21 @@ from mcframe.arrays import Array, Rows
 from mcframe.data.advice import on_command_line, read_argument, reading_option
 from mcframe.data.dataset import Dataset
 from mcframe.data.formats import libsvm
+from mcframe.data.inference.classes import labels_of
 from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes, lone_texts
 from mcframe.data.inference.features import feature_matrix, missing_notes
+from mcframe.data.inference.kinds import as_dates, holds_dates, note_amounts, with_amounts
+from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
-from mcframe.data.inference.target import labels_of
 from mcframe.data.notes import Notes
-from mcframe.data.table.columns import Column, Feature, TableCells
+from mcframe.data.table import names
+from mcframe.data.table.columns import Column, Feature, TableCells, are_copies
 from mcframe.data.table.numbered import numbered_features
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
-from mcframe.messages import counted
+from mcframe.messages import counted, quoted
 
 _LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 
@@ -50,6 +53,11 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
         _note_reading(table, options.reading, notes)
     note_target(label, roles, notes)
     y = labels_of(label, table.name, notes)
+    if table.sample and table.reading.header and label.name in (label.texts or ()) and options.reading.header is None:
+        notes.add(
+            f"The label's name, {quoted(label.name)}, is also a label: delete any header that is repeated, or say "
+            f"{reading_option('header', False)} if the first line is data."
+        )
     labelled = y != ""
     if (unlabelled := np.flatnonzero(~labelled)).size:
         first = table.places(cells.lines)(unlabelled[0])
@@ -59,7 +67,7 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
     if table.is_sparse:
         found = _sparse_features(table, cells, labelled, options, notes)
     else:
-        found = _named_features(table, cells.take(labelled) if unlabelled.size else cells, roles, options, notes)
+        found = _named_features(table, cells.take(labelled) if unlabelled.size else cells, y, roles, options, notes)
     encoding = table.text.encoding if table.text else None
     reading = replace(found.reading, encoding=encoding, target=label.name)
     reading = replace(reading, labels=np.unique(y).tolist()) if table.is_sparse else reading
@@ -85,11 +93,13 @@ def _note_reading(table: Table, options: ReadingOptions, notes: Notes) -> None:
         notes.add("Numbers are read with a decimal comma.")
 
 
-def _named_features(table: Table, cells: TableCells, roles: Roles, options: ColumnOptions, notes: Notes) -> _FeatureSet:
+def _named_features(
+    table: Table, cells: TableCells, y: Array, roles: Roles, options: ColumnOptions, notes: Notes
+) -> _FeatureSet:
     """Make a dense matrix of the columns that are features."""
     assert roles.target is not None
-    columns = [replace(one, kind="text") if j in roles.text else one for j, one in enumerate(cells.columns)]
     place = table.places(cells.lines)
+    columns = [_with_kind(column, index, roles, options, place) for index, column in enumerate(cells.columns)]
     left_out = {**roles.left_out, **copies_of_label(columns, roles.target, roles, notes)}
     if len(left_out.keys() - {roles.target}) == len(columns) - 1:
         columns = lone_texts(columns, {columns[index].name: why for index, why in left_out.items()}, notes)
@@ -107,14 +117,36 @@ def _named_features(table: Table, cells: TableCells, roles: Roles, options: Colu
             f"{table.name} has no feature beside its label.{why} Check the delimiter, or {keep_one}. "
             f"{text} makes one a text feature."
         )
-    asked = {table.names[index] for index in (*roles.ignore, roles.groups) if index is not None}
+    asked = {table.names[index] for index in (*roles.ignore, *roles.one_hot, roles.groups) if index is not None}
     guessed = {name: why for name, why in ignored.items() if name not in asked}
     notes.add(*left_out_notes(guessed, f" {use} keeps a column.", f" {text} makes a column a text feature."))
     X, features = feature_matrix(used, place, notes, [columns[index] for index in roles.numeric], in_file=True)
+    for index, column in enumerate(columns):
+        if index not in (roles.target, roles.groups, *roles.ignore):
+            note_amounts(column, notes, in_file=True)
+    spread = {columns[index] for index in table.declared.features}
+    way_out = f"leave it out with {read_argument('ignore')}"
+    if not any(are_copies(replace(columns[roles.target], categorical=True), column) for column in used[:1]):
+        notes.add(*leak_notes([column for column in used if column not in spread], y, way_out))
     numeric = [table.names[index] for index in sorted(roles.numeric)]
     reading = replace(table.reading, columns=present, missing=options.reading.missing, numeric=numeric)
     groups = None if roles.groups is None else _groups(columns[roles.groups], place)
     return _FeatureSet(X, features, ignored, reading, groups)
+
+
+def _with_kind(column: Column, index: int, roles: Roles, options: ColumnOptions, place: Callable[[int], str]) -> Column:
+    """Return a column as the text, dates or amounts that it holds, or else as it is."""
+    if index in roles.text:
+        return replace(column, kind="text")
+    if index in (roles.target, roles.groups):
+        return column
+    is_categorical = (
+        names.match([column.name], options.reading.categorical) != [None]
+        or str(index + 1) in options.reading.categorical
+    )
+    if index in roles.use and not is_categorical and holds_dates(column):
+        return as_dates(column, options.reading.dates, place, in_file=True)
+    return with_amounts(column)
 
 
 def _groups(column: Column, place: Callable[[int], str]) -> Array:
@@ -133,6 +165,11 @@ def _sparse_features(
     stated = 1 if table.reading.format == "sparse" else options.reading.index_base
     base = int(X.indices.all()) if stated is None else stated
     libsvm.require_base(X, base, table.places(cells.lines))
+    reading = replace(table.reading, index_base=base, width=end - base)
+    if not base and not options.ignore and (serials := libsvm.kernel_serials(X)) is not None:
+        notes.add(f"{table.name} is a precomputed kernel in LIBSVM's format: use it with the kernel 'precomputed'.")
+        used, ignored = serials[labelled], {"0": "the serial numbers of a precomputed kernel"}
+        return _FeatureSet(X[labelled][:, used].toarray(), numbered_features(used), ignored, reading)
     for name in options.ignore:
         if not (_LIBSVM_INDEX.fullmatch(name) and base <= int(name) < end):
             raise InputError(f"{table.name} has no feature {name!r}: its indices run from {base} to {end - 1}.")
@@ -141,5 +178,4 @@ def _sparse_features(
         raise InputError(f"{table.name} has no feature left beside its label: ignore fewer.")
     X = X[labelled][:, used]
     notes.add(*missing_notes(X.data))
-    reading = replace(table.reading, index_base=base, width=end - base)
     return _FeatureSet(X, numbered_features(used), dict.fromkeys(options.ignore, BY_REQUEST), reading)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data import dataframes
-from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded
+from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded, respelt
 from mcframe.data.frame_columns import column_names
 from mcframe.data.inference.features import missing_notes
 from mcframe.data.notes import Notes
@@ -59,10 +60,12 @@ class Dataset:
         name: str = "data",
         like: "Dataset | None" = None,
         text: Sequence[str] = (),
+        use: Sequence[str] = (),
     ) -> "Dataset":
         """Build a data set from an array, a data frame or a flat list of strings.
 
         A column of words becomes categories, unless ``text`` names it or it is free text and the only feature.
+        ``use`` keeps columns that would be left out, such as dates.
         ``like`` is the training set of these rows, if they are a test set: they get its features.
         """
         from sklearn.utils.validation import check_X_y
@@ -75,11 +78,13 @@ class Dataset:
         X = as_frame(X) if like is None else X
         features, header, notes = None, column_names(X), Notes()
         ignored: dict[str, str] = {}
+        notes.add(*_index_notes(X, y))
+        target, y = getattr(y, "name", None), _labels(y)
+        labels = np.ravel(y)
         if like is not None:
             features, X = like.features, dataframes.aligned_rows(X, like.features, notes)
-        elif text or dataframes.holds_text(X):
-            X, features, ignored = dataframes.read_frame(X, texts(text or ()), notes)
-        target, y = getattr(y, "name", None), _labels(y)
+        elif text or dataframes.holds_text(X) or (header and dataframes.has_copy_of(X, labels)):
+            X, features, ignored = dataframes.read_frame(X, labels, texts(text or ()), texts(use or ()), notes)
         with as_input_errors():
             if features and columns_of_kind(features, "text", "object"):
                 y = check_X_y(np.zeros((len(X), 1)), y)[1]
@@ -92,8 +97,8 @@ class Dataset:
         if features is None:
             features = tuple(map(Feature, header or names.positions(X.shape[1])))
             notes.add(*missing_notes(X.data if sparse.issparse(X) else X))
-            for index, column in enumerate(header or ()):
-                notes.add(*dataframes.leak_warning(Column.of(column, X[:, index], Notation())))
+            if header and not sparse.issparse(X):
+                dataframes.note_leaks([Column.of(one, X[:, j], Notation()) for j, one in enumerate(header)], y, notes)
         groups = None if groups is None else np.asarray(groups)
         target = target if isinstance(target, str) and target not in (header or ()) else ""
         return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
@@ -148,8 +153,8 @@ class Dataset:
         """Return these rows, which train, followed by the rows of a test set with the same features."""
         rows, notes = test.rows_for(self.features)
         labels = test.y
-        if self.y.dtype.kind == "U" and labels.dtype.kind in "iuf":  # A file's labels are text, whatever they spell.
-            labels = np.array(list(map(text_of, labels)))
+        if self.y.dtype.kind == "U":  # A file's labels are text, whatever they spell.
+            labels = respelt(labels, self.y)
         if not np.isin(labels, self.y).any():
             raise InputError(
                 "The test set shares no label with the training set: check that both write them the same way."
@@ -181,11 +186,29 @@ def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple
     return dataframes.aligned_rows(X, features, notes), tuple(notes)
 
 
+def _index_notes(X: Any, y: Any) -> list[str]:
+    """Return a note if pandas would pair these rows and labels otherwise than their positions do."""
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return []
+    if len(X) != len(y) or not X.index.isin(y.index).all():
+        return []
+    return ["X and y have the same index in another order, and are paired by position: y.loc[X.index] pairs by index."]
+
+
 def _labels(y: Any) -> Any:
     """Return labels in a form that scikit-learn takes, and refuse a row without one."""
     values = np.asarray(y)
-    if values.ndim != 1 or values.dtype.kind != "O":
+    if values.dtype.kind == "U" and isinstance(y, list | tuple):
+        values = np.asarray(y, dtype=object)  # NumPy has made a NaN among the words into one more word.
+        y = values.astype(str)
+    if values.ndim != 1:
         return y
+    if values.dtype.kind != "O":
+        return values  # scikit-learn would make floats of pandas' own integers and truth values.
     if absent := [row for row, label in enumerate(values) if not text_of(label)]:
         raise InputError(f"y has no label for {counted(len(absent), 'row')}, first row {absent[0]}: drop them.")
+    if not all(
+        isinstance(label, str | Number | np.generic) for label in values
+    ):  # Such as the intervals of pandas.cut.
+        return np.array(list(map(text_of, values)))
     return np.array(values.tolist()) if len(set(map(type, values))) == 1 else y

@@ -1,6 +1,7 @@
 """Taking the columns out of a data frame or an array, without importing any library of frames."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -54,9 +55,11 @@ def cells_of(series: Any) -> Cells:
     values = np.asarray(series)
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")
+    if values.dtype.kind == "M":
+        return ["" if text == "NaT" else text for text in values.astype(str).tolist()]
     if values.dtype.kind in "fiu":
         return values if values.dtype == np.float32 else values.astype(float)
-    return list(map(text_of, values))
+    return [text_of(cell.total_seconds() if isinstance(cell, timedelta) else cell) for cell in values]
 
 
 class FrameColumns:

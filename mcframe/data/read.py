@@ -9,11 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.data.advice import read_argument
+from mcframe.data.align import respelt
 from mcframe.data.assemble import assemble
 from mcframe.data.dataset import Dataset
 from mcframe.data.files.bundled_sets import BUNDLED
 from mcframe.data.files.source import Source
 from mcframe.data.formats.detect import is_bundled, locate, open_table
+from mcframe.data.inference import one_hot
 from mcframe.data.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
 from mcframe.data.labels import Labels, archived_labels, read_labels, require_array
 from mcframe.data.notes import Notes
@@ -46,11 +48,12 @@ def read(
     Args:
         source: A path, ``"-"`` for standard input, or iris, wine, digits, letter, vowel, glass or vehicle.
         target: The column of labels. By default the one that the format declares, or the one that stands out.
+            Several with commas, as in ``"a,b,c"``, are a one-hot label.
         ignore: Columns to leave out.
         use: Columns to keep as features though they look like ids or a copy of the label, or hold dates.
         groups: A column whose equal values keep their rows on one side of every split.
-        reading: Facts in place of guesses: ``header``, ``delimiter``, ``decimal``, ``encoding``, ``skip``,
-            ``sheet``, ``array`` and ``index_base``, and the lists ``missing``, ``categorical`` and ``numeric``.
+        reading: Facts in place of guesses: ``header``, ``delimiter``, ``decimal``, ``dates``, ``encoding``,
+            ``skip``, ``sheet``, ``array`` and ``index_base``; and the lists ``missing``, ``categorical``, ``numeric``.
         like: The training set, if this is its test file. The result then has that set's features and
             categories, so ``ignore``, ``use``, ``text`` and ``groups`` have no effect.
         text: Columns to use as text. Free text that is the only possible feature is used without this.
@@ -68,6 +71,7 @@ def read(
     >>> data.X.shape, data.target
     ((214, 9), 'Type')
     """
+    target = ",".join(texts(target)) if isinstance(target, list | tuple) else target
     target, groups = (None if name is None else str(name) or None for name in (target, groups))
     if labels is not None and os.fspath(labels) == "-" == source:
         raise InputError("Standard input cannot hold both the features and the labels: give a path for one of them.")
@@ -109,6 +113,10 @@ def _training_set(source: Source, options: ColumnOptions, labels: str | os.PathL
         if is_apart:
             found = apart or _archived(table, cells.lines.size, options.target, notes)
             cells = _with_labels(table, cells, found.for_rows(cells.lines.size, table.name, notes))
+        elif stated.one_hot:
+            parts = [cells.columns[index] for index in stated.one_hot]
+            name, spelt = ",".join(part.name for part in parts), one_hot.labels_from(parts, table.places(cells.lines))
+            cells = _with_labels(table, cells, Labels(table.name, name, spelt))
         roles = roles or inferred_roles(table, cells.columns, stated, options)
         assert roles.target is not None
         if cells.columns[roles.target].texts is not None:
@@ -118,7 +126,11 @@ def _training_set(source: Source, options: ColumnOptions, labels: str | os.PathL
 
 def _has_no_label_column(table: Table, target: str | None) -> bool:
     """Tell whether the table is a bare matrix, of which no column is named as the label."""
-    return table.arrays is not None and not table.reading.header and (table.is_sparse or target not in table.names)
+    return (
+        table.arrays is not None
+        and not table.reading.header
+        and (table.is_sparse or not set((target or "").split(",")) <= set(table.names))
+    )
 
 
 def _archived(table: Table, rows: int, target: str | None, notes: Notes) -> Labels:
@@ -167,7 +179,7 @@ def _test_set(
     notes = [note for chunk in chunks for note in chunk.notes]
     if not labelled.all():
         notes.append(f"Left out of {name} (no label): {counted(int(np.sum(~labelled)), 'row')}.")
-    y = _of_type(y[labelled], like.y.dtype)
+    y = _of_type(respelt(y[labelled], like.y), like.y.dtype)
     kept = {key: np.array([cell for chunk in chunks for cell in chunk.kept[key]], object)[labelled] for key in keep}
     return Dataset(
         name, X[labelled], y, like.features, like.target, notes=tuple(notes), reading=like.reading, kept=kept

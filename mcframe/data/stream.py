@@ -13,11 +13,12 @@ from mcframe.data.advice import on_command_line, read_argument
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.detect import locate, open_table
+from mcframe.data.inference import one_hot
 from mcframe.data.labels import Labels, archived_labels, read_labels
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import clean, texts_of
-from mcframe.data.table.columns import Feature
+from mcframe.data.table.columns import Column, Feature
 from mcframe.data.table.numbered import categorical_columns, columns_of_kind, indices_of
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
@@ -114,14 +115,18 @@ class _ColumnMatcher:
     def __init__(self, table: Table, wanted: _Wanted, notes: Notes) -> None:
         #: The position of each column to keep.
         self.kept = {name: names.find(name, table.names) for name in wanted.keep}
+        #: The classes of a one-hot label, which are the names of its columns.
+        self._classes = one_hot.named_parts(wanted.target, (*table.names, *wanted.trained.columns))
+        label: list[int]
         if table.reading.format == "lines":
-            order, label = [0], None
+            order, label = [0], []
         elif wanted.trained.header and table.reading.header:
             order = columns_by_name(wanted.features, table.names, table.name)
-            label = names.match([wanted.target], table.names)[0] if wanted.target else None
-            label = None if label in order else label
+            found = names.match(self._classes or [wanted.target], table.names) if wanted.target else []
+            label = [index for index in found if index is not None and index not in order]
         else:
-            order, label = _by_position(table, wanted, list(self.kept.values()), notes)
+            order, label = _by_position(table, wanted, self._classes, list(self.kept.values()), notes)
+        label = label if len(label) >= len(self._classes) else []
         worded = (*categorical_columns(wanted.features), *columns_of_kind(wanted.features, "text", "date"))
         #: The columns whose spelling matters.
         self.as_text = {
@@ -131,37 +136,45 @@ class _ColumnMatcher:
         }
         self._table, self._order, self._label = table, order, label
         lenient = (*wanted.trained.numeric, *wanted.options.numeric)
-        self._aligner = ColumnAligner(wanted.features, table.notation, notes, lenient, in_file=True)
+        notation = replace(table.notation, date_order=wanted.options.dates or "")
+        self._aligner = ColumnAligner(wanted.features, notation, notes, lenient, in_file=True)
 
     def rows(self, block: Block) -> tuple[Rows, list[str] | None]:
         """Return the features and labels of a block."""
         X = self._aligner.rows([block.columns[index] for index in self._order], self._table.places(block.lines))
-        if self._label is None:
+        if not self._label:
             return X, None
-        cells, missing = texts_of(block.columns[self._label]), self._table.notation.missing
+        if self._classes:
+            pairs = zip(self._classes, self._label, strict=True)
+            parts = [Column.of(name, block.columns[index], self._table.notation) for name, index in pairs]
+            return X, one_hot.labels_from(parts, self._table.places(block.lines))
+        cells, missing = texts_of(block.columns[self._label[0]]), self._table.notation.missing
         cleaned = {text: "" if clean(text) in missing else clean(text) for text in set(cells)}
         return X, list(map(cleaned.__getitem__, cells))
 
     def no_rows(self) -> tuple[Rows, list[str] | None]:
         """Return what `rows` would for an empty block."""
         kind = object if columns_of_kind(self._aligner.features, "text") else float
-        return np.empty((0, len(self._order)), kind), None if self._label is None else []
+        return np.empty((0, len(self._order)), kind), [] if self._label else None
 
 
-def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -> tuple[list[int], int | None]:
+def _by_position(
+    table: Table, wanted: _Wanted, classes: list[str], kept: list[int], notes: Notes
+) -> tuple[list[int], list[int]]:
     """Return the positions of the features and of the label. The table's width tells which columns it has."""
     features, target, trained = [feature.name for feature in wanted.features], wanted.target, wanted.trained
-    every, free, label = list(trained.columns), list(range(len(table.names))), None
+    every, free, label = list(trained.columns), list(range(len(table.names))), list[int]()
+    label_names = one_hot.named_parts(trained.target, every) or [trained.target]
     if len(table.sample) >= 5 and table.names[-1].isdecimal() and not any(row[-1].strip() for row in table.sample):
         free.pop()  # A delimiter at the end of each line, or room for a label.
     layouts = {
         "those of the training file": every,
-        "those of the training file without its label": [name for name in every if name != trained.target],
+        "those of the training file without its label": [name for name in every if name not in label_names],
         "the features, in order": features,
     }
     if target and target != trained.target and (trained.target or target.isdecimal() or target in table.names):
-        label = names.find(target, table.names)
-        free = [index for index in free if index != label]
+        label = [names.find(name, table.names) for name in classes or [target]]
+        free = [index for index in free if index not in label]
         del layouts["those of the training file"]
     elif table.arrays:  # Its labels are another array.
         del layouts["those of the training file"]
@@ -172,7 +185,8 @@ def _by_position(table: Table, wanted: _Wanted, kept: list[int], notes: Notes) -
                 if layout != every or trained.header or table.reading.header:
                     who = "Training had no column names" if table.reading.header else f"{table.name} has no header"
                     notes.add(f"{who}, so the columns are taken by position, as {what}.")
-                return [place[name] for name in features], place.get(trained.target) if label is None else label
+                label = label or [place[name] for name in label_names if name in place]
+                return [place[name] for name in features], label
     widths = " or ".join(map(str, dict.fromkeys(len(layout) for layout in layouts.values() if layout)))
     naming = read_argument("target") + (f" or {argument('keep')}" if on_command_line() else ", or remove it")
     raise InputError(

@@ -17,6 +17,7 @@ _MOST_LINES = 40
 _FORMATS = {"text": "delimited text", "arff": "ARFF", "keel": "KEEL", "orange": "Orange", "libsvm": "LIBSVM"}
 _FORMATS |= {"jsonl": "JSON Lines", "lines": "one text a line", "sparse": "sparse matrix"}
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks", "aligned": "runs of blanks"}
+_DELIMITERS |= {"bare-tab": "tabs, with quotes as plain text"}
 
 
 def inspection_text(facts: dict[str, Any]) -> str:

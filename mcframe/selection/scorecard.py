@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.data.align import ClassFinder
 from mcframe.errors import unknown
 from mcframe.messages import listing
 from mcframe.selection.metrics import METRICS, resolve_metric
@@ -24,9 +25,7 @@ class Scorecard:
         if not isinstance(resolved, str):
             raise unknown("metric", metric, METRICS)
         self.metric, self.n_classes = resolved, classes.size
-        self._numbers = {str(label): number for number, label in enumerate(classes)}
-        # An estimator fitted in Python may have numbers for labels, which a file can write in several ways.
-        self._values = {label: n for n, label in enumerate(classes.tolist()) if not isinstance(label, str)}
+        self._finder = ClassFinder(classes)
         self._unknown_labels: dict[str, int] = {}
         #: The correct, true and predicted rows of each class, the unknown labels last.
         self._counts = np.zeros((3, classes.size + _MOST_UNKNOWN_LABELS + 1), np.int64)
@@ -56,14 +55,11 @@ class Scorecard:
 
     def _number(self, label: str) -> int:
         """Return the class number of a label. One that the model lacks gets a number after the last class."""
-        if label in self._numbers:
-            return self._numbers[label]
-        try:
-            return self._values[float(label)]
-        except (KeyError, ValueError):
-            if len(self._unknown_labels) < _MOST_UNKNOWN_LABELS:
-                self._unknown_labels.setdefault(label, len(self._unknown_labels))
-            return self.n_classes + self._unknown_labels.get(label, _MOST_UNKNOWN_LABELS)
+        if (number := self._finder.number(label)) >= 0:
+            return number
+        if len(self._unknown_labels) < _MOST_UNKNOWN_LABELS:
+            self._unknown_labels.setdefault(label, len(self._unknown_labels))
+        return self.n_classes + self._unknown_labels.get(label, _MOST_UNKNOWN_LABELS)
 
     def score(self) -> float:
         """Return the metric over all the labelled rows so far."""

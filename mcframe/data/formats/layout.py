@@ -1,6 +1,5 @@
 """Finding the table among the rows of a text file or sheet: its header, and what stands around it."""
 
-import itertools
 import re
 import statistics
 from collections import Counter
@@ -9,9 +8,10 @@ from dataclasses import dataclass
 
 from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
+from mcframe.data.formats.header import has_known_names, header_score, is_units, known_names
 from mcframe.data.notes import Notes
-from mcframe.data.table import name_hints, names
-from mcframe.data.table.cells import MISSING, is_number, is_word, number
+from mcframe.data.table import names
+from mcframe.data.table.cells import is_number, is_word
 from mcframe.data.table.table import NumberedRow, TrainingSchema
 from mcframe.errors import InputError
 from mcframe.messages import listing, quoted
@@ -60,17 +60,14 @@ def find_layout(
     plain = [cells for _, cells in rows if not COMMENT.match(cells[0])] or [cells for _, cells in rows]
     width = usual_width(plain)
     limits.require_columns(width, name)
+    rows = _padded_above(rows, width)
     usual_fill = statistics.median_high(len(filled_cells(cells)) for cells in plain if len(cells) == width)
-    full = [
-        index
-        for index, (_, cells) in enumerate(rows[:_PREAMBLE])
-        if width - 1 <= len(cells) and not filled_cells(cells[width:]) and 2 * len(filled_cells(cells)) > usual_fill
-    ] or [0]
+    full = [index for index, (_, cells) in enumerate(rows[:_PREAMBLE]) if _is_full(cells, width, usual_fill)] or [0]
     at = None if header is False else _find_header(rows, full, width, training)
     at = full[0] if at is None and header else at
     if at is None:
         first = next((index for index in full if not COMMENT.match(rows[index][1][0])), full[0])
-        while first and len(rows[first - 1][1]) == width and _header_score(rows, first - 1, width) <= 0:
+        while first and len(rows[first - 1][1]) == width and _score(rows, first - 1, width) <= 0:
             first -= 1
         layout = Layout(name, None, width, rows[first][0])
         if first and header is None and not spaced:
@@ -83,6 +80,20 @@ def find_layout(
             f"it are skipped ({reading_option('skip', Placeholder('N'))} sets the start)."
         )
     return layout
+
+
+def _is_full(cells: list[str], width: int, usual_fill: int) -> bool:
+    """Tell a row of the table from a title: it is at most one name short, and over half as filled as most rows."""
+    return len(cells) >= width - 1 and not filled_cells(cells[width:]) and 2 * len(filled_cells(cells)) > usual_fill
+
+
+def _padded_above(rows: list[NumberedRow], width: int) -> list[NumberedRow]:
+    """Where the rows end in columns that are always empty, add those to a header that lacks them."""
+    whole = [cells for _, cells in rows if len(cells) == width]
+    used = next((end for end in range(width, 0, -1) if any(cells[end - 1] for cells in whole)), width)
+    above = next(index for index, (_, cells) in enumerate(rows) if len(cells) == width)
+    padded = [(line, cells + [""] * (width - len(cells)) * (len(cells) >= used)) for line, cells in rows[:above]]
+    return padded + rows[above:]
 
 
 def _require_no_header(name: str, above: NumberedRow, width: int) -> None:
@@ -105,7 +116,7 @@ def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[in
         notes.add("The header is one name short, so the first column is taken to have none, and is called '1'.")
     if repeated := [cell for cell, count in Counter(filled_cells(header)).items() if count > 1]:
         notes.add(f"The header repeats {listing(repeated)}: later ones get .1, .2 and so on.")
-    if below and _is_units(below[0], below[1:]):
+    if below and is_units(below[0], below[1:]):
         last = rows[1][0]
         notes.add(f"Line {last}, below the header, is skipped as a row of units.")
     start = next((line for line in lines if line > last), last + 1 + "".join(cells).count("\n"))
@@ -124,82 +135,28 @@ def filled_cells(cells: Iterable[str]) -> list[str]:
 
 def _find_header(rows: list[NumberedRow], full: list[int], width: int, training: TrainingSchema) -> int | None:
     """Return the position in ``rows`` of the header, or None. ``full`` are the rows that are full enough to be one."""
-    had_header = training.reading is not None and training.reading.header
-    known = {names.loose(name) for name in training.names if is_word(name) or had_header}
-    above: list[int] = []
+    known = known_names(training)
+    scores: dict[int, int] = {}  # Of the rows above the first that is like data.
     for index in full:
-        cells = rows[index][1]
-        hits = known.intersection(map(names.loose, cells)) if known else ()
-        if 2 * len(hits) > min(len(known), width) and (len(hits) == len(known) or any(map(is_word, hits))):
+        if has_known_names(rows[index][1], known, width):
             return index
-        score = _header_score(rows, index, width)
-        if score < 0 and not COMMENT.match(cells[0]):
+        if (score := _score(rows, index, width)) >= 0:
+            scores[index] = score
+        elif not COMMENT.match(rows[index][1][0]):
             break
-        if score >= 0:
-            above.append(index)
-    if not above or (len(rows) == 1 and any(map(is_number, rows[0][1]))):
+    if not scores or (len(rows) == 1 and any(map(is_number, rows[0][1]))):
         return None
-    # Of a row of group names, the header and a row of units, the header has the most different cells.
-    best = max(
-        above, key=lambda i: (not rows[i][1][0].startswith(("# ", "%", "//")), len(set(filled_cells(rows[i][1]))))
-    )
-    if _header_score(rows, best, width) > 0:
+    best, top = max(scores, key=lambda index: _preference(rows[index][1])), min(scores)
+    if scores[best] > 0:
         return best
-    return None if training.reading or any(map(is_number, rows[above[0]][1])) else above[0]
+    # Where nothing tells, a training file's first row of words is its header. A later file's has training's names.
+    return None if training.reading or any(map(is_number, rows[top][1])) else top
 
 
-def _header_score(rows: list[NumberedRow], index: int, width: int) -> int:
-    """Score a row: above 0 if it differs from the rows below it as a header does, and below 0 if it is like them."""
-    cells = rows[index][1]
-    below = [row for _, row in rows[index + 1 :] if len(row) == width]
-    if not any(map(is_number, cells)) and any(is_number(cell) for row in below[:5] for cell in row):
-        below = [row for row in below if row != cells]  # Files that were joined repeat their header.
-    if len(cells) < width:
-        words = set(filter(is_word, cells))
-        return 1 if 2 * len(words) > len(cells) and all(map(words.isdisjoint, below)) else -1
-    if not below:
-        return -1 if any(map(is_number, cells)) else 0
-    unlike = numbers = repeats = 0
-    for column in range(width) if width <= 60 else [*range(30), *range(width - 30, width)]:
-        cell, values = cells[column], [row[column] for row in below if row[column].lower() not in MISSING]
-        if cell.lower() in MISSING or not values:
-            continue
-        if 2 * sum(map(is_number, values[:40])) > len(values[:40]) and cell not in values:
-            unlike, numbers = unlike + is_word(cell), numbers + is_number(cell)
-        elif cell in values:
-            repeats, numbers = repeats + (not is_number(cell)), numbers + is_number(cell)
-        else:
-            unlike += 2 * len(set(values)) <= len(values) or name_hints.says_label(cell)
-    if not repeats and _are_numbered_names(cells, below, unlike):
-        return 1
-    return unlike - numbers - repeats
+def _preference(cells: list[str]) -> tuple[bool, int]:
+    """Of a comment, a row of group names, the header and a row of units, the header has the most different cells."""
+    return not cells[0].startswith(("# ", "%", "//")), len(set(filled_cells(cells)))
 
 
-def _are_numbered_names(cells: list[str], below: list[list[str]], unlike: int) -> bool:
-    """Tell whether a row of mostly numbers names columns: 0, 1, 2 as pandas does, or years or wavelengths."""
-    values = [number(cell, ".") or 0 for cell in cells if is_number(cell)]
-    if unlike and any(name_hints.says_label(cell) or name_hints.says_id(cell) for cell in cells):
-        return True
-    if values == list(range(len(values))) and len(values) >= (2 if unlike else 4):
-        return True
-    steps = {round(second - first, 6) for first, second in itertools.pairwise(values)}
-    if not unlike or len(values) < 3 or min(steps) * max(steps) <= 0:
-        return False
-
-    def is_outlying(column: int) -> bool:
-        others = [number(row[column], ".") or 0 for row in below if is_number(row[column])]
-        return bool(others) and not min(others) <= (number(cells[column], ".") or 0) <= max(others)
-
-    columns = [column for column, cell in enumerate(cells) if is_number(cell)][:30]
-    return len(below) >= 10 and (len(steps) == 1 or 3 * sum(map(is_outlying, columns)) > 2 * len(columns))
-
-
-def _is_units(cells: list[str], below: list[list[str]]) -> bool:
-    """Tell whether a row holds units: words that never recur, above columns of numbers."""
-    below = [row for row in below if len(row) == len(cells)]
-    if not below or any(map(is_number, cells)):
-        return False
-    stated = [column for column, cell in enumerate(cells) if cell.lower() not in MISSING]
-    if any(row[column] == cells[column] for row in below for column in stated):
-        return False
-    return any(is_number(row[column]) for row in below[:5] for column in stated)
+def _score(rows: list[NumberedRow], index: int, width: int) -> int:
+    return header_score(rows[index][1], [cells for _, cells in rows[index + 1 :]], width)

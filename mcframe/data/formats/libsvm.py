@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Rows
+from mcframe.arrays import Array, Rows
 from mcframe.data.advice import reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
@@ -20,7 +20,7 @@ from mcframe.messages import quoted
 
 #: The format does not name its labels.
 TARGET = "label"
-_LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w]+(?:\s+|$))+")
+_LINE = re.compile(r"\s*(?:[^\s:]+\s+)?(?:qid:\d+\s+)?(?:\d+:[-+.\w?]+(?:\s+|$))+")
 _PAIRS = re.compile(r"\s*+(?:\+?[0-9]++:[^\s:]++\s*+)*+")
 _QUERY = re.compile(r"^qid:\S+")
 
@@ -48,7 +48,7 @@ def _blocks(text: Text) -> Iterator[Block]:
             if parts := line.partition("#")[0].split(None, 1):
                 lines.append(position)
                 labels.append("" if ":" in parts[0] else parts.pop(0))
-                bodies.append(" ".join(parts))
+                bodies.append(" ".join(parts).removeprefix("0:?"))  # A precomputed test row needs no serial number.
                 if "," in labels[-1]:
                     raise InputError(f"{text.name}, line {position} has several labels: give each row one.")
         if lines:
@@ -85,6 +85,18 @@ def parse_entries(bodies: list[str]) -> Rows | None:
     if (last := indices.max(initial=0)) >= 2**31 or not np.isin(falls, starts).all():
         return None
     return sparse.csr_array((values.copy(), indices.astype(np.int32), starts), (len(bodies), int(last) + 1))
+
+
+def kernel_serials(X: Rows) -> Array | None:
+    """Return the serial numbers of LIBSVM's precomputed kernel, or None if these rows are not one.
+
+    Each row has its number at index 0, and at index j its kernel value with row number j. So they are symmetric.
+    """
+    serials = X[:, [0]].toarray().ravel()
+    if serials.size < 3 or not np.isin(serials, np.arange(1, X.shape[1])).all() or len(set(serials)) < serials.size:
+        return None
+    values = X[:, serials.astype(int)]
+    return serials.astype(int) if values.nnz and abs(values - values.T).max() <= 1e-4 * abs(values).max() else None
 
 
 def widened(X: Rows, width: int) -> Rows:

@@ -9,10 +9,10 @@ from typing import IO, Any
 from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.source import Content
-from mcframe.data.formats.layout import SAMPLE_ROWS, find_layout
+from mcframe.data.formats.layout import SAMPLE_ROWS, filled_cells, find_layout
 from mcframe.data.formats.row_filter import RowFilter, starts_with_text
 from mcframe.data.notes import Notes
-from mcframe.data.table.cells import Notation, decimal_mark, note_unclear_points, text_of
+from mcframe.data.table.cells import Notation, decimal_mark, decimal_mark_of_amounts, note_unclear_points, text_of
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, NumberedRow, Table, TrainingSchema, in_blocks
@@ -32,7 +32,7 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
             _require_size(file, content.name)
         with CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose(book, options.sheet, content.name, notes)
-            top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
+            corner, values, merged = sheet.start or (0, 0), sheet.to_python(), sheet.merged_cell_ranges or []
     except (CalamineError, RuntimeError) as error:  # zipfile raises the latter for a part that it cannot unpack.
         # A sheet is loaded as one full rectangle, so a single value in a far corner makes it too large.
         if cells := re.search(r"Cell limit exceeded \((\d+) cells", str(error)):
@@ -43,9 +43,9 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
         raise InputError(
             f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
         ) from None
-    typed = [(line, row) for line, row in enumerate(values, top) if line > options.skip]
+    typed = [(line, row) for line, row in enumerate(values, corner[0] + 1) if line > options.skip]
     written = [cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
-    decimal = options.decimal or decimal_mark(written)
+    decimal = options.decimal or decimal_mark(written) or decimal_mark_of_amounts(written)
     if decimal is None:
         note_unclear_points(written, notes)
 
@@ -57,6 +57,7 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
     blank = [""] * sheet.width
     rows: list[NumberedRow] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
     layout = find_layout(content.name, rows[:SAMPLE_ROWS], options.header, training, notes)
+    _fill_merged({line: cells for line, cells in rows if line >= layout.start and any(cells)}, merged, corner[1])
     sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
     row_filter = RowFilter(layout, notes, starts_with_text(layout, sample, training))
 
@@ -66,6 +67,18 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
     reading = Reading("workbook", layout.header is not None, sheet=sheet.name, decimal=decimal)
     notation = Notation(decimal, options.missing)
     return Table(content.name, layout.names, blocks, reading, notation, sample=sample, unit="row")
+
+
+def _fill_merged(rows: dict[int, list[str]], merged: list[Any], margin: int) -> None:
+    """Give every cell of a merged range its value, which a sheet keeps in the first. ``rows`` are the data, by line."""
+    last_line = max(rows, default=0)
+    for (top, left), (bottom, right) in merged:
+        first, start = rows.get(top + 1, []), left - margin
+        is_banner = right > left and len(filled_cells(first)) == 1  # Such as a footnote across the table.
+        if 0 <= start < len(first) and not is_banner:
+            end = min(right - margin + 1, len(first))
+            for line in rows.keys() & range(top + 1, min(bottom + 1, last_line) + 1):
+                rows[line][start:end] = [first[start]] * (end - start)
 
 
 def _choose(book: Any, wanted: str | None, name: str, notes: Notes) -> Any:

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcframe.arrays import Array
 from mcframe.data.advice import read_argument
 from mcframe.data.notes import Notes
-from mcframe.data.table import name_hints, prose
+from mcframe.data.table import dates, name_hints, prose
 from mcframe.data.table.columns import Column
 from mcframe.data.table.vectors import NESTED
 from mcframe.messages import listing
@@ -16,6 +17,8 @@ from mcframe.messages import listing
 # Reasons to leave a column out, as `Dataset.ignored` gives them.
 ROW_NUMBERS = "row numbers"
 IDENTIFIERS = "identifiers"
+DATES = "dates"
+COPY = "a copy of the label"
 FREE_TEXT = "free text"
 EMPTY = "no values"
 BY_REQUEST = "by --ignore"
@@ -34,8 +37,8 @@ def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | No
     categories, known = column.categories[0], int(np.count_nonzero(~np.isnan(column.values)))
     if len(categories) == 1 and known == rows:
         return "the same in every row"
-    if len(categories) > 12 and all(map(_DATE.fullmatch, categories[:200])):
-        return "dates"
+    if len(categories) > 12 and (all(map(_DATE.fullmatch, categories[:200])) or dates.are_dates(categories)):
+        return DATES
     if name_hints.says_id(column.name):
         return IDENTIFIERS
     if len(categories) > max(10, known / 2) or len(categories) == rows > 5:
@@ -70,12 +73,24 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
         return None
     steps = np.diff(values)
     counts_on = np.mean(steps == 1) > 0.9 and 20 * column.distinct > rows  # It may start again, as in joined files.
-    ordered = rows >= 20 and ((steps > 0).all() or (steps < 0).all())
-    if counts_on or ordered or (np.ptp(values) == rows - 1 and column.distinct == rows):
+    if (
+        counts_on
+        or _are_filtered_row_numbers(column.name, steps)
+        or (np.ptp(values) == rows - 1 and column.distinct == rows)
+    ):
         return ROW_NUMBERS
+    if name_hints.hints_id(column.name) and column.distinct == rows:
+        return IDENTIFIERS
     if unnamed_first and rows >= 20 and column.distinct > (0.9 * rows if values.min() >= 1000 else rows - 1):
         return IDENTIFIERS
     return None
+
+
+def _are_filtered_row_numbers(name: str, steps: Array) -> bool:
+    """Tell whether numbers rise or fall throughout, in even steps or skipping few. A sorted measurement skips many."""
+    if steps.size < 19 or not ((steps > 0).all() or (steps < 0).all()) or name_hints.says_measurement(name):
+        return False
+    return bool(np.ptp(steps) == 0 or abs(steps.mean()) < 2)
 
 
 def left_out_notes(reasons: Mapping[str, str], way_out: str, for_text: str = "") -> list[str]:

@@ -7,7 +7,8 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.data.advice import either_reading_option, reading_option
 from mcframe.data.notes import Notes
-from mcframe.data.table.cells import is_number
+from mcframe.data.table.amounts import amount
+from mcframe.data.table.cells import is_number, number
 from mcframe.data.table.columns import Column, Feature, lookalikes
 from mcframe.errors import InputError
 from mcframe.messages import counted, quoted, shortened
@@ -21,7 +22,13 @@ def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | 
     """
     cell = f"{place}: {quoted(text)} in column {quoted(name)}"
     more = f" (nor {'is' if others == 1 else 'are'} {counted(others, 'more cell')} there)" if others else ""
-    if is_number(text) and "," in text + ("," if "." in text else "") and "inf" not in text.lower():
+    digits = parts.digits if (parts := amount(text)) and others is not None else text
+    if (
+        is_number(digits)
+        and (digits is text or number(digits, None) is None)
+        and "," in text + ("," if "." in text else "")
+        and "inf" not in text.lower()
+    ):
         marks = f", or say {either_reading_option(('decimal', 'point'), ('decimal', 'comma'))}" if in_file else ""
         return InputError(
             f"{cell} leaves it unclear whether the decimal mark is a point or a comma: "
@@ -52,7 +59,7 @@ def feature_matrix(
     for column in columns:
         name = quoted(column.name)
         if column.kind:
-            features.append(Feature(column.name, kind=column.kind))
+            features.append(Feature(column.name, kind=column.kind, date_order=column.notation.date_order))
             continue
         if not column.is_numeric:
             categories = column.categories[0]
@@ -64,7 +71,7 @@ def feature_matrix(
             if column not in lenient:
                 raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
             notes.add(f"In {name}, what is not a number counts as missing: {counted(rows.size, 'cell')}.")
-        features.append(Feature(column.name))
+        features.append(Feature(column.name, unit=column.notation.unit))
     X = side_by_side([column.values for column in columns if column.kind != "text"], columns[0].cells.size)
     if lenient:
         X[np.isinf(X)] = np.nan

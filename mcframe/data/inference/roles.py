@@ -6,7 +6,9 @@ from typing import Any
 
 from mcframe.data.advice import Placeholder, read_argument, reading_option
 from mcframe.data.formats import libsvm
-from mcframe.data.inference.exclusions import BY_REQUEST, reason_to_leave_out
+from mcframe.data.inference.exclusions import BY_REQUEST, COPY, reason_to_leave_out
+from mcframe.data.inference.kinds import FEW_VALUES, with_amounts
+from mcframe.data.inference.one_hot import named_parts
 from mcframe.data.inference.target import infer_target
 from mcframe.data.notes import Notes
 from mcframe.data.table import name_hints, names
@@ -55,6 +57,8 @@ class Roles:
     left_out: Mapping[int, str] = field(default_factory=dict)
     #: Why the label was chosen, if the user did not name it.
     why_target: str = ""
+    #: The columns of a one-hot label. `target` is then a column after the table's last, as for labels kept apart.
+    one_hot: tuple[int, ...] = ()
 
 
 def stated_roles(table: Table, options: ColumnOptions) -> Roles:
@@ -66,7 +70,9 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
     def positions(given: Sequence[str]) -> frozenset[int]:
         return frozenset(index for name in given for index in names.find_all(name, table.names))
 
-    target, groups = (names.find(name, table.names) if name else None for name in (options.target, options.groups))
+    one_hot = tuple(names.find(part, table.names) for part in named_parts(options.target or "", table.names))
+    groups = names.find(options.groups, table.names) if options.groups else None
+    target = len(table.names) if one_hot else names.find(options.target, table.names) if options.target else None
     ignore, use, text = positions(options.ignore), positions(options.use), positions(options.text)
     numeric, categorical = positions(options.reading.numeric), positions(options.reading.categorical)
     clashes: dict[str, frozenset[Any]] = {
@@ -82,13 +88,13 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
     for both, columns in clashes.items():
         for index in columns - {None}:
             raise InputError(f"Column {table.names[index]!r} is given to both {both}: choose one.")
-    why, use = "", use | text | (table.declared.features - ignore - {target, groups})
+    why, use = "", use | text | (table.declared.features - ignore - {target, groups, *one_hot})
     if target is None and table.declared.target not in (*ignore, *use, groups):
         target, why = table.declared.target, "the format says so"
     kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
     kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
     keep = {name: names.find(name, table.names) for name in options.keep}
-    return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why)
+    return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why, one_hot=one_hot)
 
 
 def _refuse_named_columns(options: ColumnOptions) -> None:
@@ -121,6 +127,8 @@ def _likely_targets(table: Table) -> set[int]:
 
 def inferred_roles(table: Table, columns: Sequence[Column], stated: Roles, options: ColumnOptions) -> Roles:
     """Complete the stated roles from the cells: find the columns that are no features, and then the label."""
+    # A few amounts, such as 1 star to 5 stars, may be the classes, and count as words until the label is chosen.
+    columns = [with_amounts(column) if len(column.texts or ()) > FEW_VALUES else column for column in columns]
     left_out = _left_out(table, columns, stated, options.customary)
     if stated.target is not None:
         return replace(stated, left_out=left_out)
@@ -139,8 +147,10 @@ def _left_out(table: Table, columns: Sequence[Column], roles: Roles, customary: 
     for index, column in enumerate(columns):
         if index in roles.use or index == roles.target:
             continue
-        if index in roles.ignore or index == roles.groups:
-            reason: str | None = "the groups" if index == roles.groups else BY_REQUEST
+        if index in roles.one_hot:
+            reason: str | None = "part of the label"
+        elif index in roles.ignore or index == roles.groups:
+            reason = "the groups" if index == roles.groups else BY_REQUEST
         else:
             reason = table.declared.ignored.get(index) or customary.get(column.name)
             reason = reason or reason_to_leave_out(column, index == 0 and column.name in ("1", "1.1"))
@@ -167,4 +177,4 @@ def copies_of_label(columns: Sequence[Column], target: int, roles: Roles, notes:
     if copies and copies == others:
         notes.add("Every feature is a copy of the label under other names, so any model will look perfect.")
         return {}
-    return dict.fromkeys(copies, "a copy of the label")
+    return dict.fromkeys(copies, COPY)

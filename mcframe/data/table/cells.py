@@ -13,6 +13,7 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.data.advice import reading_option
 from mcframe.data.notes import Notes
+from mcframe.data.table.amounts import amount, unit_key
 
 #: Some rows of one column: an array of floats, or text.
 Cells: TypeAlias = Any
@@ -75,6 +76,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "," if commas > points else "." if points else None
 
 
+def decimal_mark_of_amounts(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that cells such as ``(4,50 €)`` require, for a file whose plain numbers show none."""
+    return decimal_mark(parts.digits for parts in map(amount, cells) if parts)
+
+
 def note_unclear_points(cells: Iterable[str], notes: Notes) -> None:
     """Note a number such as 1.234, for a file in which nothing shows the decimal mark."""
     if unclear := next((text for text in cells if "." in text and is_number(text)), None):
@@ -118,10 +124,19 @@ class Notation:
     decimal: str | None = "."
     #: Words that mean "missing" here, beyond the usual ones. They also apply to labels.
     missing: tuple[str, ...] = ()
+    #: For one column, `Feature.unit` and `Feature.date_order`.
+    unit: str | None = None
+    date_order: str = ""
 
     def number(self, text: str) -> float | None:
         """Return a cell's number, NaN if it is missing, or None for a word."""
-        return math.nan if self.missing and text.strip() in self.missing else number(text, self.decimal)
+        value = math.nan if self.missing and text.strip() in self.missing else number(text, self.decimal)
+        if value is not None or self.unit is None:
+            return value
+        if (parts := amount(text)) and unit_key(parts.unit) in ("", unit_key(self.unit)):
+            value = number(parts.digits, self.decimal)
+            return value and value * parts.factor
+        return math.nan if text.removesuffix(self.unit).strip().lower() in _MISSING_NUMBER else None
 
     def numbers(self, cells: Cells) -> Array | None:
         """Return cells as floats, or None if there is a word among them."""

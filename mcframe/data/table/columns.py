@@ -24,6 +24,10 @@ class Feature:
     #: Empty for numbers and categories. In `Dataset.X`, a cell of "text" is a string and one of "object" is anything,
     #: so X then has the dtype object. A cell of "date" is the days since 1970.
     kind: str = field(default="", repr=False)
+    #: What its numbers are written with, such as "kg". It is "" for an accounting format, and None for plain numbers.
+    unit: str | None = field(default=None, repr=False)
+    #: How dates such as 01/02/2024 were written: "dmy", "mdy" or "ymd". Empty if training had none of that form.
+    date_order: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,10 @@ _FEATURES = frozenset(
     {"x", "data", "features", "feats", "embeddings", "embedding", "emb", "vectors", "images", "texts"}
 )
 _TEXT = frozenset({"text", "texts", "sentence", "sentences", "utterance", "review", "message", "query", "document"})
+#: English words that end as "patientid" does.
+_ENDS_IN_ID = re.compile(r".*(paid|acid|lipid|fluid|liquid|solid|humid|valid|grid|oid|hybrid|rapid|covid|bid|mid)")
+_MEASURES = frozenset({"weight", "mass", "height", "length", "width", "depth", "age", "price", "size", "area", "score"})
+_MEASURES |= {"g", "kg", "mg", "mm", "cm", "km", "ml"}
 _ROW_NUMBER = re.compile(r"#|no|nr|idx|index|row ?(names?|number|num|no)?|(serial|s|sl|sr) no|unnamed \d+")
 
 
@@ -60,6 +64,17 @@ def says_id(name: str) -> bool:
     """Tell whether this names an identifier: "id", "PatientID"."""
     words = _words(name)
     return bool(words) and (words[0] in _ID or words[-1] in _ID)
+
+
+def hints_id(name: str) -> bool:
+    """Tell whether identifiers often go by this name, and features too: "patientid", "case_no"."""
+    last = (_words(name) or [""])[-1]
+    return last in ("no", "nr", "number", "key") or (last.endswith("id") and not _ENDS_IN_ID.fullmatch(last))
+
+
+def says_measurement(name: str) -> bool:
+    """Tell whether this names something that is measured: "weight_g"."""
+    return bool(set(_words(name)) & _MEASURES)
 
 
 def says_row_number(name: str) -> bool:

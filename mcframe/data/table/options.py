@@ -5,16 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from mcframe.data.table.dates import ORDERS
 from mcframe.errors import InputError, unknown
 
 #: The delimiter that is any run of blanks.
 SPACE = "space"
 #: The delimiter that is a run of two or more blanks, which lets a cell hold single spaces.
 ALIGNED = "aligned"
+#: Tabs, in a file whose quotes are plain characters.
+BARE_TAB = "bare-tab"
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", " ": SPACE}
 _CHOICES: dict[str, dict[str, Any]] = {
     "header": {"yes": True, "no": False, "true": True, "false": False},
     "decimal": {".": ".", ",": ",", "point": ".", "comma": ","},
+    "dates": {order: order for order in ORDERS},
     "index_base": {"0": 0, "1": 1},
 }
 
@@ -26,6 +30,7 @@ class ReadingOptions:
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    dates: str | None = None
     encoding: str | None = None
     skip: int = 0
     sheet: str | None = None
@@ -60,9 +65,10 @@ def _checked(name: str, value: Any) -> Any:
         return _CHOICES[name][text.lower()]
     if name == "delimiter":
         text = _DELIMITERS.get(text.lower(), text)
-        if text not in (SPACE, ALIGNED) and (len(text) != 1 or text in '"\r\n'):
+        if text not in (SPACE, ALIGNED, BARE_TAB) and (len(text) != 1 or text in '"\r\n'):
             raise InputError(
-                f"delimiter must be one character, or comma, semicolon, tab, pipe, space or aligned, not {value!r}."
+                f"delimiter must be one character, or comma, semicolon, tab, pipe, space, aligned or bare-tab, "
+                f"not {value!r}."
             )
     if name == "encoding":
         try:

@@ -1,5 +1,6 @@
 """Guessing the delimiter of a text from its first lines."""
 
+import csv
 import re
 
 from mcframe.data.formats.delimited.rows import sample_rows
@@ -10,6 +11,18 @@ from mcframe.data.table.table import TrainingSchema
 
 #: In order of preference.
 DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
+
+
+def has_bare_tabs(lines: list[str]) -> bool:
+    """Tell whether every line has as many tabs, while its quotes break CSV's rules, as in many files of texts."""
+    tabs = {line.count("\t") for line in lines if line}
+    if len(tabs) != 1 or tabs == {0}:
+        return False
+    try:
+        quoted = (line for line in lines if '"' in line)
+        return any(len(next(csv.reader([line], delimiter="\t", strict=True))) - 1 not in tabs for line in quoted)
+    except csv.Error:
+        return True
 
 
 def find_delimiter(lines: list[str], training: TrainingSchema) -> str:

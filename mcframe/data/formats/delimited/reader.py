@@ -12,14 +12,21 @@ import numpy as np
 from mcframe.data.files import limits
 from mcframe.data.files.text import PIECE_CHARACTERS, Text
 from mcframe.data.formats import orange
-from mcframe.data.formats.delimited.dialect import DELIMITERS, find_delimiter
+from mcframe.data.formats.delimited.dialect import DELIMITERS, find_delimiter, has_bare_tabs
 from mcframe.data.formats.delimited.fast_path import plain_columns
 from mcframe.data.formats.delimited.rows import parse_rows, require_possible_row, sample_rows
 from mcframe.data.formats.layout import SAMPLE_ROWS, Layout, find_layout
 from mcframe.data.formats.row_filter import RowFilter, starts_with_text
 from mcframe.data.notes import Notes
-from mcframe.data.table.cells import Cells, Notation, decimal_mark, is_word, note_unclear_points
-from mcframe.data.table.options import ALIGNED, SPACE, ReadingOptions
+from mcframe.data.table.cells import (
+    Cells,
+    Notation,
+    decimal_mark,
+    decimal_mark_of_amounts,
+    is_word,
+    note_unclear_points,
+)
+from mcframe.data.table.options import ALIGNED, BARE_TAB, SPACE, ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Block, FormatSchema, Table, TrainingSchema
 
@@ -42,10 +49,14 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
     lines = head.split("\n", -1 if '"' in head else SAMPLE_ROWS)[:-1]  # A row with quotes may span many lines.
     for line in lines:
         require_possible_row(line, [delimiter] if delimiter else DELIMITERS, text.name)
+    trained = training.reading
+    if not delimiter and (not trained or training.texts or trained.delimiter == BARE_TAB) and has_bare_tabs(lines):
+        delimiter = BARE_TAB
+        notes.add(f"The quotes in {text.name} do not pair up as CSV's do, so they are read as plain text.")
     delimiter = delimiter or find_delimiter(lines[:SAMPLE_ROWS], training)
     sample = sample_rows(lines, text.line, delimiter)
     declared, missing, form = FormatSchema(), options.missing, "text"
-    if options.header is not False and (found := orange.header(sample)):
+    if options.header is not False and (found := orange.header(sample, training.names)):
         header, declared, start = found
         layout, missing, form = Layout(text.name, header, len(header), start), (*missing, *orange.MISSING), "orange"
     else:
@@ -57,6 +68,7 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
     decimal = options.decimal or decimal_mark(itertools.chain.from_iterable(rows))
     if decimal is None and training.reading and training.reading.delimiter == delimiter:
         decimal = training.reading.decimal
+    decimal = decimal or decimal_mark_of_amounts(itertools.chain.from_iterable(rows))
     if decimal is None and delimiter == ";":
         note_unclear_points(itertools.chain.from_iterable(rows), notes)
 

@@ -5,10 +5,11 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from mcframe.data.advice import reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.text import Text
 from mcframe.data.formats.layout import SAMPLE_ROWS
-from mcframe.data.table.options import ALIGNED, SPACE
+from mcframe.data.table.options import ALIGNED, BARE_TAB, SPACE
 from mcframe.data.table.table import NumberedRow
 from mcframe.errors import InputError
 
@@ -22,7 +23,7 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
         return
     parts = line.split('"', 4 * limits.COLUMNS)
     unquoted = "x".join(parts[::2])
-    cuts = (None if delimiter in (SPACE, ALIGNED) else delimiter for delimiter in delimiters)
+    cuts = (None if delimiter in (SPACE, ALIGNED) else delimiter.replace(BARE_TAB, "\t") for delimiter in delimiters)
     widths = [len(unquoted.split(cut, limits.COLUMNS)) for cut in cuts]
     if any(len(line) / (2 * limits.CELL_CHARACTERS) <= width <= limits.COLUMNS for width in widths):
         return
@@ -39,7 +40,7 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
 
 def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRow]:
     """Split the first rows, numbered from ``first``, for a first look. Faults are left for `parse_rows` to report."""
-    if delimiter in (SPACE, ALIGNED):
+    if delimiter in (SPACE, ALIGNED, BARE_TAB):
         return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines[:SAMPLE_ROWS], first)]
     rows: list[NumberedRow] = []
     start = first
@@ -70,6 +71,8 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], 
 
 
 def _split_at_blanks(line: str, delimiter: str) -> list[str]:
+    if delimiter == BARE_TAB:
+        return line.split("\t")
     if delimiter == ALIGNED:
         return [cell.strip('"') for cell in re.split(r"[ \t]{2,}|\t", line.strip())]
     if '"' not in line and line.isascii():
@@ -81,7 +84,7 @@ def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[Numbe
     """Split lines, numbered from ``first``. A quoted cell that is open at their end takes more from ``text``."""
     lines = [line + "\n" for line in piece.split("\n")[:-1]]
     require_possible_row(max(lines, key=len), [delimiter], text.name)
-    if delimiter in (SPACE, ALIGNED):
+    if delimiter in (SPACE, ALIGNED, BARE_TAB):
         return [(number, _split_at_blanks(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
 
     rows, done = [], 0
@@ -90,6 +93,8 @@ def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[Numbe
             if len(spanned) > 1 or (cells and cells[-1].endswith("\n")):
                 # Only strict parsing tells a cell with line breaks from a quote that is never closed.
                 list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
+                if delimiter == "\t" and len({line.count("\t") for line in spanned}) == 1 < len(cells):
+                    raise csv.Error  # Each line is a whole row, so a stray quote has joined them.
             rows.append((first + done, cells))
             done += len(spanned)
             if done >= len(lines):
@@ -98,5 +103,6 @@ def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[Numbe
         cause = "opens a quote that is never closed"
         if "limit" in str(error):
             cause = f"has a cell of over {limits.CELL_CHARACTERS:,} characters, which is the limit, or {cause}"
-        raise InputError(f"{text.name}, line {first + done} {cause}: mend that line.") from None
+        bare = f", or say {reading_option('delimiter', BARE_TAB)} if quotes are plain text" * (delimiter == "\t")
+        raise InputError(f"{text.name}, line {first + done} {cause}: mend that line{bare}.") from None
     return rows
