@@ -10,19 +10,27 @@ import typer
 
 import mcframe
 from mcframe.cli import options
+from mcframe.cli.advice import notes_on_size, saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes, progress_bar
+from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
 
 _ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint makes a run resumable."
 
 
 def compare(
+    context: typer.Context,
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=options.DATA_HELP)],
     test: options.Test = None,
     target: options.Target = None,
     ignore: options.Ignore = None,
     use: options.Use = None,
+    text: options.Text = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Labels that are kept apart. Give it for each DATA, and then for --test."),
+    ] = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
     duplicates: options.Duplicates = "keep",
@@ -38,6 +46,9 @@ def compare(
     scale: options.Scale = "standard",
     metric: options.Metric = "accuracy",
     margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
+    prefer: Annotated[
+        str, typer.Option(metavar="WHAT", help="score, or cost to recommend the cheapest that is not worse.")
+    ] = "score",
     folds: options.Folds = None,
     repeats: Annotated[int, typer.Option(metavar="R", help="Draw the folds anew so many times.")] = 1,
     sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
@@ -49,9 +60,14 @@ def compare(
     predictions: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write each row's held-out predictions as CSV.")
     ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="COLS", help="Columns to copy into the predictions and the report, such as ids."),
+    ] = None,
     save: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fit the recommended candidate on all rows, and save it.")
     ] = None,
+    figures: Annotated[str | None, typer.Option(metavar="DIR", help="Write every figure as SVG and PDF.")] = None,
     jobs: options.Jobs = None,
     cache_mb: options.CacheMb = None,
     checkpoint: Annotated[
@@ -62,32 +78,51 @@ def compare(
 ) -> None:
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.compare import Interrupted
-    from mcframe.selection.candidates import plan_candidates
+    from mcframe.comparison.result import with_command
     from mcframe.selection.duplicates import groups_duplicates
+    from mcframe.selection.methods import RBF, SMO, SVM, Methods
 
-    outputs = Outputs(output, report, predictions, save)
-    outputs.check([*data, *filter(None, [test])])
+    outputs = Outputs(output, report, predictions, save, figures)
+    files = [*data, *filter(None, [test])]
+    outputs.check([*files, *(labels or ())])
+    if labels and len(labels) != len(files):
+        raise InputError(
+            f"There are {len(files)} files of rows: give --labels once for each, with that of --test last."
+        )
+    apart: list[str | None] = [*labels] if labels else [None] * len(files)
     if save is not None and len(data) > 1:
         raise InputError("--save writes one model, so it takes one data set.")
     if against and os.getcwd() not in sys.path:  # A user's own module lies beside the data.
         sys.path.append(os.getcwd())
     wanted, listed = options.names(strategies) or None, options.parameters(params)
-    # A misspelt name should not wait for a large file to be read.
-    candidates = plan_candidates(wanted, options.names(kernels), classifier, solver, listed, against, cache_mb)
+    own_kernels = unless_given(context, "kernels", options.names(kernels), RBF)
+    classifier, solver = (
+        unless_given(context, "classifier", classifier, SVM),
+        unless_given(context, "solver", solver, SMO),
+    )
+    methods = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb)
+    candidates = methods.before_reading()
     groups_duplicates(duplicates)
     outputs.check_saveable(candidates)
-    datasets = [options.read_data(one, target, ignore, use, reading, groups) for one in data]
-    held_out = None if test is None else mcframe.read(test, like=datasets[0], reading=options.reading(reading))
+    datasets = [
+        options.read_data(one, target, ignore, use, reading, groups, text, own, keep)
+        for one, own in zip(data, apart, strict=False)
+    ]
+    held_out = test and mcframe.read(
+        test, like=datasets[0], labels=apart[-1], keep=options.names(keep), reading=options.reading(reading)
+    )
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
+    advice = smaller_model_advice(context, methods.suited_to(datasets)[0].candidates(), datasets[0])
+    print_notes(urgent := notes_on_size(advice, min(datasets[0].y.size, sample or datasets[0].y.size)))
     try:
-        with progress_bar(_ADVICE) as progress:
+        with progress_bar(_ADVICE if urgent else f"{_ADVICE} {advice}".strip()) as progress:
             result = mcframe.compare(
                 datasets,
-                test=held_out,
+                test=held_out or None,
                 duplicates=duplicates,
                 strategies=wanted,
-                kernels=options.names(kernels),
+                kernels=own_kernels,
                 solver=solver,
                 classifier=classifier,
                 params=listed,
@@ -95,6 +130,7 @@ def compare(
                 scale=scale,
                 metric=metric,
                 margin=margin,
+                prefer=prefer,
                 folds=folds,
                 repeats=repeats,
                 sample=sample,
@@ -109,6 +145,7 @@ def compare(
     except Interrupted as interruption:
         result = interruption.result
     result = replace(result, command=shlex.join(["mcframe", *sys.argv[1:]]))
+    result = with_command(result, lambda candidate: None if save else saving_command(context, candidate))
     print_notes(note for note in result.notes if note not in early)
     delivered = outputs.deliver(result)
     if result.interrupted:

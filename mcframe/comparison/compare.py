@@ -6,20 +6,23 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from mcframe.comparison.judging.recommending import PREFERENCES
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
-from mcframe.comparison.result import Result, RunData
+from mcframe.comparison.result import Result, RunData, with_command
 from mcframe.comparison.running.pilot import seconds_ahead
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.summary import summarise
-from mcframe.errors import InputError, argument
+from mcframe.errors import InputError, argument, unknown
 from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
 from mcframe.runtime.progress import ProgressBar, reporting
 from mcframe.selection.absent_classes import require_scorable
-from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood, plan_candidates
+from mcframe.selection.candidates import DEFAULT_STRATEGIES, Candidate, as_understood
 from mcframe.selection.duplicates import groups_duplicates
+from mcframe.selection.methods import RBF, SMO, SVM, Methods
 from mcframe.selection.metrics import metric_name, resolve_metric
+from mcframe.selection.row_forms import as_objects, with_encoding_notes
 from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
 from mcframe.selection.splits import EvaluationSettings, split_dataset
 
@@ -37,9 +40,9 @@ def compare(
     y: Any = None,
     *,
     strategies: Any = None,
-    kernels: Any = "rbf",
-    classifier: Any = "svm",
-    solver: Any = "smo",
+    kernels: Any = RBF,
+    classifier: Any = SVM,
+    solver: Any = SMO,
     params: Mapping[str, Any] | None = None,
     against: Any = (),
     test: Any = None,
@@ -51,6 +54,7 @@ def compare(
     scale: str = "standard",
     metric: Any = "accuracy",
     margin: float = 0.01,
+    prefer: str = "score",
     sample: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -70,7 +74,8 @@ def compare(
     strategies, kernels
         One or a list, each a name, a class or an instance. A kernel may also be a function.
     classifier, solver
-        The binary classifier and the solver of every candidate.
+        The binary classifier and the solver of every candidate. If the data has text and neither these nor the
+        kernels are given, the classifier is "linear-svm".
     params
         For each parameter, one value to fix it or a list to search. The others get their component's own
         search space. ``"poly.gamma"`` is that of one component only.
@@ -88,11 +93,15 @@ def compare(
         The stratified folds (5, unless the data has a customary split), how often they are drawn
         anew, and the folds of each search.
     scale
-        "standard", "minmax" (to [−1, 1]) or "none".
+        "standard", "minmax" (to [−1, 1]), "none", "robust" (for wild cells and skew), "learned" (which also weighs
+        the columns by the labels), or "auto", which chooses among standard, robust and learned.
     metric
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
     margin
         Scores that are shown to differ by less than this are equivalent.
+    prefer
+        "score" recommends the best scorer, or one that is as good and clearly better to have. "cost" recommends the
+        cheapest to predict that is not shown to be worse.
     sample
         Compare on a stratified subset of this many rows.
     seed
@@ -126,9 +135,16 @@ def compare(
         raise InputError(
             f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
         )
+    if prefer not in PREFERENCES:
+        raise unknown(f"choice for {argument('prefer')}", prefer, PREFERENCES)
     group_copies = groups_duplicates(duplicates)
-    candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
-    datasets, first_test_row = as_datasets(X if y is None else (X, y), groups, pair=y is not None), 0
+    methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
+    candidates = methods.before_reading()
+    given, test = X if y is None else as_objects((X, y), candidates), as_objects(test, candidates)
+    datasets, first_test_row = as_datasets(given, groups, pair=y is not None), 0
+    suited, notes = methods.suited_to(datasets)
+    candidates, strategies, classifier = suited.candidates(), suited.strategies, suited.classifier
+    datasets = [with_encoding_notes(data, candidates, scale) for data in datasets]
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
         raise InputError(
             f"A test set goes with one data set, and in place of {argument('folds')} and {argument('repeats')}."
@@ -155,6 +171,7 @@ def compare(
         to_plain(as_understood(params or {}, candidates)),
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.is_external},
         duplicates,
+        prefer,
     )
     execution = ExecutionSettings(n_jobs, checkpoint, timeout, scheduler)
     with reporting(progress) as report:
@@ -162,9 +179,14 @@ def compare(
             report.announce(*seconds)
         outcomes = execute(plan, execution, report)
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
-    notes = [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
+    notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
     result = Result(**vars(found), _run=RunData(plan, outcomes, n_jobs, first_test_row))
+    result = with_command(result, _saving_line)
     if outcomes.interrupted:
         raise Interrupted(result)
     return result
+
+
+def _saving_line(candidate: Candidate) -> str:
+    return f'mcframe.save(result.refit({"probability=True" if candidate.calibrated() else ""}), "model.mcframe")'

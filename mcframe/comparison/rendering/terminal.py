@@ -1,11 +1,13 @@
 """A comparison as tables for a terminal or a pipe. No figure is ever cut: a table too wide continues below."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from mcframe.comparison.rendering import tables
+from mcframe.comparison.rendering.short_names import explanations, short_names, shortened
 from mcframe.comparison.result_data import ResultData
 from mcframe.printable import printable
 from mcframe.report.terminal import MARK, WIDTH, fitted_blocks, plain_text
@@ -23,11 +25,15 @@ def as_text(result: ResultData) -> str:
 
 
 def _renderables(result: ResultData, width: int) -> Iterator[RenderableType]:
+    short, overview = short_names(result), tables.overview_table(result)
     for number, section in enumerate(tables.sections(result)):
         yield Text("\n" * 2 * bool(number) + printable(section.title), style="bold")
         for table in section.tables:
-            for block in fitted_blocks(table, width):
+            layouts = [table, table.transposed(table.columns[0].heading)] if table == overview else [table]
+            for block in min((list(fitted_blocks(shortened(layout, short), width)) for layout in layouts), key=len):
                 yield from (Text(), block)
+        if short:
+            yield Text("\n" + "\n".join(map(printable, explanations(short))))
         for remark in section.remarks:
             yield Text("\n" + printable(remark))
         mark = f"{MARK} " if section.recommendation else ""
@@ -35,3 +41,15 @@ def _renderables(result: ResultData, width: int) -> Iterator[RenderableType]:
             (f"\n{mark}{printable(tables.headline(section.recommendation))}. ", "bold"),
             printable(tables.reason(section.recommendation)),
         )
+        if section.recommendation and section.recommendation.command:
+            yield Text("To save its model:\n" + _continued(printable(section.recommendation.command), width))
+
+
+def _continued(command: str, width: int) -> str:
+    """Indent a command, and break it before options so that a shell still takes it."""
+    lines = [" "]
+    for option in re.split(r" (?=--?[a-z](?:[^']*'[^']*')*[^']*$)", command):
+        if lines[-1].strip() and len(lines[-1]) + len(option) + 3 > width:
+            lines.append("   ")
+        lines[-1] += f" {option}"
+    return " \\\n".join(lines)

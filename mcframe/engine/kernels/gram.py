@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
+from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.checked import checked_sums
 from mcframe.engine.kernels.compiled.loops import RowSource
+from mcframe.engine.kernels.evaluator import empty_block
+from mcframe.engine.kernels.precision import terms_of
+from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.routes import RowCache, values_of
+from mcframe.engine.kernels.transform import squared_norms
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.interfaces.kernel import Kernel
 from mcframe.runtime.cancellation import raise_if_cancelled
@@ -36,8 +40,21 @@ class Gram:
     def of(cls, kernel: Kernel, X: Rows, cache_mb: float | None = None) -> Gram:
         """Build the Gram matrix of some rows, to pose a `DualProblem` outside an estimator."""
         weights = np.ones(X.shape[0])
-        rows = RowCache(X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb))
+        rows = RowCache(
+            X[:, None] if kernel.takes_objects else X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb)
+        )
         return cls(values_of(rows.matrix_of(kernel.resolve(X, weights))))
+
+    @staticmethod
+    def between(kernel: Kernel, X: Rows, Y: Rows) -> Array:
+        """Return ``kernel(X, Y)`` by the engine's fastest exact route, for rows that are both dense or both CSR."""
+        evaluator = evaluator_for(kernel)
+        X, Y = (rows[:, None] if kernel.takes_objects else rows.astype(float, copy=False) for rows in (X, Y))
+        if isinstance(evaluator, ProfileEvaluator):
+            norm = max(float(squared_norms(rows).max()) for rows in (X, Y))
+            if evaluator.cancels(*evaluator.value_error(np.float64, terms_of(Y), norm, norm)):
+                evaluator = evaluator.most_exact()
+        return evaluator.block(evaluator.left(X, np.float64), evaluator.right(Y, np.float64), empty_block(X, Y))
 
     def __len__(self) -> int:
         return self._members.size
@@ -58,7 +75,7 @@ class Gram:
     @property
     def X(self) -> Rows:
         """A copy of the rows as the kernel gets them, less any centre. For a precomputed kernel, the matrix itself."""
-        return self.block() if self.kernel.precomputed else self._matrix.rows.X[self._members]
+        return self.block() if self.kernel.precomputed else as_given(self._matrix.rows.X[self._members])
 
     @property
     def positive_definite(self) -> bool:
