@@ -129,11 +129,7 @@ class _ColumnMatcher:
         label = label if len(label) >= len(self._classes) else []
         worded = (*categorical_columns(wanted.features), *columns_of_kind(wanted.features, "text", "date"))
         #: The columns whose spelling matters.
-        self.as_text = {
-            *(order[position] for position in worded),
-            *self.kept.values(),
-            *([] if label is None else [label]),
-        }
+        self.as_text = {*(order[position] for position in worded), *self.kept.values(), *label}
         self._table, self._order, self._label = table, order, label
         lenient = (*wanted.trained.numeric, *wanted.options.numeric)
         notation = replace(table.notation, date_order=wanted.options.dates or "")

@@ -31,7 +31,7 @@ def could_be_classes(column: Column) -> bool:
 
 def is_mostly_empty(column: Column) -> bool:
     """Tell whether taking this column for the label would drop most rows, as a column of remarks would."""
-    return 2 * np.count_nonzero(np.isnan(column.values)) > column.cells.size
+    return bool(2 * np.count_nonzero(np.isnan(column.values)) > column.cells.size)
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ _RULES: tuple[tuple[Callable[[_Choice], _Found], str], ...] = (
 
 
 def _by_name(named: list[Column], choice: _Choice) -> _Found:
-    """A column with a label's name is the label. But a "class" in the middle may be a seat's, so the last can rival it."""
+    """A label's name marks the label. But a "class" in the middle may be a seat's, so the last column can rival it."""
     last = choice.last
     has_claim = name_hints.hints_label(last.name) or (not last.is_numeric and named[0] is not choice.first)
     return [*named, last] if last in choice.likely and has_claim else named
