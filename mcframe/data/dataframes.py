@@ -15,6 +15,7 @@ from mcframe.data.inference.exclusions import (
     DATES,
     FREE_TEXT,
     IDENTIFIERS,
+    ONLY_COPIES,
     ROW_NUMBERS,
     left_out_notes,
     lone_texts,
@@ -64,8 +65,11 @@ def read_frame(
     own = [column for index, column in enumerate(columns) if index not in frame.spread]
     if frame.are_named:
         copies = copies_among([c for j, c in enumerate(columns) if j not in as_text | used | frame.spread], y)
-        could_be_text = FREE_TEXT in ignored.values()
-        ignored |= dict.fromkeys(copies, COPY) if could_be_text or len({*copies, *ignored}) < len(columns) else {}
+        others = (column for column in columns if column.name not in ignored and column.name not in copies)
+        if copies and (FREE_TEXT in ignored.values() or any(column.varies for column in others)):
+            ignored |= dict.fromkeys(copies, COPY)
+        elif copies:
+            notes.add(ONLY_COPIES)
     if len(ignored) == len(columns):
         columns = lone_texts(columns, ignored, notes)
         ignored = {column.name: ignored[column.name] for column in columns if not column.kind}

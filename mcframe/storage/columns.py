@@ -10,6 +10,7 @@ from mcframe.data.encoding.scaling import NARROW, Squashing
 from mcframe.data.encoding.text import TextEncoding
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor, numeric_columns
+from mcframe.data.table.dates import ORDERS
 from mcframe.data.table.numbered import columns_of_kind
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import ValueReader, field, require
@@ -20,9 +21,15 @@ _KINDS = ("text", "object", "date")
 def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any]:
     """Return the columns as JSON, and leave the arrays in the writer."""
     kinds = columns_of_kind(model.features, *_KINDS)
-    if kinds:
+    notations = [
+        {"feature": number, "unit": feature.unit, "date_order": feature.date_order}
+        for number, feature in enumerate(model.features)
+        if feature.unit is not None or feature.date_order
+    ]
+    if kinds or notations:
         writer.format = 2
     return {
+        **({"notations": notations} if notations else {}),
         **({"kinds": [{"feature": number, "kind": model.features[number].kind} for number in kinds]} if kinds else {}),
         "features": [feature.name for feature in model.features],
         "categories": [
@@ -77,7 +84,15 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     require(all(0 <= number < len(names) for number in categories), "'categories' belong to no feature")
     kinds = {field(entry, "feature", int): field(entry, "kind", str) for entry in record.get("kinds", ())}
     require(set(kinds.values()) <= set(_KINDS) and not kinds.keys() & categories.keys(), "a feature's kind is unknown")
-    features = tuple(Feature(name, categories.get(number), kinds.get(number, "")) for number, name in enumerate(names))
+    notations = {
+        field(entry, "feature", int): (field(entry, "unit", str, type(None)), field(entry, "date_order", str))
+        for entry in record.get("notations", ())
+    }
+    require(all(order in ("", *ORDERS) for _, order in notations.values()), "the order of a date is unknown")
+    features = tuple(
+        Feature(name, categories.get(number), kinds.get(number, ""), *notations.get(number, ()))
+        for number, name in enumerate(names)
+    )
     stored = field(record, "encoding", dict, type(None))
     encoding = None if stored is None else _read_encoding(stored, features, reader)
     width = len(names) if encoding is None else encoding.width

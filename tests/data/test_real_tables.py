@@ -370,3 +370,29 @@ def test_a_date_agrees_with_pythons(moment, minutes):
     zoned = moment.replace(tzinfo=datetime.timezone(datetime.timedelta(minutes=minutes)))
     for text, order in ((zoned.isoformat(), ""), (zoned.strftime("%m/%d/%Y %I:%M:%S.%f %p %z"), "mdy")):
         assert dates.days(text, order) == pytest.approx(zoned.timestamp() / 86400, abs=1e-8, rel=0)
+
+
+def test_a_stored_model_keeps_units_and_the_order_of_dates(table, cli, tmp_path):
+    label = np.where(WHEN.dt.day_of_week < 3, "early", "late")
+    path = table(seen=WHEN.dt.strftime("%d/%m/%Y"), engine=[f"{n} CC" for n in WHOLE], label=label)
+    options = ("--use", "seen", "-p", "C=100", "-p", "gamma=0.1", "-o", tmp_path / "model")
+    assert cli("fit", path, *options).returncode == 0
+    assert mcframe.load(tmp_path / "model").features == read(path, use="seen").features
+    unclear = (WHEN.dt.day <= 12).to_numpy()
+    rows = pd.read_csv(path)[unclear]
+    assert cli("predict", tmp_path / "model", table(**rows)).stdout.split()[1:] == label[unclear].tolist()
+
+
+def test_thousands_of_values_are_categories_on_request(table, cli, tmp_path):
+    shops = np.concatenate([np.arange(300) % 6, np.arange(6, 2006)])
+    label = np.where(shops < 6, np.array(["ash", "elm"])[shops % 2], "oak")
+    path = table(shop=[f"s{shop}" for shop in shops], a=np.resize(A, shops.size), label=label)
+    assert read(path).ignored == {"shop": "identifiers"}
+    assert cli("fit", path, "--use", "shop", "-p", "C=10", "-p", "gamma=0.2", "-o", tmp_path / "model").returncode == 0
+    rows = table(shop=["s0", "s1", "s99", "new"], a=[0] * 4)
+    assert cli("predict", tmp_path / "model", rows).stdout.split()[1:] == ["ash", "elm", "oak", "oak"]
+
+
+def test_a_text_with_tabs_and_line_breaks_is_no_pair_of_rows(table):
+    texts = ["left\tright\nbelow", *(f"message number {n}" for n in range(1, N))]
+    assert read(table("\t", text=texts, label=WORD)).X[:, 0].tolist() == texts

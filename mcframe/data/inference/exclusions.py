@@ -22,6 +22,8 @@ COPY = "a copy of the label"
 FREE_TEXT = "free text"
 EMPTY = "no values"
 BY_REQUEST = "by --ignore"
+#: The note for copies of the label that stay, since nothing else could be learnt from.
+ONLY_COPIES = "Every feature is a copy of the label or a constant, so any model will look perfect."
 #: More different sentences than this are free text, however often they repeat.
 _MANY_CATEGORIES = 1_000
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?")

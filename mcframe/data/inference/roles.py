@@ -6,7 +6,7 @@ from typing import Any
 
 from mcframe.data.advice import Placeholder, read_argument, reading_option
 from mcframe.data.formats import libsvm
-from mcframe.data.inference.exclusions import BY_REQUEST, COPY, reason_to_leave_out
+from mcframe.data.inference.exclusions import BY_REQUEST, COPY, ONLY_COPIES, reason_to_leave_out
 from mcframe.data.inference.kinds import FEW_VALUES, with_amounts
 from mcframe.data.inference.one_hot import named_parts
 from mcframe.data.inference.target import infer_target
@@ -170,11 +170,11 @@ def note_target(label: Column, roles: Roles, notes: Notes) -> None:
 
 
 def copies_of_label(columns: Sequence[Column], target: int, roles: Roles, notes: Notes) -> dict[int, str]:
-    """Find the features that only respell the label. They stay if no other feature is left, as in a toy table."""
+    """Find the features that only respell the label. They stay if no other feature varies, as in a toy table."""
     label = replace(columns[target], categorical=True)
     others = [index for index in range(len(columns)) if index != target and index not in roles.left_out]
     copies = [index for index in others if index not in roles.use and are_copies(label, columns[index])]
-    if copies and copies == others:
-        notes.add("Every feature is a copy of the label under other names, so any model will look perfect.")
+    if copies and not any(columns[index].varies for index in others if index not in copies):
+        notes.add(ONLY_COPIES)
         return {}
     return dict.fromkeys(copies, COPY)

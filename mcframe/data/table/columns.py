@@ -134,6 +134,11 @@ class Column:
         """The number of different values."""
         return np.unique(self.numbers[~np.isnan(self.numbers)]).size if self.is_numeric else len(self.categories[0])
 
+    @property
+    def varies(self) -> bool:
+        """Whether the rows differ in this column, if only in which of them are missing."""
+        return not self.has_at_most(1) or 0 < np.count_nonzero(np.isnan(self.values)) < self.cells.size
+
     def has_at_most(self, count: int) -> bool:
         """Tell whether the column has so few different values. The first rows mostly settle that without a sort."""
         return np.unique(self.values[: 20 * count + 100]).size <= count + 1 and self.distinct <= count

@@ -1,9 +1,8 @@
 """Guessing the delimiter of a text from its first lines."""
 
-import csv
 import re
 
-from mcframe.data.formats.delimited.rows import sample_rows
+from mcframe.data.formats.delimited.rows import has_stray_quotes, sample_rows
 from mcframe.data.formats.layout import COMMENT, usual_width
 from mcframe.data.table.cells import is_number
 from mcframe.data.table.options import ALIGNED, SPACE
@@ -16,13 +15,9 @@ DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
 def has_bare_tabs(lines: list[str]) -> bool:
     """Tell whether every line has as many tabs, while its quotes break CSV's rules, as in many files of texts."""
     tabs = {line.count("\t") for line in lines if line}
-    if len(tabs) != 1 or tabs == {0}:
-        return False
-    try:
-        quoted = (line for line in lines if '"' in line)
-        return any(len(next(csv.reader([line], delimiter="\t", strict=True))) - 1 not in tabs for line in quoted)
-    except csv.Error:
-        return True
+    return (
+        len(tabs) == 1 and tabs != {0} and any('"' in line for line in lines) and has_stray_quotes(lines, max(tabs) + 1)
+    )
 
 
 def find_delimiter(lines: list[str], training: TrainingSchema) -> str:

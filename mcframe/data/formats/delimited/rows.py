@@ -70,6 +70,36 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], 
         spanned.clear()
 
 
+def has_stray_quotes(lines: list[str], width: int) -> bool:
+    """Tell whether quotes in lines of ``width`` cells between tabs break CSV's rules, or would join cells or rows."""
+    lines = [line + "\n" for line in lines if line]
+    reader, done = csv.reader(lines, delimiter="\t", strict=True), 0
+    try:
+        for cells in reader:
+            spanned, done = lines[done : reader.line_num], reader.line_num
+            if len(cells) != width or (len(spanned) > 1 and _are_whole_rows(spanned, lines)):
+                return True
+    except csv.Error:
+        return True
+    return False
+
+
+def _are_whole_rows(spanned: list[str], lines: list[str]) -> bool:
+    """Tell rows that a stray quote has joined from the lines of one text that holds tabs.
+
+    Each row has as many tabs, and a cell that other lines have in that column too, but for its digits.
+    """
+    if len({line.count("\t") for line in spanned}) > 1 or "\t" not in spanned[0]:
+        return False
+
+    def cells(line: str) -> set[tuple[int, str]]:
+        return {(column, cell) for column, cell in enumerate(re.sub(r"\d+", "0", line[:-1]).split("\t")) if cell}
+
+    own = set(spanned)
+    usual = set[tuple[int, str]]().union(*(cells(line) for line in lines[:SAMPLE_ROWS] if line not in own))
+    return 2 * sum(not usual.isdisjoint(cells(line)) for line in spanned) > len(spanned)
+
+
 def _split_at_blanks(line: str, delimiter: str) -> list[str]:
     if delimiter == BARE_TAB:
         return line.split("\t")
@@ -93,8 +123,8 @@ def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[Numbe
             if len(spanned) > 1 or (cells and cells[-1].endswith("\n")):
                 # Only strict parsing tells a cell with line breaks from a quote that is never closed.
                 list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
-                if delimiter == "\t" and len({line.count("\t") for line in spanned}) == 1 < len(cells):
-                    raise csv.Error  # Each line is a whole row, so a stray quote has joined them.
+                if delimiter == "\t" and _are_whole_rows(spanned, lines):
+                    raise csv.Error
             rows.append((first + done, cells))
             done += len(spanned)
             if done >= len(lines):
