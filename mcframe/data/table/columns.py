@@ -24,6 +24,10 @@ class Feature:
     #: Empty for numbers and categories. In `Dataset.X`, a cell of "text" is a string and one of "object" is anything,
     #: so X then has the dtype object. A cell of "date" is the days since 1970.
     kind: str = field(default="", repr=False)
+    #: What its numbers are written with, such as "kg". It is "" for an accounting format, and None for plain numbers.
+    unit: str | None = field(default=None, repr=False)
+    #: How dates such as 01/02/2024 were written: "dmy", "mdy" or "ymd". Empty if training had none of that form.
+    date_order: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +133,11 @@ class Column:
     def distinct(self) -> int:
         """The number of different values."""
         return np.unique(self.numbers[~np.isnan(self.numbers)]).size if self.is_numeric else len(self.categories[0])
+
+    @property
+    def varies(self) -> bool:
+        """Whether the rows differ in this column, if only in which of them are missing."""
+        return not self.has_at_most(1) or 0 < np.count_nonzero(np.isnan(self.values)) < self.cells.size
 
     def has_at_most(self, count: int) -> bool:
         """Tell whether the column has so few different values. The first rows mostly settle that without a sort."""

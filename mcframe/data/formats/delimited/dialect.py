@@ -2,7 +2,7 @@
 
 import re
 
-from mcframe.data.formats.delimited.rows import sample_rows
+from mcframe.data.formats.delimited.rows import has_stray_quotes, sample_rows
 from mcframe.data.formats.layout import COMMENT, usual_width
 from mcframe.data.table.cells import is_number
 from mcframe.data.table.options import ALIGNED, SPACE
@@ -10,6 +10,14 @@ from mcframe.data.table.table import TrainingSchema
 
 #: In order of preference.
 DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
+
+
+def has_bare_tabs(lines: list[str]) -> bool:
+    """Tell whether every line has as many tabs, while its quotes break CSV's rules, as in many files of texts."""
+    tabs = {line.count("\t") for line in lines if line}
+    return (
+        len(tabs) == 1 and tabs != {0} and any('"' in line for line in lines) and has_stray_quotes(lines, max(tabs) + 1)
+    )
 
 
 def find_delimiter(lines: list[str], training: TrainingSchema) -> str:
