@@ -53,7 +53,7 @@ def _timer(source: Path) -> Iterator[Callable[[str], float]]:
 
 
 def main(words: Sequence[str] = (), commit: str = RELEASE) -> None:
-    """Print one row a job. The noise is the gap between a version's two best turns, for the noisier version."""
+    """Print one row per job. The noise is the gap between a version's two best turns, for the noisier version."""
     print_head("job", f"{commit} ms", "now ms", "faster", "noise")
     with _timer(_checkout(commit)) as earlier, _timer(ROOT) as present:
         for job in (job for job in JOBS if not words or any(word in job for word in words)):

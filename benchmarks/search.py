@@ -36,7 +36,7 @@ def searched_svc(dataset: SplitDataset, evaluation: EvaluationSettings) -> float
 
 
 def main(names: Sequence[str] = NAMES, seed: int = 0) -> None:
-    """Print one row a data set."""
+    """Print one row per data set."""
     mcframe.compare("iris", folds=2)  # Compiled code loads outside the timing.
     print("| data | best strategy | its accuracy % | searched SVC % | points ahead | all strategies s | SVC s |")
     print("|---|---|--:|--:|--:|--:|--:|")

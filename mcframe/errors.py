@@ -19,7 +19,10 @@ class InputError(ValueError):
 
 
 class UnsupportedError(InputError):
-    """Two components do not fit together, such as a density strategy and a polynomial kernel."""
+    """A method does not suit the data or another component, or an export format cannot express a model.
+
+    An example is a density strategy with a polynomial kernel.
+    """
 
 
 #: Takes the name of a Python argument and none or one value, and writes them as the user would.

@@ -31,6 +31,7 @@ class Model(ClassifierMixin, BaseEstimator):
     A category that training never saw gives a warning.
     """
 
+    #: The fitted estimator, which takes encoded rows.
     estimator: MulticlassClassifier
     #: Imputation, categories and scaling. None where the estimator takes the rows as they are.
     encoding: Preprocessor | None
@@ -94,7 +95,7 @@ class Model(ClassifierMixin, BaseEstimator):
         return self._apply(self.estimator.predict, X)
 
     def decision_function(self, X: Any) -> Array:
-        """Return one score for each row and class. With two classes it is one value a row, above 0 for the second."""
+        """Return one score for each row and class. With two classes it is one value per row, above 0 for the second."""
         return self._apply(self.estimator.decision_function, X)
 
     @available_if(lambda model: model.estimator.predict_proba)

@@ -31,7 +31,7 @@ class ResultData:
 
 
 def flat_rows(result: ResultData) -> list[dict[str, Any]]:
-    """Return the rows with one value a key, each with its verdict against the best of its data set."""
+    """Return the rows with one value per key, each with its verdict against the best of its data set."""
     flat, datasets = [], {data.name: data for data in result.datasets}
     for row in result.results:
         data = datasets[row.dataset]

@@ -31,7 +31,7 @@ class Dataset:
     """Labelled rows, not yet imputed, one-hot encoded or scaled: that is learnt from training rows alone."""
 
     name: str
-    #: One column a feature, dense or CSR. A category is its code, and a missing cell is NaN.
+    #: One column per feature, dense or CSR. A category is its code, and a missing cell is NaN.
     #: With a feature of text or objects it has the dtype object: see `Feature.kind`.
     X: Rows
     y: Array

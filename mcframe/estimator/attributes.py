@@ -42,7 +42,7 @@ class SvmAttributes:
 
     @property
     def coef_(self) -> Rows:
-        """For linear machines, the weights of the features: one row a machine, or with two classes one row."""
+        """For linear machines, the weights of the features: one row per machine."""
         return self._linear("coef_").weights
 
     @property

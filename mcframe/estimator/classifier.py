@@ -66,7 +66,8 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
     iterations_
         The solver's iterations, over all machines.
     objective_
-        For ``kernel-density``, the objective in the form of Jackson's paper; for ``crammer-singer``, the primal.
+        The objective of a strategy that solves one joint problem: Jackson's for the density strategies and
+        ``best-subset``, and the primal for ``crammer-singer`` and ``weston-watkins``.
     fit_
         The engine's record of the fit, which the other attributes come from. Its own fields may change.
     """
@@ -149,7 +150,7 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
             return self.classes_[self._fit.predict(X)]
 
     def decision_function(self, X: Any) -> Array:
-        """Return one score for each row and class. With two classes, one value a row, above 0 for the second."""
+        """Return one score for each row and class. With two classes, one value per row, above 0 for the second."""
         X = self._rows(X)
         with thread_budget(self.n_jobs):
             scores = self._fit.scores(X)

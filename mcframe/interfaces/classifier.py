@@ -32,7 +32,7 @@ class Machine(Protocol):
     """Any trained binary machine that is not an `Expansion`."""
 
     def decision_function(self, X: Rows) -> Array:
-        """Return one value a row, above zero for the positive side."""
+        """Return one value per row, above zero for the positive side."""
 
 
 class BinaryClassifier(Component, ABC):

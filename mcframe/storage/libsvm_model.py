@@ -158,7 +158,7 @@ def _kernel(header: _Header) -> Kernel:
 
 
 def _support_vectors(body: list[tuple[int, list[str]]], n_classes: int) -> tuple[Array, Rows]:
-    """Return the coefficients, one row a vector, and the vectors with one column for each index from 0."""
+    """Return the coefficients, one row per vector, and the vectors with one column for each index from 0."""
     for number, words in body:
         require(len(words) >= n_classes - 1, f"line {number} has too few coefficients")
     table = np.array([_finite(words[: n_classes - 1], f"line {number}") for number, words in body])
@@ -175,7 +175,7 @@ def _is_sound(entries: Any) -> bool:
 
 
 def _by_pair(table: Array, counts: Array) -> Any:
-    """Spread each vector's coefficients over the machines of its pairs: one row a pair, and one column a vector."""
+    """Spread each vector's coefficients over the machines of its pairs: one row per pair, and one column per vector."""
     n, own = counts.size, np.arange(counts.size).repeat(counts)
     vectors, slots = table.nonzero()
     other = slots + (slots >= own[vectors])

@@ -156,7 +156,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
             return self.classes_[fitted.predict(self._rows(X))]
 
     def decision_function(self, X: Any) -> Array:
-        """Return a score for each class, or with "ovo" for each pair. With two classes, one value a row."""
+        """Return a score for each class, or with "ovo" for each pair. With two classes, one value per row."""
         X, fitted = self._rows(X), self._fit
         with thread_budget(translation.threads()):
             values = predict.decisions(layout.pair_machines(fitted), X, fitted.block_rows)

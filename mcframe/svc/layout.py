@@ -60,7 +60,7 @@ def dual_coefficients(fit: Fit) -> Array:
 
 
 def feature_weights(fit: Fit) -> Any:
-    """Return ``coef_`` of a linear kernel, dense or sparse: one row a pair."""
+    """Return ``coef_`` of a linear kernel, dense or sparse: one row per pair."""
     linear = pair_machines(fit).as_linear()
     assert linear is not None
     trained = trained_pairs(fit)

@@ -46,7 +46,7 @@ class BestSubset(DensityStrategy):
         restarts = int(np.clip(_RESTART_VALUES / (search.rows.size * search.size * _CANDIDATES), 1, _MOST_RESTARTS))
         self.objective_, support = max((search.run() for _ in range(restarts)), key=lambda found: found[0])
         alpha = np.zeros(workspace.labels.size)
-        alpha[support] = workspace.class_weights[workspace.labels[support]]
+        alpha[support] = workspace.weights[support]
         self.machines_ = workspace.expand(by_class(workspace, alpha))
         workspace.report(mcframe.Solution(alpha, np.empty(0), -self.objective_, restarts, "stationary point"))
 

@@ -9,7 +9,7 @@ import mcframe
 
 
 def by_class(workspace: mcframe.Workspace, alpha: np.ndarray) -> Any:
-    """Return the coefficients of the class sums: one row a class, holding the α of its own training rows."""
+    """Return the coefficients of the class sums: one row per class, holding the α of its own training rows."""
     starts = workspace.labels.searchsorted(np.arange(workspace.n_classes + 1))
     return sparse.csr_array((alpha, np.arange(alpha.size), starts), shape=(workspace.n_classes, alpha.size))
 

@@ -16,7 +16,7 @@ __all__ = ["SMO"]
 class SMO(mcframe.Solver):
     """Sequential minimal optimisation, compiled and threaded, in bounded memory.
 
-    ``max_iter`` limits each problem; None is 5 million, or 200 a row if that is more.
+    ``max_iter`` limits each problem; None is 5 million, or 200 per row if that is more.
     """
 
     problem_kinds = ("dual", "nu")

@@ -37,7 +37,7 @@ TINY_ROWS = 128
 REFINABLE = 4
 #: The most rounds of that correction.
 REFINEMENTS = 4
-#: So many steps a row show a nearly singular matrix, in which rounding opens false paths that steps follow for ever.
+#: So many steps per row show a nearly singular matrix, in which rounding opens false paths that steps follow for ever.
 STALL_STEPS_PER_ROW = 20
 #: Steps go on to this fraction of the tolerance, so that the conditions still hold when computed from scratch.
 SLACK = 0.99

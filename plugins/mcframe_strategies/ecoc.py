@@ -1,6 +1,6 @@
 """Error-correcting output codes, with Allwein, Schapire and Singer's loss-based decoding.
 
-A code has one row a class and one column a machine. Each entry puts the class on that machine's
+A code has one row per class and one column per machine. Each entry puts the class on that machine's
 positive side (+1), on its negative side (−1), or leaves it out (0).
 """
 

@@ -44,7 +44,7 @@ class NuSVM(mcframe.BinaryClassifier):
         positive, negative = sides
         largest = 2 * np.minimum(positive, negative) / (positive + negative)
         if self.nu > largest.min() * (1 + 1e-13):
-            raise mcframe.InputError(
+            raise mcframe.UnsupportedError(
                 f"The specified nu is infeasible: for {tasks.describe(int(largest.argmin()))}, the smaller side is "
                 f"too small for {self.nu:g}. Give a nu of at most {_rounded_down(largest.min()):g}."
             )

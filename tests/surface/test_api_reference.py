@@ -11,7 +11,7 @@ import mcframe
 DOCS = Path(__file__).parents[2] / "docs"
 #: The names that users call, by heading. All others are for plugins.
 GROUPS = {
-    "Training": ["fit", "Model", "make", "MulticlassClassifier", "SVC", "NuSVC", "Scaler"],
+    "Training": ["fit", "Model", "make", "MulticlassClassifier", "SVC", "NuSVC", "FeatureScaler"],
     "Comparing": ["compare", "Result", "plot", "orders", "adag_accuracy", "ddag_accuracy"],
     "Files": ["read", "save", "load", "export"],
     "Errors": ["InputError", "UnsupportedError"],

@@ -19,7 +19,7 @@ def best_of(rows: Sequence[Row]) -> Row | None:
 
 
 def cheapest(rows: Sequence[Row]) -> Row:
-    """Return the row that is cheapest to predict with: by kernel values a row, and then by machines.
+    """Return the row that is cheapest to predict with: by kernel values per row, and then by machines.
 
     A row that lacks those counts compares by measured time: it wins if it is the fastest, and otherwise
     rules out the rows that are slower than it.

@@ -15,7 +15,7 @@ from mcframe.comparison.records import Comparison, Ranking
 
 
 def rank(names: Sequence[str], scores: Array, margin: float, widest_gap: float = math.inf) -> Ranking:
-    """Rank candidates from their scores, one row a data set and one column a candidate."""
+    """Rank candidates from their scores, one row per data set and one column per candidate."""
     sets, count = scores.shape
     scores = scores.round(12)
     mean_ranks = stats.rankdata(-scores, axis=1).mean(axis=0)

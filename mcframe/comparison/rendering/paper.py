@@ -86,7 +86,7 @@ def _across_datasets(result: ResultData) -> PaperTable:
 
 
 def _score_matrix(result: ResultData, names: Sequence[str]) -> Table:
-    """Tabulate one row a data set and one column a candidate, above a row of mean ranks."""
+    """Tabulate one row per data set and one column per candidate, above a row of mean ranks."""
     units, rows = tables.Units(result.settings.metric), {(row.dataset, row.name): row for row in result.results}
     ranks = {name: f"{rank:.2f}" for name, rank in result.ranking.mean_ranks.items()} if result.ranking else {}
     # Scores that are printed alike are both bold, since a reader could not see why one is not.

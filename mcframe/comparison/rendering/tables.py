@@ -210,7 +210,7 @@ def rank_table(result: ResultData, ranking: Ranking) -> Table:
 
 
 def overview_table(result: ResultData) -> Table:
-    """Tabulate the scores alone, with one row a data set."""
+    """Tabulate the scores alone, with one row per data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
     columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]

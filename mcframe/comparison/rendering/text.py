@@ -18,6 +18,6 @@ def as_json(result: ResultData) -> str:
 
 
 def as_csv(result: ResultData) -> str:
-    """Write one line a candidate and data set, with every digit."""
+    """Write one line per candidate and data set, with every digit."""
     rows = [row | {"params": tables.params_text(row["params"])} for row in flat_rows(result)]
     return columns_as_csv({key: [row[key] for row in rows] for key in rows[0]})

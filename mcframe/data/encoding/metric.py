@@ -1,8 +1,8 @@
 """Learning which directions matter, after Recursive Feature Machines (Radhakrishnan, Beaglehole, Pandit and Belkin).
 
 Kernel ridge regression is fitted to the labels, and the mean outer product G of its gradients says how much the fit
-changes along each direction. Rows are stretched by the square root of a metric made from G, and that is done twice:
-more rounds overfit.
+changes along each direction. Rows are stretched by the square root of a metric made from G, and the fit is repeated
+on the stretched rows.
 """
 
 import numpy as np
@@ -13,9 +13,10 @@ from mcframe.runtime.cancellation import raise_if_cancelled
 
 #: Beyond this many columns no metric is learnt: the rows that it is learnt from could not pin it down.
 MOST_COLUMNS = 500
-_ROWS, _ROUNDS, _RIDGE = 2000, 2, 0.01
-#: The share of the correlations in G that the metric keeps. With all of them, columns of noise would not fade.
-_OFF_DIAGONAL = 0.5
+_ROWS, _RIDGE = 2000, 0.01
+#: For each round, the most rows that it fits and the share of the correlations in G that it keeps. The first two only
+#: weigh the columns, so that columns of noise have faded before the last one mixes them. More rounds overfit.
+_ROUNDS = ((1000, 0.0), (1000, 0.0), (_ROWS, 0.5))
 #: With more classes, as many random mixtures of them stand in for their gradients.
 _MOST_OUTPUTS = 32
 
@@ -51,10 +52,11 @@ def learn_metric(X: Array, labels: Array, seed: int) -> Array:
     X, targets, A = X - X.mean(axis=0, dtype=float), centred_targets(labels), np.eye(X.shape[1])
     if targets.shape[1] > _MOST_OUTPUTS:
         targets = targets @ rng.normal(size=(targets.shape[1], _MOST_OUTPUTS))
-    for _ in range(_ROUNDS):
+    for most_rows, correlation in _ROUNDS:
         raise_if_cancelled()
-        G = A @ _gradient_products(X @ A, targets) @ A.T
-        values, vectors = np.linalg.eigh(_OFF_DIAGONAL * G + (1 - _OFF_DIAGONAL) * np.diag(np.diag(G)))
+        rows = np.sort(rng.permutation(len(X))[:most_rows])
+        G = A @ _gradient_products(X[rows] @ A, targets[rows]) @ A.T
+        values, vectors = np.linalg.eigh(correlation * G + (1 - correlation) * np.diag(np.diag(G)))
         root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
         if not (spread := np.linalg.norm(X @ root)) > 0:  # The rows, or the labels, are all alike.
             break

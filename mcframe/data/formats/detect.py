@@ -28,7 +28,7 @@ _OTHER_FORMATS = {
     rb"(?s).{257}ustar": "a tar archive",
     rb"version https://git-lfs": "a Git LFS pointer to data that was not fetched",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
-    rb'\s*\[\s*\{\s*"|\s*\[\s*\[|\s*\{\s*\n\s*"': "JSON, but not one object a line",
+    rb'\s*\[\s*\{\s*"|\s*\[\s*\[|\s*\{\s*\n\s*"': "JSON, but not one object per line",
 }
 
 

@@ -1,4 +1,4 @@
-"""Reading JSON Lines: one object a line, whose keys name the columns."""
+"""Reading JSON Lines: one object per line, whose keys name the columns."""
 
 import itertools
 import json

@@ -44,7 +44,7 @@ class LinearRoute:
 
     def __init__(self, weights: Rows, biases: Array, transform: RowTransform | None) -> None:
         self.width, self._biases, self._transform = weights.shape[1], biases, transform
-        #: One row a feature, so that a sparse row reads whole rows of it.
+        #: One row per feature, so that a sparse row reads whole rows of it.
         self._by_feature = weights.T.tocsr() if sparse.issparse(weights) else np.array(weights.T, order="C")
 
     def rows(self, X: Rows) -> Rows:

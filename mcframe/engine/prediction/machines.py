@@ -22,10 +22,10 @@ class KernelMachines:
 
     #: A kernel whose data-dependent defaults are fixed.
     kernel: Kernel
-    #: One row a vector, dense or CSR, measured from the centre. For a precomputed kernel each holds a column number,
+    #: One row per vector, dense or CSR, measured from the centre. For a precomputed kernel each holds a column number,
     #: and for a kernel on objects each holds one object.
     vectors: Rows
-    #: One row a machine and one column a vector. It is held as a CSR matrix.
+    #: One row per machine and one column per vector. It is held as a CSR matrix.
     coefficients: Any
     biases: Array
     #: What is subtracted from each row first; None for nothing.
@@ -84,7 +84,7 @@ class KernelMachines:
     def pair_coefficients(self) -> Array | None:
         """Return the coefficients of pair machines in LIBSVM's layout, or None if the machines are not such.
 
-        There is one column a vector. Its rows are for the machines against each other class, in order.
+        There is one column per vector. Its rows are for the machines against each other class, in order.
         """
         if (rows := pair_rows(self)) is None:
             return None
@@ -97,7 +97,7 @@ class KernelMachines:
 class LinearMachines:
     """Machines f(x) = weights[m] · x + biases[m]."""
 
-    #: One row a machine and one column a feature, dense or CSR.
+    #: One row per machine and one column per feature, dense or CSR.
     weights: Rows
     biases: Array
 

@@ -39,7 +39,7 @@ class Matches(ABC):
         """Play a match for each row, or for each of ``rows``. The margin is above zero where ``first`` wins.
 
         Each side is one position for all those rows, or an array of one position a row. Two arrays of shape
-        (rows, k) play k matches a row at once, which is much faster than k calls.
+        (rows, k) play k matches per row at once, which is much faster than k calls.
         """
         rows = self._every_row if rows is None else np.ascontiguousarray(rows, dtype=np.int64)
         if np.ndim(first) == 2 and np.shape(first) == np.shape(second):
@@ -54,7 +54,7 @@ class Matches(ABC):
         return self._play(first, second, rows)
 
     def play_all(self) -> tuple[Array, Array, Array]:
-        """Play every pair once: the ``first`` and ``second`` positions, and margins with one row a pair."""
+        """Play every pair once: the ``first`` and ``second`` positions, and margins with one row per pair."""
         first, second = pairs_of(self.n_classes)
         shape = (self.n_rows, first.size)
         return first, second, self.play(np.broadcast_to(first, shape), np.broadcast_to(second, shape)).T

@@ -82,7 +82,7 @@ class Fit:
 
     @cached_property
     def evaluates_lazily(self) -> bool:
-        """Whether the strategy is a pairwise rule that computes the kernel values of only a few machines a row."""
+        """Whether the strategy is a pairwise rule that computes the kernel values of only a few machines per row."""
         return isinstance(self.strategy, PairwiseStrategy) and predict.evaluates_lazily(self.strategy)
 
     def predict(self, X: Rows) -> Array:

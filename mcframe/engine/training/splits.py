@@ -19,7 +19,7 @@ class Splits:
 
     #: The classes of each machine's positive side and then of its negative side, machine after machine.
     classes: Array = field(compare=False)
-    #: The number of classes on each side: one row a machine, and two columns.
+    #: The number of classes on each side: one row per machine, and two columns.
     sizes: Array = field(compare=False)
     _key: tuple[bytes, bytes]
 

@@ -95,7 +95,7 @@ class Workspace:
         return np.array(order)
 
     def in_given_order(self, values: Array) -> Array:
-        """Rearrange one value a row as the user gave the rows, with 0 for those of no weight."""
+        """Rearrange one value per row as the user gave the rows, with 0 for those of no weight."""
         arranged = np.zeros((self._training.n_input_rows, *values.shape[1:]))
         arranged[self._training.input_rows] = values
         return arranged
@@ -129,7 +129,7 @@ class Workspace:
         return solution
 
     def expand(self, coefficients: Any, biases: Array | None = None) -> KernelMachines:
-        """Build kernel machines from a matrix of coefficients: one row a machine, one column a training row."""
+        """Build kernel machines from a matrix of coefficients: one row per machine, one column per training row."""
         matrix = coefficients.tocsr() if sparse.issparse(coefficients) else sparse.csr_array(coefficients)
         if matrix.ndim != 2 or matrix.shape[1] != self.labels.size:
             raise InputError(f"expand takes a column for each of the {self.labels.size:,} rows, not {matrix.shape}.")

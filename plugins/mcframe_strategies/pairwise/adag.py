@@ -10,7 +10,7 @@ from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
 
 
 class ADAG(LazyPairwiseStrategy):
-    """A knock-out, first against last: N − 1 matches a row, at most ⌈log₂ N⌉ for any one class."""
+    """A knock-out, first against last: N − 1 matches per row, at most ⌈log₂ N⌉ for any one class."""
 
     def __init__(self, order: Sequence[Any] | None = None, probability: bool = False) -> None:
         self.order = order

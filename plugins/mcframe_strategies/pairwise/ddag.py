@@ -10,7 +10,7 @@ from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
 
 
 class DDAG(LazyPairwiseStrategy):
-    """The first class of a list plays the last, and the loser leaves: N − 1 matches a row."""
+    """The first class of a list plays the last, and the loser leaves: N − 1 matches per row."""
 
     def __init__(self, order: Sequence[Any] | None = None, probability: bool = False) -> None:
         self.order = order

@@ -12,7 +12,7 @@ _NOBODY = np.int32(2**31 - 1)
 
 
 class LazyWins(TieRule, LazyPairwiseStrategy):
-    """Exactly the answer of max-wins, from about 1.5 N matches a row.
+    """Exactly the answer of max-wins, from about 1.5 N matches per row.
 
     A class with the fewest losses plays next. It ends when all such classes have played everyone.
     """

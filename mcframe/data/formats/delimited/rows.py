@@ -34,7 +34,7 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
         )
     raise InputError(
         f"{name} has a cell of over {limits.CELL_CHARACTERS:,} characters, which is the limit: check that it is a "
-        "table with one row a line."
+        "table with one row per line."
     )
 
 

@@ -1,4 +1,4 @@
-"""Reading a file of one text a line, whose commas and blanks belong to the texts."""
+"""Reading a file of one text per line, whose commas and blanks belong to the texts."""
 
 import csv
 import re
