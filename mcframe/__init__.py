@@ -10,7 +10,7 @@ array([0, 0])
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use: scikit-learn and numba take over a second to load,
 # and `mcframe --help` needs neither.

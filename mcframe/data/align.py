@@ -175,6 +175,10 @@ def columns_by_name(features: Sequence[Feature], present: Sequence[str], source:
     """Return the position of each feature among the ``present`` columns, and refuse a missing one."""
     found = names.match([feature.name for feature in features], present)
     if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
+        if f"{absent[0]}[0]" in present:
+            raise InputError(
+                f"{source} has several values under {quoted(absent[0])}, where training had one: give each cell one."
+            )
         spare = sorted(set(present) - {present[index] for index in found if index is not None})
         near = difflib.get_close_matches(absent[0], spare[:10_000], n=1)
         advice = f"rename {quoted(near[0])} if that is the same" if near else "add or rename what is missing"

@@ -78,7 +78,7 @@ def read_labels(path: str | os.PathLike[str], target: str | None, notes: Notes) 
 
 
 def _listed(source: str, texts: list[str], target: str | None) -> Labels:
-    """Return labels that come one a line. A header occurs once, and is a label's name or a word above numbers."""
+    """Return labels that come one per line. A header occurs once, and is a label's name or a word above numbers."""
     if texts and all(map(_SAVED_BY_NUMPY.fullmatch, set(texts))):
         texts = [text_of(float(text)) for text in texts]
     if not texts or not texts[0] or texts[0] in (rest := set(texts[1:])):
@@ -136,6 +136,6 @@ def _texts(array: Array | None, what: str) -> list[str]:
         elif array.dtype.kind in "fiub" and np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all():
             array = array.argmax(axis=1)
     if array.ndim != 1:
-        raise InputError(f"{what} has the shape {array.shape}, so it is no list of labels: give one label a row.")
+        raise InputError(f"{what} has the shape {array.shape}, so it is no list of labels: give one label per row.")
     values, codes = np.unique(array, return_inverse=True)
     return list(np.array([clean(text_of(value)) for value in values], dtype=object)[codes])

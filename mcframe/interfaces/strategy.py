@@ -76,7 +76,7 @@ class MulticlassStrategy(Component, ABC):
     def formula(self) -> tuple[str, dict[str, Any]] | None:
         """Once fitted, return the name and the values of a standard rule that gives this strategy, or None.
 
-        Only such a strategy can be exported. The guide to plugins lists the rules. A subclass that overrides how
+        Only such a strategy can be exported. The plugin reference lists the rules. A subclass that overrides how
         scores are found does not inherit its parent's formula.
         """
         return None

@@ -47,7 +47,7 @@ def _count(won: Array, truth: Array, correct: Array, predicted: Array) -> None:
 
 
 def class_orders(n_orders: int, n_classes: int, seed: int) -> Array:
-    """Draw permutations of the classes, one a row; or list every one once, if there are no more than asked."""
+    """Draw permutations of the classes, one per row; or list every one once, if there are no more than asked."""
     if math.factorial(min(n_classes, 20)) <= n_orders:
         return np.array(list(itertools.permutations(range(n_classes))))
     positions = np.arange(n_classes, dtype=np.min_scalar_type(n_classes))

@@ -26,7 +26,7 @@ class Margins:
     """A model's two-class machines, and the classes on their sides."""
 
     machines: list[KernelMachines]
-    #: One row per class and one column per machine: +1 or −1, or 0 where the class has no support vector in the machine.
+    #: One row per class and one column per machine: +1 or −1, or 0 where the class has no support vector in it.
     sides: Array
     block_rows: int
 

@@ -56,7 +56,7 @@ def table_text(table: Table, underlined: bool = True) -> str:
 
 
 def fields_text(fields: Mapping[str, object]) -> str:
-    """Write one name and its value a line. A name whose value is false is left out, and the others do not move."""
+    """Write one name and its value per line. A name whose value is false is left out, and the others do not move."""
     grid = RichTable.grid(padding=_GAP)
     for name, value in fields.items():
         if value:

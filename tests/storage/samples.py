@@ -72,6 +72,15 @@ def table(rows, labels):
     return "\n".join(["id,width,colour,height,kind", *lines, ""])
 
 
+def rich_table(rows, labels):
+    """The text of a file with an amount, a date and a text beside a plain number."""
+    lines = [
+        f"{a} kg,{b},{13 + i % 15}/{1 + i % 12}/{2020 + i % 3} {i % 24}:30,{'wide' if a > 1.5 else 'slim'} box,{label}"
+        for i, ((a, b), label) in enumerate(zip(rows, labels, strict=True))
+    ]
+    return "\n".join(["weight,height,sent,remark,kind", *lines, ""])
+
+
 def model_of(path, strategy="max-wins", **params):
     (candidate,) = plan_candidates(strategy, "rbf", "svm", "smo", {"C": 10, "gamma": 0.5} | params, (), None)
     return fit_final(candidate, mcframe.read(path, target="kind", ignore=["id"]), EvaluationSettings())[0]
@@ -99,3 +108,13 @@ if __name__ == "__main__":
     mcframe.export(mcframe.SVC(C=10).fit(X, _numbers), foreign := FIXTURES / "foreign.model")
     _add("from-libsvm", mcframe.load(foreign), NEW[:6], NEW[:6].tolist())
     foreign.unlink()
+    for sample, reading, scale in (
+        ("text-and-dates", {"text": ["remark"], "use": ["sent"]}, "robust"),
+        ("learned-metric", {"ignore": ["remark", "sent"]}, "learned"),
+    ):
+        if not (later := FIXTURES / "format-2" / f"{sample}.csv").exists():
+            later.write_text(rich_table(np.vstack([X, NEW]), [*y, *np.resize(y, len(NEW))]), encoding="utf-8")
+            data = mcframe.read(later, target="kind", **reading)
+            model = mcframe.fit(data, scale=scale, params={"C": 10})
+            later.write_text(rich_table(NEW[:6] + 0.1, y[:6]), encoding="utf-8")
+            _add(sample, model, later, later.name)

@@ -89,7 +89,7 @@ def corrected_t(
     disagreement: float = 0.0,
     ceiling: Ceiling = NO_CEILING,
 ) -> Evidence:
-    """Run the corrected t-test of one difference a fold, where a fold tests ``test_rows`` rows.
+    """Run the corrected t-test of one difference per fold, where a fold tests ``test_rows`` rows.
 
     ``disagreement`` is the fraction of the test rows that the two predict differently.
     """

@@ -37,7 +37,7 @@ def require_line(size: int, name: str) -> None:
     if size > LINE_BYTES:
         raise InputError(
             f"{name} has a line of over {LINE_BYTES:,} bytes, which is the limit: check that it is a table with one "
-            "row a line."
+            "row per line."
         )
 
 

@@ -38,7 +38,7 @@ class Matches(ABC):
     def play(self, first: Array | int, second: Array | int, rows: Array | None = None) -> Array:
         """Play a match for each row, or for each of ``rows``. The margin is above zero where ``first`` wins.
 
-        Each side is one position for all those rows, or an array of one position a row. Two arrays of shape
+        Each side is one position for all those rows, or an array of one position per row. Two arrays of shape
         (rows, k) play k matches per row at once, which is much faster than k calls.
         """
         rows = self._every_row if rows is None else np.ascontiguousarray(rows, dtype=np.int64)

@@ -198,7 +198,7 @@ def _not_converged(convergence: Convergence) -> FitWarning:
         "not converged",
         f"{convergence.not_converged} of {convergence.problems} problems had not converged after "
         f"{convergence.most_iterations:,} iterations, so the model may be poor: "
-        "scale the features, lower C, or raise max_iter.",
+        "scale the features, regularise more strongly, or raise max_iter.",
     )
 
 

@@ -28,7 +28,7 @@ class RowSource(NamedTuple):
     """What compiled code needs to produce the rows of a small Gram matrix with `fill_row`."""
 
     kind: int
-    #: A stored matrix; or the examples, one feature a row, padded with zeros to a multiple of four.
+    #: A stored matrix; or the examples, one feature per row, padded with zeros to a multiple of four.
     data: Array
     #: The rows and columns of a stored matrix that belong to this Gram matrix.
     members: Array

@@ -71,7 +71,7 @@ def _buffers(operand: Array) -> tuple[Array, Array]:
 
 @compiled
 def _pack(operand: Array, rows: Array, kernel: CompiledKernel, panel: Array) -> None:
-    """Make a right operand of some rows, one a lane. Spare lanes repeat the last row."""
+    """Make a right operand of some rows, one per lane. Spare lanes repeat the last row."""
     width, lanes = panel.shape
     factor = operand.dtype.type(-2 if kernel.kind == DISTANCE else 1)
     for lane in range(lanes):
@@ -86,7 +86,7 @@ def _pack(operand: Array, rows: Array, kernel: CompiledKernel, panel: Array) -> 
 def _fill_block(
     vectors: Array, chosen: Array, start: int, stop: int, panel: Array, kernel: CompiledKernel, tile: Array
 ) -> None:
-    """Compute the kernel values of a panel against ``vectors[chosen[start:stop]]``, one vector a row of the tile."""
+    """Compute the kernel values of a panel against ``vectors[chosen[start:stop]]``, one vector per row of the tile."""
     (width, lanes), is_distance = panel.shape, kernel.kind == DISTANCE
     for first in range(start, stop, GROUP):
         group_products(lanes, vectors, width, chosen, first, stop - 1, panel, is_distance, tile, first - start)
