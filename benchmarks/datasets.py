@@ -125,7 +125,7 @@ def noisy(n_rows: int, n_test: int = 25_000) -> Data:
     A fixed random network of 64 tanh units gives each row's class probabilities, and its label is drawn from them.
     """
     problem, block = np.random.default_rng(0), 25_000
-    mixing, hidden, offsets, output = (problem.normal(size=shape) for shape in [(10, 32), (32, 64), 64, (64, 7)])
+    mixing, hidden, offsets, output = (problem.normal(size=shape) for shape in [(10, 32), (32, 64), (64,), (64, 7)])
 
     def rows_from(rng: np.random.Generator, size: int) -> np.ndarray:
         latent = rng.normal(size=(size, 10))

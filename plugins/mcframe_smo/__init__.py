@@ -8,6 +8,7 @@ import numpy as np
 import mcframe
 from mcframe_smo.descent import Descent
 from mcframe_smo.fixed_sums import solve_nu
+from mcframe_smo.in_step import share_vectors, solve_in_step
 from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
@@ -38,7 +39,11 @@ class SMO(mcframe.Solver):
 
     def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
         many = ManyProblems([problems], float(self.tol), self._limit)
-        return many.solve()[0] if many.batched.any() else super().solve_all(problems)
+        if many.batched.any():
+            return many.solve()[0]
+        if share_vectors(problems):
+            return solve_in_step(problems, float(self.tol), self._limit)
+        return super().solve_all(problems)
 
     def solve_path(self, path: Sequence[mcframe.ProblemSet]) -> list[mcframe.SolutionSet] | None:
         many = ManyProblems(path, float(self.tol), self._limit)

@@ -3,7 +3,8 @@
 This is decomposition with large working sets. Compiled code solves a working set by SMO, from a row cache that it alone
 fills, so memory is bounded by the set's size. The gradient of the other rows then moves by one matrix product.
 Shrinking drops the rows whose α is at a bound and satisfies the KKT conditions by a margin, and their gradient is
-caught up once the rest have converged.
+caught up once the rest have converged. On very many rows that takes long to begin, so until then the working sets come
+from a pool of the worst violators, and the gradient outside the pool is caught up in the same way.
 """
 
 import dataclasses
@@ -15,20 +16,21 @@ from mcframe_smo.gradient import ROUNDING_FRACTION, Gradient, precision_for
 from mcframe_smo.many_groups import descend_many
 from mcframe_smo.newton import newton_steps
 from mcframe_smo.row_cache import cache_buffer
-from mcframe_smo.selection import State, best_of_each_end, best_of_each_group, kkt_violations, split
+from mcframe_smo.selection import State, kkt_violations, split
 from mcframe_smo.simd import MOST_ROWS
 from mcframe_smo.two_groups import descend_two
+from mcframe_smo.working_sets import RowChoice
 
 #: Up to this many rows, the first working set is the whole problem.
 WHOLE_ROWS = 2400
 #: Up to this many rows, a shrunk problem is one working set.
 WHOLE_SHRUNK_ROWS = 1200
-#: A working set takes at least this many new rows, and also keeps the free rows if they fit.
-MIN_NEW_ROWS = 1024
-#: With more than two groups, a working set keeps the free rows only up to this many.
-MAX_FREE_ROWS = 1600
 #: A working set is solved until this fraction of the violation is left, since the rows outside it would undo more.
 INNER_TOL_FACTOR = 0.3
+#: A pool, or a working set that holds every row near the margin, is solved until this fraction is left.
+OUTER_TOL_FACTOR = 0.1
+#: The support has settled once the rows within this fraction of the violation are at most so many per free row.
+SETTLED_MARGIN, SETTLED_ROWS = 0.05, 1.5
 #: Shrinking drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
 SHRINK_MARGIN = 0.4
 #: Problems this small are solved to rounding error, which takes microseconds.
@@ -157,13 +159,18 @@ class Descent:
     def _state(self) -> State:
         return State(self.groups, self.upper, self.alpha, self.gradient.values)
 
-    def _converge(self, rows: np.ndarray, whole: int) -> None:
+    @property
+    def _choice(self) -> RowChoice:
+        return RowChoice(self.problem, self._state, self.most)
+
+    def _converge(self, rows: np.ndarray, whole: int, rough_tol: float = 0.0) -> None:
         """Meet the KKT conditions among ``rows``, with all others fixed. Up to ``whole`` rows make one working set."""
-        if rows.size <= min(whole, self.most) and self._solve_set(rows, self._tol, 4 * rows.size + 1000):
+        goal = max(self._tol, rough_tol)
+        if rows.size <= min(whole, self.most) and self._solve_set(rows, goal, 4 * rows.size + 1000):
             return
         while True:
             violation, violations, free = kkt_violations(rows, self._state, self.problem.n_groups)
-            if not violation > self._tol:
+            if not violation > goal:
                 return
             if self.steps >= self.limit or self.problem.out_of_time():
                 raise _Stop
@@ -175,14 +182,15 @@ class Descent:
                 if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
             inside, others = split(rows, violations, -SHRINK_MARGIN * violation, 0)
-            shrunk = inside.size < rows.size // 2 and rows.size > TINY_ROWS and not self.hard
-            if not shrunk:
-                inside, others = self._working_set(rows, violations, free)
-            before = self.alpha[inside]
-            if shrunk:
-                self._converge(inside, WHOLE_SHRUNK_ROWS)
+            if inside.size < rows.size // 2 and rows.size > TINY_ROWS and not self.hard:
+                before = self.alpha[inside]
+                self._converge(inside, WHOLE_SHRUNK_ROWS, goal)
+            elif self.binary and not self.hard and (pool := self._choice.pool(rows, violations, free)):
+                (inside, others), before = pool, self.alpha[pool[0]]
+                self._converge(inside, 0, max(goal, OUTER_TOL_FACTOR * violation))
             else:
-                tol = max(self._tol / 2, INNER_TOL_FACTOR * violation) if others.size else self._tol
+                inside, others = self._choice.working_set(rows, violations, free)
+                before, tol = self.alpha[inside], max(goal / 2, INNER_TOL_FACTOR * violation) if others.size else goal
                 self._solve_set(inside, tol, 20 * inside.size + 10_000)
             change = self.alpha[inside] - before
             changed = np.flatnonzero(change)
@@ -212,29 +220,16 @@ class Descent:
             self._converge(rows, 0)
         raise _NeedsDouble
 
-    def _working_set(self, rows: np.ndarray, violations: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return a working set, of the free rows if they fit and the worst violators; and the rows outside it."""
-        n_groups = self.problem.n_groups
-        new = min(max(MIN_NEW_ROWS, 4 * n_groups), self.most)
-        # With many groups each step touches many rows, and large sets cost more than they save.
-        keeps_free = free.size + new <= self.most and (self.binary or free.size <= MAX_FREE_ROWS)
-        if keeps_free:
-            size = min(free.size + max(new, free.size // 2), self.most)
-            violations[free] = np.inf
-        else:
-            size = self.most if self.binary else min(max(MAX_FREE_ROWS, rows.size // 8, 4 * n_groups), self.most)
-        if size >= rows.size:
-            return rows, rows[:0]
-        # The rows that are marked with infinity must all fit: without the worst violators, the descent would stall.
-        room = size - int(np.count_nonzero(violations == np.inf))
-        if not (free.size or self.alpha.any()):  # The start: give every group its part, however small the group.
-            highest = violations.max(where=np.isfinite(violations), initial=-np.inf)
-            violations = (violations - highest) * self.problem.sizes[self.groups[rows]]
-        elif not self.binary:
-            violations[best_of_each_group(rows, self._state, 2 * room // (3 * n_groups))] = np.inf
-        elif not keeps_free:
-            violations[best_of_each_end(rows, self._state, room // 2)] = np.inf
-        return split(rows, violations, np.partition(violations, -size)[-size], size)
+    def take_one_set(self) -> None:
+        """Solve one working set of a binary problem, and leave the other rows' gradient for the caller to move."""
+        rows = np.arange(self.upper.size)
+        violation, violations, free = kkt_violations(rows, self._state, 2)
+        if not violation > self._tol or self.steps >= self.limit or self.problem.out_of_time():
+            return
+        inside, factor = split(rows, violations, -SETTLED_MARGIN * violation, 0)[0], OUTER_TOL_FACTOR
+        if inside.size > min(self.most, SETTLED_ROWS * free.size):
+            inside, factor = self._choice.working_set(rows, violations, free)[0], INNER_TOL_FACTOR
+        self._solve_set(inside, max(0.7 * self._tol, factor * violation), 20 * inside.size + 10_000)
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
         """Take at most so many steps on one working set, and say whether it has converged."""

@@ -1,6 +1,5 @@
-"""Working set selection: how strongly each row violates the KKT conditions, and which rows to take."""
+"""How strongly each row violates the KKT conditions, and parting the rows by that."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -73,31 +72,3 @@ def split(rows: np.ndarray, violations: np.ndarray, least: float, most: int) -> 
         taken += np.uint64((violations[k] > least) | tied)
         ties -= tied
     return inside[:taken], others[: np.uint64(rows.size) - taken]
-
-
-def best_of_each_end(rows: np.ndarray, state: State, count: int) -> np.ndarray:
-    """For two groups, return the positions of ``count`` of the best rows for each end of a step.
-
-    The worst violators may all want the same move. Without free rows to make the opposite one, they would stall.
-    """
-    groups, upper, alpha, gradient = (array[rows] for array in state)
-    second, below, above = groups == 1, alpha < upper, alpha > 0
-    signed = np.where(second, gradient, -gradient)
-    ends = (
-        np.where(np.where(second, above, below), -signed, np.inf),
-        np.where(np.where(second, below, above), signed, np.inf),
-    )
-    return np.concatenate([np.argpartition(costs, count)[:count] for costs in ends])
-
-
-def best_of_each_group(rows: np.ndarray, state: State, count: int) -> np.ndarray:
-    """For rows sorted by group, return the positions of ``count`` of each group's best for a move of all groups.
-
-    Such a move needs a row of every group, so a working set that is short of one group soon stalls.
-    """
-    groups, upper, alpha, gradient = (array[rows] for array in state)
-    starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
-    rising, falling = np.where(alpha < upper, gradient, np.inf), np.where(alpha > 0, -gradient, np.inf)
-    costs = min(rising, falling, key=lambda cost: np.minimum.reduceat(cost, starts[:-1]).sum())
-    picks = [a + np.argpartition(costs[a:b], min(count, b - a - 1))[:count] for a, b in itertools.pairwise(starts)]
-    return np.concatenate(picks)

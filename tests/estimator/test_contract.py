@@ -11,19 +11,18 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import mcframe
 from mcframe_strategies import MaxWins
-from oracles import CHOSEN_SIZE, EXACT, STRATEGIES
+from oracles import EXACT, STRATEGIES
 
 
-@pytest.mark.parametrize("strategy", EXACT)
+@pytest.mark.parametrize("strategy", [*EXACT, "best-subset"])
 def test_check_estimator_passes_with_nothing_excused(strategy):
     results = check_estimator(mcframe.make(strategy), on_fail=None, on_skip=None)
     assert len(results) > 40
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
-@pytest.mark.parametrize("strategy", CHOSEN_SIZE)
-def test_a_method_that_draws_rows_fails_only_to_treat_a_weight_as_copies(strategy):
-    results = check_estimator(mcframe.make(strategy), on_fail=None, on_skip=None)
+def test_the_network_draws_batches_and_so_fails_only_to_treat_a_weight_as_copies():
+    results = check_estimator(mcframe.make("rbf-network"), on_fail=None, on_skip=None)
     failed = {r["check_name"] for r in results if r["status"] == "failed"}
     assert failed == {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")}
 

@@ -137,7 +137,7 @@ class Column:
     @property
     def varies(self) -> bool:
         """Whether the rows differ in this column, if only in which of them are missing."""
-        return not self.has_at_most(1) or 0 < np.count_nonzero(np.isnan(self.values)) < self.cells.size
+        return not self.has_at_most(1) or 0 < int(np.isnan(self.values).sum()) < self.cells.size
 
     def has_at_most(self, count: int) -> bool:
         """Tell whether the column has so few different values. The first rows mostly settle that without a sort."""

@@ -14,13 +14,11 @@ from mcframe.arrays import Array
 from mcframe.engine.kernels.compiled import loops
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator
-from mcframe.engine.kernels.values import StoredValues
+from mcframe.engine.kernels.values import TILE_SIDE, StoredValues
 from mcframe.errors import argument
 from mcframe.runtime.memory import require_memory, scratch
 from mcframe.runtime.threads import parallel_map
 
-#: The side of a tile. It is not a power of two, or its columns would all fall on the same cache lines.
-_SIDE = 528
 #: The fraction of the budget for stored values. The rest is for the solvers' row caches.
 _STORE_FRACTION = 0.75
 
@@ -56,7 +54,7 @@ def _square_block(matrix: KernelMatrix, start: int, stop: int) -> Array:
     n, dtype = stop - start, matrix.store_type
     size = n * n * np.dtype(dtype).itemsize
     require_memory(size, f"Storing the kernel values of {n:,} rows", f"lower {argument('cache_mb')}")
-    block, side = np.empty((n, n), dtype), _SIDE if n > 4 * _SIDE else _SIDE // 2
+    block, side = np.empty((n, n), dtype), TILE_SIDE if n > 4 * TILE_SIDE else TILE_SIDE // 2
     if matrix.rows.is_sparse and isinstance(matrix.evaluator, ProfileEvaluator):
         # A sparse product is slow on a narrow tile, and as fast as copying the other half would be.
         right = _right(matrix, start, stop)
@@ -102,10 +100,10 @@ class PairStore:
         block[:split, :split], block[split:, split:n] = self._own_blocks[first], self._own_blocks[second]
 
         def fill_rows(i: int) -> None:
-            tile = scratch("store tile", (min(2 * _SIDE, split - i), d - c), dtype)
+            tile = scratch("store tile", (min(2 * TILE_SIDE, split - i), d - c), dtype)
             loops.store_tile(_compute(self._matrix, a + i, self._rights[second], tile), i, split, block)
 
-        parallel_map(fill_rows, range(0, split, 2 * _SIDE))
+        parallel_map(fill_rows, range(0, split, 2 * TILE_SIDE))
         positions = np.zeros(self._matrix.diagonal.size, np.int64)
         positions[a:b], positions[c:d] = np.arange(split), np.arange(split, n)
         values = StoredValues(self._matrix, block, positions)

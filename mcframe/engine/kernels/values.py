@@ -19,6 +19,8 @@ from mcframe.runtime.threads import parallel_map
 _CHUNK = 2**21
 #: A panel has at most this many rows.
 _PANEL_ROWS = 32
+#: The side of a square tile. It is not a power of two, or its columns would all fall on the same cache lines.
+TILE_SIDE = 528
 
 
 class TiledValues:
@@ -71,8 +73,19 @@ class TiledValues:
     def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
         """Return the rows of the square block among ``members``, for compiled code."""
         n = members.size
-        block, columns = scratch("row source", (n, n), dtype), self.columns(members, dtype)
-        parallel_map(lambda i: self.tile(members[i : i + 256], columns, block[i : i + 256]), range(0, n, 256))
+        block = scratch("row source", (n, n), dtype)
+
+        def fill_columns(j: int) -> None:
+            columns = self.columns(members[j : j + TILE_SIDE], dtype)
+            for i in range(j, n, TILE_SIDE):
+                tile = scratch("store tile", (min(TILE_SIDE, n - i), min(TILE_SIDE, n - j)), dtype)
+                loops.store_tile(self.tile(members[i : i + TILE_SIDE], columns, tile), i, j, block)
+
+        if n > 2 * TILE_SIDE and not self.rows.is_sparse:  # Half of the values are copied across the diagonal.
+            parallel_map(fill_columns, range(0, n, TILE_SIDE))
+        else:
+            whole = self.columns(members, dtype)
+            parallel_map(lambda i: self.tile(members[i : i + 256], whole, block[i : i + 256]), range(0, n, 256))
         return loops.RowSource(loops.STORED, block, np.arange(n), 0, loops.NOT_COMPILED.parameters)
 
     def gram_source(self, dtype: Precision) -> loops.GramSource | None:

@@ -55,6 +55,15 @@ class ProblemSet:
         """Return `gram` for compiled code to read with `mcframe.select_rows`, or None if its values need Python."""
         return self._grams.source(dtype)
 
+    def multiply(self, change: Array, dtype: Precision = np.float64) -> Array:
+        """Return how the flat gradient moves when the flat α does. A kernel value is computed once for all problems."""
+        (moved,), signs = change.nonzero(), 1 - 2 * self.groups
+        owners = np.arange(len(self)).repeat(np.diff(self.starts))
+        columns, positions = np.unique(self.rows[moved], return_inverse=True)
+        weights = np.zeros((columns.size, len(self)))
+        np.add.at(weights, (positions, owners[moved]), change[moved] * signs[moved])
+        return self._grams.whole().multiply(columns, weights, None, dtype)[self.rows, owners] * signs
+
     def subset(self, chosen: Array) -> "ProblemSet":
         """Return the problems at which the mask ``chosen`` is true."""
         if chosen.all():
