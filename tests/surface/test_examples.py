@@ -25,10 +25,9 @@ def words(text):
 
 def figures(text):
     """The numbers, but for a table's times, which differ from run to run."""
-    timed = r"(?m)^(\S+(?: \*)?) +\d\S* +\d\S*(?= +\d.*\w=)"
-    return [
-        float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", re.sub(timed, r"\1", text))
-    ]
+    costs = r"(?m)^candidate +s +s\b.*\n(?:.+\n)+"
+    text = re.sub(costs, lambda table: re.sub(r"(?m)^(\S+(?: \*)?) +\d\S* +\d\S*", r"\1", table[0]), text)
+    return [float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)]
 
 
 @pytest.mark.slow
