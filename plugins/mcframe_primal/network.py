@@ -113,7 +113,7 @@ class Training:
                 batches = np.array_split(self.rng.permutation(rows), each_epoch)
             batch, step = batches[step % each_epoch], step + 1
             X = self.read(batch)
-            X += noise * self.rng.standard_normal(X.shape, np.float32)
+            X += noise * math.exp(-network.log_gamma[0] / 2) * self.rng.standard_normal(X.shape, np.float32)
             gradient_of(network, X, self.labels[batch], self.weights[batch] / batch.size, gradient)
             # The rate warms up over the first twentieth, and then falls in a straight line to 0 at the end.
             level -= level / (end - step + 2)
@@ -132,7 +132,7 @@ class Training:
         return step
 
     def _set_rates(self, rates: Network, rows: np.ndarray) -> float:
-        """Fill in each parameter's rate, and return the size of the noise that is added to the rows."""
+        """Fill in each parameter's rate, and return the noise that is added to the rows, in kernel widths."""
         plenty, unit = max(1.0, rows.size / _USUAL_ROWS), 1 / math.sqrt(rates.vectors.shape[1])
         # A score moves by the rate times the sum of the units, which is large where the kernel is wide.
         activity = float(np.exp(self.network.exponents(self.read(self.rng.choice(rows, 256)))).sum(axis=1).mean())

@@ -149,10 +149,11 @@ def test_a_column_of_a_matrix_is_the_label_only_when_named(file):
         (saved(np.savez, X=X, y=Y[1:]), "has 11 labels"),
         (saved(np.savez, X=X * np.inf, y=Y), "row 1: 'inf'"),
         ('{"a": 1}\n{"a": 2\n', "line 2 is not a whole JSON object"),
+        ('// exported\n{"a": 1}\n', "line 1 is not a whole JSON object"),
         ('{"a": 1}\n[2]\n', "line 2 is not a JSON object"),
         (json_lines({"v": [1.5] * (2 + (n == 5)), "label": Y[n]} for n in range(12)), "line 6: the cell in 'v'"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_faulty_file_is_refused_with_its_cause(content, message, file):
     with pytest.raises(InputError, match=message):

@@ -26,8 +26,8 @@ _Records = dict[int, dict[str, Any]]
 
 
 def is_json_lines(head: str) -> bool:
-    """Tell whether the text starts with a JSON object."""
-    return bool(re.match(r'\s*\{\s*"', head))
+    """Tell whether the text starts with a JSON object. A comment or a code fence before it is refused by its line."""
+    return bool(re.match(r'(?:\s*(?:#|//|```).*\n){0,20}\s*\{\s*"', head))
 
 
 def open_json_lines(text: Text, options: ReadingOptions, notes: Notes) -> Table:

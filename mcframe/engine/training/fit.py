@@ -182,6 +182,7 @@ def fit_path(training: TrainingSet, path: Sequence[Components]) -> list[Fit | In
         except InputError as error:
             fits.append(error)
     training.path = []
+    training.clear_cache()  # Otherwise every fold of a search would hold its machines until its next path.
     return fits
 
 
