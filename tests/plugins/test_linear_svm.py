@@ -10,6 +10,7 @@ from sklearn.multiclass import OneVsOneClassifier
 from sklearn.svm import SVC, LinearSVC
 
 import mcframe
+from mcframe.engine.prediction.linear import LinearRoute
 from mcframe_primal import solving
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -119,3 +120,11 @@ def test_the_linear_kernel_predicts_from_weights_as_libsvm_does(features, fill, 
     theirs = SVC(kernel="linear", tol=1e-6, decision_function_shape="ovo").fit(X, y).decision_function(X)
     assert linear_route_of(model.strategy_.machines_) is not None
     np.testing.assert_allclose(model.margins(moved)[:, [0, 0, 1], [1, 2, 2]], theirs, atol=1e-3)
+
+
+def test_many_sparse_weights_give_the_same_values_without_their_transposed_copy(monkeypatch):
+    weights, rows = (sparse.random_array((n, 300), density=0.1, format="csr", random_state=n) for n in (12, 70))
+    monkeypatch.setattr("mcframe.engine.prediction.linear._MANY_WEIGHTS", 1)
+    route = LinearRoute(weights, np.arange(12.0), None)
+    np.testing.assert_allclose(route.decisions(rows), (rows @ weights.T).toarray() + np.arange(12), atol=1e-12)
+    assert route.rounding(rows) > 0 and "_by_feature" not in vars(route)

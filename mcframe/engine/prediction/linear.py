@@ -16,6 +16,8 @@ from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, M
 
 #: Above this bound for a whole batch, each row gets a bound of its own, or many rows would be in doubt.
 _USEFUL_BOUND = 1e-7
+#: From so many sparse weights on, a batch of at least so many sparse rows is transposed, to spare a copy of the weights.
+_MANY_WEIGHTS, _MANY_ROWS = 2**22, 64
 
 _prepared: "weakref.WeakKeyDictionary[Machines, LinearRoute | None]" = weakref.WeakKeyDictionary()
 
@@ -44,8 +46,7 @@ class LinearRoute:
 
     def __init__(self, weights: Rows, biases: Array, transform: RowTransform | None) -> None:
         self.width, self._biases, self._transform = weights.shape[1], biases, transform
-        #: One row per feature, so that a sparse row reads whole rows of it.
-        self._by_feature = weights.T.tocsr() if sparse.issparse(weights) else np.array(weights.T, order="C")
+        self._weights, self._is_sparse = weights, sparse.issparse(weights)
 
     def rows(self, X: Rows) -> Rows:
         """Return the rows in the form that the other methods take."""
@@ -53,17 +54,20 @@ class LinearRoute:
 
     def decisions(self, X: Rows) -> Array:
         """Return the value of every machine at every row, as rows × machines."""
-        if sparse.issparse(X) and sparse.issparse(self._by_feature):
+        if not (self._is_sparse and sparse.issparse(X)):
+            values = X @ self._by_feature
+        elif self._weights.nnz >= _MANY_WEIGHTS and X.shape[0] >= _MANY_ROWS:
+            values = np.empty((X.shape[0], self._biases.size), order="F")
+            loops.sparse_product(csr_parts(self._weights.tocsr()), csr_parts(X.T.tocsr()), values.T)
+        else:
             values = np.empty((X.shape[0], self._biases.size))
             loops.sparse_product(csr_parts(X), self._parts, values)
-        else:
-            values = X @ self._by_feature
         values += self._biases
         return values
 
     def is_quicker_whole(self, X: Rows) -> bool:
         """Say whether one product for all the machines beats picking the weights of those that a rule asks for."""
-        return sparse.issparse(X) or sparse.issparse(self._by_feature) or self._biases.size <= 1000
+        return sparse.issparse(X) or self._is_sparse or self._biases.size <= 1000
 
     def decisions_at(self, X: Array, rows: Array, machines: Array) -> Array:
         """Return the value of ``machines[k]`` at the dense row ``rows[k]``."""
@@ -80,16 +84,24 @@ class LinearRoute:
         return bound if bound < _USEFUL_BOUND else unit * (abs(X) @ largest + bias)
 
     @cached_property
+    def _by_feature(self) -> Rows:
+        """The weights with one row per feature, so that a sparse row reads whole rows of them."""
+        return self._weights.T.tocsr() if self._is_sparse else np.array(self._weights.T, order="C")
+
+    @cached_property
     def _parts(self) -> tuple[Array, Array, Array]:
         return csr_parts(self._by_feature)
 
     @cached_property
     def _by_machine(self) -> Array:
-        return np.ascontiguousarray(self._by_feature.T)
+        return np.ascontiguousarray(self._weights)
 
     @cached_property
     def _sizes(self) -> tuple[Array, float, float]:
         """Each feature's largest weight, the length of that vector, and the largest bias."""
-        largest = abs(self._by_feature).max(axis=1)
-        largest = np.ravel(largest.toarray()) if sparse.issparse(largest) else largest
+        if self._is_sparse:
+            largest, weights = np.zeros(self.width), self._weights.tocsr()
+            np.maximum.at(largest, weights.indices, np.abs(weights.data))
+        else:
+            largest = np.abs(self._weights).max(axis=0)
         return largest, math.sqrt(np.vdot(largest, largest)), float(np.abs(self._biases).max())
