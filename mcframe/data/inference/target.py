@@ -149,7 +149,7 @@ def _by_name(named: list[Column], choice: _Choice) -> _Found:
     """A label's name marks the label. But a "class" in the middle may be a seat's, so the last column can rival it."""
     last = choice.last
     has_claim = name_hints.hints_label(last.name) or (not last.is_numeric and named[0] is not choice.first)
-    return [*named, last] if last in choice.likely and has_claim else named
+    return [*named, last] if has_claim and last not in named and last in choice.likely else named
 
 
 def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
@@ -173,8 +173,8 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
     if not is_settled:
         raise _question(choice, named, source)
     # Of a label and its code, the words make the better predictions.
-    words = (c for c in choice.candidates if found[0].is_numeric and not c.is_numeric and are_copies(found[0], c))
-    spelt = next(words, found[0])
+    words = (c for c in choice.columns if found[0].is_numeric and not c.is_numeric and could_be_classes(c))
+    spelt = next((column for column in words if are_copies(found[0], column)), found[0])
     return spelt, reason if spelt is found[0] else f"it spells out {quoted(found[0].name)}"
 
 
