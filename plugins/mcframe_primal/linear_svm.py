@@ -34,8 +34,7 @@ class PrimalClassifier(mcframe.BinaryClassifier):
 
     def train(self, X: Any, tasks: mcframe.TaskSet, start: WarmStart) -> tuple[Any, np.ndarray]:
         """Return the weights and the biases of the tasks' machines on these features of their rows."""
-        solved = solve(X, tasks, Problems.of(tasks, self.C, _LOSSES[self.loss], self.tol), self.max_iter, start)
-        return solved[:, :-1], np.ravel(solved[:, [-1]].toarray() if sparse.issparse(solved) else solved[:, -1])
+        return solve(X, tasks, Problems.of(tasks, self.C, _LOSSES[self.loss], self.tol), self.max_iter, start)
 
 
 class LinearSVM(PrimalClassifier):

@@ -36,21 +36,25 @@ class WarmStart:
     weights: np.ndarray | None = None
 
 
-def solve(X: Any, tasks: mcframe.TaskSet, problems: Problems, max_iter: int | None, start: WarmStart) -> Any:
-    """Return one row of weights for each task, with the bias last, and report how the solves went."""
+def solve(
+    X: Any, tasks: mcframe.TaskSet, problems: Problems, max_iter: int | None, start: WarmStart
+) -> tuple[Any, np.ndarray]:
+    """Return one row of weights and one bias for each task, and report how the solves went."""
     run = _Run(X, problems, max_iter, start)
     chunks = run.chunks()
     if X.shape[1] <= _NARROW and run.has_newton:
         run.share_moments()
-        weights = start.weights = np.vstack(mcframe.parallel_map(run.by_newton, chunks))
+        start.weights = np.vstack(mcframe.parallel_map(run.by_newton, chunks))
+        weights, biases = start.weights[:, :-1], start.weights[:, -1]
     else:
         run.prepare_descent()
-        parts = mcframe.parallel_map(run.by_descent, chunks)
+        parts, ends = zip(*mcframe.parallel_map(run.by_descent, chunks), strict=True)
         weights = sparse.vstack(parts, "csr") if run.has_sparse_weights else np.vstack(parts)
-    if not np.isfinite(weights.data if sparse.issparse(weights) else weights).all():
+        biases = np.concatenate(ends)
+    if not (np.isfinite(weights.data if sparse.issparse(weights) else weights).all() and np.isfinite(biases).all()):
         raise _overflow()
     tasks.report_all(run.iterations, run.converged)
-    return weights
+    return weights, biases
 
 
 def _overflow() -> mcframe.InputError:
@@ -113,8 +117,8 @@ class _Run:
         limits = float(self.max_iter or _MOST_PASSES) * (self.sizes if self.max_iter else self.sizes + 1000)
         self.visits_left = np.minimum(newtons, limits) if self.has_newton else limits
 
-    def by_descent(self, tasks: np.ndarray) -> Any:
-        """Solve some tasks, and return their weights."""
+    def by_descent(self, tasks: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Solve some tasks, and return their weights and their biases."""
         weights, left = np.empty((tasks.size, self.width)), np.arange(tasks.size)
         turn = np.maximum(_VALUES_A_CALL / self.values_a_row / tasks.size, 20 * self.sizes)
         while left.size:
@@ -129,4 +133,5 @@ class _Run:
             left = left[~self.converged[own] & (self.visits_left[own] > 0)]
         if self.has_newton and (slow := np.flatnonzero(~self.converged[tasks])).size:
             weights[slow] = self.by_newton(tasks[slow], weights[slow])
-        return sparse.csr_array(weights) if self.has_sparse_weights else weights
+        weights, biases = weights[:, :-1], weights[:, -1].copy()
+        return sparse.csr_array(weights) if self.has_sparse_weights else weights, biases

@@ -127,4 +127,8 @@ def test_many_sparse_weights_give_the_same_values_without_their_transposed_copy(
     monkeypatch.setattr("mcframe.engine.prediction.linear._MANY_WEIGHTS", 1)
     route = LinearRoute(weights, np.arange(12.0), None)
     np.testing.assert_allclose(route.decisions(rows), (rows @ weights.T).toarray() + np.arange(12), atol=1e-12)
-    assert route.rounding(rows) > 0 and "_by_feature" not in vars(route)
+    assert route.rounding(rows) > 0
+    assert "_by_feature" not in vars(route)
+    for row in range(40):  # Many single rows, as a service sends them, get the copy.
+        np.testing.assert_allclose(route.decisions(rows[[row]]), route.decisions(rows)[[row]], atol=1e-12)
+    assert "_by_feature" in vars(route)

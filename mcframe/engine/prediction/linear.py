@@ -16,8 +16,10 @@ from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, M
 
 #: Above this bound for a whole batch, each row gets a bound of its own, or many rows would be in doubt.
 _USEFUL_BOUND = 1e-7
-#: From so many sparse weights on, a batch of at least so many sparse rows is transposed, to spare a copy of the weights.
-_MANY_WEIGHTS, _MANY_ROWS = 2**22, 64
+#: From so many sparse weights on, sparse rows are transposed in their place, which spares a copy but reads all weights.
+_MANY_WEIGHTS = 2**22
+#: After so many batches of fewer rows than this, as in a service, the copy is worth its memory.
+_FEW_BATCHES, _FEW_ROWS = 32, 64
 
 _prepared: "weakref.WeakKeyDictionary[Machines, LinearRoute | None]" = weakref.WeakKeyDictionary()
 
@@ -46,7 +48,7 @@ class LinearRoute:
 
     def __init__(self, weights: Rows, biases: Array, transform: RowTransform | None) -> None:
         self.width, self._biases, self._transform = weights.shape[1], biases, transform
-        self._weights, self._is_sparse = weights, sparse.issparse(weights)
+        self._weights, self._is_sparse, self._small_batches = weights, sparse.issparse(weights), 0
 
     def rows(self, X: Rows) -> Rows:
         """Return the rows in the form that the other methods take."""
@@ -54,9 +56,10 @@ class LinearRoute:
 
     def decisions(self, X: Rows) -> Array:
         """Return the value of every machine at every row, as rows × machines."""
+        self._small_batches += X.shape[0] < _FEW_ROWS
         if not (self._is_sparse and sparse.issparse(X)):
             values = X @ self._by_feature
-        elif self._weights.nnz >= _MANY_WEIGHTS and X.shape[0] >= _MANY_ROWS:
+        elif self._weights.nnz >= _MANY_WEIGHTS and self._small_batches <= _FEW_BATCHES:
             values = np.empty((X.shape[0], self._biases.size), order="F")
             loops.sparse_product(csr_parts(self._weights.tocsr()), csr_parts(X.T.tocsr()), values.T)
         else:
