@@ -49,7 +49,8 @@ def test_a_change_in_another_file_is_compiled_anew_and_nothing_else_is(run, tmp_
     assert run(2, 10)[:2] == (12, 1)
     assert run(3, 10)[:2] == (13, 0)
     assert run(3, 20)[:2] == (23, 0)
-    assert len(list(tmp_path.glob("__pycache__/*.nbc"))) == 2
+    # Older code is removed, and a callee is compiled only into its caller.
+    assert [path.name.split(".")[1] for path in tmp_path.glob("__pycache__/*.nbc")] == ["outer"]
     for path in tmp_path.glob("__pycache__/*.nbc"):
         path.write_bytes(path.read_bytes()[:100])
     assert run(3, 20)[:2] == (23, 0)

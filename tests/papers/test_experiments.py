@@ -60,7 +60,8 @@ def test_iris_writes_the_eight_figures_and_explains_its_bandwidth(tmp_path):
     assert outcome.numbers["gamma"] == pytest.approx(np.pi / 4)
     page = outcome.write(tmp_path).read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("iris-[1-8]-*.png"))) == 8
-    assert page.count("<svg") == 9
+    assert (tmp_path / "iris-subsets.png").exists()
+    assert page.count("<svg") == 10  # The paper's eight, the search, and the subsets.
     assert "h = 2" in page
 
 
