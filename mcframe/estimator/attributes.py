@@ -43,7 +43,8 @@ class SvmAttributes:
     @property
     def coef_(self) -> Rows:
         """For linear machines, the weights of the features: one row per machine."""
-        return self._linear("coef_").weights
+        weights = self._linear("coef_").weights
+        return weights.tocsr() if sparse.issparse(weights) else weights
 
     @property
     def intercept_(self) -> Array:

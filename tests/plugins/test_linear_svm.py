@@ -122,13 +122,12 @@ def test_the_linear_kernel_predicts_from_weights_as_libsvm_does(features, fill, 
     np.testing.assert_allclose(model.margins(moved)[:, [0, 0, 1], [1, 2, 2]], theirs, atol=1e-3)
 
 
-def test_many_sparse_weights_give_the_same_values_without_their_transposed_copy(monkeypatch):
-    weights, rows = (sparse.random_array((n, 300), density=0.1, format="csr", random_state=n) for n in (12, 70))
-    monkeypatch.setattr("mcframe.engine.prediction.linear._MANY_WEIGHTS", 1)
-    route = LinearRoute(weights, np.arange(12.0), None)
-    np.testing.assert_allclose(route.decisions(rows), (rows @ weights.T).toarray() + np.arange(12), atol=1e-12)
-    assert route.rounding(rows) > 0
-    assert "_by_feature" not in vars(route)
-    for row in range(40):  # Many single rows, as a service sends them, get the copy.
-        np.testing.assert_allclose(route.decisions(rows[[row]]), route.decisions(rows)[[row]], atol=1e-12)
-    assert "_by_feature" in vars(route)
+@pytest.mark.parametrize("density", [0, 0.1])
+def test_sparse_weights_give_the_values_and_error_bounds_of_dense_ones(density):
+    weights = sparse.random_array((12, 300), density=density, format="csr", random_state=0)
+    weights.data -= 0.5
+    rows = 1e9 * sparse.random_array((70, 300), density=0.1, format="csr", random_state=1)
+    route, dense = (LinearRoute(mcframe.LinearMachines(w, np.arange(12.0)), None) for w in (weights, weights.toarray()))
+    np.testing.assert_allclose(route.decisions(rows), (rows @ weights.T).toarray() + np.arange(12), rtol=1e-9)
+    np.testing.assert_allclose(route.rounding(rows), dense.rounding(rows))
+    assert weights.data.flags.writeable

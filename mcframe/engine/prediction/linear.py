@@ -16,10 +16,6 @@ from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, M
 
 #: Above this bound for a whole batch, each row gets a bound of its own, or many rows would be in doubt.
 _USEFUL_BOUND = 1e-7
-#: From so many sparse weights on, sparse rows are transposed in their place, which spares a copy but reads all weights.
-_MANY_WEIGHTS = 2**22
-#: After so many batches of fewer rows than this, as in a service, the copy is worth its memory.
-_FEW_BATCHES, _FEW_ROWS = 32, 64
 
 _prepared: "weakref.WeakKeyDictionary[Machines, LinearRoute | None]" = weakref.WeakKeyDictionary()
 
@@ -33,22 +29,22 @@ def linear_route_of(machines: Machines) -> "LinearRoute | None":
 
 def _build(machines: Machines) -> "LinearRoute | None":
     if isinstance(machines, LinearMachines):
-        return LinearRoute(machines.weights, machines.biases, None)
+        return LinearRoute(machines, None)
     if not isinstance(machines, KernelMachines) or (machines.kernel.formula() or ("",))[0] != "linear":
         return None
     vectors, coefficients, is_sparse = machines.vectors, machines.coefficients, sparse.issparse(machines.vectors)
     if not is_sparse and len(machines) * vectors.shape[1] > vectors.size + coefficients.nnz:
         return None  # Many machines share a few long vectors, and would each have as many weights.
     transform = None if machines.centre is None else RowTransform(machines.centre, is_sparse)
-    return LinearRoute(coefficients @ vectors, machines.biases, transform)
+    return LinearRoute(LinearMachines(coefficients @ vectors, machines.biases), transform)
 
 
 class LinearRoute:
     """Evaluates weights in double precision, on rows that are first transformed as the training rows were."""
 
-    def __init__(self, weights: Rows, biases: Array, transform: RowTransform | None) -> None:
-        self.width, self._biases, self._transform = weights.shape[1], biases, transform
-        self._weights, self._is_sparse, self._small_batches = weights, sparse.issparse(weights), 0
+    def __init__(self, machines: LinearMachines, transform: RowTransform | None) -> None:
+        self._weights, self._biases, self._transform = machines.weights, machines.biases, transform
+        self.width, self._is_sparse = self._weights.shape[1], sparse.issparse(self._weights)
 
     def rows(self, X: Rows) -> Rows:
         """Return the rows in the form that the other methods take."""
@@ -56,15 +52,11 @@ class LinearRoute:
 
     def decisions(self, X: Rows) -> Array:
         """Return the value of every machine at every row, as rows × machines."""
-        self._small_batches += X.shape[0] < _FEW_ROWS
-        if not (self._is_sparse and sparse.issparse(X)):
-            values = X @ self._by_feature
-        elif self._weights.nnz >= _MANY_WEIGHTS and self._small_batches <= _FEW_BATCHES:
-            values = np.empty((X.shape[0], self._biases.size), order="F")
-            loops.sparse_product(csr_parts(self._weights.tocsr()), csr_parts(X.T.tocsr()), values.T)
-        else:
+        if self._is_sparse and sparse.issparse(X):
             values = np.empty((X.shape[0], self._biases.size))
             loops.sparse_product(csr_parts(X), self._parts, values)
+        else:
+            values = X @ self._by_feature
         values += self._biases
         return values
 
@@ -89,7 +81,7 @@ class LinearRoute:
     @cached_property
     def _by_feature(self) -> Rows:
         """The weights with one row per feature, so that a sparse row reads whole rows of them."""
-        return self._weights.T.tocsr() if self._is_sparse else np.array(self._weights.T, order="C")
+        return self._weights.T if self._is_sparse else np.array(self._weights.T, order="C")
 
     @cached_property
     def _parts(self) -> tuple[Array, Array, Array]:
@@ -103,8 +95,9 @@ class LinearRoute:
     def _sizes(self) -> tuple[Array, float, float]:
         """Each feature's largest weight, the length of that vector, and the largest bias."""
         if self._is_sparse:
-            largest, weights = np.zeros(self.width), self._weights.tocsr()
-            np.maximum.at(largest, weights.indices, np.abs(weights.data))
+            starts, values = self._weights.indptr, self._weights.data
+            largest, used = np.zeros(self.width), np.flatnonzero(np.diff(starts))
+            largest[used] = np.maximum.reduceat(np.abs(values), starts[used])
         else:
             largest = np.abs(self._weights).max(axis=0)
         return largest, math.sqrt(np.vdot(largest, largest)), float(np.abs(self._biases).max())

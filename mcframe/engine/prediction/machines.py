@@ -97,12 +97,13 @@ class KernelMachines:
 class LinearMachines:
     """Machines f(x) = weights[m] · x + biases[m]."""
 
-    #: One row per machine and one column per feature, dense or CSR.
+    #: One row per machine and one column per feature. Sparse weights are held as CSC, since a sparse row reads all
+    #: the weights of a few features.
     weights: Rows
     biases: Array
 
     def __post_init__(self) -> None:
-        _freeze(self, "weights", self.weights)
+        _freeze(self, "weights", self.weights, layout=sparse.csc_array)
         _freeze(self, "biases", self.biases)
         if self.weights.ndim != 2 or self.weights.shape[:1] != self.biases.shape:
             raise InputError("LinearMachines need one row of weights for each bias.")
@@ -137,12 +138,15 @@ def pair_rows(machines: KernelMachines) -> Array | None:
     return np.where(own == first, second - 1, first) if ((own == first) | (own == second)).all() else None
 
 
-def _freeze(machines: Any, name: str, value: Any, dtype: type = float) -> None:
+def _freeze(machines: Any, name: str, value: Any, dtype: type = float, layout: type = sparse.csr_array) -> None:
     """Set a field to a read-only form of an array or a sparse matrix. The caller's own array stays writable."""
     if sparse.issparse(value):
-        # SciPy's own copy checks the format anew, which takes longer than training a small machine.
-        value = copy.copy(value) if type(value) is sparse.csr_array else sparse.csr_array(value)
-        value.data, value.indices, value.indptr = value.data.astype(float), value.indices.copy(), value.indptr.copy()
+        if type(value) is layout:
+            value = copy.copy(value)  # SciPy's copy checks the format anew, which takes longer than a small fit.
+            value.data, value.indices, value.indptr = value.data.copy(), value.indices.copy(), value.indptr.copy()
+        else:
+            value = layout(value, copy=True)
+        value.data = value.data.astype(float, copy=False)
         value.sum_duplicates()  # Or SciPy would sort it in place later, while threads read it.
         for array in (value.data, value.indices, value.indptr):
             array.flags.writeable = False
