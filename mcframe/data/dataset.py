@@ -207,8 +207,6 @@ def _labels(y: Any) -> Any:
         return values  # scikit-learn would make floats of pandas' own integers and truth values.
     if absent := [row for row, label in enumerate(values) if not text_of(label)]:
         raise InputError(f"y has no label for {counted(len(absent), 'row')}, first row {absent[0]}: drop them.")
-    if not all(
-        isinstance(label, str | Number | np.generic) for label in values
-    ):  # Such as the intervals of pandas.cut.
-        return np.array(list(map(text_of, values)))
+    if not all(isinstance(label, str | Number | np.generic) for label in values):
+        return np.array(list(map(text_of, values)))  # Such as the intervals of pandas.cut.
     return np.array(values.tolist()) if len(set(map(type, values))) == 1 else y

@@ -16,7 +16,7 @@ from mcframe.selection.fitting import FittedCandidate
 from mcframe.selection.fold import Fold
 
 #: The most margins that are held at a time.
-_MARGINS_A_BLOCK = 2**22
+_MARGINS_PER_BLOCK = 2**22
 #: A replay is checked against real predictions on this many rows with an unbeaten class, and as many without.
 _CHECKED_ROWS = 30
 #: The orders under which a replay is checked.
@@ -42,7 +42,7 @@ class FoldStudy:
         """Add the test rows to each candidate's tally, and count the rows on which no class is unbeaten."""
         present = fitted[0].model.fit_.trained_classes
         orders = among(self.orders, present)
-        step = max(1, _MARGINS_A_BLOCK // self.classes.size**2)
+        step = max(1, _MARGINS_PER_BLOCK // self.classes.size**2)
         starts, contested = range(0, self.truth.size, step), 0
         by_fitting: set[int] = set()
         for block, start in enumerate(starts):

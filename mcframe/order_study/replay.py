@@ -14,9 +14,9 @@ from mcframe.runtime.threads import parallel_map
 
 #: One call of a rule decides about this many positions (rows × orders × classes): enough that Python's own
 #: time is small, and few enough that the rule's arrays stay in the processor's cache.
-_SEATS_A_CALL = 2**17
+_POSITIONS_PER_CALL = 2**17
 #: The margins that one call looks up, for the same reason.
-_MARGINS_A_CALL = 2**13
+_MARGINS_PER_CALL = 2**13
 #: A rule with no parameter ``order`` says that the order does not matter. It is believed after this many.
 _ORDERS_TO_TRUST = 100
 
@@ -117,9 +117,9 @@ def replay(rule: PairwiseStrategy, margins: Array, truth: Array, orders: Array, 
         margins, truth = margins[won < 0], truth[won < 0]
     if not truth.size:
         return
-    blocks = np.array_split(np.arange(truth.size), min(truth.size, -(-margins.size // _MARGINS_A_CALL)))
+    blocks = np.array_split(np.arange(truth.size), min(truth.size, -(-margins.size // _MARGINS_PER_CALL)))
     tables = [(margins[rows], truth[rows]) for rows in blocks]
-    step = max(1, _SEATS_A_CALL // (blocks[0].size * present.size))
+    step = max(1, _POSITIONS_PER_CALL // (blocks[0].size * present.size))
     if not takes_order(rule):
         tried = some_of(orders, _ORDERS_TO_TRUST)
         cuts = np.array_split(tried, -(-len(tried) // step))

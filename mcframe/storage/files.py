@@ -28,7 +28,7 @@ from mcframe.storage.values import MalformedError, UnstorableError
 from mcframe.svc.estimators import BaseSVC
 
 #: What the zip and NumPy's header add to each array.
-_BYTES_A_MEMBER = 240
+_BYTES_PER_MEMBER = 240
 
 
 def save(model: MulticlassClassifier | BaseSVC | Model, path: str | os.PathLike[str]) -> None:
@@ -158,4 +158,4 @@ def file_size(estimator: MulticlassClassifier) -> int | None:
         header = json.dumps(write_estimator(estimator, writer))
     except UnstorableError:
         return None
-    return len(header) + sum(array.nbytes + _BYTES_A_MEMBER for array in writer.arrays.values())
+    return len(header) + sum(array.nbytes + _BYTES_PER_MEMBER for array in writer.arrays.values())

@@ -26,7 +26,7 @@ PUBLISHED_SOLUTIONS: dict[float | None, Measures] = {
 PUBLISHED_TABLE_1: dict[float | None, Measures] = {0.3: (42.9, 0.9583, 0.85), 3.0: (60.4, 0.9324, 0.9167)}
 THETAS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 #: The paper averages 10 partitions of one split. Spread over the splits, the same mean is far less noisy.
-_PARTITIONS_A_SPLIT = 3
+_PARTITIONS_PER_SPLIT = 3
 _NAMES = ("support_vectors", "train_score", "test_score")
 
 
@@ -53,7 +53,7 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
     if splits < 1:
         raise mcframe.InputError(f"{argument('splits')} must be at least 1, not {splits!r}.")
     gamma, full = math.pi / bandwidth**2, iris_splits(splits, seed)
-    count = max(_PARTITIONS_A_SPLIT, -(-10 // splits))
+    count = max(_PARTITIONS_PER_SPLIT, -(-10 // splits))
     partitions = [part for k, split in enumerate(full) for part in split.partitions(count, (seed + k) % 2**32)]
     search = []
     for done, theta in enumerate(THETAS):

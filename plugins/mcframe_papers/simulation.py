@@ -17,7 +17,7 @@ from mcframe_papers.reproduction import SLIDES, Drawing, Progress, Reproduction,
 FORMULAS = {"adag": adag_accuracy, "ddag": ddag_accuracy}
 CLASSES = range(2, 34)
 _TRIALS = 20_000
-_TRIALS_A_TABLE = 2000
+_TRIALS_PER_TABLE = 2000
 #: The slides' example, the errors that they give for it, and the p of their curves.
 _EXAMPLE_CLASSES, _EXAMPLE_P, _EXAMPLE_PUBLISHED = 8, 0.01, {"adag": 0.0297, "ddag": 0.0679}
 _CURVE_P = 0.001
@@ -54,8 +54,8 @@ def simulate(n_classes: int, p: float, truth: Array, rng: np.random.Generator) -
     """How many trials each strategy gets right. ``truth`` is the place of the true class in each trial."""
     rules = {name: mcframe.make(name).strategy for name in FORMULAS}
     right = dict.fromkeys(rules, 0)
-    for start in range(0, truth.size, _TRIALS_A_TABLE):
-        true = truth[start : start + _TRIALS_A_TABLE]
+    for start in range(0, truth.size, _TRIALS_PER_TABLE):
+        true = truth[start : start + _TRIALS_PER_TABLE]
         trials = np.arange(true.size)
         tosses = np.triu(2 * rng.integers(2, size=(true.size, n_classes, n_classes), dtype=np.int8) - 1, 1)
         margins = tosses - tosses.transpose(0, 2, 1)

@@ -8,7 +8,7 @@ from scipy import sparse
 import mcframe
 
 #: A few rounds on a sample are enough, since the machines are trained on whatever centres they get.
-_ROUNDS, _ROWS_A_CENTRE = 5, 50
+_ROUNDS, _ROWS_PER_CENTRE = 5, 50
 
 
 def dense(rows: Any) -> np.ndarray:
@@ -35,7 +35,7 @@ def class_centres(
     X: Any, weights: np.ndarray, counts: np.ndarray, class_starts: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return so many centres of each class, as dense rows."""
-    samples = zip(sample_rows(_ROWS_A_CENTRE * counts, class_starts, rng), counts, strict=True)
+    samples = zip(sample_rows(_ROWS_PER_CENTRE * counts, class_starts, rng), counts, strict=True)
     return np.vstack([_k_means(dense(X[rows]).astype(float), weights[rows], count) for rows, count in samples])
 
 

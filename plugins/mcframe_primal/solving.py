@@ -25,7 +25,7 @@ _MOST_STEPS, _MOST_PASSES = 300, 2000
 #: The most numbers in all classes' moments, and in weights that are held dense.
 _MOST_CELLS = 2**24
 #: The values that one call of coordinate descent reads, for which Ctrl-C has to wait.
-_VALUES_A_CALL = 5e8
+_VALUES_PER_CALL = 5e8
 
 
 @dataclass
@@ -73,11 +73,11 @@ class _Run:
         self.iterations, self.converged = np.zeros(self.sizes.size, np.int64), np.zeros(self.sizes.size, bool)
         self.has_newton = X.shape[1] <= _WIDEST and not (is_sparse and X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS)
         self.has_sparse_weights = is_sparse and self.sizes.size * self.width > _MOST_CELLS
-        self.values_a_row, self.by_class = 1 + cells.size / X.shape[0], np.empty((0, 0, 0))
+        self.values_per_row, self.by_class = 1 + cells.size / X.shape[0], np.empty((0, 0, 0))
 
     def chunks(self) -> list[np.ndarray]:
         """Cut the tasks into runs of about a millisecond a pass, whose dense weights take little memory."""
-        work = (self.sizes * self.values_a_row + 4 * self.width).cumsum()
+        work = (self.sizes * self.values_per_row + 4 * self.width).cumsum()
         cuts = np.unique(work // min(1e6, max(work[-1] / 8, 2e4)), return_index=True)[1]
         return [np.arange(first, end) for first, end in itertools.pairwise([*cuts, work.size])]
 
@@ -113,14 +113,14 @@ class _Run:
         if self.start.alpha is None:
             self.start.alpha = np.zeros(self.alpha_starts[-1])
         # Newton's method costs about as much as this many visits, most of them for its Hessians.
-        newtons = (self.sizes + 2 * self.width) * max(30, self.width**2 / self.values_a_row / 4)
+        newtons = (self.sizes + 2 * self.width) * max(30, self.width**2 / self.values_per_row / 4)
         limits = float(self.max_iter or _MOST_PASSES) * (self.sizes if self.max_iter else self.sizes + 1000)
         self.visits_left = np.minimum(newtons, limits) if self.has_newton else limits
 
     def by_descent(self, tasks: np.ndarray) -> tuple[Any, np.ndarray]:
         """Solve some tasks, and return their weights and their biases."""
         weights, left = np.empty((tasks.size, self.width)), np.arange(tasks.size)
-        turn = np.maximum(_VALUES_A_CALL / self.values_a_row / tasks.size, 20 * self.sizes)
+        turn = np.maximum(_VALUES_PER_CALL / self.values_per_row / tasks.size, 20 * self.sizes)
         while left.size:
             mcframe.raise_if_cancelled()
             own, part = tasks[left], np.empty((left.size, self.width))

@@ -8,7 +8,7 @@ import numpy as np
 import mcframe
 from mcframe_smo.descent import Descent
 from mcframe_smo.fixed_sums import solve_nu
-from mcframe_smo.in_step import share_vectors, solve_in_step
+from mcframe_smo.lockstep import lockstep_pays, solve_in_lockstep
 from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
@@ -41,8 +41,8 @@ class SMO(mcframe.Solver):
         many = ManyProblems([problems], float(self.tol), self._limit)
         if many.batched.any():
             return many.solve()[0]
-        if share_vectors(problems):
-            return solve_in_step(problems, float(self.tol), self._limit)
+        if lockstep_pays(problems):
+            return solve_in_lockstep(problems, float(self.tol), self._limit)
         return super().solve_all(problems)
 
     def solve_path(self, path: Sequence[mcframe.ProblemSet]) -> list[mcframe.SolutionSet] | None:

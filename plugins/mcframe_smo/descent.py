@@ -29,6 +29,8 @@ WHOLE_SHRUNK_ROWS = 1200
 INNER_TOL_FACTOR = 0.3
 #: A pool, or a working set that holds every row near the margin, is solved until this fraction is left.
 OUTER_TOL_FACTOR = 0.1
+#: In lockstep, a set is solved to at least this fraction of the tolerance, since the rows outside it then move.
+LAST_SET_FACTOR = 0.7
 #: The support has settled once the rows within this fraction of the violation are at most so many per free row.
 SETTLED_MARGIN, SETTLED_ROWS = 0.05, 1.5
 #: Shrinking drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
@@ -54,6 +56,11 @@ RESTARTS = 3
 def _newton_cost(n_rows: int) -> int:
     """Return the steps of SMO that take about as long as a turn of Newton's method, so that neither wastes much."""
     return 10_000 + n_rows**2 // 8
+
+
+def _steps_per_set(n_rows: int) -> int:
+    """Return the most steps on one working set, after which it is better to choose another."""
+    return 10_000 + 20 * n_rows
 
 
 class _NeedsDouble(Exception):
@@ -161,7 +168,7 @@ class Descent:
 
     @property
     def _choice(self) -> RowChoice:
-        return RowChoice(self.problem, self._state, self.most)
+        return RowChoice(self.problem, self.binary, self._state, self.most)
 
     def _converge(self, rows: np.ndarray, whole: int, rough_tol: float = 0.0) -> None:
         """Meet the KKT conditions among ``rows``, with all others fixed. Up to ``whole`` rows make one working set."""
@@ -191,7 +198,7 @@ class Descent:
             else:
                 inside, others = self._choice.working_set(rows, violations, free)
                 before, tol = self.alpha[inside], max(goal / 2, INNER_TOL_FACTOR * violation) if others.size else goal
-                self._solve_set(inside, tol, 20 * inside.size + 10_000)
+                self._solve_set(inside, tol, _steps_per_set(inside.size))
             change = self.alpha[inside] - before
             changed = np.flatnonzero(change)
             if not changed.size:
@@ -229,7 +236,7 @@ class Descent:
         inside, factor = split(rows, violations, -SETTLED_MARGIN * violation, 0)[0], OUTER_TOL_FACTOR
         if inside.size > min(self.most, SETTLED_ROWS * free.size):
             inside, factor = self._choice.working_set(rows, violations, free)[0], INNER_TOL_FACTOR
-        self._solve_set(inside, max(0.7 * self._tol, factor * violation), 20 * inside.size + 10_000)
+        self._solve_set(inside, max(LAST_SET_FACTOR * self._tol, factor * violation), _steps_per_set(inside.size))
 
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
         """Take at most so many steps on one working set, and say whether it has converged."""

@@ -16,7 +16,7 @@ from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
 from mcframe_smo.two_groups import move
 
 #: The most steps in one call of compiled code, which Ctrl-C has to wait for.
-_STEPS_A_CALL = 20_000
+_STEPS_PER_CALL = 20_000
 
 
 def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, limit: int) -> mcframe.Solution:
@@ -32,7 +32,7 @@ def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, l
             break
         # The margin, and with it the violation that is allowed, falls as the steps go on.
         target = SLACK * allowed if working_set.is_whole else max(allowed / 2, INNER_TOL_FACTOR * violation)
-        steps += (taken := working_set.descend(target, min(_STEPS_A_CALL, limit - steps)))
+        steps += (taken := working_set.descend(target, min(_STEPS_PER_CALL, limit - steps)))
         if not taken:
             break
     solution = problem.solution(alpha.copy(), steps, tol, state.gradient.copy())

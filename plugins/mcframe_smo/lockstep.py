@@ -1,4 +1,4 @@
-"""Solving many large binary problems in step, so that a kernel value is computed once for all of them.
+"""Solving many large binary problems in lockstep, so that a kernel value is computed once for all of them.
 
 Machines that each split most of the rows in half, as those of an output code do, keep largely the same support vectors.
 In a round every problem solves one working set, and one shared product then moves all the gradients. Once the problems
@@ -23,7 +23,7 @@ _LEAST_SHARING = 3
 _MOST_ROUNDS = 60
 
 
-def share_vectors(problems: mcframe.ProblemSet) -> bool:
+def lockstep_pays(problems: mcframe.ProblemSet) -> bool:
     """Say whether there are many problems, each on a large part of the rows, with sides of similar size."""
     sizes = np.diff(problems.starts)
     if len(problems) < _FEWEST_PROBLEMS or sizes.min() <= WHOLE_ROWS or 3 * sizes.mean() < len(problems.gram):
@@ -32,7 +32,7 @@ def share_vectors(problems: mcframe.ProblemSet) -> bool:
     return bool(np.median(imbalance) < 0.3 and problems.upper.max() < np.inf)
 
 
-def solve_in_step(problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> mcframe.SolutionSet:
+def solve_in_lockstep(problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> mcframe.SolutionSet:
     """Solve the problems. ``limit_of`` gives the most steps for so many rows."""
     dtype, steps = precision_for(problems.gram, tol), np.zeros(len(problems), np.int64)
 

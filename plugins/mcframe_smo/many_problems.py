@@ -110,17 +110,17 @@ class ManyProblems:
 
         With several sets, a problem starts from its solution in the one before. The second tolerance is for tiny ones.
         """
-        sizes, extents, in_a_set = self.sizes * chosen, np.zeros((4, chosen.size)), chosen.size // n_sets
+        sizes, extents, set_size = self.sizes * chosen, np.zeros((4, chosen.size)), chosen.size // n_sets
         limits = np.minimum(
             np.maximum(2 * STALL_STEPS_PER_ROW * sizes, _LEAST_STEPS), self.limit_of(sizes) - self.steps
         )
         arrays = self.source_in(dtype), self.starts, self.rows, self.gram.diagonal(), state
-        largest, settings = int(sizes.max()), (in_a_set, SLACK * tols[0], SLACK * tols[1], limits)
+        largest, settings = int(sizes.max()), (set_size, SLACK * tols[0], SLACK * tols[1], limits)
 
         def solve_chunk(numbers: np.ndarray) -> None:
             _descend_each(*arrays, numbers, *settings, cache_buffer(largest, dtype), self.steps, extents)
 
-        mcframe.parallel_map(solve_chunk, _chunks(chosen[:in_a_set], sizes * n_sets**0.5))
+        mcframe.parallel_map(solve_chunk, _chunks(chosen[:set_size], sizes * n_sets**0.5))
         return extents
 
 
@@ -147,7 +147,7 @@ def _descend_each(
     diagonal: np.ndarray,
     state: State,
     numbers: np.ndarray,
-    in_a_set: int,
+    set_size: int,
     tol: float,
     tiny_tol: float,
     limits: np.ndarray,
@@ -164,7 +164,7 @@ def _descend_each(
         members = rows[starts[first] : starts[first + 1]]
         n, own_source = members.size, select_rows(source, members)
         own_diagonal, entries, slots = np.empty(n), np.empty(n, np.int64), empty_slots(n)
-        for k in range(first, steps.size, in_a_set):
+        for k in range(first, steps.size, set_size):
             is_warm, total, squares, steepest, farthest = k > first, 0.0, 0.0, 0.0, 0.0
             for t in range(n if is_warm else 0):
                 is_warm &= alpha[entries[t]] <= upper[starts[k] + t]

@@ -23,13 +23,15 @@ class RowChoice(NamedTuple):
     """Chooses among the rows of a problem in this state. Its methods overwrite ``violations``."""
 
     problem: mcframe.DualProblem
+    #: Whether it is the problem of a binary SVM.
+    binary: bool
     state: State
     #: The most rows of a working set.
     most: int
 
     def working_set(self, rows: np.ndarray, violations: np.ndarray, free: np.ndarray) -> Parts:
         """Choose the free rows if they fit, and the worst violators."""
-        n_groups, binary = self.problem.n_groups, self.problem.n_groups == 2 and self.problem.coupling == -1
+        n_groups, binary = self.problem.n_groups, self.binary
         new = min(max(MIN_NEW_ROWS, 4 * n_groups), self.most)
         # With many groups each step touches many rows, and large sets cost more than they save.
         keeps_free = free.size + new <= self.most and (binary or free.size <= MAX_FREE_ROWS)

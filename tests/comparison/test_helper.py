@@ -28,7 +28,7 @@ def answered(monkeypatch):
         tasks.append(task)
         return results
 
-    monkeypatch.setattr(local, "_SECONDS_A_PROCESS", 1e-6)
+    monkeypatch.setattr(local, "_SECONDS_PER_PROCESS", 1e-6)
     monkeypatch.setattr(local, "background_is_busy", lambda: False)
     monkeypatch.setattr(helper.Helper, "_ask", recording)
     yield tasks

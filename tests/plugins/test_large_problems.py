@@ -1,4 +1,4 @@
-"""The routes that `smo` takes only on many rows: pools, and problems that move in step."""
+"""The routes that `smo` takes only on many rows: pools, and problems that move in lockstep."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import mcframe
 from mcframe_kernels import RBF
-from mcframe_smo import SMO, in_step, working_sets
+from mcframe_smo import SMO, lockstep, working_sets
 from oracles import blobs, kernel_matrix, quadratic_term, violation
 
 
@@ -27,8 +27,8 @@ def test_pools_end_at_the_optimum(rare, monkeypatch):
 
 
 @pytest.mark.parametrize(("code", "kernel"), [("dense", RBF(0.5)), ("sparse", RBF(0.5)), ("dense", gaussian)])
-def test_machines_that_move_in_step_match_libsvm(code, kernel, monkeypatch):
-    monkeypatch.setattr(in_step, "WHOLE_ROWS", 0)
+def test_machines_that_move_in_lockstep_match_libsvm(code, kernel, monkeypatch):
+    monkeypatch.setattr(lockstep, "WHOLE_ROWS", 0)
     rounds, multiply = [], mcframe.ProblemSet.multiply
     monkeypatch.setattr(mcframe.ProblemSet, "multiply", lambda *given: rounds.append(1) or multiply(*given))
     X, y = blobs(20, rows=40, spread=1.5)

@@ -25,7 +25,7 @@ from mcframe.runtime.threads import budget_size, thread_budget
 #: Seconds of searching between two rounds of refits. Each round idles threads, but finishes rows that Ctrl-C can print.
 _REFIT_INTERVAL = 3.0
 #: The estimated seconds of searching that each process must have to do.
-_SECONDS_A_PROCESS = 0.25
+_SECONDS_PER_PROCESS = 0.25
 
 
 class LocalExecutor:
@@ -121,7 +121,7 @@ class LocalExecutor:
             return
         seconds = [self._estimates[task].search for task in self._searches if self._suits_a_helper(task)]
         with contextlib.suppress(OSError):
-            for _ in range(min(self._threads, len(seconds), int(sum(seconds) / _SECONDS_A_PROCESS)) - 1):
+            for _ in range(min(self._threads, len(seconds), int(sum(seconds) / _SECONDS_PER_PROCESS)) - 1):
                 self._helpers.append(Helper(self._plan))
 
     def fractions(self) -> dict[Task, float]:

@@ -26,7 +26,6 @@ BY_REQUEST = "by --ignore"
 ONLY_COPIES = "Every feature is a copy of the label or a constant, so any model will look perfect."
 #: More different sentences than this are free text, however often they repeat.
 _MANY_CATEGORIES = 1_000
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?")
 
 
 def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | None:
@@ -39,7 +38,7 @@ def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | No
     categories, known = column.categories[0], int(np.count_nonzero(~np.isnan(column.values)))
     if len(categories) == 1 and known == rows:
         return "the same in every row"
-    if len(categories) > 12 and (all(map(_DATE.fullmatch, categories[:200])) or dates.are_dates(categories)):
+    if len(categories) > 12 and dates.are_dates_or_times(categories):
         return DATES
     if name_hints.says_id(column.name):
         return IDENTIFIERS

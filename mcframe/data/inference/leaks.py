@@ -10,8 +10,8 @@ from mcframe.messages import listing, quoted
 
 #: So many rows are looked at.
 _ROWS = 2_000
-#: A column gives the label away if it leaves under this share of the disorder that chance would.
-_DISORDER_LEFT = 0.05
+#: A column gives the label away if rows with like values differ in class under this fraction as often as by chance.
+_FRACTION_OF_CHANCE = 0.05
 #: With fewer disagreements than this by chance, their absence shows nothing.
 _FEWEST_BY_CHANCE = 20
 #: The chance below which filled cells do not all fall in one class by accident.
@@ -58,4 +58,4 @@ def _sorts_the_classes(values: Array, labels: Array, is_ordered: bool) -> bool:
         differs = differs[np.diff(values[order]) == 0]
     borders = np.count_nonzero(shares) - 1 if is_ordered else 0
     by_chance = differs.size * (1 - shares @ shares) - borders
-    return bool(by_chance >= _FEWEST_BY_CHANCE and differs.sum() - borders < _DISORDER_LEFT * by_chance)
+    return bool(by_chance >= _FEWEST_BY_CHANCE and differs.sum() - borders < _FRACTION_OF_CHANCE * by_chance)

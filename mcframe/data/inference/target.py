@@ -146,7 +146,7 @@ _RULES: tuple[tuple[Callable[[_Choice], _Found], str], ...] = (
 
 
 def _by_name(named: list[Column], choice: _Choice) -> _Found:
-    """A label's name marks the label. But a "class" in the middle may be a seat's, so the last column can rival it."""
+    """Choose by the name. A "class" in the middle may be a feature, such as a ticket's, so the last column competes."""
     last = choice.last
     has_claim = name_hints.hints_label(last.name) or (not last.is_numeric and named[0] is not choice.first)
     return [*named, last] if has_claim and last not in named and last in choice.likely else named

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _FORMS = [
         rf"(?P<m>{_NAME})[- ](?P<d>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     )
 ]
+_ANY_TIME, _CLOCK = re.compile(r"(?<=\d)[T ]\d.*"), re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?")
 
 
 def _parts(text: str) -> dict[str, str] | None:
@@ -31,9 +32,18 @@ def _parts(text: str) -> dict[str, str] | None:
 
 
 def are_dates(texts: Sequence[str]) -> bool:
-    """Tell whether nine in ten of some different texts are written as dates."""
+    """Tell whether nine in ten of some different texts are dates that `days` can read."""
+    return _nearly_all(_parts, texts)
+
+
+def are_dates_or_times(texts: Sequence[str]) -> bool:
+    """As `are_dates`, but also count a time of day, and a date that is followed by a time in any notation."""
+    return _nearly_all(lambda text: _parts(text) or _parts(_ANY_TIME.sub("", text)) or _CLOCK.fullmatch(text), texts)
+
+
+def _nearly_all(matches: Callable[[str], object], texts: Sequence[str]) -> bool:
     sample = texts[:: max(1, len(texts) // 200)]
-    return bool(sample) and sum(_parts(text) is not None for text in sample) >= 0.9 * len(sample)
+    return bool(sample) and sum(bool(matches(text)) for text in sample) >= 0.9 * len(sample)
 
 
 def needs_order(text: str) -> bool:

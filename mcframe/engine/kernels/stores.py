@@ -5,7 +5,7 @@ For a profile kernel a store holds the dot products or squared distances, so it 
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from mcframe.arrays import Array
 from mcframe.engine.kernels.compiled import loops
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator
-from mcframe.engine.kernels.values import TILE_SIDE, StoredValues
+from mcframe.engine.kernels.values import TILE_SIDE, StoredValues, fill_symmetric
 from mcframe.errors import argument
 from mcframe.runtime.memory import require_memory, scratch
 from mcframe.runtime.threads import parallel_map
@@ -61,13 +61,11 @@ def _square_block(matrix: KernelMatrix, start: int, stop: int) -> Array:
         parallel_map(lambda i: _compute(matrix, start + i, right, block[i : i + 256]), range(0, n, 256))
         return block
 
-    def fill_columns(j: int) -> None:
-        right = _right(matrix, start + j, min(start + j + side, stop))
-        for i in range(j, n, side):
-            tile = scratch("store tile", (min(side, n - i), min(side, n - j)), dtype)
-            loops.store_tile(_compute(matrix, start + i, right, tile), i, j, block)
+    def strip(columns: slice) -> Callable[[slice, Array], Array]:
+        right = _right(matrix, start + columns.start, start + columns.stop)
+        return lambda rows, tile: _compute(matrix, start + rows.start, right, tile)
 
-    parallel_map(fill_columns, range(0, n, side))
+    fill_symmetric(block, side, strip)
     return block
 
 

@@ -75,14 +75,12 @@ class TiledValues:
         n = members.size
         block = scratch("row source", (n, n), dtype)
 
-        def fill_columns(j: int) -> None:
-            columns = self.columns(members[j : j + TILE_SIDE], dtype)
-            for i in range(j, n, TILE_SIDE):
-                tile = scratch("store tile", (min(TILE_SIDE, n - i), min(TILE_SIDE, n - j)), dtype)
-                loops.store_tile(self.tile(members[i : i + TILE_SIDE], columns, tile), i, j, block)
+        def strip(columns: slice) -> Callable[[slice, Array], Array]:
+            prepared = self.columns(members[columns], dtype)
+            return lambda rows, tile: self.tile(members[rows], prepared, tile)
 
-        if n > 2 * TILE_SIDE and not self.rows.is_sparse:  # Half of the values are copied across the diagonal.
-            parallel_map(fill_columns, range(0, n, TILE_SIDE))
+        if n > 2 * TILE_SIDE and not self.rows.is_sparse:
+            fill_symmetric(block, TILE_SIDE, strip)
         else:
             whole = self.columns(members, dtype)
             parallel_map(lambda i: self.tile(members[i : i + 256], whole, block[i : i + 256]), range(0, n, 256))
@@ -215,6 +213,22 @@ class StoredValues(TiledValues):
         height, width = super()._tile_shape(n_columns, dtype)
         is_wide = self.rows.is_sparse or self.rows.X.shape[1] > panels.NARROW
         return _cached_shape(min(n_columns, 4096), dtype) if is_wide and self._serves(dtype) else (height, width)
+
+
+def fill_symmetric(block: Array, side: int, strip: Callable[[slice], Callable[[slice, Array], Array]]) -> None:
+    """Compute the tiles of a square block up to its diagonal, and copy them across it.
+
+    ``strip`` prepares some columns, and returns a function that fills a tile of them for some rows.
+    """
+    n = len(block)
+
+    def fill_columns(j: int) -> None:
+        fill = strip(slice(j, min(j + side, n)))
+        for i in range(j, n, side):
+            tile = scratch("store tile", (min(side, n - i), min(side, n - j)), block.dtype.type)
+            loops.store_tile(fill(slice(i, i + len(tile)), tile), i, j, block)
+
+    parallel_map(fill_columns, range(0, n, side))
 
 
 def _cached_shape(width: int, dtype: Precision) -> tuple[int, int]:

@@ -163,13 +163,8 @@ class TaskSet:
             self.iterations += solutions.iterations
         return solutions
 
-    def report(self, solution: Solution) -> Solution:
-        """Record the outcome of a classifier's own optimiser, so that a failure reaches the user."""
-        self._log.append(Convergence.of(solution))
-        return solution
-
     def report_all(self, iterations: Array, converged: Array) -> None:
-        """As `report`, for a convex problem on every task: the iterations of each, and whether each converged."""
+        """Record how a classifier's own optimiser did on each task, so that a failure to converge reaches the user."""
         self.iterations += iterations
         failed, steps = int(np.count_nonzero(~converged)), (int(iterations.sum()), int(iterations.max()))
         self._log.append(Convergence(len(self), failed, 0, *steps))
@@ -192,7 +187,8 @@ class TaskSet:
             def solve(problem: Problem) -> Solution:
                 solution = warm_start.solve(self._solver, problem)
                 self.iterations[number] += solution.iterations
-                return self.report(solution)
+                self._log.append(Convergence.of(solution))
+                return solution
 
             describe = partial(self.describe, number)
             task = BinaryTask(signs[number], weights, gram, self.seed, self.X, members, solve, describe)

@@ -1,6 +1,6 @@
 """Running the searches of several candidates on the inner folds of some training rows.
 
-Candidates that share their machines go through the grid in step, so that each setting is trained once for all of them.
+Candidates that share their machines go through the grid in lockstep, so each setting is trained once for them all.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -59,7 +59,7 @@ def search(
             Race(grids[m], fold_rows if _has_choice(grids[m]) else [], not callable(evaluation.metric)): candidates[m]
             for m in members
         }
-        _run_in_step(races, folds, progress)
+        _run_in_lockstep(races, folds, progress)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
             choices[member] = replace(choice, notes=scaling + choice.notes + notes * _has_choice(grids[member]))
@@ -77,7 +77,7 @@ def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array
     return [axes_of(candidate, X) for candidate in candidates]
 
 
-def _run_in_step(races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
+def _run_in_lockstep(races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
     """Run races over the same grid, fold after fold and kernel after kernel, until none has more to try."""
     first, running, tried, reported = next(iter(races)), list(races), 0, 0.0
     budget, is_first_round = cache_bytes(races[first].estimator.cache_mb), True

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,31 +83,42 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
     return Table(text.name, layout.names, blocks, reading, Notation(decimal, missing), declared, rows, text)
 
 
+class _Piece(NamedTuple):
+    """Some whole lines of the text."""
+
+    lines: range
+    text: str
+    #: Its columns by the fast path, or None if that refuses it. The last piece is not offered to it.
+    parsing: Future[list[Cells] | None] | None
+
+
 def _blocks(
     text: Text, delimiter: str, decimal: str | None, row_filter: RowFilter, numeric: list[bool]
 ) -> Iterator[Block]:
     """Read the rows piece by piece: by the fast path where it accepts the piece, and else with the csv module."""
     layout = row_filter.layout
     size = PIECE_CHARACTERS * (1 + layout.width // 1000)  # Each column of each block has a fixed cost.
-    # pyarrow releases the GIL, so the next pieces are decoded and parsed while the caller works on this one.
-    ahead: deque[tuple[range, str, Future[list[Cells] | None] | None]] = deque()
+    ahead: deque[_Piece] = deque()
+
+    def read_ahead() -> bool:
+        """Start to parse the next pieces, since pyarrow releases the GIL. Say whether any piece is left."""
+        while len(ahead) <= _PARSERS:
+            first = text.line
+            piece, is_last = _take_piece(text, size, is_first=first <= layout.start)
+            if not piece:
+                break
+            parsing = None if is_last else parsers.submit(plain_columns, piece, delimiter, decimal, numeric)
+            ahead.append(_Piece(range(first, text.line), piece, parsing))
+        return bool(ahead)
+
     with ThreadPoolExecutor(_PARSERS) as parsers:
-        while True:
-            while len(ahead) <= _PARSERS:
-                first = text.line
-                piece, is_last = _take_piece(text, size, is_first=first <= layout.start)
-                if not piece:
-                    break
-                parsing = None if is_last else parsers.submit(plain_columns, piece, delimiter, decimal, numeric)
-                ahead.append((range(first, text.line), piece, parsing))
-            if not ahead:
-                return
+        while read_ahead():
             lines, piece, parsing = ahead.popleft()
             if parsing and not row_filter.has_pending_rows and (columns := parsing.result()):
                 yield Block(np.arange(lines.start, lines.stop), columns)
                 continue
             while ahead:  # A quoted cell may go on beyond this piece.
-                text.put_back(ahead.pop()[1])
+                text.put_back(ahead.pop().text)
             rows = parse_rows(piece, lines.start, delimiter, text)
             if rows := row_filter.data_rows(rows, last=not text.peek()):
                 yield Block.of(rows)

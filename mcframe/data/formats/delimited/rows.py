@@ -41,7 +41,7 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
 def sample_rows(lines: list[str], first: int, delimiter: str) -> list[NumberedRow]:
     """Split the first rows, numbered from ``first``, for a first look. Faults are left for `parse_rows` to report."""
     if delimiter in (SPACE, ALIGNED, BARE_TAB):
-        return [(number, _split_at_blanks(line, delimiter)) for number, line in enumerate(lines[:SAMPLE_ROWS], first)]
+        return [(number, _split_line(line, delimiter)) for number, line in enumerate(lines[:SAMPLE_ROWS], first)]
     rows: list[NumberedRow] = []
     start = first
     try:
@@ -100,7 +100,8 @@ def _are_whole_rows(spanned: list[str], lines: list[str]) -> bool:
     return 2 * sum(not usual.isdisjoint(cells(line)) for line in spanned) > len(spanned)
 
 
-def _split_at_blanks(line: str, delimiter: str) -> list[str]:
+def _split_line(line: str, delimiter: str) -> list[str]:
+    """Split a line at runs of blanks, or at tabs between cells whose quotes are plain text."""
     if delimiter == BARE_TAB:
         return line.split("\t")
     if delimiter == ALIGNED:
@@ -115,7 +116,7 @@ def parse_rows(piece: str, first: int, delimiter: str, text: Text) -> list[Numbe
     lines = [line + "\n" for line in piece.split("\n")[:-1]]
     require_possible_row(max(lines, key=len), [delimiter], text.name)
     if delimiter in (SPACE, ALIGNED, BARE_TAB):
-        return [(number, _split_at_blanks(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
+        return [(number, _split_line(line[:-1], delimiter)) for number, line in enumerate(lines, first)]
 
     rows, done = [], 0
     try:
