@@ -13,13 +13,14 @@ from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.align import are_named, class_numbers
-from mcframe.data.dataset import Dataset, Feature
+from mcframe.data.dataset import Dataset, Feature, with_columns
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
 from mcframe.data.table.numbered import columns_of_kind, feature_names
 from mcframe.errors import InputError
 from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.messages import counted, quoted
 
 
 @dataclass(eq=False, repr=False)
@@ -79,7 +80,7 @@ class Model(ClassifierMixin, BaseEstimator):
         if isinstance(X, str | os.PathLike):
             raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
         is_objects = bool(columns_of_kind(self.features, "object"))
-        data = Dataset.of_objects(X, y) if is_objects else Dataset.with_columns(X, y, self.features)
+        data = Dataset.of_objects(X, y) if is_objects else with_columns(X, y, self.features, self.reading)
         encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
         columns = ModelColumns(encoding, data.features)
         self.estimator = clone(self.estimator).fit(columns.encode(data.X), data.y, sample_weight)
@@ -151,6 +152,8 @@ class Model(ClassifierMixin, BaseEstimator):
             return method(encoded)
 
     def _chunks(self, columns: ModelColumns, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
+        if isinstance(X, str) and columns_of_kind(self.features, "text") and X != "-" and not os.path.exists(X):
+            raise InputError(f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.")
         if isinstance(X, str | os.PathLike):
             for chunk in stream(X, features=self.features, target=self.target, reading=self.reading):
                 yield chunk.X, chunk.notes
@@ -158,9 +161,8 @@ class Model(ClassifierMixin, BaseEstimator):
             yield columns.rows_of(X)
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        features = counted(len(self.features), "feature")
         if not self.__sklearn_is_fitted__():
-            return f"<Model of {len(self.features):,} features, not fitted>"
-        return (
-            f"<Model of {len(self.features):,} features and {self.classes_.size:,} classes: "
-            f"{self.estimator.strategy_!r}, {self.estimator.kernel_!r}>"
-        )
+            return f"<Model of {features}, not fitted>"
+        parts = ", ".join(repr(part) for part in (self.estimator.strategy_, self.estimator.kernel_) if part is not None)
+        return f"<Model of {features} and {self.classes_.size:,} classes: {parts}>"

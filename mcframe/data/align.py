@@ -78,6 +78,11 @@ class ColumnAligner:
             values = np.where(np.isinf(column.numbers), np.nan, column.numbers)
             if (rows := column.non_numbers).size and feature.name not in self.lenient:
                 raise not_a_number(place(rows[0]), feature.name, column.text_at(rows[0]), self._in_file)
+        if feature.unit == "%" and any("%" not in text_of(cells[row]) for row in np.flatnonzero(abs(values) > 1)):
+            self._notes.add(
+                f"Column {quoted(feature.name)} held percentages in training, and has a number above 1 without the "
+                "sign, which is read as over 100%: write 5% or 0.05, not 5."
+            )
         return values
 
     def _codes(self, feature: Feature, cells: Cells) -> Array:

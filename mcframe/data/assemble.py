@@ -14,7 +14,14 @@ from mcframe.data.formats import libsvm
 from mcframe.data.inference.classes import labels_of
 from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes, lone_texts
 from mcframe.data.inference.features import feature_matrix, missing_notes
-from mcframe.data.inference.kinds import as_dates, holds_dates, note_amounts, with_amounts
+from mcframe.data.inference.kinds import (
+    as_dates,
+    holds_dates,
+    looks_like_codes,
+    note_amounts,
+    with_amounts,
+    with_percentages,
+)
 from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
 from mcframe.data.notes import Notes
@@ -25,7 +32,7 @@ from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
 from mcframe.data.table.table import Table
 from mcframe.errors import InputError
-from mcframe.messages import counted, quoted
+from mcframe.messages import counted, listing, quoted
 
 _LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 
@@ -100,11 +107,15 @@ def _named_features(
     assert roles.target is not None
     place = table.places(cells.lines)
     columns = [_with_kind(column, index, roles, options, place) for index, column in enumerate(cells.columns)]
+    samples = dict(zip(table.names, zip(*table.sample, strict=False), strict=False))
     left_out = {**roles.left_out, **copies_of_label(columns, roles.target, roles, notes)}
     if len(left_out.keys() - {roles.target}) == len(columns) - 1:
         columns = lone_texts(columns, {columns[index].name: why for index, why in left_out.items()}, notes)
         left_out = {index: why for index, why in left_out.items() if not columns[index].kind}
-    used = [column for index, column in enumerate(columns) if index != roles.target and index not in left_out]
+    positions = [index for index in range(len(columns)) if index != roles.target and index not in left_out]
+    for index in positions:
+        columns[index] = with_percentages(columns[index], samples.get(columns[index].name, ()))
+    used = [columns[index] for index in positions]
     present = list(table.names)
     while left_out.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
         present.pop()  # A delimiter at the end of each line makes no column.
@@ -124,6 +135,9 @@ def _named_features(
     for index, column in enumerate(columns):
         if index not in (roles.target, roles.groups, *roles.ignore):
             note_amounts(column, notes, in_file=True)
+    if codes := [column.name for column in used if looks_like_codes(column, samples.get(column.name, ()))]:
+        option = reading_option("categorical", codes)
+        notes.add(f"Read as numbers, though they look like codes: {listing(codes)}. If they are, say {option}.")
     spread = {columns[index] for index in table.declared.features}
     way_out = f"leave it out with {read_argument('ignore')}"
     if not any(are_copies(replace(columns[roles.target], categorical=True), column) for column in used[:1]):

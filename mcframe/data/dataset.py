@@ -11,7 +11,8 @@ from scipy import sparse
 from mcframe.arrays import Array, Rows
 from mcframe.data import dataframes
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded, respelt
-from mcframe.data.frame_columns import column_names
+from mcframe.data.aligned_frames import aligned_rows, relearnt_features
+from mcframe.data.frame_columns import column_names, holds_text
 from mcframe.data.inference.features import missing_notes
 from mcframe.data.notes import Notes
 from mcframe.data.records import are_flat_texts, as_frame, one_column
@@ -82,8 +83,8 @@ class Dataset:
         target, y = getattr(y, "name", None), _labels(y)
         labels = np.ravel(y)
         if like is not None:
-            features, X = like.features, dataframes.aligned_rows(X, like.features, notes)
-        elif text or dataframes.holds_text(X) or (header and dataframes.has_copy_of(X, labels)):
+            features, X = like.features, aligned_rows(X, like.features, like.reading, notes)
+        elif text or holds_text(X) or (header and dataframes.has_copy_of(X, labels)):
             X, features, ignored = dataframes.read_frame(X, labels, texts(text or ()), texts(use or ()), notes)
         with as_input_errors():
             if features and columns_of_kind(features, "text", "object"):
@@ -107,15 +108,6 @@ class Dataset:
     def of_objects(cls, items: Any, y: Any, groups: Any = None, name: str = "data") -> "Dataset":
         """Build a data set whose one feature holds any objects, such as graphs, for a kernel that takes them."""
         return cls.of(items, y, groups, name, cls("", np.empty((0, 1)), np.empty(0), (Feature("item", kind="object"),)))
-
-    @classmethod
-    def with_columns(cls, X: Any, y: Any, features: Sequence[Feature]) -> "Dataset":
-        """Build a data set of just these source columns, with its own categories; or as `of` does, if X lacks one."""
-        if isinstance(X, Dataset):
-            return replace(X, y=np.asarray(y), notes=())
-        if (own := dataframes.relearnt_features(X, features)) is None:
-            return cls.of(X, y)
-        return replace(cls.of(X, y, like=cls("", np.empty((0, len(own))), np.empty(0), own)), notes=())
 
     def rows_for(self, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
         """Return these rows as a data set with those features would hold them, and the notes on that."""
@@ -178,12 +170,24 @@ class Dataset:
         )
 
 
-def rows_with_features(X: Any, features: Sequence[Feature]) -> tuple[Rows, tuple[str, ...]]:
+def with_columns(X: Any, y: Any, features: Sequence[Feature], reading: Mapping[str, Any]) -> Dataset:
+    """Build a data set of just these source columns, with its own categories; or of all columns, if X lacks one."""
+    if isinstance(X, Dataset):
+        return replace(X, y=np.asarray(y), notes=())
+    if (own := relearnt_features(X, features)) is None:
+        return Dataset.of(X, y)
+    like = Dataset("", np.empty((0, len(own))), np.empty(0), own, reading=reading)
+    return replace(Dataset.of(X, y, like=like), notes=())
+
+
+def rows_with_features(
+    X: Any, features: Sequence[Feature], reading: Mapping[str, Any] | None = None
+) -> tuple[Rows, tuple[str, ...]]:
     """Convert a data frame, array or `Dataset` to rows with the training set's features. Return the notes too."""
     if isinstance(X, Dataset):
         return X.rows_for(features)
     notes = Notes()
-    return dataframes.aligned_rows(X, features, notes), tuple(notes)
+    return aligned_rows(X, features, reading or {}, notes), tuple(notes)
 
 
 def _index_notes(X: Any, y: Any) -> list[str]:
@@ -197,6 +201,8 @@ def _index_notes(X: Any, y: Any) -> list[str]:
 
 def _labels(y: Any) -> Any:
     """Return labels in a form that scikit-learn takes, and refuse a row without one."""
+    if isinstance(y, str):
+        raise InputError(f"y is the text {y!r}: give the labels themselves, and X without their column.")
     values = np.asarray(y)
     if values.dtype.kind == "U" and isinstance(y, list | tuple):
         values = np.asarray(y, dtype=object)  # NumPy has made a NaN among the words into one more word.

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.table import names, vectors
@@ -60,6 +61,13 @@ def cells_of(series: Any) -> Cells:
     if values.dtype.kind in "fiu":
         return values if values.dtype == np.float32 else values.astype(float)
     return [text_of(cell.total_seconds() if isinstance(cell, timedelta) else cell) for cell in values]
+
+
+def holds_text(X: Any) -> bool:
+    """Tell whether rows need more than a conversion to floats."""
+    if hasattr(X, "columns"):
+        return not all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in getattr(X, "dtypes", [None]))
+    return not sparse.issparse(X) and matrix(X).dtype.kind in "OUS"
 
 
 class FrameColumns:

@@ -36,7 +36,7 @@ class ModelColumns:
                 return libsvm.widened(sparse.csr_array(X, dtype=float), len(self.features)), ()
             if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and X.shape[1] > len(self.features):
                 return X, ()
-        return rows_with_features(X, self.features)
+        return rows_with_features(X, self.features, self.reading)
 
     def encode(self, rows: Rows) -> Rows:
         """Turn rows in the form of `Dataset.X` into those that the estimator takes."""

@@ -56,7 +56,7 @@ def object_rows(items: Any) -> Array:
 
 
 class _Records:
-    """It has what `dataframes` needs of a frame: ``columns``, and a column's cells by its name."""
+    """It has what `FrameColumns` needs of a frame: ``columns``, and a column's cells by its name."""
 
     def __init__(self, rows: Sequence[Any], columns: list[Any] | None = None) -> None:
         if other := [number for number, row in enumerate(rows) if not isinstance(row, Mapping)]:

@@ -187,8 +187,8 @@ def _by_position(
     naming = read_argument("target") + (f" or {argument('keep')}" if on_command_line() else ", or remove it")
     raise InputError(
         f"{table.name} has {counted(len(table.names), 'column')}, which must be matched by position, and "
-        f"training needs {widths}: give the columns of the training file, or only {listing(features)}. "
-        f"Name any other with {naming}."
+        f"training needs {widths}: give the columns of the training file, or only its features ({listing(features)}). "
+        f"Name any extra column with {naming}."
     )
 
 

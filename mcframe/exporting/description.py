@@ -24,7 +24,7 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     for column in columns_of_kind(features, "text", "object", "date"):
         raise UnsupportedError(
             f"This model cannot be exported, since no format holds the encoding of the {features[column].kind} in "
-            f"{features[column].name!r}: serve it with mcframe, or train on numbers that you compute yourself."
+            f"{features[column].name!r}: fit it again without that column, or serve it with mcframe."
         )
     if reading.is_open_ended:
         values["machines"] = _without_last_column(values["machines"])

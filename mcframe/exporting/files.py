@@ -10,6 +10,7 @@ from mcframe.data.model_columns import ModelColumns
 from mcframe.errors import InputError, UnsupportedError, argument
 from mcframe.exporting.description import describe
 from mcframe.interfaces.exporter import Exporter
+from mcframe.messages import listing
 from mcframe.registry.components import name_of, resolve
 from mcframe.registry.discovery import registry
 from mcframe.storage.files import parts_of
@@ -39,6 +40,8 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
     with contextlib.ExitStack() as files:
         for ending, content in contents.items():
             files.enter_context(write_whole(path + ending)).write(content)
+    if percentages := [feature.name for feature in (columns.features if columns else ()) if feature.unit == "%"]:
+        warnings.warn(f"The exported model takes fractions for {listing(percentages)}: send 5% as 0.05.", stacklevel=2)
     for ending in exporter.companions:
         if ending not in contents and os.path.exists(path + ending):
             warnings.warn(f"{path + ending!r} belongs to an earlier model: delete it.", stacklevel=2)

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, Feature, rows_with_features
+from mcframe.data.dataset import Dataset, Feature, rows_with_features, with_columns
 from mcframe.data.inspection import inspection_facts
 from mcframe.data.stream import stream
 from mcframe.data.table.cells import clean
@@ -66,7 +66,7 @@ def test_beside_other_features_text_needs_the_flag_that_its_note_names(texts, fi
     data = read(path, text=["said"])
     assert data.X[1].tolist() == [texts[1], SIZES[1], 1.0]
     assert rows_with_features(data.X, data.features)[0].tolist() == data.X.tolist()
-    assert Dataset.with_columns(data.X, KINDS, data.features).X.tolist() == data.X.tolist()
+    assert with_columns(data.X, KINDS, data.features, {}).X.tolist() == data.X.tolist()
     assert "said     text" in inspection_text(inspection_facts(data))
     with pytest.raises(InputError, match="both target and text"):
         read(path, text="said", target="said")
@@ -126,7 +126,7 @@ def test_texts_in_memory_train_and_align(form):
     data = Dataset.of(form(TEXTS), KINDS)
     assert (data.features, data.X[:, 0].tolist()) == ((Feature("text", kind="text"),), TEXTS)
     assert rows_with_features(form([" why ", "how"]), data.features)[0].tolist() == [["why"], ["how"]]
-    assert Dataset.with_columns(form(TEXTS[:3]), KINDS[:3], data.features).X.tolist() == data.X[:3].tolist()
+    assert with_columns(form(TEXTS[:3]), KINDS[:3], data.features, {}).X.tolist() == data.X[:3].tolist()
 
 
 def test_a_frame_names_its_text_and_a_missing_one_is_empty():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from mcframe.data.advice import Placeholder, either_reading_option
+from mcframe.data.advice import Placeholder, either_reading_option, read_argument
 from mcframe.data.formats.layout import COMMENT, SAMPLE_ROWS, Layout, filled_cells
 from mcframe.data.notes import Notes
 from mcframe.data.table import name_hints, names, prose
@@ -120,8 +120,18 @@ class RowFilter:
             and len(cells) > 1
         ):
             return line, cells + [""] * (self.layout.width - len(cells))
+        raise self._wrong_width(line, len(cells))
+
+    def _wrong_width(self, line: int, width: int) -> InputError:
+        layout, found = self.layout, f"{self.layout.name}, line {line} has {counted(width, 'field')}"
+        if layout.header and not layout.header[0] and width == layout.width - 1:
+            return InputError(
+                f"{found}, one for each name in the header, while most lines have {layout.width}: put quotes around "
+                "text that holds the delimiter, or mend the lines that are wrong."
+            )
         options = either_reading_option(("delimiter", Placeholder("X")), ("skip", Placeholder("N")))
-        raise InputError(
-            f"{self.layout.name}, line {line} has {counted(len(cells), 'field')} where the table has "
-            f"{self.layout.width}: mend that line, put quotes around text that holds the delimiter, or set {options}."
+        lines = f" If each line is one text, name a file of their labels with {read_argument('labels')}."
+        return InputError(
+            f"{found} where the table has {layout.width}: mend that line, put quotes around text that holds the "
+            f"delimiter, or set {options}.{lines if self._is_text and width == 1 else ''}"
         )

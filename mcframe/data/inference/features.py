@@ -29,11 +29,9 @@ def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | 
         and "," in text + ("," if "." in text else "")
         and "inf" not in text.lower()
     ):
-        marks = f", or say {either_reading_option(('decimal', 'point'), ('decimal', 'comma'))}" if in_file else ""
-        return InputError(
-            f"{cell} leaves it unclear whether the decimal mark is a point or a comma: "
-            f"write all numbers one way{marks}."
-        )
+        marks = either_reading_option(("decimal", "point"), ("decimal", "comma"))
+        way = f"write all numbers one way, or say {marks}" if in_file else "give numbers, or the path of the file"
+        return InputError(f"{cell} leaves it unclear whether the decimal mark is a point or a comma: {way}.")
     missing = reading_option("missing", [shortened(text)]) if in_file else "NaN"
     kind = ""
     if others is not None:
@@ -64,7 +62,9 @@ def feature_matrix(
         if not column.is_numeric:
             categories = column.categories[0]
             if alike := lookalikes(categories):
-                notes.add(f"Categories of {name} that look alike are kept apart, as written: {alike}.")
+                notes.add(
+                    f"Categories of {name} that look alike are kept apart: {alike}. If they are one, write them alike."
+                )
             features.append(Feature(column.name, categories))
             continue
         if (rows := column.non_numbers).size:

@@ -1,14 +1,15 @@
 """Recognising the columns whose texts stand for numbers: amounts with a unit, and dates."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mcframe.data.advice import either_reading_option, reading_option
 from mcframe.data.notes import Notes
-from mcframe.data.table import dates
+from mcframe.data.table import dates, name_hints
 from mcframe.data.table.amounts import amount, unit_key
 from mcframe.data.table.cells import is_number
 from mcframe.data.table.columns import Column
@@ -54,10 +55,22 @@ def with_amounts(column: Column) -> Column:
     return replace(parsed, categorical=False) if has_one_unit else column
 
 
+def with_percentages(column: Column, sample: Sequence[str] = ()) -> Column:
+    """Give a column of numbers the unit % if most have that sign. One that kept no texts is judged by a ``sample``."""
+    if column.kind or column.notation.unit or not column.is_numeric:
+        return column
+    texts = [text for text in (column.texts or sample)[:200] if is_number(text)]
+    if 2 * sum("%" in text for text in texts) <= len(texts):
+        return column
+    return replace(column, notation=replace(column.notation, unit="%"))
+
+
 def note_amounts(column: Column, notes: Notes, in_file: bool) -> None:
     """Note a column that is read without its unit, or that has many amounts and yet cannot be read as numbers."""
     name = quoted(column.name)
-    if column.notation.unit:
+    if column.notation.unit == "%":
+        notes.add(f"Column {name} holds percentages, which are read as fractions: 5% is 0.05.")
+    elif column.notation.unit:
         notes.add(f"Column {name} is read as numbers, without the {quoted(column.notation.unit)} in its cells.")
     elif not column.kind and not column.categorical and not column.is_numeric:
         units, words, _ = _units(column)
@@ -68,6 +81,13 @@ def note_amounts(column: Column, notes: Notes, in_file: bool) -> None:
                 f"Column {name} is not read as numbers, since it mixes units or words ({mixed}): write all in one "
                 f"unit{way if in_file else ''}."
             )
+
+
+def looks_like_codes(column: Column, sample: Sequence[str]) -> bool:
+    """Tell whether whole numbers only name things, as postcodes do: by the column's name, or by leading zeros."""
+    has_zeros = any(re.fullmatch(r"0\d{3,}", text.strip()) for text in sample)
+    is_guessed = column.categorical is None and not column.kind
+    return is_guessed and (has_zeros or name_hints.hints_id(column.name)) and column.is_whole and column.distinct > 2
 
 
 def holds_dates(column: Column) -> bool:

@@ -86,5 +86,5 @@ def open_text_lines(text: Text, options: ReadingOptions, known: Collection[str],
     def blocks(as_text: Collection[int]) -> Iterator[Block]:
         return in_blocks(line_cells(text))
 
-    columns = names.unique_names([first if header else ""])
+    columns = names.unique_names([first if header else next(iter(known), "")])
     return Table(text.name, columns, blocks, Reading("lines", header), Notation(".", options.missing), text=text)

@@ -1,0 +1,85 @@
+"""Numbers that are written as text mean the same in a file, a data frame and a dict."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mcframe
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture(scope="module")
+def invoices(tmp_path_factory):
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("invoices") / "invoices.csv"
+    lines = ["amount;discount;postcode;Customer No;label"]
+    for row, amount in enumerate(rng.uniform(1, 6000, 90)):
+        written = f"{amount:,.2f}".translate(str.maketrans(",.", ".,"))
+        label = ("small", "middling", "large")[int(amount // 2000)]
+        lines.append(f"{written} €;{row % 7}%;0{4100 + row % 5};{100 + row * 7 % 11};{label}")
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(invoices):
+    return mcframe.fit(invoices, ignore=["postcode", "Customer No"], params={"C": 10, "gamma": 0.5})
+
+
+def notes_of(call):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call()
+    return " ".join(str(one.message) for one in caught)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("4.500 €", 4500), ("4.500,00 €", 4500), ("471,77 €", 471.77), ("4,125", 4.125), ("4.5", 4.5), ("(4,50 €)", -4.5)],
+)
+def test_a_dict_has_the_decimal_mark_of_training_unless_it_shows_another(model, cell, value):
+    written, plain = ({"amount": amount, "discount": 0.05} for amount in (cell, value))
+    np.testing.assert_allclose(model.decision_function(written), model.decision_function(plain))
+
+
+def test_a_point_that_could_be_decimal_gets_a_note(model):
+    assert "thousands separator" in notes_of(lambda: model.predict({"amount": "4.500", "discount": "5%"}))
+    assert not notes_of(lambda: model.predict({"amount": "4.500,00 €", "discount": "5%"}))
+
+
+def test_a_number_among_texts_keeps_its_value(model):
+    mixed, plain = ({"amount": [first, 4.125], "discount": [0.0, 0.0]} for first in ("1.000,5", 1000.5))
+    np.testing.assert_allclose(model.decision_function(mixed), model.decision_function(plain))
+
+
+def test_a_frame_of_the_training_file_predicts_and_refits_as_the_file_does(model, invoices):
+    frame = pd.read_csv(invoices, sep=";")
+    np.testing.assert_allclose(model.decision_function(frame), model.decision_function(invoices))
+    refitted = mcframe.fit(invoices, ignore=["postcode", "Customer No"], params={"C": 10, "gamma": 0.5})
+    np.testing.assert_allclose(
+        refitted.fit(frame, frame.label).decision_function(frame), model.decision_function(frame), atol=1e-2
+    )
+
+
+def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model, invoices, tmp_path):
+    assert any("'discount' holds percentages" in note for note in mcframe.read(invoices).notes)
+    mcframe.save(model, tmp_path / "model")
+    loaded = mcframe.load(tmp_path / "model")
+    for cell, is_noted in ((5, True), ("5", True), (0.05, False), ("5%", False), ("500%", False)):
+        assert ("over 100%" in notes_of(lambda cell=cell: loaded.predict({"amount": 1, "discount": cell}))) == is_noted
+    assert "fractions for 'discount'" in notes_of(lambda: mcframe.export(loaded, tmp_path / "model.onnx"))
+
+
+def test_whole_numbers_that_look_like_codes_are_noted_until_their_kind_is_stated(invoices):
+    assert any("like codes: 'postcode', 'Customer No'" in note for note in mcframe.read(invoices).notes)
+    stated = mcframe.read(invoices, reading={"categorical": ["postcode"], "numeric": ["Customer No"]})
+    assert not any("like codes" in note for note in stated.notes)
+
+
+def test_unquoted_commas_in_most_texts_are_named_as_the_cause(tmp_path):
+    lines = ["text,label", "it leaks,water", *(f"Hello, tap {n} drips,water" for n in range(9))]
+    (tmp_path / "texts.csv").write_text("\n".join(lines))
+    with pytest.raises(mcframe.InputError, match="one for each name in the header, while most lines have 3"):
+        mcframe.read(tmp_path / "texts.csv")
