@@ -16,7 +16,7 @@ SHAPES = ((30, 2, 2), (150, 4, 3), (600, 8, 60), (2500, 16, 500), (1000, 16, 2),
 
 def _milliseconds(ours: float, theirs: float) -> tuple[str, str]:
     both = (f"{1e3 * own:,.0f}" if own >= 0.1 else f"{1e3 * own:.3g}" for own in (ours, theirs))
-    return " / ".join(both), f"{theirs / ours:.1f}×"
+    return " / ".join(both), f"{theirs / ours:.{1 if theirs > 0.1 * ours else 2}f}×"
 
 
 def _fits() -> None:

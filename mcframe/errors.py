@@ -3,12 +3,16 @@
 import contextlib
 import contextvars
 import difflib
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mcframe.printable import printable_lines
+
+#: Packages in which the line of an error tells a plugin's author nothing.
+_LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
 
 
 class InputError(ValueError):
@@ -63,6 +67,11 @@ def place_of(error: BaseException, wanted: Callable[[str], bool]) -> str | None:
         if wanted(frame.f_globals.get("__name__", "").partition(".")[0])
     ]
     return places[-1] if places else None
+
+
+def place_in_plugin(error: BaseException) -> str | None:
+    """Return the last line on the way to an error that lies outside mcframe and the libraries that it uses."""
+    return place_of(error, lambda package: package not in _LIBRARY_PACKAGES)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:

@@ -3,15 +3,15 @@
 import copy
 import inspect
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy  # It loads a subpackage on first use, and most runs need none of them.
 
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.training.workspace import Workspace
-from mcframe.errors import InputError
-from mcframe.interfaces.component import is_in_force
+from mcframe.errors import InputError, UnsupportedError
+from mcframe.interfaces.component import is_in_force, unfitted_copy
 from mcframe.interfaces.strategy import MulticlassStrategy
 
 
@@ -32,6 +32,18 @@ class OptionalProbabilities(MulticlassStrategy):
         return bool(self.probability)
 
 
+def giving_probabilities(strategy: MulticlassStrategy) -> MulticlassStrategy | None:
+    """Return the strategy, with its probabilities turned on if they are optional; or None if it can have none."""
+    if isinstance(strategy, OptionalProbabilities):
+        strategy = unfitted_copy(strategy)
+        strategy.probability = True
+        try:
+            strategy.validate()
+        except UnsupportedError:
+            return None
+    return strategy if strategy.has_probabilities else None
+
+
 class TemperatureScaled(OptionalProbabilities):
     """A strategy whose probabilities are the softmax of its scores, at a temperature fitted on held-out rows.
 
@@ -44,17 +56,26 @@ class TemperatureScaled(OptionalProbabilities):
 
     def fit(self, workspace: Workspace) -> None:
         def trained(part: Workspace) -> TemperatureScaled:
-            twin = copy.copy(self)
+            twin = self._twin()
             twin.train(part)
             return twin
 
         self.train(workspace)
         if self.probability:
             rows, scores = workspace.held_out(trained, lambda twin, batch, labels: twin.scores(batch))
+            if not np.isfinite(scores).all():
+                raise InputError(
+                    f"{self!r} gave a score that is not finite, to which no probabilities can be fitted: give an "
+                    "eliminated class a low score, not -inf."
+                )
             self.temperature_ = _temperature(scores, workspace.labels[rows], workspace.weights[rows])
 
     def probabilities(self, batch: Batch) -> np.ndarray:
         return scipy.special.softmax(self.scores(batch) / self.temperature_, axis=1)
+
+    def _twin(self) -> Self:
+        """Return the copy that trains on a fold. It keeps whatever a subclass's own `fit` has prepared."""
+        return copy.copy(self)
 
 
 def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy]:
@@ -79,7 +100,7 @@ def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy
     last = inspect.Parameter("probability", inspect.Parameter.KEYWORD_ONLY, default=False)
     vars(initialise)["__signature__"] = inspect.Signature([first, *own, last])
     members = {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
-    members |= {"__init__": initialise, "train": cls.fit, "formula": formula}
+    members |= {"__init__": initialise, "train": cls.fit, "_twin": unfitted_copy, "formula": formula}
     members["final_params"] = (*cls.final_params, *TemperatureScaled.final_params)
     return type(cls.__name__, (TemperatureScaled, cls), members)
 

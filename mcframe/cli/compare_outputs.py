@@ -145,5 +145,6 @@ def _write_model(result: Result, path: str) -> None:
         model = result.refit(chosen.name, progress=progress)
     save(model, path)
     could = any(row.name == chosen.name and row.offers_probabilities for row in ours)
-    hint = " For probabilities, add -p probability=true." if could and not hasattr(model, "predict_proba") else ""
+    hint = " It has no probabilities: for those, give -p probability=true to `mcframe fit` or to this command."
+    hint = hint if could and not hasattr(model, "predict_proba") else ""
     print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}.{hint}"])

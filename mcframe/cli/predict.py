@@ -111,7 +111,9 @@ def predict(
 
 def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     """Read a model file. It builds no estimator, since importing scikit-learn would double the time of a small job."""
+    from mcframe.calibration.strategies import giving_probabilities
     from mcframe.data.model_columns import ModelColumns
+    from mcframe.registry.components import name_of
     from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.loading import read_model_file
 
@@ -120,7 +122,8 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     print_notes(notes)
     if probabilities and not fit.strategy.has_probabilities:
         is_libsvm = columns is not None and columns.reading.get("is_open_ended")
-        advice = "train it again with -b 1" if is_libsvm else "fit it again with -s max-wins -p probability=true"
+        strategy = name_of(fit.strategy) if giving_probabilities(fit.strategy) else "max-wins"
+        advice = "train it again with -b 1" if is_libsvm else f"fit it again with -s {strategy} -p probability=true"
         raise InputError(f"{path!r} gives no probabilities: {advice}.")
     return fit, columns or ModelColumns.plain(names, fit.n_features, bool(fit.kernel and fit.kernel.takes_objects))
 

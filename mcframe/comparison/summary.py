@@ -181,8 +181,8 @@ def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSumm
     if not unsettled:
         return []
     return [
-        f"{', '.join(unsettled)}: behind the best by the interval, but not after Holm's correction for {len(pairs)} "
-        f"pairs. {'More repeats or fewer' if data.folds else 'Fewer'} candidates give a sharper test."
+        f"{', '.join(unsettled)}: behind the best, but among {len(pairs)} pairs of candidates a gap of that size could "
+        f"be chance. {'More repeats or fewer' if data.folds else 'Fewer'} candidates give a sharper test."
     ]
 
 

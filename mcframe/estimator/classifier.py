@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
+from mcframe.calibration.strategies import giving_probabilities
 from mcframe.engine.prediction.cost import Cost
 from mcframe.engine.prediction.history import Match, history
 from mcframe.engine.training.fit import Fit, fit
@@ -30,7 +31,10 @@ from mcframe.runtime.threads import thread_budget
 def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     strategy = getattr(estimator, "strategy_", None) or resolve("strategy", estimator.strategy)
     if not strategy.has_probabilities:
-        raise AttributeError(f"{strategy!r} gives no probabilities: use max-wins with probability=True.")
+        way = "give it" if giving_probabilities(strategy) else "use max-wins with"
+        raise AttributeError(
+            f"{strategy!r} gives no probabilities: {way} probability=True, which mcframe.fit takes in params."
+        )
     return True
 
 

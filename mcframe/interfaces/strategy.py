@@ -33,6 +33,8 @@ class MulticlassStrategy(Component, ABC):
     narrow_kernel: bool = False
     #: True if it learns the kernel's parameters itself, so that a search leaves them alone.
     learns_kernel: bool = False
+    #: True if its parameter ``order`` is a list of the labels, so that ``-p order=c,a,b`` is one value and not three.
+    takes_class_order: bool = False
     #: Parameters that are costly and that only the final model needs, such as one that turns calibration on.
     #: Where the user fixes one, the search for a model to save runs with its default.
     final_params: tuple[str, ...] = ()
@@ -89,6 +91,7 @@ class PairwiseStrategy(MulticlassStrategy):
     A rule whose answer depends on the order of the classes takes ``order`` as a parameter.
     """
 
+    takes_class_order = True
     #: The labels in the order in which the rule sees them; sorted if None.
     order: Any = None
     #: A class that wins all its matches always wins. A study of class orders then skips such rows.

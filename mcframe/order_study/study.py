@@ -141,7 +141,9 @@ def _pairwise_candidates(
         if not isinstance(rule, PairwiseStrategy):
             entries = registry().entries["strategy"].items()
             known = sorted(name for name, entry in entries if issubclass(entry.cls, PairwiseStrategy))
-            raise InputError(f"{name_of(rule)} plays no matches, so it has no class order: use {', '.join(known)}.")
+            raise InputError(
+                f"{name_of(rule)} plays no matches, which are what this study replays: use {', '.join(known)}."
+            )
     candidates = plan_candidates(rules, kernels, classifier, solver, params, (), cache_mb)
     if any(c.estimator.strategy.order is not None or "strategy__order" in c.listed for c in candidates):
         raise InputError("This study chooses the class orders itself: leave the parameter order out.")

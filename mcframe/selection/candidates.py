@@ -18,7 +18,6 @@ from mcframe.estimator.components import components_of
 from mcframe.estimator.make import make
 from mcframe.estimator.options import option_names, parameter_path
 from mcframe.interfaces.component import cache_key, unfitted_copy
-from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.registry.components import instantiate, name_of, resolve
 from mcframe.registry.discovery import KINDS, registry
 from mcframe.selection.external import external_estimator, external_name
@@ -81,7 +80,7 @@ class Candidate:
     def needs_order(self) -> bool:
         """Whether its answers depend on an order of the classes."""
         strategy = None if self.is_external else self.estimator.strategy
-        return isinstance(strategy, PairwiseStrategy) and "order" in strategy.get_params()
+        return strategy is not None and strategy.takes_class_order and "order" in strategy.get_params()
 
     @property
     def takes_sparse(self) -> bool:
@@ -215,7 +214,7 @@ def _listed(against: Any) -> list[Any]:
 
 
 def _is_class_order(strategy: Any, path: str | None) -> bool:
-    return path == "strategy__order" and isinstance(strategy, PairwiseStrategy)
+    return path == "strategy__order" and strategy.takes_class_order
 
 
 def _values(option: str, given: Any, class_order: bool) -> list[Any]:

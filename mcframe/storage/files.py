@@ -13,7 +13,7 @@ from sklearn.base import clone
 import mcframe
 from mcframe.arrays import Array
 from mcframe.data.model_columns import ModelColumns
-from mcframe.errors import InputError
+from mcframe.errors import InputError, place_in_plugin
 from mcframe.estimator.classifier import MulticlassClassifier, set_fit
 from mcframe.estimator.components import components_of
 from mcframe.interfaces.strategy import PairwiseStrategy
@@ -100,7 +100,9 @@ def parts_of(model: Any, purpose: str) -> tuple[MulticlassClassifier, ModelColum
 def _require_ours(estimator: Any, purpose: str) -> None:
     if type(estimator) is MulticlassClassifier:
         return
-    if hasattr(estimator, "best_estimator_"):
+    if isinstance(estimator, str | os.PathLike):
+        advice = "Give the model first, and then the path"
+    elif hasattr(estimator, "best_estimator_"):
         advice = "Of a search, give its best_estimator_"
     elif hasattr(estimator, "steps"):
         advice = (
@@ -130,7 +132,10 @@ def _refusals() -> Iterator[None]:
             "trained machines, so keep the state in that form."
         ) from None
     except MalformedError as error:
-        raise InputError(f"This model cannot be saved, since it would not load: {error}.") from error.__cause__
+        cause = error.__cause__
+        if cause and (place := place_in_plugin(cause)):
+            raise InputError(f"The model fails on a trial row, {place}: {error}. Mend the plugin there.") from cause
+        raise InputError(f"This model cannot be saved, since it would not load: {error}.") from cause
 
 
 def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[int, dict[str, Any], dict[str, Array]]:

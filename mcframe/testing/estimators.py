@@ -11,15 +11,14 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 from mcframe.arrays import Array
-from mcframe.calibration import OptionalProbabilities
+from mcframe.calibration.strategies import giving_probabilities
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.evaluation import Evaluation
 from mcframe.engine.prediction.machines import Machines, OpaqueMachines
 from mcframe.engine.prediction.matches import Matches
 from mcframe.errors import UnsupportedError
 from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.interfaces.component import unfitted_copy
-from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest, blobs
 
@@ -44,7 +43,7 @@ def _learns(subject: ComponentUnderTest, n_classes: int) -> None:
     "many-classes",
     "classes that lie far apart are told apart, however many there are",
     "The highest score wins, and a decision value above 0 means the side whose sign is +1. "
-    "Allow for an odd number of classes.",
+    "Allow for an odd number of classes. An array of integers drops the fractions that are put in it.",
 )
 def _many_classes(subject: ComponentUnderTest) -> None:
     for n_classes in (3, 4, 5, 7):
@@ -147,13 +146,14 @@ def _state(strategy: Any) -> dict[str, str | None]:
 )
 def _sparse_input(subject: ComponentUnderTest) -> None:
     (model, rows), data = subject.fitted(), subject.sample()
+    dense = model.decision_function(rows)
     try:
         scores = subject.model().fit(sparse.csr_array(data.X), data.y).decision_function(sparse.csr_array(rows))
     except UnsupportedError as refusal:
         raise SkipTest(f"it does not support sparse rows: {refusal}") from None
     except Exception as error:
         raise Mismatch(f"{type(error).__name__} on sparse rows: {error}") from None
-    require_close(scores, model.decision_function(rows), "from sparse rows", "from dense rows", 1e-2)
+    require_close(scores, dense, "from sparse rows", "from dense rows", 1e-2)
 
 
 class _PoorScoreClassifier(MulticlassClassifier):
@@ -197,25 +197,14 @@ def _scores(subject: ComponentUnderTest) -> None:
     require(np.isfinite(scores).all(), "a score that is NaN or infinite")
 
 
-def _giving_probabilities(strategy: MulticlassStrategy) -> MulticlassStrategy | None:
-    """Return the strategy, with its probabilities turned on if they are optional; or None if it has none."""
-    if isinstance(strategy, OptionalProbabilities):
-        strategy = unfitted_copy(strategy).set_params(probability=True)
-        try:
-            strategy.validate()
-        except UnsupportedError:
-            return None
-    return strategy if strategy.has_probabilities else None
-
-
 @STRATEGY_RULES.add(
     "probabilities",
     "probabilities are not negative, sum to 1, and peak at the predicted class",
     "Divide by each row's sum, and derive scores() and probabilities() from the same numbers.",
-    _giving_probabilities,
+    giving_probabilities,
 )
 def _probabilities(subject: ComponentUnderTest) -> None:
-    model, rows = ComponentUnderTest(subject.kind, _giving_probabilities(subject.original)).fitted()
+    model, rows = ComponentUnderTest(subject.kind, giving_probabilities(subject.original)).fitted()
     rows = np.vstack([rows, 1000 * rows[:4]])
     shares = model.predict_proba(rows)
     require(shares.shape == (len(rows), 3), f"shape {shares.shape} for {len(rows)} rows and 3 classes")
@@ -271,7 +260,9 @@ def _lazy_evaluation(subject: ComponentUnderTest) -> None:
         changed = model.strategy_.scores(_ChangedBatch(data.X_new, flipped.__mul__))
         needed += (changed != scores).any(axis=1).mean()
     charged = model.cost(data.X_new).machines_per_row
-    require(charged <= 2 * needed + 1, f"{charged:.3g} machines per row were evaluated, and {needed:.3g} had an effect")
+    require(
+        charged <= 1.25 * needed + 1, f"{charged:.3g} machines per row were evaluated, and {needed:.3g} had an effect"
+    )
 
 
 @STRATEGY_RULES.add(
@@ -287,6 +278,8 @@ def _sensitivity(subject: ComponentUnderTest) -> None:
             strategy.scores(_ChangedBatch(data.X_new, _perturbed)), strategy.scores(Batch(data.X_new)), dtype=float
         )
     )
+    if not np.isfinite(moves).all():
+        raise SkipTest("this check needs finite scores")
     # A vote may flip on a row or two, and the engine notices such close calls by other means.
     ratio = np.quantile(moves.max(axis=1), 0.95) / _STEP
     require(ratio <= 1.01 * strategy.sensitivity(), f"{ratio:.3g} times, against {strategy.sensitivity():.3g} declared")

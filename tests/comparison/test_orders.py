@@ -164,7 +164,7 @@ def test_searched_strategies_meet_on_the_same_machines():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"strategies": "one-vs-rest"}, "no class order: use adag"),
+        ({"strategies": "one-vs-rest"}, "what this study replays: use adag"),
         ({"orders": 0}, "at least 1"),
         ({"metric": "f1_micro"}, "choose from accuracy"),
         ({"params": {"order": list("abcd")}}, "leave the parameter order out"),

@@ -4,7 +4,6 @@ A *search* chooses parameters on the training rows of one split. A *refit* train
 the costs on the test rows. A family of candidates, which can share their trained machines, is one task.
 """
 
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +11,13 @@ from typing import Any
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.measuring import Measurement, measure
 from mcframe.comparison.running.spelling import placeholder
-from mcframe.errors import InputError, arguments_spelt_by, place_of
+from mcframe.errors import InputError, arguments_spelt_by, place_in_plugin
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.selection.candidates import families
 from mcframe.selection.fold import Fold
 from mcframe.selection.search.race import Choice
 from mcframe.selection.search.run import search
 
-#: Packages in which the line of an error tells a plugin's author nothing.
-_LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
 #: The key of one result: a data set, a split and a candidate, by their positions in the plan.
 ResultKey = tuple[int, int, int]
 
@@ -36,7 +33,7 @@ class Failure:
         """Describe an exception, with the line of the plugin's code that raised it."""
         if isinstance(error, InputError):
             return cls(str(error))
-        place = place_of(error, lambda package: package not in _LIBRARY_PACKAGES)
+        place = place_in_plugin(error)
         return cls(": ".join(filter(None, [type(error).__name__, str(error)])) + (f" ({place})" if place else ""))
 
 

@@ -13,6 +13,17 @@ from mcframe.errors import InputError
 Split = tuple[Sequence[int], Sequence[int]]
 
 
+def _checked_sides(split: Split, n_classes: int) -> tuple[list[int], list[int]]:
+    positive, negative = (list(side) if np.iterable(side) else [] for side in split)
+    both = [*positive, *negative]
+    if not (positive and negative and len(set(both)) == len(both) and set(both) <= set(range(n_classes))):
+        raise InputError(
+            f"A split needs two different, non-empty lists of class numbers from 0 to {n_classes - 1}, such as "
+            f"([0], [1]), not {split!r}."
+        )
+    return positive, negative
+
+
 @dataclass(frozen=True)
 class Splits:
     """The splits of several machines. Equal splits compare and hash equal, so they serve as the key of a cache."""
@@ -26,11 +37,7 @@ class Splits:
     @classmethod
     def of(cls, splits: Sequence[Split], n_classes: int) -> "Splits":
         """Check a strategy's list of splits."""
-        sides = [(list(positive), list(negative)) for positive, negative in splits]
-        for split, (positive, negative) in zip(splits, sides, strict=True):
-            both = [*positive, *negative]
-            if not (positive and negative and len(set(both)) == len(both) and set(both) <= set(range(n_classes))):
-                raise InputError(f"A split needs two different, non-empty sets of class numbers, not {split!r}.")
+        sides = [_checked_sides(split, n_classes) for split in splits]
         if not sides:
             raise InputError("There is no machine to train: give at least one split.")
         classes = np.array([number for split in sides for side in split for number in side], np.int64)

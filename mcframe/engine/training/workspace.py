@@ -91,7 +91,8 @@ class Workspace:
         # Labels that these rows lack are passed over: a fold may miss a rare class.
         order = [number[label] for label in listed if label in number]
         if sorted(order) != list(range(self.n_classes)):
-            raise InputError(f"order must list each of the classes {classes} exactly once, not {labels!r}.")
+            cause = " A strategy that is not pairwise must set takes_class_order = True." if len(listed) == 1 else ""
+            raise InputError(f"order must list each of the classes {classes} exactly once, not {labels!r}.{cause}")
         return np.array(order)
 
     def in_given_order(self, values: Array) -> Array:
