@@ -17,6 +17,7 @@ import mcframe
 from mcframe import fill_row, select_rows
 from mcframe_smo.descent import SLACK, STALL_STEPS_PER_ROW, TINY_ROWS, WHOLE_ROWS, Descent
 from mcframe_smo.gradient import ROUNDING_FRACTION, SAMPLE_ROWS, estimate_error, precision_for, sample_clears
+from mcframe_smo.polish import polish
 from mcframe_smo.row_cache import cache_buffer, empty_slots
 from mcframe_smo.selection import State
 from mcframe_smo.two_groups import descend_two
@@ -172,8 +173,10 @@ def _descend_each(
                 if is_warm:
                     alpha[starts[k] + t], gradient[starts[k] + t] = alpha[entries[t]], gradient[entries[t]]
                 own_diagonal[t], entries[t] = diagonal[members[t]], starts[k] + t
-            target = tiny_tol if n <= TINY_ROWS else tol
-            steps[k] += descend_two(own_source, buffer, slots, own_diagonal, entries, state, target, limits[k])
+            taken = descend_two(own_source, buffer, slots, own_diagonal, entries, state, tol, limits[k])
+            if n <= TINY_ROWS and tiny_tol < tol:
+                taken += polish(own_source, buffer, slots, own_diagonal, entries, state, tiny_tol, limits[k] - taken)
+            steps[k] += taken
             for t in range(starts[k], starts[k + 1]):
                 total, squares = total + alpha[t], squares + alpha[t] * alpha[t]
                 steepest, farthest = max(steepest, abs(gradient[t])), max(farthest, alpha[t])

@@ -68,6 +68,9 @@ def conditions(
             room += ceiling[g]
         for g in range(n_groups):
             multipliers[k, g] = floor[g] + spare * (ceiling[g] / room if room > 0 else 1 / n_groups)
+        if n_groups == 2 and min(ceiling[0], ceiling[1]) > 0:  # As in LIBSVM, the bias is the middle of its interval.
+            multipliers[k, 0] = floor[0] + (spare + ceiling[0] - ceiling[1]) / 2
+            multipliers[k, 1] = -multipliers[k, 0]
         figures[0, k] = max(violation, 2 * floors / n_groups, -2 * ceilings / n_groups)
         figures[1, k], figures[2, k] = objective, total
     return multipliers, figures
