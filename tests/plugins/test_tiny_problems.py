@@ -24,7 +24,7 @@ def test_decision_values_are_those_of_libsvm_at_a_tight_tolerance(seed, rows, C,
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-5 * max(1, C))
 
 
-@pytest.mark.parametrize("rows", [5, 15, 99, 201])
+@pytest.mark.parametrize("rows", [5, 15, 61, 99])
 def test_without_a_free_vector_the_bias_is_the_middle_of_its_interval(rows):
     fits = ((mcframe.SVC(C=2**-7).fit(X, y), X, y) for X, y in (draw(seed, rows) for seed in range(100)))
     model, X, y = next(fit for fit in fits if (abs(fit[0].dual_coef_) == 2**-7).all())
