@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -26,8 +27,12 @@ print(has_compiled())
 
 @pytest.mark.slow
 def test_nothing_is_left_to_compile(tmp_path):
+    # An empty cache that the caller names is filled, which spares later tests the same compiling.
+    named = os.environ.get("NUMBA_CACHE_DIR")
+    cache = named if named and not any(Path(named).rglob("*.nb?")) else str(tmp_path)
+
     def run(*arguments):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         return subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True, check=True)
 
     done = run("-m", "mcframe", "compile")

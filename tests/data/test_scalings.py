@@ -90,7 +90,7 @@ def test_plot_and_orders_take_them(scale, cli, tmp_path):
 
 
 def test_wide_sparse_rows_fall_back_openly():
-    X = sparse.random_array((60, 1000), density=0.05, format="csr", rng=0)
+    X = sparse.random_array((60, 1000), density=0.05, format="csr", random_state=0)
     notes = mcframe.compare(X, np.arange(60) % 2, strategies="max-wins", scale="learned", params={"C": 1}).notes
     assert any("would make sparse rows dense" in note for note in notes)
 

@@ -52,6 +52,8 @@ def compiled(engine, preamble, body, folder):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if re.search(r"[Ff]ile `\S+' not found", done.stdout):
             pytest.skip("needs LaTeX's packages for tables, Greek and Cyrillic")
+        if "reverting to OT1" in done.stdout:
+            pytest.skip("needs luaotfload, without which LuaLaTeX has no accented letters")
         assert done.returncode == 0, done.stdout[-2000:]
     return (folder / "paper.log").read_text(errors="replace")
 

@@ -37,6 +37,8 @@ def both(name, **options):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_constructor_is_scikit_learns(name):
     ours, theirs = (inspect.signature(type(one)).parameters.values() for one in both(name))
+    # Before 1.9, the default of probability was False, which this one also stands for.
+    theirs = [p.replace(default="deprecated") if (p.name, p.default) == ("probability", False) else p for p in theirs]
     assert [(p.name, p.kind, p.default) for p in ours] == [(p.name, p.kind, p.default) for p in theirs]
 
 
