@@ -44,7 +44,7 @@ def prediction_columns(
             ]
             found[names[c]] = labels[np.concatenate(given)]
         for c, name in sure.items():
-            own = [_confidence(outcomes, (d, s, c), n) for s, n in enumerate(np.bincount(splits))]
+            own = [_confidence(outcomes, (d, s, c), n) for s, n in enumerate(np.bincount(splits).tolist())]
             found[name] = np.concatenate(own)
         for key, name in kept.items():
             found[name] = dataset.data.kept[key][rows] if key in dataset.data.kept else np.full(rows.size, None)

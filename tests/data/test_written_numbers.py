@@ -83,3 +83,9 @@ def test_unquoted_commas_in_most_texts_are_named_as_the_cause(tmp_path):
     (tmp_path / "texts.csv").write_text("\n".join(lines))
     with pytest.raises(mcframe.InputError, match="one for each name in the header, while most lines have 3"):
         mcframe.read(tmp_path / "texts.csv")
+
+
+def test_lines_of_text_without_their_labels_are_told_of_the_option(tmp_path):
+    (tmp_path / "texts.txt").write_text("Hi, the tap drips\n" * 5 + "no power at all since Monday\n")
+    with pytest.raises(mcframe.InputError, match="If each line is one text, name a file of their labels"):
+        mcframe.read(tmp_path / "texts.txt")

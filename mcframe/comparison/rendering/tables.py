@@ -226,7 +226,7 @@ def rank_sentence(result: ResultData) -> str:
     sentence = f"Friedman's test gives p {'< 0.001' if '<' in friedman else '= ' + friedman}. " if friedman else ""
     if sets < ranking.datasets_needed:
         return sentence + (
-            f"{sets} data sets are too few to tell: Wilcoxon's test needs at least {ranking.datasets_needed} "
+            f"The {sets} data sets are too few to tell: Wilcoxon's test needs at least {ranking.datasets_needed} "
             f"to separate any of {len(ranking.mean_ranks)} candidates."
         )
     return sentence + "Pairs are judged by Wilcoxon's test, with Holm's correction."

@@ -112,7 +112,7 @@ def _estimate(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> Estima
     indicators = sum(min(n, len(features[column].categories or ())) for column in categorical)
     # Many indicators stay sparse, and so does text, which has about four terms for each character.
     terms = sum(4 * np.mean([len(cell) for cell in X[:1000, j]]) for j in columns_of_kind(features, "text"))
-    is_sparse = sparse.issparse(X) or indicators > NARROW or terms > 0
+    is_sparse = bool(sparse.issparse(X) or indicators > NARROW or terms > 0)
     cells = X.nnz / X.shape[0] if sparse.issparse(X) else numeric + len(categorical) + terms
     width = 1.5 * cells if is_sparse else numeric + indicators
     if candidate.is_external:

@@ -120,10 +120,11 @@ class RowFilter:
             and len(cells) > 1
         ):
             return line, cells + [""] * (self.layout.width - len(cells))
-        raise self._wrong_width(line, len(cells))
+        raise self._wrong_width(line, cells)
 
-    def _wrong_width(self, line: int, width: int) -> InputError:
-        layout, found = self.layout, f"{self.layout.name}, line {line} has {counted(width, 'field')}"
+    def _wrong_width(self, line: int, cells: list[str]) -> InputError:
+        layout, width = self.layout, len(cells)
+        found = f"{layout.name}, line {line} has {counted(width, 'field')}"
         if layout.header and not layout.header[0] and width == layout.width - 1:
             return InputError(
                 f"{found}, one for each name in the header, while most lines have {layout.width}: put quotes around "
@@ -133,5 +134,5 @@ class RowFilter:
         lines = f" If each line is one text, name a file of their labels with {read_argument('labels')}."
         return InputError(
             f"{found} where the table has {layout.width}: mend that line, put quotes around text that holds the "
-            f"delimiter, or set {options}.{lines if self._is_text and width == 1 else ''}"
+            f"delimiter, or set {options}.{lines if width == 1 and prose.are_phrases(cells, words=3) else ''}"
         )

@@ -35,7 +35,7 @@ def says_label(name: str) -> bool:
 
 
 def says_label_array(name: str) -> bool:
-    """Tell whether an array with one label a row goes by this name: "y", "train_labels". "target_names" does not."""
+    """Tell whether an array with one label per row goes by this name: "y", "train_labels". "target_names" does not."""
     words = set(_words(name)) - {"train", "test", "val"}
     return bool(words & (_LABEL | {"targets"})) and words <= _LABEL | _QUALIFIERS - {"names"} | {"targets"}
 
