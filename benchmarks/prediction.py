@@ -16,7 +16,16 @@ STRATEGIES = ("max-wins", "lazy-wins", "ddag", "adag")
 def main() -> None:
     """Print the two tables."""
     letter = datasets.letter()
-    print_head("data", "strategy", "machines per row", "predict ms", "faster than max-wins", "on one thread", "one row µs", "than SVC")
+    print_head(
+        "data",
+        "strategy",
+        "machines per row",
+        "predict ms",
+        "faster than max-wins",
+        "on one thread",
+        "one row µs",
+        "than SVC",
+    )
     for name, data, options in ("letter", letter, LETTER), ("200 classes", datasets.many_classes(), {}):
         row = data.X_test[:1]
         peer = best_time(functools.partial(build("SVC", options).fit(data.X, data.y).predict, row), 1)

@@ -38,18 +38,23 @@ def _as_table(X: Any, features: Sequence[Feature]) -> Any:
 def aligned_rows(X: Any, features: Sequence[Feature], reading: Mapping[str, Any], notes: Notes) -> Rows:
     """Convert a frame by its column names, or an array by position, to rows with the training set's features.
 
-    ``reading`` is the training set's.
+    ``reading`` is the training set's, whose decimal mark and words for "missing" apply here too.
     """
     if columns_of_kind(features, "object"):
         return object_rows(X)
     X, texts = _as_table(X, features), columns_of_kind(features, "text")
+    trained, missing = reading.get("decimal"), tuple(reading.get("missing", ()))
     if not hasattr(X, "columns") and not holds_text(X):
         rows = sparse.csr_array(two_dimensional(X)) if sparse.issparse(X) else two_dimensional(np.asarray(X))
         _require_width(rows.shape[1], features)
         if texts:
             raise InputError(f"Feature {quoted(features[texts[0]].name)} is text, and these rows hold only numbers.")
         _require_codes(rows, features)
-        return rows if rows.dtype.kind == "f" else rows.astype(float)
+        rows = rows if rows.dtype.kind == "f" else rows.astype(float)
+        if missing and not sparse.issparse(rows):
+            is_number_column = [feature.categories is None and not feature.kind for feature in features]
+            return np.where(is_number_column, Notation(trained, missing).without_missing(rows), rows)
+        return rows
     series = _series_of(X, features)
     _require_width(len(series), features)
     columns = list(map(cells_of, series))
@@ -62,10 +67,11 @@ def aligned_rows(X: Any, features: Sequence[Feature], reading: Mapping[str, Any]
     numeric = [index for index, feature in enumerate(features) if feature.categories is None and not feature.kind]
     written = [index for index in numeric if not isinstance(columns[index], np.ndarray)]
     strings = [cell for index in written for cell in np.asarray(series[index])[:SAMPLE_ROWS] if isinstance(cell, str)]
-    decimal = _decimal_mark(strings, reading.get("decimal"), notes)
+    decimal = _decimal_mark(strings, trained, notes)
     for index in written if decimal == "," else ():
         columns[index] = _with_decimal_commas(series[index])
-    return ColumnAligner(features, Notation(decimal), notes, in_file=False).rows(columns, place)
+    aligner = ColumnAligner(features, Notation(decimal, missing), notes, reading.get("numeric", ()), in_file=False)
+    return aligner.rows(columns, place)
 
 
 def _decimal_mark(strings: Sequence[str], trained: str | None, notes: Notes) -> str:

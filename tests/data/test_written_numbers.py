@@ -89,3 +89,17 @@ def test_lines_of_text_without_their_labels_are_told_of_the_option(tmp_path):
     (tmp_path / "texts.txt").write_text("Hi, the tap drips\n" * 5 + "no power at all since Monday\n")
     with pytest.raises(mcframe.InputError, match="If each line is one text, name a file of their labels"):
         mcframe.read(tmp_path / "texts.txt")
+
+
+def test_the_words_for_missing_of_training_apply_to_rows_in_memory(tmp_path):
+    lines = [
+        f"{-999 if row == 3 else row % 9},{'broken' if row == 5 else row % 7},{'ab'[row % 9 > 4]}" for row in range(60)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["depth,flow,label", *lines]))
+    reading = {"missing": ["-999"], "numeric": ["flow"]}
+    model = mcframe.fit(tmp_path / "t.csv", reading=reading, params={"C": 1, "gamma": 1})
+    expected = model.decision_function({"depth": None, "flow": 2})
+    for row in ({"depth": -999, "flow": 2}, {"depth": "-999", "flow": 2}, [[-999, 2]]):
+        np.testing.assert_allclose(model.decision_function(row), expected)
+    frame = pd.read_csv(tmp_path / "t.csv")
+    np.testing.assert_allclose(model.decision_function(frame), model.decision_function(tmp_path / "t.csv"))
