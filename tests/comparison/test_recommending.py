@@ -59,6 +59,7 @@ def test_a_practical_tie_goes_to_probabilities_and_then_to_no_order():
         (0.897, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "quick"),
         (0.88, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "best"),  # It is not equivalent.
         (0.897, [0.22, 0.22, 0.22], [0.3, 0.31, 0.3], "best"),  # It is not fast enough.
+        (0.897, [0.16, 0.16, 0.16], [0.3, 0.31, 0.3], "best"),  # Noise could account for the part above 1.5.
         (0.897, [0.1], [0.3], "best"),  # One timing shows nothing.
         (0.897, [0.1, 0.1, 0.1], [0.9, 0.9, 0.11], "best"),  # The rival was only disturbed.
         (0.897, [1e-5] * 3, [9e-5] * 3, "best"),  # Such times are noise.

@@ -20,8 +20,8 @@ from mcframe.selection.metrics import amount
 PREFERENCES = ("score", "cost")
 #: Scores are practically tied within this fraction of the margin.
 _TIED = 0.25
-#: A cheaper candidate must be this many times as fast. Its typical timing must show more, to leave room for noise.
-_FASTER, _TYPICALLY_FASTER = 1.5, 1.75
+#: A cheaper candidate must be 1.5 times as fast. Timings on a busy machine err by a third, so they must show more.
+_SHOWN_FASTER = 2.0
 
 
 def recommend(
@@ -59,10 +59,10 @@ def _by_score(
     tied = [row for row in rows if gap(row) <= _TIED * margin and not _is_worse(pairs.get(row.name))]
     chosen = max(tied, key=lambda row: (*_conveniences(row), -gap(row)))
     equivalent = [row for row in rows if row is best or ((pair := pairs[row.name]) and pair.verdict == "equivalent")]
-    if faster := [row for row in equivalent if is_faster(row, chosen)]:
+    if faster := [row for row in equivalent if _is_faster(row, chosen)]:
         quick = max(faster, key=lambda row: (-gap(row), *_conveniences(row)))
         standing = "has the best score" if not gap(quick) else f"is within {amount(metric, margin)} of the best score"
-        ratio = median(chosen.predict_timings) / median(quick.predict_timings)
+        ratio = _speed_ratio(quick, chosen)
         return quick, f"It {standing}, and predicts {ratio:.1f} times faster than {chosen.name}."
     if len(tied) == 1:
         all_worse = all(map(_is_worse, pairs.values()))
@@ -83,12 +83,17 @@ def _conveniences(row: Row) -> tuple[bool, bool]:
     return row.offers_probabilities, not row.needs_order
 
 
-def is_faster(row: Row, other: Row) -> bool:
+def _is_faster(row: Row, other: Row) -> bool:
     """Say whether repeated timings agree that one candidate predicts much faster than another."""
     own, theirs = row.predict_timings, other.predict_timings
     if min(len(own), len(theirs)) < 2 or min(theirs) < NOISE_SECONDS:
         return False
-    return min(theirs) >= _FASTER * median(own) and median(theirs) >= _TYPICALLY_FASTER * median(own)
+    return _speed_ratio(row, other) >= _SHOWN_FASTER
+
+
+def _speed_ratio(row: Row, other: Row) -> float:
+    """Compare a candidate's typical time with the other's best, so that noise lowers the ratio and does not raise it."""
+    return min(other.predict_timings) / median(row.predict_timings)
 
 
 def recommend_across(

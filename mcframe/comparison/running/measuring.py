@@ -63,7 +63,8 @@ def measure(
     for members in same_machines(candidates, [choice.params for choice in choices]):
         fits |= _without_compiling(functools.partial(_fit_cold, fold, {m: models[m] for m in members}))
     fold.clear_cache()
-    measured = [_measure(fold, model, *fits[number]) for number, model in enumerate(models)]
+    timed = _timed_predictions(fold, models)
+    measured = [_measure(fold, model, *fits[number], *timed[number]) for number, model in enumerate(models)]
     sure = confidences([model.fit_ for model in models], fold.X_test, [one.predicted for one in measured])
     return [
         replace(one, confidence=own, file_bytes=file_size(model) if with_sizes else None)
@@ -112,25 +113,31 @@ def class_numbers_of(fold: Fold, model: Any, labels: Any) -> Array:
     return numbers
 
 
-def _timed_predict(fold: Fold, model: Any) -> tuple[Array, list[float]]:
-    """Return the class number that a model gives each test row, and several times that predicting took."""
+def _timed_predictions(fold: Fold, models: Sequence[Any]) -> list[tuple[Array, list[float]]]:
+    """Return, for each model, the class number that it gives each test row and several times that predicting took.
 
-    def once() -> tuple[Array, float]:
+    The models take turns, so that a slow spell of the machine, as just after training, does not fall on one alone.
+    """
+
+    def once(model: Any) -> tuple[Array, float]:
         began = time.perf_counter()
         return model.predict(fold.X_test), time.perf_counter() - began
 
-    labels, first = _without_compiling(once)
-    timings = [once()[1]]
-    if first >= _LONG_SECONDS:  # Otherwise the first call spent much of its time on preparing the model.
-        timings.append(first)
-    elif timings[0] >= NOISE_SECONDS / 4:
-        timings += [once()[1], once()[1]]
-    return class_numbers_of(fold, model, labels), timings
+    firsts = [_without_compiling(functools.partial(once, model)) for model in models]
+    # A short first call spends much of its time on preparing the model, so it does not count.
+    timings = [[first] * (first >= _LONG_SECONDS) for _, first in firsts]
+    for turn in range(3):
+        for model, own, (_, first) in zip(models, timings, firsts, strict=True):
+            if turn == 0 or (first < _LONG_SECONDS and own[0] >= NOISE_SECONDS / 4):
+                own.append(once(model)[1])
+    predicted = [class_numbers_of(fold, model, labels) for model, (labels, _) in zip(models, firsts, strict=True)]
+    return list(zip(predicted, timings, strict=True))
 
 
-def _measure(fold: Fold, model: Any, fit_seconds: float, notes: list[str]) -> Measurement:
-    """Score a fitted model on the test rows, and time and count its predictions."""
-    predicted, timings = _timed_predict(fold, model)
+def _measure(
+    fold: Fold, model: Any, fit_seconds: float, notes: list[str], predicted: Array, timings: list[float]
+) -> Measurement:
+    """Score a fitted model's predictions of the test rows, and count their cost."""
     cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
     return Measurement(
         _score(fold, model, predicted),
@@ -152,7 +159,7 @@ def _measure_external(fold: Fold, model: Any) -> Measurement:
         began = time.perf_counter()
         fold.fit_external(model)
         fit_seconds = time.perf_counter() - began
-        predicted, timings = _timed_predict(fold, model)
+        [(predicted, timings)] = _timed_predictions(fold, [model])
         confidence = external_confidences(model, fold.X_test, fold.dataset.classes[predicted])
     converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)
     score = _score(fold, model, predicted)
