@@ -33,11 +33,12 @@ def _fits() -> None:
 
 def _drop_ins() -> None:
     print_head("with only the import changed", "fit ms", "faster", "predict ms", "faster", "same %")
-    letter, many = datasets.letter(), datasets.gaussians(600, 8, 60)
+    letter, few, many = datasets.letter(), datasets.gaussians(150, 4, 3), datasets.gaussians(600, 8, 60)
     cases: dict[str, tuple[str, dict[str, Any], datasets.Data]] = {
-        "`SVC`, 150 rows": ("SVC", {}, datasets.gaussians(150, 4, 3)),
+        "`SVC`, 150 rows": ("SVC", {}, few),
         "`SVC`, letter": ("SVC", {"C": 16, "gamma": 2}, letter),
         '`SVC(kernel="linear")`, letter': ("SVC", {"kernel": "linear"}, letter),
+        "`NuSVC`, 150 rows": ("NuSVC", {}, few),
         "`NuSVC(nu=0.1)`, letter": ("NuSVC", {"nu": 0.1, "gamma": 2}, letter),
         "`NuSVC`, 600 rows of 60 classes": ("NuSVC", {}, many),
     }

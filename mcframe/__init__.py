@@ -36,6 +36,7 @@ _HOMES = {
     "MulticlassClassifier": "estimator.classifier",
     "MulticlassStrategy": "interfaces.strategy",
     "NuProblem": "engine.problems.nu",
+    "NuProblemSet": "engine.problems.nu",
     "NuSVC": "svc.estimators",
     "PairwiseStrategy": "interfaces.strategy",
     "Problem": "engine.problems.problem",
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from mcframe.engine.prediction.matches import Matches as Matches
     from mcframe.engine.problems.dual import DualProblem as DualProblem
     from mcframe.engine.problems.nu import NuProblem as NuProblem
+    from mcframe.engine.problems.nu import NuProblemSet as NuProblemSet
     from mcframe.engine.problems.problem import Problem as Problem
     from mcframe.engine.problems.problem_set import ProblemSet as ProblemSet
     from mcframe.engine.problems.solution import Solution as Solution

@@ -57,8 +57,9 @@ def _jobs() -> Iterator[tuple[str, Callable[[], object]]]:
             what = f"The {kind} {name}"
             for X in (narrow[:_FEW_ROWS], narrow, wide, sparse.csr_array(thin)):
                 yield what, job(_run, X, **{kind: name})
+            if kind in ("strategy", "classifier"):
+                yield what, job(_run, long, **{kind: name})
             if kind == "strategy":
-                yield what, job(_run, long, strategy=name)
                 for X in (narrow, _with_far_cluster(narrow), sparse.csr_array(_with_far_cluster(thin))):
                     yield what, job(_run, X, strategy=name, kernel=_PlainKernel)
     for X in (long, _sample(_MANY_ROWS, _WIDE), _with_far_cluster(long)):

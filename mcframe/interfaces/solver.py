@@ -10,6 +10,7 @@ from mcframe.arrays import Array
 from mcframe.interfaces.component import Component
 
 if TYPE_CHECKING:
+    from mcframe.engine.problems.nu import NuProblemSet
     from mcframe.engine.problems.problem_set import ProblemSet
     from mcframe.engine.problems.solution import Solution, SolutionSet
 
@@ -39,4 +40,8 @@ class Solver(Component, ABC):
 
         A set's solutions must not depend on the sets after it. Those of a declined path go to `solve_all` in turn.
         """
+        return None
+
+    def solve_all_nu(self, problems: NuProblemSet) -> SolutionSet | None:
+        """Solve the ν problems of all of a strategy's machines; or return None, to get them one at a time."""
         return None

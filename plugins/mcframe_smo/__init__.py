@@ -9,6 +9,7 @@ import mcframe
 from mcframe_smo.descent import Descent
 from mcframe_smo.fixed_sums import solve_nu
 from mcframe_smo.lockstep import lockstep_pays, solve_in_lockstep
+from mcframe_smo.many_nu_problems import solve_many_nu
 from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
@@ -48,6 +49,9 @@ class SMO(mcframe.Solver):
     def solve_path(self, path: Sequence[mcframe.ProblemSet]) -> list[mcframe.SolutionSet] | None:
         many = ManyProblems(path, float(self.tol), self._limit)
         return many.solve() if many.batched.all() else None
+
+    def solve_all_nu(self, problems: mcframe.NuProblemSet) -> mcframe.SolutionSet | None:
+        return solve_many_nu(problems, float(self.tol), self._limit(np.diff(problems.duals.starts)))
 
     def _limit(self, n_rows: Any) -> Any:
         return np.maximum(5_000_000, 200 * n_rows) if self.max_iter is None else min(int(self.max_iter), 2**62)

@@ -16,7 +16,9 @@ from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
 from mcframe_smo.two_groups import move
 
 #: The most steps in one call of compiled code, which Ctrl-C has to wait for.
-_STEPS_PER_CALL = 20_000
+STEPS_PER_CALL = 20_000
+#: A tiny problem goes on to this tolerance, for at most so many steps, which makes ties and symmetries come out exact.
+POLISH_TOL, POLISH_STEPS = 1e-12, 5000
 
 
 def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, limit: int) -> mcframe.Solution:
@@ -32,13 +34,13 @@ def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, l
             break
         # The margin, and with it the violation that is allowed, falls as the steps go on.
         target = SLACK * allowed if working_set.is_whole else max(allowed / 2, INNER_TOL_FACTOR * violation)
-        steps += (taken := working_set.descend(target, min(_STEPS_PER_CALL, limit - steps)))
+        steps += (taken := working_set.descend(target, min(STEPS_PER_CALL, limit - steps)))
         if not taken:
             break
     solution = problem.solution(alpha.copy(), steps, tol, state.gradient.copy())
     if n <= TINY_ROWS and working_set.is_whole and solution.converged:
-        # Going on to rounding error takes microseconds, and makes ties and symmetries come out exact.
-        steps += working_set.descend(problem.allowed_violation(alpha, state.gradient, 1e-12), min(5000, limit - steps))
+        target = problem.allowed_violation(alpha, state.gradient, POLISH_TOL)
+        steps += working_set.descend(target, min(POLISH_STEPS, limit - steps))
         polished = problem.solution(alpha, steps, tol, state.gradient)
         return polished if polished.converged else solution
     return solution
@@ -57,10 +59,10 @@ class _WorkingSet:
     def descend(self, tol: float, limit: int) -> int:
         """Take steps until the set's violation is within tol, update the whole gradient, and return the steps."""
         if self.is_whole:
-            return _take_steps(*self.arrays, self.rows, self.state, tol, limit)
+            return take_steps(*self.arrays, self.rows, self.state, tol, 0.0, limit)
         self._take(self._worst_violators())
         before = self.state.alpha[self.rows]
-        steps = _take_steps(*self.arrays, self.rows, self.state, tol, limit)
+        steps = take_steps(*self.arrays, self.rows, self.state, tol, 0.0, limit)
         change = self.state.alpha[self.rows] - before
         changed, others = np.flatnonzero(change), np.delete(np.arange(self.state.alpha.size), self.rows)
         self.state.gradient[others] += self.problem.multiply(self.rows[changed], change[changed], others)
@@ -84,7 +86,7 @@ class _WorkingSet:
 
 
 @mcframe.compiled
-def _take_steps(
+def take_steps(
     source: Any,
     buffer: np.ndarray,
     slots: np.ndarray,
@@ -93,9 +95,13 @@ def _take_steps(
     rows: np.ndarray,
     state: State,
     tol: float,
+    margin_tol: float,
     limit: int,
 ) -> int:
-    """Improve α and the gradient at ``rows``, whose second group begins at ``middle``, and return the steps taken."""
+    """Improve α and the gradient at ``rows``, whose second group begins at ``middle``, and return the steps taken.
+
+    It stops when the violation is within ``tol``, or within ``margin_tol`` times the least that the margin can be.
+    """
     n, row_cache = rows.size, lay_out(buffer, 0, slots)
     cache, upper, alpha = row_cache.values, np.empty(n), np.empty(n)
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
@@ -105,14 +111,17 @@ def _take_steps(
         up[u], down[u] = 0.0 if alpha[u] < upper[u] else np.inf, 0.0 if alpha[u] > 0 else -np.inf
     steps = 0
     while steps < limit:
-        gap, lowest, first, end = tol, 0.0, 0, 0
+        gap, lowest, first, end, least, most = tol, 0.0, 0, 0, 0.0, 0.0
         for begin, stop in ((0, middle), (middle, n)):
             low, high = rank_of(np.inf), rank_of(-np.inf)
             for t in range(np.uint64(begin), np.uint64(stop)):
                 low, high = min(low, rank_of(slope[t] + up[t])), max(high, rank_of(slope[t] + down[t]))
-            if ranked_value(high) - ranked_value(low) > gap:
-                gap, lowest, first, end = ranked_value(high) - ranked_value(low), ranked_value(low), begin, stop
-        if first == end:
+            ceiling, floor = ranked_value(low), ranked_value(high)
+            # The group's multiplier lies between these two.
+            least, most = least + min(floor, ceiling) / 2, most + max(floor, ceiling) / 2
+            if floor - ceiling > gap:
+                gap, lowest, first, end = floor - ceiling, ceiling, begin, stop
+        if first == end or gap <= margin_tol * max(least, -most):
             break
         i = first
         while i < end - 1 and slope[i] + up[i] != lowest:

@@ -7,7 +7,6 @@ may have spoilt it. Whatever is left, because it is large or slow to converge, g
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ import numpy as np
 
 import mcframe
 from mcframe import fill_row, select_rows
+from mcframe_smo.chunks import chunks
 from mcframe_smo.descent import SLACK, STALL_STEPS_PER_ROW, TINY_ROWS, WHOLE_ROWS, Descent
 from mcframe_smo.gradient import ROUNDING_FRACTION, SAMPLE_ROWS, estimate_error, precision_for, sample_clears
 from mcframe_smo.polish import polish
@@ -22,10 +22,6 @@ from mcframe_smo.row_cache import cache_buffer, empty_slots
 from mcframe_smo.selection import State
 from mcframe_smo.two_groups import descend_two
 
-#: The work of one call, in kernel values: a few milliseconds, which is how long Ctrl-C has to wait.
-_CHUNK = 8_000_000
-#: What setting a problem up costs, in the same unit.
-_SETUP = 4000
 #: However small a problem is, it gets this many steps before Newton's method is tried.
 _LEAST_STEPS = 10_000
 #: Up to this many rows, computing the whole gradient in double precision is quicker than a `Descent`'s correction.
@@ -94,7 +90,7 @@ class ManyProblems:
             return chosen & ~doubtful
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
         measured, arrays = np.zeros(chosen.size), (source, self.starts, self.rows, state)
-        mcframe.parallel_map(lambda some: _measure_each(*arrays, some, measured), _chunks(doubtful, self.sizes))
+        mcframe.parallel_map(lambda some: _measure_each(*arrays, some, measured), chunks(doubtful, self.sizes))
         doubtful &= ~sample_clears(self.gram, measured, farthest, allowed)
         if (redone := doubtful & (self.sizes <= _REDONE_ROWS)).any():
             state.gradient[redone.repeat(self.sizes)] = np.nan
@@ -121,23 +117,12 @@ class ManyProblems:
         def solve_chunk(numbers: np.ndarray) -> None:
             _descend_each(*arrays, numbers, *settings, cache_buffer(largest, dtype), self.steps, extents)
 
-        mcframe.parallel_map(solve_chunk, _chunks(chosen[:set_size], sizes * n_sets**0.5))
+        mcframe.parallel_map(solve_chunk, chunks(chosen[:set_size], sizes * n_sets**0.5))
         return extents
 
 
 def _joined(arrays: list[Any]) -> np.ndarray:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-
-
-def _chunks(chosen: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    """Cut the numbers of the chosen problems into chunks. With too few, one thread would wait for another."""
-    (numbers,) = chosen.nonzero()
-    work = (sizes[numbers] ** 2 + _SETUP).cumsum()
-    chunk = min(_CHUNK, max(int(work[-1]) // 16, _CHUNK // 32))
-    if work[-1] <= chunk:
-        return [numbers]
-    cuts = sorted({0, *work.searchsorted(np.arange(chunk, work[-1], chunk)).tolist(), numbers.size})
-    return [numbers[first:end] for first, end in itertools.pairwise(cuts)]
 
 
 @mcframe.compiled

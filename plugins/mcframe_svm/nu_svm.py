@@ -30,14 +30,9 @@ class NuSVM(mcframe.BinaryClassifier):
         total = self.nu * task.weights.sum() / 2
         solution = task.solve(mcframe.NuProblem(task.gram, task.signs < 0, task.weights, total))
         if solution.status == "unbounded":
-            warnings.warn(
-                f"With nu={self.nu:g} no margin is left for {task.description}, which overlap more than that, so "
-                "their machine is poor: raise nu.",
-                stacklevel=1,
-            )
-        positive, negative = solution.multipliers
-        margin = (positive + negative) / 2 or 1.0
-        return mcframe.Expansion(solution.alpha * task.signs / margin, (negative - positive) / 2 / margin)
+            self._warn_of_no_margin(task.description)
+        margin, bias = _margins_and_biases(solution.multipliers)
+        return mcframe.Expansion(solution.alpha * task.signs / margin, float(bias))
 
     def fit_all(self, tasks: mcframe.TaskSet) -> Any:
         sides = (np.add.reduceat(tasks.weights * (tasks.signs == sign), tasks.starts[:-1]) for sign in (1, -1))
@@ -48,7 +43,27 @@ class NuSVM(mcframe.BinaryClassifier):
                 f"The specified nu is infeasible: for {tasks.describe(int(largest.argmin()))}, the smaller side is "
                 f"too small for {self.nu:g}. Give a nu of at most {_rounded_down(largest.min()):g}."
             )
-        return tasks.fit_each(self)
+        solutions = tasks.solve_nu(tasks.weights, self.nu * (positive + negative) / 2)
+        if solutions is None:
+            return tasks.fit_each(self)
+        for number in np.flatnonzero(solutions.statuses == "unbounded").tolist():
+            self._warn_of_no_margin(tasks.describe(number))
+        margins, biases = _margins_and_biases(solutions.multipliers)
+        return tasks.expand(solutions.alpha * tasks.signs / margins.repeat(np.diff(tasks.starts)), biases)
+
+    def _warn_of_no_margin(self, sides: str) -> None:
+        warnings.warn(
+            f"With nu={self.nu:g} no margin is left for {sides}, which overlap more than that, so "
+            "their machine is poor: raise nu.",
+            stacklevel=1,
+        )
+
+
+def _margins_and_biases(multipliers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Take the two multipliers of one machine, or a row of them for each."""
+    positive, negative = multipliers.T
+    margins = np.where(positive + negative == 0, 1.0, (positive + negative) / 2)
+    return margins, (negative - positive) / 2 / margins
 
 
 def _rounded_down(value: float) -> float:

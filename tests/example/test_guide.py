@@ -21,7 +21,8 @@ QUOTES = re.findall(
 IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", REFERENCE, re.DOTALL))))
 CLASSES = """Kernel DistanceKernel DotKernel Solver BinaryClassifier MulticlassStrategy PairwiseStrategy
 Workspace Batch Matches Gram DualProblem BinaryTask Solution Expansion Ladder SearchContext
-TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem Exporter ModelDescription"""
+TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem
+NuProblemSet Exporter ModelDescription"""
 SOURCES = ["pyproject.toml", *sorted(f"mcframe_example/{path.name}" for path in EXAMPLE.glob("mcframe_example/*.py"))]
 
 

@@ -10,6 +10,7 @@ import mcframe
 from mcframe_cvxopt import CVXOPT
 from mcframe_kernels import RBF, Tanh
 from mcframe_smo import SMO
+from mcframe_smo.fixed_sums import STEPS_PER_CALL, solve_nu
 from oracles import blobs, kernel_matrix, quadratic_term
 
 SOLVERS = ["smo", "cvxopt"]
@@ -87,6 +88,51 @@ def test_a_nu_that_leaves_no_margin_gets_a_warning(solver):
 def test_a_search_finds_a_nu_as_good_as_the_best_c():
     scores = [mcframe.compare("vehicle", strategies="max-wins", classifier=one, folds=3) for one in ("svm", "nu-svm")]
     assert scores[1].results[0].score > scores[0].results[0].score - 0.03
+
+
+@pytest.mark.parametrize("data", ["iris", "vowel"])
+def test_a_search_passes_over_a_nu_that_is_infeasible(data):
+    (row,) = mcframe.compare(data, strategies="one-vs-rest", classifier="nu-svm", folds=3).results
+    assert row.status == "ok"
+    assert row.score > {"iris": 0.9, "vowel": 0.4}[data]
+
+
+def test_a_search_among_infeasible_values_alone_fails_with_the_advice():
+    with pytest.raises(mcframe.InputError, match="Give a nu of at most"):
+        mcframe.fit("iris", strategy="one-vs-rest", classifier="nu-svm", params={"nu": [0.8, 0.9]})
+
+
+class OneAtATime(SMO):
+    def solve(self, problem, start=None):
+        return super().solve(problem, start)
+
+
+@pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest"])
+@given(st.integers(0, 2**31), st.sampled_from([0.1, 0.3]), st.sampled_from([3, 20, 90]))
+def test_machines_solved_together_are_those_solved_alone(strategy, seed, nu, rows):
+    X, y = blobs(4, rows=rows, features=8, spread=2, seed=seed)
+    weights = np.random.default_rng(seed).uniform(0.9, 1.1, y.size)
+    together, alone = (nu_svm(strategy, nu=nu, tol=1e-7, solver=one).fit(X, y, weights) for one in (SMO, OneAtATime))
+    assert together.status_ == alone.status_ == "optimum"
+    np.testing.assert_allclose(together.decision_function(X), alone.decision_function(X), atol=1e-5)
+
+
+def test_small_problems_go_to_the_solver_together_unless_it_overrides_solve(monkeypatch):
+    calls = []
+    monkeypatch.setattr("mcframe_smo.solve_nu", lambda *given: calls.append(given) or solve_nu(*given))
+    nu_svm().fit(*blobs(4))
+    assert not calls
+    nu_svm(solver=OneAtATime).fit(*blobs(4))
+    assert len(calls) == 6
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_hard_problem_goes_on_over_many_calls_and_stops_at_max_iter():
+    X, y = blobs(2, rows=120, features=12, spread=12)
+    model = nu_svm(nu=0.2, gamma=3e-5, tol=1e-6).fit(X, y)
+    assert (model.status_, model.n_iter_.max() > 2 * STEPS_PER_CALL) == ("optimum", True)
+    model.set_params(solver__max_iter=STEPS_PER_CALL + 7).fit(X, y)
+    assert (model.status_, model.n_iter_.max()) == ("not converged", STEPS_PER_CALL + 7)
 
 
 def test_a_solver_of_the_first_release_is_never_given_this_kind():

@@ -92,7 +92,7 @@ def _is_faster(row: Row, other: Row) -> bool:
 
 
 def _speed_ratio(row: Row, other: Row) -> float:
-    """Compare a candidate's typical time with the other's best, so that noise lowers the ratio and does not raise it."""
+    """Compare a candidate's typical time with the other's best, so that noise tends to lower the ratio."""
     return min(other.predict_timings) / median(row.predict_timings)
 
 

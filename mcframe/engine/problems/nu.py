@@ -16,14 +16,11 @@ import numpy as np
 from mcframe.arrays import Array
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.dual import DualProblem
+from mcframe.engine.problems.nu_kkt import ROUNDING, NuLayout
 from mcframe.engine.problems.problem import Problem
-from mcframe.engine.problems.solution import Solution, Status
+from mcframe.engine.problems.problem_set import ProblemSet
+from mcframe.engine.problems.solution import Solution, SolutionSet
 from mcframe.errors import InputError
-
-#: A margin under this fraction of a kernel value is not resolved to the tolerance, which could take for ever.
-_THIN_MARGIN = 1e-3
-#: Sums that differ by this fraction are equal but for rounding.
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +40,9 @@ class NuProblem(Problem):
     def __post_init__(self) -> None:
         object.__setattr__(self, "groups", self._dual.groups)
         object.__setattr__(self, "upper", self._dual.upper)
-        room = np.bincount(self.groups, self.upper)
-        if not (room.size == 2 and np.isfinite(room).all() and 0 < self.total <= room.min() * (1 + _ROUNDING)):
-            raise InputError("A ν problem needs two groups, finite bounds, and a total that each group can reach.")
+        if self.groups.max() != 1:
+            raise InputError("A ν problem needs two groups.")
+        self._layout.validate()
 
     @cached_property
     def _dual(self) -> DualProblem:
@@ -86,44 +83,60 @@ class NuProblem(Problem):
         for group in (0, 1):
             rows = np.flatnonzero(self.groups == group)
             own, upper = alpha[rows], self.upper[rows]
-            if abs(lack := self.total - own.sum()) > _ROUNDING * self.total:
+            if abs(lack := self.total - own.sum()) > ROUNDING * self.total:
                 room, bound = (upper - own, upper) if lack > 0 else (own, np.zeros(rows.size))
                 cost = (own == 0) | (own == upper) if gradient is None else np.sign(lack) * gradient[rows]
                 order = np.argsort(cost, kind="stable")
                 left = np.empty(rows.size)
                 left[order] = abs(lack) - (room[order].cumsum() - room[order])
-                left[left < _ROUNDING * self.total / 2] = 0
+                left[left < ROUNDING * self.total / 2] = 0
                 alpha[rows] = np.where(left >= room, bound, own + np.sign(lack) * left)
         return alpha
 
     def violation(self, alpha: Array, gradient: Array) -> float:
         """Return the KKT violation of a feasible α: the larger of the two groups' maximal violating pairs."""
-        return self._check(alpha, gradient)[0]
+        return float(self._layout.conditions(alpha, gradient)[1][0, 0])
 
     def allowed_violation(self, alpha: Array, gradient: Array, tol: float) -> float:
         """Return the violation at which to stop. It is ``tol`` times the margin, as in the SVM with that C."""
-        least = min(1.0, _THIN_MARGIN * self.gram.largest) * float(self.upper.mean())
-        return tol * max(abs(float(self._check(alpha, gradient)[1].mean())), least)
+        return float(self._layout.allowed_violations(self._layout.conditions(alpha, gradient)[0], tol)[0])
 
     def solution(self, alpha: Array, iterations: int, tol: float, gradient: Array | None = None) -> Solution:
         """Return the `Solution` at α. It is "unbounded" if the margin cannot be told from 0, so that C is infinite."""
         gradient = self.gradient(alpha) if gradient is None else gradient
-        (violation, multipliers), allowed = self._check(alpha, gradient), self.allowed_violation(alpha, gradient, tol)
-        has_its_sums = np.allclose(np.bincount(self.groups, alpha), self.total, 1e-6, 0)
-        status: Status = "optimum" if self.convex else "stationary point"
-        if not (has_its_sums and ((alpha >= 0) & (alpha <= self.upper)).all() and violation <= allowed):
-            status = "not converged"
-        elif tol < 1 and abs(multipliers.mean()) <= allowed:
-            status = "unbounded"
-        return Solution(alpha, multipliers, float(alpha @ gradient) / 2, iterations, status, gradient)
+        one = self._layout.solutions(alpha, np.array([iterations]), tol, gradient, self.convex)
+        return Solution(alpha, one.multipliers[0], float(one.objectives[0]), iterations, one.statuses.item(), gradient)
 
-    def _check(self, alpha: Array, gradient: Array) -> tuple[float, Array]:
-        """Return the violation, and each group's multiplier: its free rows' gradient, or else between its ends."""
-        violation, multipliers, can_rise, can_fall = 0.0, np.empty(2), alpha < self.upper, alpha > 0
-        for group in (0, 1):
-            own = self.groups == group
-            ceiling, floor = gradient[own & can_rise].min(initial=np.inf), gradient[own & can_fall].max(initial=-np.inf)
-            free = gradient[own & can_rise & can_fall]
-            violation = np.maximum(violation, floor - ceiling)
-            multipliers[group] = free.mean() if free.size else floor if ceiling == np.inf else (floor + ceiling) / 2
-        return float(violation), multipliers
+    @cached_property
+    def _layout(self) -> NuLayout:
+        return NuLayout(
+            np.array([0, self.upper.size]), self.groups, self.upper, np.array([self.total], float), self.gram
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class NuProblemSet:
+    """Many `NuProblem`s on the rows of one training set, as flat arrays. `TaskSet.solve_nu` poses one."""
+
+    #: Dual problems with the same rows, groups, bounds and kernel values. In each, the rows of group 0 come first.
+    duals: ProblemSet
+    #: For each problem, the sum of α in each of its groups.
+    totals: Array
+
+    def __post_init__(self) -> None:
+        if self.totals.shape != (len(self.duals),):
+            raise InputError("ν problems need one total for each task.")
+        self._layout.validate()
+
+    @cached_property
+    def _layout(self) -> NuLayout:
+        return NuLayout(self.duals.starts, self.duals.groups, self.duals.upper, self.totals, self.duals.gram)
+
+    @property
+    def least_margins(self) -> Array:
+        """For each problem, the margin that stands in for any thinner one in the violation that is allowed."""
+        return self._layout.least_margins
+
+    def solutions(self, alpha: Array, iterations: Array, tol: float, gradient: Array) -> SolutionSet:
+        """Return the solutions at a flat α and gradient, with statuses checked as `NuProblem.solution` does."""
+        return self._layout.solutions(alpha, iterations, tol, gradient, self.duals.gram.positive_definite)

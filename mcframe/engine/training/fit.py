@@ -20,7 +20,7 @@ from mcframe.engine.training.components import Components
 from mcframe.engine.training.trainer import FitLog
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.engine.training.workspace import Workspace
-from mcframe.errors import InputError, UnsupportedError
+from mcframe.errors import InputError
 from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
@@ -177,8 +177,6 @@ def fit_path(training: TrainingSet, path: Sequence[Components]) -> list[Fit | In
     for components in path:
         try:
             fits.append(fit(training, components))
-        except UnsupportedError:
-            raise
         except InputError as error:
             fits.append(error)
     training.path = []

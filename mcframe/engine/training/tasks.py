@@ -12,6 +12,7 @@ from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.task_grams import TaskGrams, map_machines
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
+from mcframe.engine.problems.nu import NuProblemSet
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Convergence, Solution, SolutionSet
@@ -21,7 +22,7 @@ from mcframe.engine.training.splits import Splits
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError, UnsupportedError
 from mcframe.interfaces.classifier import BinaryClassifier, Expansion
-from mcframe.interfaces.component import unfitted_copy
+from mcframe.interfaces.component import is_in_force, unfitted_copy
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solver
 from mcframe.messages import listing
@@ -160,6 +161,16 @@ class TaskSet:
         solutions = self._warm_starts.together.solve(self._solver, problems)
         self._log.append(Convergence.of(solutions))
         if len(problems) == len(self):
+            self.iterations += solutions.iterations
+        return solutions
+
+    def solve_nu(self, upper: Array, totals: Array) -> SolutionSet | None:
+        """Solve a `NuProblem` for every task at once; or return None, if the solver takes them only one at a time."""
+        if not is_in_force(self._solver, "solve_all_nu", "solve"):
+            return None
+        solutions = self._solver.solve_all_nu(NuProblemSet(self.dual_problems(upper), np.array(totals, dtype=float)))
+        if solutions is not None:
+            self._log.append(Convergence.of(solutions))
             self.iterations += solutions.iterations
         return solutions
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.engine.training.fit import Fit, fit_path, predict_together
-from mcframe.errors import InputError, UnsupportedError
+from mcframe.errors import InputError
 from mcframe.estimator.classifier import set_fit
 from mcframe.selection.candidates import Candidate
 from mcframe.selection.fold import Fold
@@ -18,7 +18,7 @@ from mcframe.selection.search.race import Trial
 
 
 def try_path(fold: Fold, path: Sequence[tuple[Candidate, Mapping[str, Any]]]) -> list[Trial]:
-    """Fit and score each candidate with its parameters. A setting that fails, as by overflow, harms no other."""
+    """Fit and score each candidate with its parameters. A setting that fails or is declined harms no other."""
     settings = [candidate.setting(params) for candidate, params in path]
     fits = fit_path(fold.training_set(settings[0]), [setting.components for setting in settings])
     predicted = _predicted(fold, [one for one in fits if isinstance(one, Fit)])
@@ -32,8 +32,6 @@ def try_path(fold: Fold, path: Sequence[tuple[Candidate, Mapping[str, Any]]]) ->
             else:
                 score, credits = _scored(fold, fold.metric, predicted[one] if predicted else one.predict(fold.X_test))
             trials.append(Trial(score if math.isfinite(score) else -math.inf, credits, one.status != "not converged"))
-        except UnsupportedError:
-            raise
         except InputError as error:
             trials.append(Trial(-math.inf, error=error))
     return trials
