@@ -73,6 +73,14 @@ def test_a_faster_candidate_wins_only_if_it_is_equivalent_and_every_timing_agree
     assert ("3.0 times faster than best" in found.reason) == (expected == "quick")
 
 
+@pytest.mark.parametrize(("splits", "seconds", "expected"), [(5, 0.25, "quick"), (1, 0.25, "best"), (1, 0.35, "quick")])
+def test_timings_of_one_split_must_show_more_than_a_slow_spell_could(splits, seconds, expected):
+    rows = [row("best", 0.9, predict_timings=[seconds] * 3), row("quick", 0.897, predict_timings=[0.1] * 3)]
+    pairs = [replace(pair, verdict="equivalent") for pair in pairs_of(rows)]
+    rows = [replace(one, scores=one.scores[:splits]) for one in rows]
+    assert recommend(rows, pairs, None, replace(BY_COST, prefer="score")).name == expected
+
+
 def test_kernel_values_decide_and_then_machines():
     assert choice(row("best", 0.9, 100, 1), row("few", 0.898, 50, 9), row("bad", 0.5, 1, 1)).name == "few"
     found = choice(row("best", 0.9, 50, 9, seconds=0.1), row("lean", 0.898, 50, 3))

@@ -22,6 +22,8 @@ PREFERENCES = ("score", "cost")
 _TIED = 0.25
 #: A cheaper candidate must be 1.5 times as fast. Timings on a busy machine err by a third, so they must show more.
 _SHOWN_FASTER = 2.0
+#: With one split, each candidate is timed at one moment only, and a slow spell of the machine can double its time.
+_SHOWN_FASTER_ON_ONE_SPLIT = 3.0
 
 
 def recommend(
@@ -88,7 +90,7 @@ def _is_faster(row: Row, other: Row) -> bool:
     own, theirs = row.predict_timings, other.predict_timings
     if min(len(own), len(theirs)) < 2 or min(theirs) < NOISE_SECONDS:
         return False
-    return _speed_ratio(row, other) >= _SHOWN_FASTER
+    return _speed_ratio(row, other) >= (_SHOWN_FASTER if len(row.scores) > 1 else _SHOWN_FASTER_ON_ONE_SPLIT)
 
 
 def _speed_ratio(row: Row, other: Row) -> float:
