@@ -3,17 +3,26 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 import mcframe
+from benchmarks import datasets
 from benchmarks.measure import best_times, print_head, print_row
 from mcframe.data.dataset import Dataset
 
 SETS, SEEDS = ("iris", "wine", "glass", "vowel", "vehicle", "digits", "letter"), range(20)
-#: Each case's data and strategies. The last has only rules of unlike speed, so that there are claims to check.
-CASES = {name: (name, None) for name in SETS} | {"letter, lazy rules only": ("letter", ["lazy-wins", "ddag", "adag"])}
+
+
+def _cases() -> Iterator[tuple[str, Dataset, dict[str, Any]]]:
+    """Yield each case's name, data and options. The last has rules of unlike speed, so there are claims to check."""
+    for name in SETS:
+        yield name, mcframe.read(name), {}
+    drawn = datasets.gaussians(6000, 16, 100)
+    yield "100 drawn classes", Dataset.of(drawn.X, drawn.y), {"strategies": ["max-wins", "adag"], "margin": 0.02}
 
 
 def _speed_claim_holds(result: mcframe.Result, data: Dataset, rival: str) -> bool:
@@ -27,11 +36,11 @@ def main() -> None:
     """Print the table."""
     headings = "mean points behind the best", "most", 'said "faster"', "held when timed again", "most often"
     print_head("data", *headings)
-    for case, (name, strategies) in CASES.items():
-        data, gaps, held, names = mcframe.read(name), [], [], Counter[str]()
+    for case, data, options in _cases():
+        gaps, held, names = [], [], Counter[str]()
         for seed in SEEDS:
             with warnings.catch_warnings(action="ignore"):
-                result = mcframe.compare(data, strategies=strategies, seed=seed)
+                result = mcframe.compare(data, seed=seed, **options)
                 assert result.recommendation is not None
                 if claim := re.search(r"faster than (\S+)\.", result.recommendation.reason):
                     held.append(_speed_claim_holds(result, data, claim[1]))
