@@ -38,6 +38,7 @@ def _drop_ins() -> None:
         "`SVC`, 150 rows": ("SVC", {}, few),
         "`SVC`, letter": ("SVC", {"C": 16, "gamma": 2}, letter),
         '`SVC(kernel="linear")`, letter': ("SVC", {"kernel": "linear"}, letter),
+        "`NuSVC`, 60 rows of 2 classes": ("NuSVC", {}, datasets.gaussians(60, 4, 2)),
         "`NuSVC`, 150 rows": ("NuSVC", {}, few),
         "`NuSVC(nu=0.1)`, letter": ("NuSVC", {"nu": 0.1, "gamma": 2}, letter),
         "`NuSVC`, 600 rows of 60 classes": ("NuSVC", {}, many),
