@@ -22,19 +22,24 @@ LONG = (
 )
 
 
-def describe_machine() -> str:
-    """The hardware and the versions that the figures belong to."""
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+def describe_software() -> str:
+    """The versions that the figures belong to."""
     installed = {distribution.name.replace("_", "-"): distribution.version for distribution in metadata.distributions()}
     packages = ("mcframe", "numpy", "numba", "scikit-learn", "scikit-learn-intelex")
     versions = ", ".join(f"{name} {installed[name]}" for name in packages if name in installed)
+    return f"Python {platform.python_version()}, {versions}."
+
+
+def describe_machine() -> str:
+    """The hardware, which stands under each table because tables are written one at a time."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
     processor = names[0] if names else platform.machine()
     # Wide data runs at the speed of BLAS, which halves if OPENBLAS_CORETYPE picks code for an older processor.
-    code = {f"{pool['internal_api']} for {pool.get('architecture')}" for pool in threadpoolctl.threadpool_info()}
-    software = f"Python {platform.python_version()}, {versions}; {', '.join(sorted(code))}"
-    return f"{joblib.cpu_count()} cores of {processor}; {software}."
+    pools = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
+    code = " and ".join(sorted({str(pool.get("architecture", pool["internal_api"])) for pool in pools}))
+    return f"*Measured on {joblib.cpu_count()} cores of {processor}, with BLAS for {code}.*"
 
 
 def main(arguments: list[str]) -> None:
@@ -44,11 +49,11 @@ def main(arguments: list[str]) -> None:
     if unknown := set(chosen) - {*QUICK, *LONG}:
         sys.exit(f"Unknown benchmark {min(unknown)!r}: choose from {', '.join(QUICK + LONG)}, or all.")
     del sys.argv[1:]  # A benchmark reads its own arguments when it is run as a module.
-    with manual.recorded("machine", writes):
-        print(describe_machine())
+    with manual.recorded("software", writes):
+        print(describe_software())
     for name in chosen:
         print(f"\n## {name}\n", flush=True)
-        with manual.recorded(name, writes):
+        with manual.recorded(name, writes, describe_machine):
             importlib.import_module(f"benchmarks.{name}").main()
 
 

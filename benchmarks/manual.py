@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _DOCS = Path(__file__).parents[1] / "docs"
@@ -19,11 +19,15 @@ class _Echo(io.StringIO):
 
 
 @contextlib.contextmanager
-def recorded(name: str, writes: bool) -> Iterator[None]:
-    """If ``writes``, let all that is printed inside replace the manual's block of that name."""
+def recorded(name: str, writes: bool, footnote: Callable[[], str] = str) -> Iterator[None]:
+    """If ``writes``, let all that is printed inside, and a footnote, replace the manual's block of that name."""
     with contextlib.redirect_stdout(_Echo()) as printed:
         yield
+    if not (tables := printed.getvalue().strip()):  # The benchmark was skipped for lack of its data.
+        return
+    print(f"\n{footnote()}")
+    new = f"{tables}\n\n{footnote()}".strip()
     block = re.compile(rf"(?<=<!-- benchmark: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    for page in _DOCS.glob("*.md") if writes and printed.getvalue().strip() else ():
+    for page in _DOCS.glob("*.md") if writes else ():
         if found := block.search(text := page.read_text("utf-8")):
-            page.write_text(f"{text[: found.start()]}{printed.getvalue().strip()}\n{text[found.end() :]}", "utf-8")
+            page.write_text(f"{text[: found.start()]}{new}\n{text[found.end() :]}", "utf-8")
