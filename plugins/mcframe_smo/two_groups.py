@@ -17,6 +17,8 @@ from mcframe_smo.simd import MOST_ROWS, key, value_of
 
 #: Up to this many rows, a step takes no less time for shrinking.
 _NEVER_SHRUNK = 128
+#: Up to this many rows, a loop over them is quicker than one over a whole padded row of the cache.
+_BARELY_PADDED = 24
 #: Each step goes this many times as far as the pair's own minimum. As in successive over-relaxation, that saves about
 #: a fifth of the steps. A set that is never shrunk takes plain steps, which can land on its solution exactly.
 _RELAXATION = 1.3
@@ -137,7 +139,8 @@ def _take_steps(
     """Take steps among the active rows, as many as ``own_cache`` has, until their KKT violation is within tol."""
     own_cache, active = borrowed((own_cache, active))
     cache, slots = own_cache
-    n, padded, real = slots.size - 1, cache.shape[1], cache.dtype.type
+    n, real = slots.size - 1, cache.dtype.type
+    padded = cache.shape[1] if n > _BARELY_PADDED else (n + 7) // 8 * 8
     groups, upper, alpha = np.empty(n, np.int64), np.empty(n), np.empty(n)
     relaxation = 1.0 if rows.size <= _NEVER_SHRUNK else _RELAXATION
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.
