@@ -10,6 +10,7 @@ import numpy as np
 
 import mcframe
 from mcframe_smo.descent import INNER_TOL_FACTOR, SLACK, TINY_ROWS, WHOLE_ROWS
+from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, fetch_row, lay_out
 from mcframe_smo.selection import State
 from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
@@ -102,6 +103,7 @@ def take_steps(
 
     It stops when the violation is within ``tol``, or within ``margin_tol`` times the least that the margin can be.
     """
+    source, buffer, slots = borrowed((source, buffer, slots))
     n, row_cache = rows.size, lay_out(buffer, 0, slots)
     cache, upper, alpha = row_cache.values, np.empty(n), np.empty(n)
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.

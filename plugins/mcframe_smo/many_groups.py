@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
+from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, fetch_row, lay_out
 from mcframe_smo.selection import State
 from mcframe_smo.simd import rank_of, ranked_value
@@ -31,6 +32,7 @@ def descend_many(
 
     The members are sorted by group, and group g begins at ``starts[g]``.
     """
+    source, buffer, slots = borrowed((source, buffer, slots))
     n, n_groups, real = members.size, starts.size - 1, buffer.dtype.type
     row_cache = lay_out(buffer, 0, slots)
     cache = row_cache.values

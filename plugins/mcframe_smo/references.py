@@ -1,7 +1,7 @@
 """Passing arrays between compiled functions without counting references to them.
 
-numba counts a reference to each array of every call, with an atomic instruction. On a problem of ten rows, that takes
-longer than the arithmetic.
+numba counts a reference to each array of every call, with an atomic instruction. On a problem of ten rows, that is a
+quarter of the solve.
 """
 
 from typing import Any

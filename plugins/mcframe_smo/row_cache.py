@@ -61,8 +61,5 @@ def new_row(cache: RowCache, i: int) -> np.ndarray:
 
 @mcframe.compiled
 def fetch_row(source: Any, i: int, cache: RowCache) -> None:
-    """Compute row i.
-
-    Callers test its slot themselves: a call counts a reference to each array, which costs a tenth of a step.
-    """
+    """Compute row i. Callers test its slot themselves, which is quicker than a call."""
     fill_row(source, i, new_row(cache, i))
