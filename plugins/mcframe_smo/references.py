@@ -24,9 +24,8 @@ def borrowed(_context: Any, given: Any) -> Any:
                 owner = target.data_model_manager[kind].get_field_position("meminfo")
                 return builder.insert_value(value, value.type.elements[owner](None), owner)
             for position, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-                value = builder.insert_value(
-                    value, without_owner(member, builder.extract_value(value, position)), position
-                )
+                inner = without_owner(member, builder.extract_value(value, position))
+                value = builder.insert_value(value, inner, position)
             return value
 
         return without_owner(given, arguments[0])
