@@ -119,7 +119,7 @@ class Overlap:
         )
         on_others = "" if others else "No other row is left to show the score on new ones. "
         if scores:
-            on_others = f"On the other {math.ceil(others):,}{' a repeat' if repeats > 1 else ''}, {scores}. "
+            on_others = f"On the other {math.ceil(others):,}{' per repeat' if repeats > 1 else ''}, {scores}. "
         return (
             f"{self.fraction:.1%} of the test rows have a copy among the training rows, so memory alone can "
             f"answer them. {on_others}{advice}"

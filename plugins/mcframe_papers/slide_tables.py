@@ -1,6 +1,7 @@
 """The experiment behind the slides' tables: for each kernel setting, ADAG and DDAG under many class orders."""
 
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,9 +76,10 @@ def run_settings(
     data: Any, settings: Sequence[KernelSetup], C: float, progress: Progress, **options: Any
 ) -> tuple[list[SlideRow], Any, list[str]]:
     """The rows; the last study, for what all have in common; and the notes. ``options`` go to `mcframe.orders`."""
-    rows, notes = [], []
+    rows, notes = [], {}
     for done, setting in enumerate(settings):
-        progress(done / len(settings), f"{setting.kernel}, {LETTERS[setting.kernel]} = {setting.value:g}")
+        name = f"{setting.kernel}, {LETTERS[setting.kernel]} = {setting.value:g}"
+        progress(done / len(settings), name)
         study = mcframe.orders(
             data,
             strategies=["adag", "ddag", "max-wins"],
@@ -85,12 +87,28 @@ def run_settings(
             params={"C": C, **setting.params},
             **options,
         )
-        notes += study.notes
+        notes[name] = study.notes
         (adag, ddag, max_wins), pair = study.results, study.comparisons[0]
         published = [round(value / 100, 4) for value in setting.published] if setting.published else [None, None]
         ours = (adag.mean, ddag.mean, max_wins.mean, pair.difference, pair.sd, pair.wins, pair.ties)
         rows.append(SlideRow(setting.kernel, setting.value, *ours, adag.contested_rows, published[0], published[1]))
-    return rows, study, list(dict.fromkeys(notes))
+    return rows, study, _merged(notes)
+
+
+def _merged(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Give once the notes that differ only in their figures. One that is not true of every setting names its own."""
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for setting, own in notes.items():
+        for note in own:
+            alike.setdefault(re.sub(r"\d[\d.,]*", "", note), []).append((setting, note))
+    merged = []
+    for (setting, note), *others in alike.values():
+        if [text for _, text in others] == [note] * (len(notes) - 1):
+            merged.append(note)
+        else:
+            rest = f" {len(others)} of the other settings gave a similar note." if others else ""
+            merged.append(f"With {setting}: {note}{rest}")
+    return merged
 
 
 def _by_kernel(rows: Sequence[SlideRow]) -> dict[str, list[SlideRow]]:
@@ -99,10 +117,10 @@ def _by_kernel(rows: Sequence[SlideRow]) -> dict[str, list[SlideRow]]:
 
 
 def tables_of(rows: Sequence[SlideRow], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Table]:
-    """One table a kernel. ``theirs`` heads the published columns."""
+    """One table per kernel. ``theirs`` heads the published columns."""
     tables = _by_kernel(rows)
     remark = (
-        "diff is ADAG less DDAG, and sd its spread over the class orders. ADAG wins, and ties, are shares of the "
+        "diff is ADAG less DDAG, and sd its spread over the class orders. ADAG wins, and ties, are fractions of the "
         "orders (%)."
     )
     return [

@@ -9,6 +9,7 @@ from mcframe_papers.iris import iris
 from mcframe_papers.iris_splits import iris_splits
 from mcframe_papers.letter import letter
 from mcframe_papers.margin import margin
+from mcframe_papers.slide_tables import _merged
 from mcframe_papers.vowel import vowel
 
 
@@ -20,6 +21,19 @@ def test_two_rows_of_the_letter_tables():
     for row in (poly, rbf):
         assert (row["adag"], row["ddag"]) == pytest.approx((row["published_adag"], row["published_ddag"]), abs=0.004)
         assert row["wins"] > 0.7
+
+
+def test_notes_that_differ_only_in_their_figures_are_given_once():
+    notes = {
+        "d = 1": ["A column is left out.", "The score is 81.5%."],
+        "d = 2": ["A column is left out.", "The score is 95%.", "3 machines did not converge."],
+        "d = 3": ["A column is left out.", "The score is 96.25%."],
+    }
+    assert _merged(notes) == [
+        "A column is left out.",
+        "With d = 1: The score is 81.5%. 2 of the other settings gave a similar note.",
+        "With d = 2: 3 machines did not converge.",
+    ]
 
 
 def test_the_vowel_kernels_give_what_libsvm_gives_from_their_formulas():

@@ -12,7 +12,7 @@ from mcframe.arrays import Array
 from mcframe.selection.metrics import METRICS
 
 _RESAMPLES = 2000
-#: A scorer takes milliseconds a call, where a named metric takes microseconds.
+#: A scorer takes milliseconds per call, where a named metric takes microseconds.
 _SCORER_RESAMPLES = 200
 _BLOCK_CELLS = 2**21
 

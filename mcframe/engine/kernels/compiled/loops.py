@@ -80,7 +80,7 @@ def fill_row(source: RowSource, i: int, out: Array) -> None:
     else:
         for t in range(out.size):
             out[t] = 0
-        # Four features a pass: with one, loading and storing `out` takes longer than the arithmetic.
+        # Four features per pass: with one, loading and storing `out` takes longer than the arithmetic.
         for f in range(0, data.shape[0], 4):
             a, b, c, d = data[f], data[f + 1], data[f + 2], data[f + 3]
             ai, bi, ci, di = a[i], b[i], c[i], d[i]
