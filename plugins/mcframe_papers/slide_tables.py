@@ -96,14 +96,18 @@ def run_settings(
 
 
 def _merged(notes: Mapping[str, Sequence[str]]) -> list[str]:
-    """Give once the notes that differ only in their figures. One that is not true of every setting names its own."""
+    """Merge the settings' notes that differ only in their numbers.
+
+    Unless every setting gave the very same note, the merged one names the setting that its numbers come from.
+    """
     alike: dict[str, list[tuple[str, str]]] = {}
     for setting, own in notes.items():
         for note in own:
             alike.setdefault(re.sub(r"\d[\d.,]*", "", note), []).append((setting, note))
     merged = []
     for (setting, note), *others in alike.values():
-        if [text for _, text in others] == [note] * (len(notes) - 1):
+        from_every_setting = len(others) + 1 == len(notes)
+        if from_every_setting and all(other == note for _, other in others):
             merged.append(note)
         else:
             rest = f" {len(others)} of the other settings gave a similar note." if others else ""
