@@ -8,6 +8,7 @@ import numpy as np
 from mcframe.data.align import are_named, spellings_of
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor
+from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.numbered import categorical_columns, columns_of_kind, feature_names, indices_of
 from mcframe.data.table.reading import Reading
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
@@ -29,11 +30,12 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     if reading.is_open_ended:
         values["machines"] = _without_last_column(values["machines"])
     encoding, is_libsvm = columns.encoding or _no_encoding(len(features)), reading.format == "libsvm"
-    categories = {}
+    categories, marks = {}, Notation(reading.decimal or ".", tuple(reading.missing)).missing_numbers()
     for column in categorical_columns(features):
         (own,) = np.nonzero(encoding.indicator_columns == column)
         encoded = dict(zip(encoding.indicator_codes[own].tolist(), (encoding.numeric.size + own).tolist(), strict=True))
-        codes = spellings_of(features[column], reading.missing)
+        # A runtime is sent the text of a typed cell, such as −999.0 or None.
+        codes = spellings_of(features[column], (*reading.missing, *map(str, marks), *map(text_of, marks), "None"))
         categories[column] = {text: encoded[code] for text, code in codes.items() if code in encoded}
     return ModelDescription(
         classes=fit.classes[fit.trained_classes],
@@ -51,6 +53,7 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
         values=values,
         squashing=np.array(list(vars(encoding.squashing).values())) if encoding.squashing else None,
         metric=encoding.metric,
+        missing=marks,
     )
 
 

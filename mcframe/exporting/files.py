@@ -40,7 +40,10 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
     with contextlib.ExitStack() as files:
         for ending, content in contents.items():
             files.enter_context(write_whole(path + ending)).write(content)
-    if percentages := [feature.name for feature in (columns.features if columns else ()) if feature.unit == "%"]:
+    features = columns.features if columns else ()
+    if unclear := [feature.name for feature in features if {"None", "nan", "<NA>"} & {*(feature.categories or ())}]:
+        warnings.warn(f"None or NaN spells a category of {listing(unclear)}: send '' for a missing cell.", stacklevel=2)
+    if percentages := [feature.name for feature in features if feature.unit == "%"]:
         warnings.warn(f"The exported model takes fractions for {listing(percentages)}: send 5% as 0.05.", stacklevel=2)
     for ending in exporter.companions:
         if ending not in contents and os.path.exists(path + ending):

@@ -42,6 +42,8 @@ class ModelDescription:
     squashing: Array | None = None
     #: For learned scaling, the square matrix by which the whole encoded row is then multiplied.
     metric: Array | None = None
+    #: The numbers that stand for a missing x, such as −999.
+    missing: Sequence[float] = ()
 
 
 class Exporter(Component, ABC):

@@ -35,6 +35,10 @@ class Libsvm(mcframe.Exporter):
                 _warn("svm-scale counts features from 1 and the training file from 0: add 1 to each index of the rows.")
             files[".range"] = _range_file(model, indices)
             _warn("The model takes scaled rows: pass them through svm-scale -r with the .range file first.")
+        if model.missing:
+            _warn(
+                f"LIBSVM has no missing cell, and reads {_joined(model.missing)} as a number: fill those cells first."
+            )
         if model.rule == "coupling":
             _warn("This model predicts the likeliest class: run svm-predict with -b 1.")
         elif model.values["ties"] != "first" and model.classes.size > 2:

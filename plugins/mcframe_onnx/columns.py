@@ -38,6 +38,8 @@ def _joined_columns(graph: Graph, model: mcframe.ModelDescription) -> str:
 
 
 def _scaled(graph: Graph, model: mcframe.ModelDescription, values: str) -> str:
+    for mark in model.missing:
+        values = graph("Where", graph("Equal", values, mark), np.nan, values)
     if not np.isnan(model.fill).all():
         values = graph("Where", graph("Equal", values, values), values, model.fill)
     if model.shift.any() or (model.factor != 1).any():

@@ -25,12 +25,17 @@ class Graph:
         """Add a node, and return its result. An operand that is not a name becomes a constant."""
         names = [one if isinstance(one, str) else self.constant(one) for one in operands]
         result = self._new_name(f"{operator}_{next(self._numbers)}")
-        self.nodes.append(helper.make_node(operator, names, [result], **attributes))
+        # onnxruntime 1.19 to 1.21 refuse some graphs whose nodes have no names.
+        self.nodes.append(helper.make_node(operator, names, [result], name=result, **attributes))
         return result
 
     def constant(self, value: Any) -> str:
-        """Add an array, of doubles, integers or text."""
+        """Add an array, of doubles, integers or text. Of a matrix that is mostly zeros, only the rest is stored."""
         array, name = np.asarray(value), self._new_name(f"constant_{next(self._numbers)}")
+        if array.ndim == 2 and array.dtype.kind == "f" and array.size > 3 * np.count_nonzero(array) + 100:
+            cells = np.flatnonzero(array)
+            flat = self("ScatterElements", self("Expand", 0.0, [array.size]), cells, array.ravel()[cells])
+            return self("Reshape", flat, array.shape)
         array = array.astype({"f": float, "i": np.int64, "u": np.int64, "b": bool}.get(array.dtype.kind, object))
         self.constants.append(numpy_helper.from_array(array, name))
         self.n_bytes += array.nbytes
@@ -44,7 +49,7 @@ class Graph:
     def add_output(self, name: str, value: str, kind: int, shape: Sequence[int] = ()) -> None:
         """Declare an output. Its name gets underscores if a column has it."""
         name = self._new_name(name)
-        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        self.nodes.append(helper.make_node("Identity", [value], [name], name=name))
         self.outputs.append(helper.make_tensor_value_info(name, kind, [ROWS, *shape]))
 
     def columns(self, value: str, start: int, end: int, axis: int = 1) -> str:

@@ -26,8 +26,7 @@ def refusal(what: str) -> mcframe.UnsupportedError:
 
 def decisions(graph: Graph, machines: Any, X: str) -> str:
     """Return every machine's value, of shape (rows, machines)."""
-    linear = machines if isinstance(machines, mcframe.LinearMachines) else machines.as_linear()
-    if linear is not None:
+    if (linear := _as_weights(machines)) is not None:
         # Rows far from 0 are centred first, so that the product does not cancel against the bias.
         centre = None if linear is machines else machines.centre
         X = X if centre is None else graph("Sub", X, centre)
@@ -39,8 +38,7 @@ def decisions(graph: Graph, machines: Any, X: str) -> str:
 
 def margins(graph: Graph, machines: Any, X: str, n: int) -> str:
     """Return the values of pair machines, of shape (rows, n, n): above 0 where class i beats class j."""
-    is_kernel = isinstance(machines, mcframe.KernelMachines) and machines.as_linear() is None
-    if not is_kernel or (table := machines.pair_coefficients()) is None:
+    if _as_weights(machines) is not None or (table := machines.pair_coefficients()) is None:
         pairs = antisymmetric(np.arange(1, len(machines) + 1), n)
         values = graph("Gather", decisions(graph, machines, X), np.maximum(np.abs(pairs) - 1, 0).astype(int), axis=1)
         return graph("Mul", values, np.sign(pairs))
@@ -82,6 +80,13 @@ def antisymmetric(by_pair: np.ndarray, n: int) -> np.ndarray:
     return table - table.T
 
 
+def _as_weights(machines: Any) -> Any:
+    """Return linear machines as weights, unless those would outnumber the vectors, as the pairs of many classes can."""
+    if isinstance(machines, mcframe.LinearMachines):
+        return machines
+    return machines.as_linear() if len(machines) <= machines.vectors.shape[0] else None
+
+
 def _blocks(machines: mcframe.KernelMachines) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, machines.vectors.shape[0], _BLOCK)]
 
@@ -107,7 +112,7 @@ class _Kernel:
     def __init__(self, graph: Graph, machines: mcframe.KernelMachines, X: str) -> None:
         self.graph, self.vectors = graph, machines.vectors
         self.name, self.numbers = machines.kernel.formula() or ("precomputed", {})
-        if self.name not in ("precomputed", "poly", "tanh", *_OF_DISTANCE):
+        if self.name not in ("precomputed", "linear", "poly", "tanh", *_OF_DISTANCE):
             raise refusal(f"the kernel {self.name}: use linear, rbf, laplace, poly or tanh")
         _require_room(self.vectors.shape)
         is_centred = machines.centre is not None and machines.centre.any()
@@ -124,6 +129,8 @@ class _Kernel:
             return graph("Gather", self.X, vectors[:, 0].astype(int), axis=1)
         if self.name in _OF_DISTANCE:
             return graph("Exp", self.logarithms(block))
+        if self.name == "linear":
+            return graph("MatMul", self.X, vectors.T)
         inner = graph("Add", graph("MatMul", self.X, self.numbers["gamma"] * vectors.T), float(self.numbers["coef0"]))
         return graph("Tanh", inner) if self.name == "tanh" else graph("Pow", inner, float(self.numbers["degree"]))
 

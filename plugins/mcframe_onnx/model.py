@@ -20,11 +20,15 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
     if model.rule not in RULES:
         raise refusal(f"the strategy {model.strategy}, whose rule is {model.rule!r}: use another, such as max-wins")
     graph, classes = Graph(input_names(model)), np.array(model.classes.tolist())
-    answer = RULES[model.rule](graph, encoded_rows(graph, model), classes.size, model.values)
-    labels = graph.constant(classes)
-    graph.add_output("label", graph("Gather", labels, answer.best), graph.constants[-1].data_type)
+    rows = encoded_rows(graph, model)
+    answer = RULES[model.rule](graph, rows, classes.size, model.values)
+    zero_or_nan = graph.sum(graph("Mul", rows, 0.0), 1)
+    best = graph("Where", graph("Equal", zero_or_nan, 0.0), answer.best, classes.size)
+    labels = graph.constant(_with_no_class(classes))
+    graph.add_output("label", graph("Gather", labels, best), graph.constants[-1].data_type)
     if answer.probabilities is not None:
-        graph.add_output("probabilities", answer.probabilities, DOUBLE, [classes.size])
+        probabilities = graph("Add", answer.probabilities, graph("Unsqueeze", zero_or_nan, [1]))
+        graph.add_output("probabilities", probabilities, DOUBLE, [classes.size])
     if graph.n_bytes > MOST_BYTES:
         raise refusal(
             f"a model of {graph.n_bytes / 1e9:.1f} GB, since a file holds at most 2 GB: train one with fewer vectors"
@@ -38,3 +42,10 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
     )
     helper.set_model_props(whole, {"classes": json.dumps(classes.tolist())})
     return whole.SerializeToString()
+
+
+def _with_no_class(classes: np.ndarray) -> np.ndarray:
+    """Append the label of a row that is not finite. Where none is free, such a row's index is an error at run time."""
+    kind = classes.dtype.kind
+    spare = min(classes.min(), 0) - 1 if kind == "i" else {"f": np.nan, "U": ""}.get(kind, classes[0])
+    return classes if spare in classes else np.append(classes, spare)

@@ -79,6 +79,72 @@ def test_a_table_with_categories_and_missing_cells(path, strategy, scale):
     assert_agree(model, new, path)
 
 
+@pytest.mark.parametrize(("marker", "cell"), [("-999", -999.0), ("-99.50", -99.5), ("0", 0.0)])
+def test_the_models_own_marker_is_missing_among_numbers_and_categories(path, tmp_path, marker, cell):
+    (frame, labels), (new, _) = mixed_table(), mixed_table(500, 1)
+    frame.assign(kind=labels).to_csv(tmp_path / "rows.csv", index=False, na_rep=marker)
+    data = mcframe.read(tmp_path / "rows.csv", target="kind", reading={"missing": marker})
+    model = mcframe.fit(data, params={"C": 10, "gamma": 0.2, "probability": True})
+    new = new.fillna({"income": cell, "colour": marker})
+    assert_agree(model, new, path)
+    np.testing.assert_array_equal(
+        run(model, new.assign(colour=cell), path)[1], run(model, new.assign(colour=""), path)[1]
+    )
+
+
+def test_none_in_a_column_of_objects_is_a_missing_category(path):
+    model, (new, _) = mcframe.fit(*mixed_table(), params={"C": 10, "gamma": 0.2, "probability": True}), mixed_table(500)
+    new["colour"] = pd.Series([cell if isinstance(cell, str) else None for cell in new["colour"]], dtype=object)
+    assert_agree(model, new, path)
+    model = mcframe.fit(new.fillna({"colour": "None"}), mixed_table(500)[1], params={"C": 10, "gamma": 0.2})
+    with pytest.warns(UserWarning, match="spells a category of 'colour'"):
+        mcframe.export(model, path)
+
+
+@pytest.mark.parametrize("strategy", ["max-wins", "ddag", "adag", "one-vs-rest", "parzen"])
+@pytest.mark.parametrize(
+    ("labels", "no_class"), [([0, 1, 2], -1), ([-1, 5, 70], -2), ([0.0, 1.0, 2.0], np.nan), (["a", "b", "c"], "")]
+)
+def test_a_row_that_is_not_finite_gets_no_class(path, strategy, labels, no_class):
+    X, y = blobs(3)
+    model = mcframe.make(strategy, **{"probability": True} if strategy in CALIBRATED else {})
+    model.fit(X, np.array(labels)[y])
+    predicted, *probabilities = run(model, np.vstack([[0, np.nan, 0], [np.inf, 0, 0], X]), path)
+    np.testing.assert_equal(predicted.tolist(), [no_class, no_class, *model.predict(X).tolist()])
+    for values in probabilities:
+        assert np.isnan(values[:2]).all()
+        np.testing.assert_allclose(values[2:], model.predict_proba(X), atol=1e-8)
+
+
+def test_with_labels_of_true_and_false_such_a_row_stops_the_run(path):
+    X, y = blobs(2)
+    with pytest.raises(Exception, match="out of data bounds"):
+        run(mcframe.make().fit(X, y == 1), np.full((1, 3), np.nan), path)
+
+
+def test_every_node_has_a_name_of_its_own(path):
+    mcframe.export(mcframe.fit(*mixed_table(), params={"C": 1, "gamma": 0.2, "probability": True}), path)
+    names = [node.name for node in onnx.load(path).graph.node]
+    assert len(set(names) - {""}) == len(names)
+
+
+@pytest.mark.parametrize("kind", ["many categories", "sparse rows", "many classes"])
+def test_the_file_is_about_as_large_as_the_models(path, tmp_path, kind):
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    if kind == "many categories":
+        rows = pd.DataFrame({name: [f"{name}{code}" for code in rng.integers(0, 120, 600)] for name in "abcde"})
+        model = mcframe.fit(rows, y, params={"C": 1, "gamma": 0.2})
+    elif kind == "sparse rows":
+        rows = rng.random((600, 2000)) * (rng.random((600, 2000)) < 0.005)
+        model = mcframe.make("one-vs-rest").fit(sparse.csr_array(rows), y)
+    else:
+        rows = rng.normal(size=(180, 300))
+        model = mcframe.make(kernel="linear").fit(rows, np.arange(180) % 60)
+    assert_agree(model, rows, path)
+    mcframe.save(model, tmp_path / "saved")
+    assert path.stat().st_size < 2 * (tmp_path / "saved").stat().st_size
+
+
 @pytest.mark.parametrize("strategy", DENSITY)
 def test_densities_stay_exact_far_from_all_rows_and_over_several_blocks(path, strategy):
     X, y = blobs(3, rows=900)

@@ -145,8 +145,12 @@ class Notation:
 
     def without_missing(self, values: Array) -> Array:
         """Put NaN in place of the numbers that stand for "missing", such as −999."""
-        marks = [value for word in self.missing if (value := number(word, self.decimal)) is not None]
-        return np.where(np.isin(values, marks), np.nan, values) if marks else values
+        return np.where(np.isin(values, marks), np.nan, values) if (marks := self.missing_numbers()) else values
+
+    def missing_numbers(self) -> list[float]:
+        """Return those numbers."""
+        values = (number(word, self.decimal) for word in self.missing)
+        return [value for value in values if value is not None and not math.isnan(value)]
 
     def _parse(self, cells: Sequence[str]) -> Array | None:
         joined = "\n".join(cells)
