@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import column_or_1d
@@ -186,7 +187,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
         if self._fit.kernel is None or (self._fit.kernel.formula() or ("",))[0] != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel.")
         weights = layout.feature_weights(self._fit)
-        weights = sparse.csr_array(weights) if sparse.issparse(self.dual_coef_) else weights
+        weights = type(self.dual_coef_)(weights) if sparse.issparse(self.dual_coef_) else weights
         (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
         return weights
 
@@ -223,7 +224,8 @@ def set_estimator(
 ) -> None:
     """Give an SVC its fitted estimator and scikit-learn's attributes. Without the training rows X, they are rounded."""
     fitted = estimator.fit_
-    machines, form = layout.pair_machines(fitted), sparse.csr_array if is_sparse else np.asarray
+    csr = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
+    machines, form = layout.pair_machines(fitted), csr if is_sparse else np.asarray
     assert machines.support is not None
     svc.estimator_, svc.classes_, svc.class_weight_, svc.shape_fit_ = estimator, fitted.classes, class_weights, shape
     svc.support_, svc.n_support_ = machines.support.astype(np.int32), estimator.n_support_

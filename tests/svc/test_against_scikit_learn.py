@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -183,3 +184,38 @@ def test_a_script_gives_the_same_answers_on_letter_with_only_its_import_changed(
     (chosen, ours), (expected, theirs) = (script(SVC, X, y, new, tmp_path / "model") for SVC in (mcframe.SVC, svm.SVC))
     assert chosen == expected
     assert min(np.mean(own == other) for own, other in zip(ours, theirs, strict=True)) >= 0.999
+
+
+def test_with_every_row_at_its_bound_the_intercept_is_scikit_learns():
+    X, y = [[-2], [-1.5], [-1], [1], [4 / 3], [5 / 3], [2]], [0, 0, 0, 1, 1, 1, 1]
+    ours, theirs = (model.fit(X, y) for model in both("SVC", C=0.01, class_weight="balanced"))
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-6)
+    assert ours.predict(X).tolist() == y
+
+
+@pytest.mark.parametrize("make", [mcframe.SVC, mcframe.make])
+@pytest.mark.parametrize("C", [0.001, 0.003, 0.01])
+def test_with_every_row_at_its_bound_the_intercept_is_the_middle_of_its_interval(make, C):
+    """LIBSVM's own rounding sometimes leaves it at an end, so the interval is worked out here."""
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        signs = np.repeat([-1, 1], sizes := rng.integers(2, 30, 2))
+        X = rng.uniform(-1, 1, (signs.size, 2))
+        sums = X @ X.T @ (C * signs * signs.size / (2 * sizes.repeat(sizes)))
+        middle = ((-1 - sums[signs < 0]).max() + (1 - sums[signs > 0]).min()) / 2
+        model = make(kernel="linear", C=C, class_weight="balanced").fit(X, signs)
+        np.testing.assert_allclose(model.decision_function(X), sums + middle, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("interface", ["spmatrix", "sparray"])
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csr_matrix])
+def test_sparse_attributes_have_scikit_learns_type(name, interface, form):
+    X, y = blobs(3)
+    with sklearn.config_context(
+        **{"sparse_interface": interface} if "sparse_interface" in sklearn.get_config() else {}
+    ):
+        ours, theirs = (model.fit(form(X), y) for model in both(name, kernel="linear", tol=1e-8))
+        for attribute in "coef_", "dual_coef_", "support_vectors_":
+            assert type(getattr(ours, attribute)) is type(getattr(theirs, attribute)), attribute
+        np.testing.assert_allclose(ours.coef_[0].toarray()[0], theirs.coef_[0].toarray()[0], atol=1e-3)

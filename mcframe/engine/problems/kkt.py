@@ -14,6 +14,9 @@ from mcframe.runtime.jit import compiled
 
 #: Stands for a gradient without error.
 NO_ERROR = np.empty(0)
+#: An α beyond this share of its bound is at the bound. Sums of unequal bounds can leave it short by a rounding error,
+#: and as a free row it would then pin the bias to one end of its interval.
+AT_BOUND = 1 - 1e-11
 
 
 def rounding_may_decide(violation: Any, tol: float, total: Any, iterations: Any, double_rounding: float) -> Any:
@@ -46,10 +49,10 @@ def conditions(
                 objective += alpha[i] * (slope - 1) / 2
                 mass[own] += alpha[i]
                 floor[own] = max(floor[own], slope + slack)
-                if alpha[i] < upper[i]:
+                if alpha[i] < AT_BOUND * upper[i]:
                     free_sum[own] += slope
                     free_count[own] += 1
-            if alpha[i] < upper[i] and slope - slack < ceiling[own]:
+            if alpha[i] < AT_BOUND * upper[i] and slope - slack < ceiling[own]:
                 ceiling[own] = slope - slack
             if not (0 <= alpha[i] <= upper[i] and np.isfinite(slope + slack)):
                 violation = np.inf

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.engine.kernels.gram import Gram
+from mcframe.engine.problems.kkt import AT_BOUND
 from mcframe.engine.problems.solution import STATUS_TYPE, SolutionSet
 from mcframe.errors import InputError
 from mcframe.runtime.jit import compiled
@@ -75,7 +76,7 @@ def _conditions(
             for i in range(starts[k], starts[k + 1]):
                 if groups[i] != group:
                     continue
-                can_fall, can_rise, slope = alpha[i] > 0, alpha[i] < upper[i], gradient[i]
+                can_fall, can_rise, slope = alpha[i] > 0, alpha[i] < AT_BOUND * upper[i], gradient[i]
                 floor, ceiling = max(floor, slope) if can_fall else floor, min(ceiling, slope) if can_rise else ceiling
                 if can_fall and can_rise:
                     free_sum, free_count = free_sum + slope, free_count + 1
