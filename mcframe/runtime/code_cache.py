@@ -10,6 +10,7 @@ import functools
 import glob
 import hashlib
 import logging
+import os
 import pickle
 import sys
 import types
@@ -29,11 +30,36 @@ from mcframe.errors import InputError
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}
 
 
+def _read_only_folders(function: Any) -> list[Path]:
+    """Return those of numba's places for a function's code that hold some and cannot be written, as in an image."""
+    kinds = [caching.UserProvidedCacheLocator] if numba.config.CACHE_DIR else []
+    kinds += [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
+    folders = (Path(kind(function, function.__code__.co_filename).get_cache_path()) for kind in kinds)
+    return [
+        one for one in folders if os.access(one, os.R_OK) and not os.access(one, os.W_OK) and any(one.glob("*.nbc"))
+    ]
+
+
+class ReadOnly(caching.InTreeCacheLocator):
+    """Lets a function have a cache where no folder is writable, but one can be read."""
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> Any:
+        return cls(py_func, py_file) if os.path.exists(py_file) and _read_only_folders(py_func) else None
+
+
 class CodeCache(caching.FunctionCache):
     """The cache of one function. ``compiler`` holds the options and classes that it is compiled with."""
 
     def __init__(self, function: Any, compiler: Any) -> None:
-        super().__init__(function)
+        try:
+            super().__init__(function)
+        except RuntimeError:  # numba takes only a folder that it can write to.
+            setting, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.ReadOnly"
+            try:
+                super().__init__(function)
+            finally:
+                numba.config.CACHE_LOCATOR_CLASSES = setting
         self._cache_file = _Files(Path(self.cache_path), function, compiler)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -77,8 +103,9 @@ class _Files:
         return self._folder / f"{self._prefix}{self._code_digest}.{variant}.nbc"
 
     def load(self, key: Any) -> Any:
-        with contextlib.suppress(Exception):  # A missing or damaged file, or one that names a class that has moved.
-            return pickle.loads(self._path(key).read_bytes())
+        for folder in self._folder, *_read_only_folders(self._function):
+            with contextlib.suppress(Exception):  # A missing or damaged file, or one that names a class that has moved.
+                return pickle.loads((folder / self._path(key).name).read_bytes())
         return None
 
     def save(self, key: Any, data: Any) -> None:

@@ -33,7 +33,7 @@ _IN_EVERY_RUN = "mcframe is compiling code for this machine, as in every run unl
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
     dispatcher: Any = EntryPoint(function)
-    with contextlib.suppress(RuntimeError):  # No cache folder is writable, or the function has no file.
+    with contextlib.suppress(RuntimeError):  # No cache folder can be used, or the function has no file.
         vars(dispatcher).update(_cache=CodeCache(function, COMPILED_WITH))  # numba has no hook for a cache.
     _notice.ours.add(dispatcher)
     return dispatcher
@@ -50,6 +50,8 @@ class _Notice(event.Listener):
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
         if self._depth or dispatcher in self.ours:
+            if numba.config.DISABLE_JIT:
+                raise InputError("mcframe's solvers run only as compiled code: unset NUMBA_DISABLE_JIT.")
             if not self._depth:
                 self.has_compiled, self._last = True, self._clock()
                 self._is_kept = dispatcher.stats.cache_path is not None

@@ -1,8 +1,10 @@
 """The memory budget for kernel values, and the buffers that threads reuse."""
 
+import contextlib
 import functools
 import math
 import numbers
+import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,10 +25,8 @@ def machine_bytes() -> int:
     """Return the memory that this process may use: the machine's, or less in a container or a batch job."""
     limits = [psutil.virtual_memory().total]
     for path in _limit_files():
-        try:
-            limits.append(int(path.read_text()))
-        except (OSError, ValueError):  # No such file, or it says "max".
-            continue
+        with contextlib.suppress(OSError):
+            limits += map(int, re.findall(r"^(?:hierarchical_memory_limit )?(\d+)$", path.read_text(), re.MULTILINE))
     return min(limits)
 
 
@@ -39,6 +39,7 @@ def _limit_files() -> Iterator[Path]:
     for group in {Path(), *own, *(above for path in own for above in path.parents)}:
         yield _CONTROL_GROUPS / group / "memory.max"
         yield _CONTROL_GROUPS / "memory" / group / "memory.limit_in_bytes"
+        yield _CONTROL_GROUPS / "memory" / group / "memory.stat"  # It has the limit of groups above that are hidden.
 
 
 def size_text(size: float) -> str:

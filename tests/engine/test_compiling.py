@@ -63,6 +63,29 @@ def test_a_full_cache_is_passed_over_with_one_note(run, tmp_path):
     assert not list(tmp_path.glob("__pycache__/*"))
 
 
+@pytest.mark.parametrize("read_only", ["", "__pycache__"], ids=["every folder", "the package's"])
+def test_a_cache_that_cannot_be_written_is_read(run, tmp_path, monkeypatch, read_only):
+    # Permissions do not bind root, so the two ways of asking for them are answered here.
+    mount = f"""
+import os, tempfile
+access, temporary = os.access, tempfile.TemporaryFile
+os.access = lambda path, mode: access(path, mode) and not (mode & os.W_OK and {read_only!r} in str(path))
+tempfile.TemporaryFile = lambda dir: open(dir, "w") if {read_only!r} in dir else temporary(dir=dir)
+"""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    assert run(2, 10)[:2] == (12, 0)
+    assert run(2, 10, mount) == (12, 1, "")
+    assert run(3, 10, mount)[:2] == (13, 0)
+
+
+def test_with_compiling_switched_off_a_first_fit_says_why_it_cannot_run(tmp_path):
+    command = [sys.executable, "-m", "mcframe", "fit", "iris", "-o", tmp_path / "model"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "unset NUMBA_DISABLE_JIT" in done.stderr
+
+
 def test_exponentials_are_exact_on_a_processor_without_fma():
     tests = Path(__file__).with_name("test_routes.py")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests, "-k", "is_exact_to"]

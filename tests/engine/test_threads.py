@@ -96,5 +96,16 @@ def test_the_memory_limit_of_a_batch_job_is_found(tmp_path, monkeypatch, own, li
     assert memory.machine_bytes.__wrapped__() == 123456
 
 
+@pytest.mark.parametrize("group", ["", "ecs/task"])
+def test_the_limit_of_a_parent_group_that_a_container_cannot_see_is_found(tmp_path, monkeypatch, group):
+    (folder := tmp_path / "memory" / group).mkdir(parents=True)
+    (folder / "memory.limit_in_bytes").write_text("9223372036854771712\n")
+    (folder / "memory.stat").write_text("rss 77\nhierarchical_memory_limit 123456\nhierarchical_memsw_limit 9\n")
+    (tmp_path / "own").write_text("4:memory:/ecs/task")
+    monkeypatch.setattr(memory, "_CONTROL_GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    assert memory.machine_bytes.__wrapped__() == 123456
+
+
 def test_scratch_starts_on_a_cache_line():
     assert {memory.scratch(f"test {size}", (size,), np.float32).ctypes.data % 64 for size in range(1, 30)} == {0}
