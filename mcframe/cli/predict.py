@@ -115,13 +115,14 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     from mcframe.data.model_columns import ModelColumns
     from mcframe.registry.components import name_of
     from mcframe.runtime.caught_warnings import warnings_as_notes
+    from mcframe.storage.libsvm_model import is_libsvm_model
     from mcframe.storage.loading import read_model_file
 
     with warnings_as_notes() as notes:
         (_, fit, names, _), columns = read_model_file(path, lambda estimator, columns: (estimator, columns))
     print_notes(notes)
     if probabilities and not fit.strategy.has_probabilities:
-        is_libsvm = columns is not None and columns.reading.get("is_open_ended")
+        is_libsvm = is_libsvm_model(path)
         strategy = name_of(fit.strategy) if giving_probabilities(fit.strategy) else "max-wins"
         advice = "train it again with -b 1" if is_libsvm else f"fit it again with -s {strategy} -p probability=true"
         raise InputError(f"{path!r} gives no probabilities: {advice}.")

@@ -95,6 +95,11 @@ class Preprocessor:
             raise InputError("Every training row is empty, or has only values of its own: there is nothing to learn.")
         return own
 
+    @classmethod
+    def without_imputation(cls, shift: Array, factor: Array) -> "Preprocessor":
+        """Return an encoding that only scales numbers, and leaves a missing one missing."""
+        return cls(np.arange(shift.size), np.full(shift.size, np.nan), shift, factor, np.empty(0, int), np.empty(0))
+
     @property
     def scale(self) -> str:
         """The one of `SCALES` that gives such numbers."""

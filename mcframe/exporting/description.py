@@ -29,7 +29,8 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
         )
     if reading.is_open_ended:
         values["machines"] = _without_last_column(values["machines"])
-    encoding, is_libsvm = columns.encoding or _no_encoding(len(features)), reading.format == "libsvm"
+    encoding = columns.encoding or Preprocessor.without_imputation(np.zeros(len(features)), np.ones(len(features)))
+    is_libsvm = reading.format == "libsvm"
     categories, marks = {}, Notation(reading.decimal or ".", tuple(reading.missing)).missing_numbers()
     for column in categorical_columns(features):
         (own,) = np.nonzero(encoding.indicator_columns == column)
@@ -80,11 +81,6 @@ def _formula(fit: Fit) -> tuple[str, dict[str, Any]]:
         sigmoids = None if temperature is None else np.array([[1 / temperature], [0.0]])
         return "votes", {"machines": machines, "order": np.arange(2), "ties": "margin", "sigmoids": sigmoids}
     return rule, values
-
-
-def _no_encoding(width: int) -> Preprocessor:
-    nothing = np.empty(0, int)
-    return Preprocessor(np.arange(width), np.full(width, np.nan), np.zeros(width), np.ones(width), nothing, nothing)
 
 
 def _without_last_column(machines: KernelMachines) -> KernelMachines:

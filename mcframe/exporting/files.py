@@ -1,8 +1,9 @@
-"""`export`: choosing the exporter, and writing its files whole or not at all."""
+"""`export`: choosing the exporter, and writing all its files or none."""
 
 import contextlib
 import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 from mcframe.atomic import require_writable, write_whole
@@ -37,18 +38,35 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
     contents = exporter.files(description)
     if "" not in contents or not contents.keys() <= {"", *exporter.companions}:
         raise InputError(f'{exporter!r}.files must return the key "", and no others but those in its companions.')
-    with contextlib.ExitStack() as files:
-        for ending, content in contents.items():
-            files.enter_context(write_whole(path + ending)).write(content)
+    earlier = {path + ending: _content(path + ending) for ending in exporter.companions}
+    try:
+        _write_together({path + ending: contents.get(ending) for ending in ("", *exporter.companions)})
+    except OSError:  # The model's own file is replaced last, so it is still the earlier one.
+        _write_together({name: content for name, content in earlier.items() if _content(name) != content})
+        raise
     features = columns.features if columns else ()
     if unclear := [feature.name for feature in features if {"None", "nan", "<NA>"} & {*(feature.categories or ())}]:
         warnings.warn(f"None or NaN spells a category of {listing(unclear)}: send '' for a missing cell.", stacklevel=2)
     if percentages := [feature.name for feature in features if feature.unit == "%"]:
         warnings.warn(f"The exported model takes fractions for {listing(percentages)}: send 5% as 0.05.", stacklevel=2)
-    for ending in exporter.companions:
-        if ending not in contents and os.path.exists(path + ending):
-            warnings.warn(f"{path + ending!r} belongs to an earlier model: delete it.", stacklevel=2)
     return [path + ending for ending in contents]
+
+
+def _content(path: str) -> bytes | None:
+    return Path(path).read_bytes() if os.path.isfile(path) else None
+
+
+def _write_together(contents: dict[str, bytes | None]) -> None:
+    """Replace the files, from the last to the first, once all are written. None removes a file."""
+    with contextlib.ExitStack() as files:
+        for path, content in contents.items():
+            if content is not None:
+                file = files.enter_context(write_whole(path))
+                file.write(content)
+                file.flush()
+        for path, content in contents.items():
+            if content is None and os.path.isfile(path):
+                os.remove(path)
 
 
 def exporter_for(path: str, to: Any) -> Exporter:

@@ -1,7 +1,8 @@
 """Storing and loading what a `Model` adds to its estimator: the columns and their preprocessing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from mcframe.data.encoding.text import TextEncoding
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor, numeric_columns
 from mcframe.data.table.dates import ORDERS
-from mcframe.data.table.numbered import columns_of_kind
+from mcframe.data.table.numbered import columns_of_kind, indices_of
+from mcframe.data.table.reading import FIELDS, Reading
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import ValueReader, field, require
 
@@ -97,9 +99,28 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     encoding = None if stored is None else _read_encoding(stored, features, reader)
     width = len(names) if encoding is None else encoding.width
     reading = {name: reader.value(value) for name, value in field(record, "reading", dict).items()}
+    _check_reading(reading, features)
     width += bool(reading.get("is_open_ended"))
     require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
     return ModelColumns(encoding, features, field(record, "target", str), reading)
+
+
+def _check_reading(plain: dict[str, Any], features: tuple[Feature, ...]) -> None:
+    reading = Reading.from_dict(plain)
+    for name, kind in get_type_hints(Reading).items():
+        value = getattr(reading, name)
+        is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+        fits = is_list if kind == Sequence[str] else isinstance(value, kind)
+        require(fits, f"{name!r} in 'reading' is of the wrong type")
+    for name, known in {"format": ("", *FIELDS), "decimal": (None, ".", ","), "index_base": (0, 1)}.items():
+        require(getattr(reading, name) in known, f"{name!r} in 'reading' is none of its possible values")
+    if reading.is_sparse:
+        require(all(one.name.isdecimal() for one in features), "'format' in 'reading' needs numbered features")
+        width, offsets = (
+            len(features) if reading.width is None else reading.width,
+            indices_of(features) - reading.index_base,
+        )
+        require(0 <= offsets.min() <= offsets.max() < width < 2**31, "'width' in 'reading' does not fit the features")
 
 
 def _texts(record: Any, name: str) -> tuple[str, ...]:
@@ -116,9 +137,10 @@ def _read_encoding(record: dict[str, Any], features: tuple[Feature, ...], reader
     require(
         [text.column for text in texts] == columns_of_kind(features, "text"), "'texts' are not the features of text"
     )
+    fill = reader.array(record, "fill", (numeric.size,))
     encoding = Preprocessor(
         numeric=numeric,
-        fill=reader.numbers(record, "fill", numeric.size),
+        fill=fill if np.isnan(fill).all() else reader.numbers(record, "fill", numeric.size),
         shift=reader.numbers(record, "shift", numeric.size),
         factor=reader.numbers(record, "factor", numeric.size),
         indicator_columns=indicators,

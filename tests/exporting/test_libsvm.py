@@ -1,10 +1,12 @@
 """Model files go to the real LIBSVM and come from it, and give the same answers."""
 
 import contextlib
+import errno
 import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWa
 LABELS = np.array([7, -1, 30, 2, 1])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def path(tmp_path_factory):
     return str(tmp_path_factory.mktemp("libsvm") / "rows.model")
 
@@ -57,12 +59,6 @@ def svm_scale(path, X):
     return lower + (upper - lower) * (X - low) / (high - low)
 
 
-def export(model, path):
-    for ending in (".range", ".labels.json"):
-        Path(path + ending).unlink(missing_ok=True)
-    return mcframe.export(model, path)
-
-
 @given(st.integers(0, 2**31), st.integers(2, 5), st.integers(0, 1), st.integers(0, 3), st.integers(0, 1))
 @settings(max_examples=60)
 def test_a_model_of_svm_train_answers_as_svm_predict_does(path, seed, n_classes, svm_type, kernel, first):
@@ -75,7 +71,7 @@ def test_a_model_of_svm_train_answers_as_svm_predict_does(path, seed, n_classes,
     for loaded, rows in (model, new), (model, sparse.csr_array(new)), (mcframe.load(f"{path}.saved"), f"{path}.rows"):
         np.testing.assert_array_equal(loaded.predict(rows), svm_predict(path, new, first=first))
         np.testing.assert_allclose(loaded.predict_proba(rows), svm_predict(path, new, True, first)[1], atol=1e-6)
-    export(model, again := path.replace("rows.", "again."))
+    mcframe.export(model, again := path.replace("rows.", "again."))
     np.testing.assert_allclose(svm_predict(again, new, True, first)[1], svm_predict(path, new, True, first)[1], 0, 1e-6)
 
 
@@ -105,7 +101,7 @@ def test_a_precomputed_kernel_goes_both_ways(path):
     dump_svmlight_file(numbered, np.ones(200), f"{path}.rows")
     for rows in new @ X.T, f"{path}.rows":
         np.testing.assert_array_equal(mcframe.load(path).predict(rows), svm_predict(path, numbered, first=0))
-    export(model := mcframe.SVC(kernel="precomputed").fit(X @ X.T, y), path)
+    mcframe.export(model := mcframe.SVC(kernel="precomputed").fit(X @ X.T, y), path)
     np.testing.assert_array_equal(model.predict(new @ X.T), svm_predict(path, numbered, first=0))
 
 
@@ -122,7 +118,7 @@ def test_libsvm_gives_the_answers_of_an_exported_model(path, seed, n_classes, ke
     order = {"order": rng.permutation(LABELS[:n_classes]).tolist()}
     for strategy, own in ("libsvm-votes", order), ("max-wins", {}):
         model = mcframe.fit(X + 1, LABELS[y], strategy=strategy, kernel=kernel, scale=scale, params=params | own)
-        export(model, path)
+        mcframe.export(model, path)
         probabilities = svm_predict(path, svm_scale(path, new), True)[1]
         np.testing.assert_allclose(probabilities, model.predict_proba(new), atol=1e-6 if own else 0.02)
         if own:
@@ -132,7 +128,7 @@ def test_libsvm_gives_the_answers_of_an_exported_model(path, seed, n_classes, ke
 @pytest.mark.parametrize("strategy", ["one-vs-rest", "ddag", "adag", "lazy-wins"])
 def test_with_two_classes_any_rule_of_one_machine_is_a_vote(path, strategy):
     X, y = blobs(2, spread=3)
-    export(model := mcframe.make(strategy, probability=strategy == "one-vs-rest").fit(X, y), path)
+    mcframe.export(model := mcframe.make(strategy, probability=strategy == "one-vs-rest").fit(X, y), path)
     np.testing.assert_array_equal(svm_predict(path, X), model.predict(X))
     if strategy == "one-vs-rest":
         np.testing.assert_allclose(svm_predict(path, X, True)[1], model.predict_proba(X), atol=1e-6)
@@ -161,16 +157,93 @@ def test_the_user_is_told_all_that_it_takes_to_get_the_same_answers(cli, tmp_pat
     assert all(word in done.stderr for word in ("numbered from 1", "svm-scale -r", "tied vote"))
     names = json.loads(Path("m.labels.json").read_text())
     assert [names[f"{label:.0f}"] for label in svm_predict("m", svm_scale("m", X))] == model.predict(X).tolist()
-    with pytest.warns(UserWarning, match="belongs to an earlier model") as caught:
-        assert mcframe.export(mcframe.SVC().fit(X, y), "m", "libsvm") == ["m"]
-    assert len(caught) == 2
+    assert mcframe.export(mcframe.SVC().fit(X, y), "m", "libsvm") == ["m"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m", "saved"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size.")
+@pytest.mark.parametrize("fault", ["a full disk", "m.model", "m.model.range"])
+@pytest.mark.parametrize("earlier", [["m.model", "m.model.range", "m.model.labels.json"], []])
+def test_an_export_that_fails_changes_no_file(tmp_path, monkeypatch, fault, earlier):
+    import resource
+
+    model, replace = mcframe.fit(*blobs(3, spread=2), params={"C": 1, "gamma": 1}), Path.replace
+    for name in earlier:
+        (tmp_path / name).write_text(f"earlier {name}")
+
+    def replace_unless_busy(source, target):
+        if target.name == fault:
+            monkeypatch.undo()
+            raise OSError(errno.EBUSY, "busy")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_busy)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]) if fault == "a full disk" else limits)
+    try:
+        with pytest.raises(OSError, match="was not written"):
+            mcframe.export(model, tmp_path / "m.model")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: f"earlier {name}" for name in earlier}
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_an_export_is_loaded_with_its_scaling_and_its_labels(cli, tmp_path, monkeypatch, scale, kernel):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs(3, spread=2)
+    X, y = np.insert(X * [1, 50, 0.01] + 100, 1, 7, axis=1), np.array(["b", "a 1", "ç"])[y]
+    params = {"C": 5} | ({"gamma": 0.5} if kernel == "rbf" else {})
+    model = mcframe.fit(X, y, strategy="libsvm-votes", kernel=kernel, scale=scale, params=params)
+    mcframe.export(model, "m.model")
+    dump_svmlight_file(X, np.ones(y.size), "rows", zero_based=False)
+    done = cli("predict", "m.model", "rows")
+    assert done.stdout.splitlines()[1:] == model.predict(X).tolist()
+    assert "Rows are scaled by 'm.model.range'" in done.stderr
+    mcframe.save(mcframe.load("m.model"), "saved")
+    mcframe.export(mcframe.load("m.model"), "again.model")
+    for name in "m.model", "saved", "again.model":
+        np.testing.assert_allclose(mcframe.load(name).decision_function(X), model.decision_function(X), atol=1e-7)
+        with pytest.raises(mcframe.InputError, match="NaN"):
+            mcframe.load(name).predict(X[:1] * np.nan)
+
+
+@pytest.mark.skipif(not (shutil.which("svm-scale") and shutil.which("svm-predict")), reason="needs LIBSVM's programs")
+@pytest.mark.parametrize("lower", ["-1", "0", "0.25"])
+def test_the_range_file_of_svm_scale_is_applied_as_it_applies_it(lower, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = load_digits(return_X_y=True)  # Some features are constant in training, and so are not listed.
+    dump_svmlight_file(X[:300], y[:300], "train", zero_based=False)
+    dump_svmlight_file(X, y, "rows", zero_based=False)
+    for name, flags in {"train": ["-l", lower, "-s"], "rows": ["-r"]}.items():
+        Path(f"{name}.scaled").write_bytes(subprocess.check_output(["svm-scale", *flags, "m.model.range", name]))
+    subprocess.run(["svm-train", "-q", "-g", "0.05", "train.scaled", "m.model"], check=True)
+    subprocess.run(["svm-predict", "-q", "rows.scaled", "m.model", "predicted"], check=True)
+    np.testing.assert_array_equal(mcframe.load("m.model").predict("rows"), np.loadtxt("predicted"))
+    Path("m.model.range").rename("m.range")
+    with pytest.warns(UserWarning, match="'m.range' is not applied"):
+        np.testing.assert_array_equal(mcframe.load("m.model").predict("rows.scaled"), np.loadtxt("predicted"))
+
+
+@pytest.mark.parametrize(
+    ("ending", "content"),
+    [
+        *((".range", text) for text in ("", "x\n-1 1\n1 0", "x\n1 1\n1 0 1", "x\n0 1\n1 0 inf", "x\n0 1\n-1 0 1")),
+        *((".labels.json", text) for text in ("{", "[]", '{"7": "a"}', '{"7": "a", "-1": "a", "30": "b"}')),
+    ],
+)
+def test_a_damaged_companion_is_refused_by_name(text, tmp_path, ending, content):
+    (tmp_path / f"m{ending}").write_text(content)
+    with pytest.raises(mcframe.InputError, match=f"m{ending}' (is no range file|does not give one label)"):
+        load_text(text, tmp_path / "m")
 
 
 def test_the_indices_of_a_training_file_are_kept(path):
     X, y = blobs(3)
     X = np.insert(X, [0, 2], 0, axis=1)
     dump_svmlight_file(X, y, f"{path}.rows", zero_based=False)
-    export(model := mcframe.fit(f"{path}.rows", strategy="libsvm-votes", scale="none"), path)
+    mcframe.export(model := mcframe.fit(f"{path}.rows", strategy="libsvm-votes", scale="none"), path)
     assert [f"{label:.0f}" for label in svm_predict(path, X)] == model.predict(f"{path}.rows").tolist()
 
 
@@ -199,15 +272,15 @@ def test_letter_goes_both_ways(path):
     model, (labels, probabilities) = mcframe.load(path), svm_predict(path, new, True)
     np.testing.assert_array_equal(model.predict(new), svm_predict(path, new))
     np.testing.assert_allclose(model.predict_proba(new), probabilities, atol=1e-6)
-    export(model := mcframe.make(C=16, gamma=2, probability=True).fit(X, y), path)
+    mcframe.export(model := mcframe.make(C=16, gamma=2, probability=True).fit(X, y), path)
     labels, probabilities = svm_predict(path, new, True)
     assert np.mean(labels == model.predict(new)) >= 0.999
     np.testing.assert_allclose(probabilities, model.predict_proba(new), atol=0.02)
 
 
 @pytest.fixture(scope="module")
-def text(path):
-    X, y = blobs(3, rows=4)
+def text(tmp_path_factory):
+    (X, y), path = blobs(3, rows=4), str(tmp_path_factory.mktemp("libsvm") / "rows.model")
     svm_train(X, LABELS[y], "-t 1 -b 1", path)
     return Path(path).read_text()
 
@@ -226,7 +299,12 @@ def load_text(text, path):
         (r"gamma \S+\n", "", "it has no gamma"),
         (r"gamma \S+", "gamma 0,5", "gamma has something other than a finite number"),
         (r"rho \S+", "rho", "rho has 2 values, not 3"),
-        (r"rho \S+", "rho nan", "rho has something other"),
+        *((r"rho \S+", f"rho {word}", "not finite in line 8 .'rho") for word in ("nan", "inf", "-nan(ind)", "1.#INF")),
+        (r"probA \S+", "probA -inf", "not finite in line 10 .*when training fails"),
+        (r"SV\n\S+", "SV\n-nan", "not finite in line 14"),
+        (r" 2:\S+", " 2:inf", "not finite in line 14"),
+        (r"rho \S+", "rho 1e999", "rho has something other than a finite number"),
+        ("(?s).*", "solver_type L2R_LR\nnr_class 2\nlabel 1 2\nnr_feature 1\nbias -1\nw\n0.5\n", "model of LIBLINEAR"),
         (r"probB .*\n", "", "it has no probB"),
         (r"label (\S+) \S+", r"label \1 \1", "a label is listed twice"),
         ("nr_class 3", "nr_class 2000000000", "label has 3 values"),

@@ -232,3 +232,20 @@ def test_any_change_to_an_array_loads_or_is_refused(path, name, data):
         else:
             arrays[key] = array.astype(data.draw(st.sampled_from(["i1", "i4", "u8", "f2", "f4", "c16", "?", "U3"])))
     loads_and_predicts_or_is_refused(path, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, value) for name in ("missing", "numeric", "columns", "labels") for value in (-1, None, "x", [1])),
+        *((name, [1]) for name in ("header", "sheet", "encoding", "delimiter", "target", "width", "is_open_ended")),
+        *(("format", value) for value in (3, "punched cards", "libsvm")),
+        ("decimal", ";"),
+        ("index_base", 7),
+    ],
+)
+def test_a_damaged_reading_is_refused_on_loading(path, name, value):
+    with edited(path, "columns") as (header, _):
+        header["columns"]["reading"][name] = value
+    with pytest.raises(mcframe.InputError, match=f"not a valid model: '{name}' in 'reading'"):
+        mcframe.load(path)

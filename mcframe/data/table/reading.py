@@ -6,7 +6,7 @@ from typing import Any
 
 _OF_TABLES = ("header", "columns", "target", "missing", "numeric")
 #: The fields that apply to each format, in the order in which model files store them.
-_FIELDS = {
+FIELDS = {
     "text": ("encoding", "delimiter", "decimal", *_OF_TABLES),
     "orange": ("encoding", "delimiter", "decimal", *_OF_TABLES),
     "workbook": ("sheet", "decimal", *_OF_TABLES),
@@ -65,6 +65,6 @@ class Reading:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields that apply to the format, as JSON values."""
-        values = {name: getattr(self, name) for name in ("format", *_FIELDS[self.format])}
+        values = {name: getattr(self, name) for name in ("format", *FIELDS[self.format])}
         values |= {"is_open_ended": True} if self.is_open_ended else {}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
