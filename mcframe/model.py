@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from mcframe.arrays import Array, Rows
 from mcframe.data.align import are_named, class_numbers
 from mcframe.data.dataset import Dataset, Feature, with_columns
-from mcframe.data.model_columns import ModelColumns
+from mcframe.data.model_columns import ColumnCheck, ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
 from mcframe.data.table.numbered import columns_of_kind, feature_names
@@ -42,6 +42,8 @@ class Model(ClassifierMixin, BaseEstimator):
     target: str = ""
     #: What a later file needs to be read as the training file was.
     reading: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether to predict even if a column is wholly empty, or seems to be in another unit than in training.
+    trust_columns: bool = False
 
     @property
     def classes_(self) -> Array:
@@ -127,10 +129,13 @@ class Model(ClassifierMixin, BaseEstimator):
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         """Call a method of the estimator on every row, and give each note as a warning."""
         columns, values, notes = self._columns, [], dict[str, None]()
+        check = ColumnCheck(columns, self.trust_columns)
         for rows, own_notes in self._chunks(columns, X):
-            notes |= dict.fromkeys((*own_notes, *columns.out_of_range_notes(rows)))
+            notes |= dict.fromkeys(own_notes)
+            check.add(rows)
             if rows.shape[0]:
                 values.append(self._call(method, columns.encode(rows)))
+        check.finish()
         for note in notes:
             warnings.warn(note, stacklevel=3)
         if not values:
@@ -155,10 +160,16 @@ class Model(ClassifierMixin, BaseEstimator):
         if isinstance(X, str) and columns_of_kind(self.features, "text") and X != "-" and not os.path.exists(X):
             raise InputError(f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.")
         if isinstance(X, str | os.PathLike):
-            for chunk in stream(X, features=self.features, target=self.target, reading=self.reading):
-                yield chunk.X, chunk.notes
-        else:
-            yield columns.rows_of(X)
+            for chunk in stream(X, features=self.features, target=self.target, reading=self.reading, every_row=True):
+                yield chunk.X, (*chunk.notes, *columns.unknown_text_notes(chunk.X))
+            return
+        try:
+            rows, notes = columns.rows_of(X)
+            yield rows, (*notes, *columns.unknown_text_notes(rows))
+        except InputError:  # Wrappers such as MAPIE try one row of zeros, to see whether a model is fitted.
+            if not (isinstance(X, np.ndarray) and np.array_equal(X, np.zeros((1, len(self.features))))):
+                raise
+            yield self._blank_row(), ()
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         features = counted(len(self.features), "feature")

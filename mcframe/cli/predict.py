@@ -39,6 +39,9 @@ def predict(
         float | None, typer.Option(metavar="P", help="Leave a row unanswered if its likeliest class is under this.")
     ] = None,
     labels_path: options.Labels = None,
+    trust_columns: Annotated[
+        bool, typer.Option("--trust-columns", help="Go on if a column is empty, or seems to be in another unit.")
+    ] = False,
 ) -> None:
     """Predict each row of a file, as CSV.
 
@@ -47,6 +50,7 @@ def predict(
     import numpy as np
 
     from mcframe.atomic import require_other_file, write_whole
+    from mcframe.data.model_columns import ColumnCheck
     from mcframe.data.notes import Notes
     from mcframe.data.stream import stream
     from mcframe.report.csv_text import csv_text
@@ -75,9 +79,10 @@ def predict(
         keep=kept,
         override=options.reading(reading),
         labels=labels_path,
+        every_row=True,
     )
-    # The header waits for the first rows, so that a file which is refused leaves no output.
-    pending, notes = csv_text([[*kept, *added]], raw), Notes()
+    # Lines wait for the first rows, and while a column is in doubt, so that a file which is refused leaves no output.
+    pending, notes, check = csv_text([[*kept, *added]], raw), Notes(), ColumnCheck(model, trust_columns)
     destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
     with thread_budget(jobs), destination as file:
 
@@ -90,15 +95,20 @@ def predict(
         for chunk in chunks:
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            notes.add(*chunk.notes, *model.out_of_range_notes(chunk.X))
-            print_notes(notes.take_new())
+            notes.add(*chunk.notes, *model.unknown_text_notes(chunk.X))
+            check.add(chunk.X)
+            if not (is_in_doubt := check.complaint()):
+                print_notes(notes.take_new())
             if chunk.X.shape[0]:
                 predicted, chances = _predict_chunk(fit, model.encode(chunk.X), by_probability, min_probability)
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist()]
                 columns += chances.T.tolist() if probabilities else []
-                write(pending + csv_text(zip(*columns, strict=True), raw))
-                pending = ""
+                pending += csv_text(zip(*columns, strict=True), raw)
                 card.add(chunk.labels, predicted)
+                if not is_in_doubt:
+                    write(pending)
+                    pending = ""
+        check.finish()
         write(pending)
     print_notes(card.notes())
     if min_probability is not None and card.offered:

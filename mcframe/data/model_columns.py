@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Rows
+from mcframe.data.advice import on_command_line
 from mcframe.data.dataset import Feature, rows_with_features
+from mcframe.data.encoding.scaling import NARROW, in_blocks
+from mcframe.data.encoding.usual import FEWEST_CELLS, Usual
 from mcframe.data.formats import libsvm
-from mcframe.data.preprocessing import Preprocessor
+from mcframe.data.preprocessing import Preprocessor, as_numbers
+from mcframe.data.table.numbered import columns_of_kind
+from mcframe.errors import InputError, argument
+from mcframe.messages import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +51,10 @@ class ModelColumns:
             return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
         return rows if self.encoding is None else self.encoding.transform(rows)
 
-    def out_of_range_notes(self, rows: Rows) -> list[str]:
-        """Return a note for each feature whose values are mostly far from those of training, or have no known word."""
-        if self.encoding is None:
-            return []
-        notes = [
-            f"Most values of {self.features[column].name!r} are far outside those of training: check its unit."
-            for column in self.encoding.out_of_range_columns(rows)
-            if not self.features[column].kind
-        ]
-        for text in self.encoding.texts:
+    def unknown_text_notes(self, rows: Rows) -> list[str]:
+        """Return a note for each column of text that has no known word."""
+        notes = []
+        for text in self.encoding.texts if self.encoding else ():
             known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
             if len(known) > 1 and not any(known):
                 notes.append(
@@ -65,3 +66,49 @@ class ModelColumns:
                     f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess."
                 )
         return notes
+
+
+class ColumnCheck:
+    """Watches a model's later rows, some at a time, for a column that is empty or in another unit than in training."""
+
+    def __init__(self, columns: ModelColumns, is_trusted: bool) -> None:
+        self._encoding, self._features = None if is_trusted else columns.encoding, columns.features
+        self._rows, self._tally = 0, np.zeros((4, 1), int)
+
+    @cached_property
+    def _usual(self) -> Usual:
+        own, width = self._encoding, len(self._features)
+        if own and own.usual:
+            return own.usual
+        if own is None or own.squashing:  # Robust scaling does not say how far the classes reach.
+            return Usual.anything(width)
+        factor = np.where(np.isin(own.numeric, columns_of_kind(self._features, "date")), 0, own.factor)
+        return Usual.of_scaling(width, own.numeric, own.shift, factor)
+
+    def add(self, rows: Rows) -> None:
+        """Count more rows."""
+        if self._encoding and not (sparse.issparse(rows) and rows.shape[1] > NARROW):
+            self._rows += rows.shape[0]
+            for block in in_blocks(rows):
+                self._tally = self._tally + self._usual.tally(as_numbers(rows[block], self._features))
+
+    def complaint(self) -> str:
+        """Say what is wrong with the rows so far, if anything."""
+        if self._rows < FEWEST_CELLS:
+            return ""
+        causes = (
+            "every cell of {} is missing",
+            "the values of {} are far smaller than in training, as if in another unit",
+            "the values of {} are far larger than in training, as if in another unit",
+        )
+        return "; and ".join(
+            cause.format(listing(self._features[column].name for column in np.flatnonzero(found)))
+            for cause, found in zip(causes, self._usual.faults(self._rows, self._tally), strict=True)
+            if found.any()
+        )
+
+    def finish(self) -> None:
+        """Refuse the rows if there is a complaint."""
+        if complaint := self.complaint():
+            way_out = argument("trust_columns") if on_command_line() else "model.set_params(trust_columns=True)"
+            raise InputError(f"In these rows {complaint}: mend the data, or predict anyway with {way_out}.")

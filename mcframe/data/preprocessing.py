@@ -12,14 +12,12 @@ from mcframe.data.dataset import Feature
 from mcframe.data.encoding import categories, dates, metric
 from mcframe.data.encoding.scaling import NARROW, Squashing, column_statistics, has_unit_rows, in_blocks
 from mcframe.data.encoding.text import TermCounts, TextEncoding, count_terms
+from mcframe.data.encoding.usual import Usual, sample
+from mcframe.data.table.cells import MISSING
 from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 from mcframe.errors import InputError, unknown
 
 SCALES = ("standard", "minmax", "none", "robust", "learned", "auto")
-#: A scaled value beyond this is out of range.
-_FAR = 10
-#: Fewer rows than this may just be outliers, and are never reported as out of range.
-_FEWEST_ROWS = 5
 
 #: For each column of text, by its position: the terms of some rows, if they have been counted already.
 Counted = Mapping[int, Sequence[TermCounts]]
@@ -54,6 +52,8 @@ class Preprocessor:
     #: The square matrix that multiplies the whole encoded row, for learned scaling.
     metric: Array | None = None
     texts: tuple[TextEncoding, ...] = ()
+    #: What the source columns held. None without labels, for wide sparse rows, and where a file does not say.
+    usual: Usual | None = None
 
     @classmethod
     def fit(
@@ -65,7 +65,7 @@ class Preprocessor:
         seed: int = 0,
         counted: Counted | None = None,
     ) -> "Preprocessor":
-        """Learn from training rows. Only "learned" reads the labels, and "auto" must have been decided."""
+        """Learn from training rows. "learned" needs the labels, and "auto" must have been decided."""
         if scale not in SCALES or scale == "auto":
             raise unknown("scale", scale, SCALES)
         if columns_of_kind(features, "object"):
@@ -93,7 +93,11 @@ class Preprocessor:
             own = replace(own, texts=tuple(TextEncoding.fit(column, counted[column], weight) for column in worded))
         if not own.width:
             raise InputError("Every training row is empty, or has only values of its own: there is nothing to learn.")
-        return own
+        if labels is None or not len(labels) or (sparse.issparse(X) and X.shape[1] > NARROW):
+            return own
+        labels = np.unique(np.ravel(labels), return_inverse=True)[1]
+        rows, amounts = sample(labels), np.setdiff1d(numeric, columns_of_kind(features, "date"))
+        return replace(own, usual=Usual.of_rows(as_numbers(X[rows], features), labels[rows], amounts))
 
     @classmethod
     def without_imputation(cls, shift: Array, factor: Array) -> "Preprocessor":
@@ -149,13 +153,13 @@ class Preprocessor:
             scaled[rows] = self.squashing.transform(block) if self.squashing else block
         return scaled
 
-    def out_of_range_columns(self, X: Rows) -> Array:
-        """Return the scaled columns in which most of these rows lie far from all of training, as in another unit."""
-        scaled = (self.shift != 0) | (self.factor != 1)
-        if sparse.issparse(X) or len(X) < _FEWEST_ROWS:
-            return self.numeric[:0]
-        far = np.abs((_of(X[:1000], self.numeric) - self.shift) * self.factor) > _FAR
-        return self.numeric[scaled & (far.mean(axis=0) > 0.5)]
+
+def as_numbers(X: Rows, features: Sequence[Feature]) -> Array:
+    """Return rows as a dense matrix, in which a text is some number that stands for it, or NaN if it is missing."""
+    if worded := columns_of_kind(features, "text"):
+        X = X.copy()
+        X[:, worded] = np.frompyfunc(lambda text: np.nan if text.lower() in MISSING else hash(text), 1, 1)(X[:, worded])
+    return X.toarray() if sparse.issparse(X) else X.astype(float) if holds_objects(X) else X
 
 
 def numeric_columns(features: Sequence[Feature]) -> Array:

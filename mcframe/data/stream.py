@@ -62,11 +62,13 @@ def stream(
     keep: Sequence[str] = (),
     override: Mapping[str, Any] | None = None,
     labels: str | os.PathLike[str] | None = None,
+    every_row: bool = False,
 ) -> Iterator[Chunk]:
     """Yield every row of a file in order, in at least one chunk.
 
     ``features`` and ``reading`` are the training set's. ``override`` holds the user's reading options for this file.
-    ``labels`` is a file of labels, which take the place of any that the rows have.
+    ``labels`` is a file of labels, which take the place of any that the rows have. ``every_row`` says that
+    a row as wide as the table is data, whatever it looks like.
     """
     if columns_of_kind(features, "object"):
         raise InputError("Training took objects, which a file does not hold: give a list of them, from Python.")
@@ -75,7 +77,8 @@ def stream(
     options = replace(options, missing=(*trained.missing, *options.missing))
     texts = [features[index].name for index in columns_of_kind(features, "text")]
     header = [feature.name for feature in features] if trained.header else ()
-    schema = TrainingSchema(header, trained, texts, may_be_lines=len(texts) == len(features))
+    categories = {text for index in categorical_columns(features) for text in features[index].categories or ()}
+    schema = TrainingSchema(header, trained, texts, len(texts) == len(features), categories, every_row)
     apart = None if labels is None else read_labels(labels, target, notes)
 
     def new_notes() -> tuple[str, ...]:

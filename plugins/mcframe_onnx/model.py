@@ -1,6 +1,7 @@
 """The whole ONNX model: inputs, encoding, machines, rule and outputs."""
 
 import json
+from typing import Any
 
 import numpy as np
 from onnx import helper
@@ -47,5 +48,5 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
 def _with_no_class(classes: np.ndarray) -> np.ndarray:
     """Append the label of a row that is not finite. Where none is free, such a row's index is an error at run time."""
     kind = classes.dtype.kind
-    spare = min(classes.min(), 0) - 1 if kind == "i" else {"f": np.nan, "U": ""}.get(kind, classes[0])
+    spare: Any = min(classes.min(), 0) - 1 if kind == "i" else {"f": np.nan, "U": ""}.get(kind, classes[0])
     return classes if spare in classes else np.append(classes, spare)

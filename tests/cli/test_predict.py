@@ -167,9 +167,10 @@ def test_a_changed_unit_an_empty_column_and_a_renamed_one_are_named(cli, tmp_pat
     assert mcframe.load(model).estimator.class_weight == {"a": 1, "b": 2.5}
     assert "Note" not in cli("predict", model, train).stderr
     new.write_text("share,size (m)\n" + "".join(f"{100 * a},\n" for a, _, _ in rows))
-    notes = cli("predict", model, new).stderr
-    assert "Most values of 'share' are far outside" in notes
-    assert "All cells of 'size (m)' are missing" in notes
+    done = cli("predict", model, new)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "values of 'share' are far larger" in done.stderr
+    assert "All cells of 'size (m)' are missing" in cli("predict", model, new, "--trust-columns").stderr
     new.write_text("share,size (cm)\n0.1,2\n")
     assert "rename 'size (cm)'" in cli("predict", model, new).stderr
     assert "plain CSV" in cli("predict", model, train, "-o", tmp_path / "out.xlsx").stderr

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -93,6 +94,21 @@ def test_mapie_gives_sets_that_cover(prefit):
     new, truth = mixed_table(1000, seed=2)
     sets = wrapper.predict_set(new)[1][:, :, 0]
     assert 0.86 < sets[np.arange(1000), model.classes_.searchsorted(truth)].mean() < 0.94
+
+
+@pytest.mark.parametrize("columns", [["note"], ["note", "size"], ["code", "size"]])
+def test_mapie_takes_a_model_of_text_or_of_categories_that_are_numbers(columns):
+    from mapie.classification import SplitConformalClassifier
+
+    rng, y = np.random.default_rng(0), np.arange(900) % 3
+    hints = np.where(rng.random(900) < 0.7, y, rng.integers(0, 3, 900))
+    notes = [f"we saw {['a fox', 'the whale', 'two owls'][hint]} on day {rng.integers(50)}" for hint in hints]
+    rows = pd.DataFrame({"note": notes, "code": pd.Categorical(10 * hints + 5), "size": rng.normal(size=900)})[columns]
+    model = mcframe.fit(rows[:150], y[:150], text=columns[: "note" in columns], params={"C": 1, "probability": True})
+    wrapper = SplitConformalClassifier(model, confidence_level=0.9).conformalize(rows[150:500], y[150:500])
+    assert 0.85 < wrapper.predict_set(rows[500:])[1][np.arange(400), y[500:], 0].mean() < 0.96
+    with pytest.raises(mcframe.InputError):
+        model.predict(np.zeros((2, len(columns))))
 
 
 def test_the_score_matches_numbers_to_the_labels_of_a_file(tmp_path):

@@ -111,6 +111,13 @@ def has_known_names(cells: Row, known: set[str], width: int) -> bool:
     return 2 * len(hits) > min(len(known), width) and (len(hits) == len(known) or any(map(is_word, hits)))
 
 
+def has_known_cells(cells: Row, training: TrainingSchema) -> bool:
+    """A row with one of training's categories is data, if at most half of its cells are other words."""
+    words = list(filter(is_word, cells)) if training.categories else []
+    others = sum(word not in training.categories for word in words)
+    return others < len(words) and 2 * others <= len(cells)
+
+
 def is_units(cells: Row, following: Sequence[Row]) -> bool:
     """Tell whether a row holds units: words that never recur, above columns of numbers."""
     below = [row for row in following if len(row) == len(cells)]
@@ -119,4 +126,4 @@ def is_units(cells: Row, following: Sequence[Row]) -> bool:
     stated = [column for column, cell in enumerate(cells) if cell.lower() not in MISSING]
     if any(row[column] == cells[column] for row in below for column in stated):
         return False
-    return any(is_number(row[column]) for row in below[:_NEXT_ROWS] for column in stated)
+    return any(is_number(row[column]) and is_word(cells[column]) for row in below[:_NEXT_ROWS] for column in stated)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
-from mcframe.data.formats.header import has_known_names, header_score, is_units, known_names
+from mcframe.data.formats.header import has_known_cells, has_known_names, header_score, is_units, known_names
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import is_number, is_word
@@ -69,6 +69,8 @@ def find_layout(
         first = next((index for index in full if not COMMENT.match(rows[index][1][0])), full[0])
         while first and len(rows[first - 1][1]) == width and _score(rows, first - 1, width) <= 0:
             first -= 1
+        if training.every_row:
+            first = min(first, next(index for index, (_, cells) in enumerate(rows) if len(cells) == width))
         layout = Layout(name, None, width, rows[first][0])
         if first and header is None and not spaced:
             _require_no_header(name, rows[first - 1], width)
@@ -140,6 +142,8 @@ def _find_header(rows: list[NumberedRow], full: list[int], width: int, training:
     for index in full:
         if has_known_names(rows[index][1], known, width):
             return index
+        if has_known_cells(rows[index][1], training):
+            break
         if (score := _score(rows, index, width)) >= 0:
             scores[index] = score
         elif not COMMENT.match(rows[index][1][0]):

@@ -15,7 +15,7 @@ from mcframe.messages import counted, quoted
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 
 
-def starts_with_text(layout: Layout, sample: Sequence[Sequence[str]], training: TrainingSchema) -> bool:
+def _starts_with_text(layout: Layout, sample: Sequence[Sequence[str]], training: TrainingSchema) -> bool:
     """Tell whether the first column is text: by the word of the user or of training, by its name, or by its cells."""
     name, cells = layout.names[0], [row[0] for row in sample if row]
     if name_hints.says_text(name) or any(names.match([known], [name]) == [0] for known in training.texts):
@@ -26,16 +26,22 @@ def starts_with_text(layout: Layout, sample: Sequence[Sequence[str]], training: 
 class RowFilter:
     """Takes the rows below a table's header in order, some at a time, and returns those that are data.
 
-    ``is_text`` says that the first column is text, so a whole row is data even if it reads like a comment or a footer.
+    Where the first column is text, or every row needs an answer, a whole row is data even if it reads like a comment
+    or a footer. In a later file, so is a row of empty cells between others.
     ``padded`` says that empty cells in a row that is too long only line it up, as doubled tabs do.
-    ``keeps_empty`` says that a row of empty cells between others is data, so that predictions line up with their input.
     """
 
     def __init__(
-        self, layout: Layout, notes: Notes, is_text: bool, padded: bool = False, keeps_empty: bool = False
+        self,
+        layout: Layout,
+        sample: Sequence[Sequence[str]],
+        training: TrainingSchema,
+        notes: Notes,
+        padded: bool = False,
     ) -> None:
-        self.layout, self._is_text = layout, is_text
-        self._notes, self._padded, self._keeps_empty = notes, padded, keeps_empty
+        self.layout, self._is_text = layout, _starts_with_text(layout, sample, training)
+        self._notes, self._padded, self._keeps_empty = notes, padded, training.reading is not None
+        self._every_row = training.every_row
         #: The lines of the rows of empty cells since the last row of data.
         self._pending: list[int] = []
         self._noted_empty = False
@@ -78,21 +84,26 @@ class RowFilter:
         self._noted_empty = True
         return []
 
+    def _is_certain(self, cells: list[str]) -> bool:
+        """Tell whether a row is data by its width alone."""
+        width = self.layout.width
+        return (self._is_text or self._every_row) and len(cells) >= width and not filled_cells(cells[width:])
+
     def _is_comment(self, cells: list[str]) -> bool:
         # A full row is data even so: it may start with a colour such as #fff, or with #N/A.
         if self.layout.width == 1 or not COMMENT.match(cells[0]) or cells[0].strip().lower() in MISSING:
             return False
-        if self._is_text:
-            if len(cells) != self.layout.width:  # It may be a text that lacks its quotes.
-                self._notes.add(f"A line that starts with {quoted(cells[0])} is skipped as a comment.")
-            return len(cells) != self.layout.width
+        if self._is_certain(cells):
+            return False
+        if self._is_text:  # It may be a text that lacks its quotes.
+            self._notes.add(f"A line that starts with {quoted(cells[0])} is skipped as a comment.")
         return (
             len(cells) != self.layout.width or len(filled_cells(cells)) == 1 or (cells[0] == "#" and is_word(cells[1]))
         )
 
     def _is_footer(self, cells: list[str], rows: list[NumberedRow]) -> bool:
         """Tell whether the last of the rows is a total or a footnote."""
-        if not (filled := filled_cells(cells)) or (self._is_text and len(cells) == self.layout.width):
+        if not (filled := filled_cells(cells)) or self._is_certain(cells):
             return False
         column = next(index for index, cell in enumerate(cells) if cell.strip())
         above = [row[column].strip() for _, row in rows[-SAMPLE_ROWS:-1] if len(row) > column]

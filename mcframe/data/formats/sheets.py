@@ -10,7 +10,7 @@ from mcframe.data.advice import Placeholder, reading_option
 from mcframe.data.files import limits
 from mcframe.data.files.source import Content
 from mcframe.data.formats.layout import SAMPLE_ROWS, filled_cells, find_layout
-from mcframe.data.formats.row_filter import RowFilter, starts_with_text
+from mcframe.data.formats.row_filter import RowFilter
 from mcframe.data.notes import Notes
 from mcframe.data.table.cells import Notation, decimal_mark, decimal_mark_of_amounts, note_unclear_points, text_of
 from mcframe.data.table.options import ReadingOptions
@@ -59,7 +59,7 @@ def open_sheet(content: Content, options: ReadingOptions, training: TrainingSche
     layout = find_layout(content.name, rows[:SAMPLE_ROWS], options.header, training, notes)
     _fill_merged({line: cells for line, cells in rows if line >= layout.start and any(cells)}, merged, corner[1])
     sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
-    row_filter = RowFilter(layout, notes, starts_with_text(layout, sample, training))
+    row_filter = RowFilter(layout, sample, training, notes)
 
     def blocks(as_text: Collection[int]) -> Iterator[Block]:
         return in_blocks(row_filter.data_rows(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))

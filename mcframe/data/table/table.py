@@ -59,6 +59,10 @@ class TrainingSchema:
     texts: Collection[str] = ()
     #: Whether one column of texts would be enough: the labels are kept apart, or text is the only feature.
     may_be_lines: bool = False
+    #: The texts of all categories, which a header would not hold.
+    categories: Collection[str] = ()
+    #: Whether each row needs an answer, so that none of the table's width may be taken for a comment or a footer.
+    every_row: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,8 @@ def has_bare_tabs(lines: list[str]) -> bool:
 def find_delimiter(lines: list[str], training: TrainingSchema) -> str:
     """Choose the delimiter that cuts the lines into rows of one length, and into the cleanest cells."""
     lines = [line for line in lines if line.strip()]
-    if lines and lines[0].strip().strip('"') in training.names and len(training.names) <= 2:
+    is_named = lines and lines[0].strip().strip('"') in training.names and len(training.names) <= 2
+    if is_named or 3 * sum(line.strip() in training.categories for line in lines) > len(lines):
         return "\t"  # One column: its commas are decimal ones, and its blanks belong to its words.
     lines = [line for line in lines if not COMMENT.match(line)] or lines
     lines = lines[: max(5, 200_000 // max(map(len, lines), default=1))]

@@ -17,7 +17,7 @@ from mcframe.data.formats.delimited.dialect import DELIMITERS, find_delimiter, h
 from mcframe.data.formats.delimited.fast_path import plain_columns
 from mcframe.data.formats.delimited.rows import parse_rows, require_possible_row, sample_rows
 from mcframe.data.formats.layout import SAMPLE_ROWS, Layout, find_layout
-from mcframe.data.formats.row_filter import RowFilter, starts_with_text
+from mcframe.data.formats.row_filter import RowFilter
 from mcframe.data.notes import Notes
 from mcframe.data.table.cells import (
     Cells,
@@ -63,8 +63,7 @@ def open_delimited(text: Text, options: ReadingOptions, training: TrainingSchema
     else:
         layout = find_layout(text.name, sample, options.header, training, notes, delimiter in (SPACE, ALIGNED))
     rows = [cells for line, cells in sample if line >= layout.start and len(cells) == layout.width]
-    is_text = starts_with_text(layout, rows, training)
-    row_filter = RowFilter(layout, notes, is_text, padded=delimiter == "\t", keeps_empty=training.reading is not None)
+    row_filter = RowFilter(layout, rows, training, notes, padded=delimiter == "\t")
     rows = rows[: max(10, _SAMPLE_CELLS // layout.width)]
     decimal = options.decimal or decimal_mark(itertools.chain.from_iterable(rows))
     if decimal is None and training.reading and training.reading.delimiter == delimiter:
