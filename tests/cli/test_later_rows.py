@@ -52,6 +52,13 @@ def test_a_lone_column_of_categories_keeps_its_rows_and_a_test_file_still_loses_
     assert mcframe.read("rows.csv", like=mcframe.read("rows.csv")).y.size == 20
 
 
+def test_dashes_below_the_header_are_units_in_training_and_a_row_to_predict():
+    write("rows.csv", [["x", "class"], ["-", "-"], *([f"{i}.5", "ab"[i % 2]] for i in range(20))])
+    model = mcframe.fit("rows.csv", params=FIXED)
+    assert model.classes_.tolist() == ["a", "b"]
+    assert model.predict("rows.csv").size == 21
+
+
 def table(n, seed=0):
     """One class is rare, lies far from the others, and never has a `width`."""
     rng = np.random.default_rng(seed)

@@ -118,7 +118,7 @@ def has_known_cells(cells: Row, training: TrainingSchema) -> bool:
     return others < len(words) and 2 * others <= len(cells)
 
 
-def is_units(cells: Row, following: Sequence[Row]) -> bool:
+def is_units(cells: Row, following: Sequence[Row], every_row: bool) -> bool:
     """Tell whether a row holds units: words that never recur, above columns of numbers."""
     below = [row for row in following if len(row) == len(cells)]
     if not below or any(map(_is_value, cells)):
@@ -126,4 +126,5 @@ def is_units(cells: Row, following: Sequence[Row]) -> bool:
     stated = [column for column, cell in enumerate(cells) if cell.lower() not in MISSING]
     if any(row[column] == cells[column] for row in below for column in stated):
         return False
-    return any(is_number(row[column]) and is_word(cells[column]) for row in below[:_NEXT_ROWS] for column in stated)
+    stated = [column for column in stated if is_word(cells[column]) or not every_row]  # "-" may be a missing number.
+    return any(is_number(row[column]) for row in below[:_NEXT_ROWS] for column in stated)

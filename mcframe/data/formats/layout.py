@@ -75,7 +75,7 @@ def find_layout(
         if first and header is None and not spaced:
             _require_no_header(name, rows[first - 1], width)
     else:
-        first, layout = at, _below_header(name, rows[at:], width, [line for line, _ in sample], notes)
+        first, layout = at, _below_header(name, rows[at:], width, [line for line, _ in sample], training, notes)
     if titles := [cells for _, cells in rows[:first] if not COMMENT.match(cells[0])]:
         notes.add(
             f"The table starts at line {rows[first][0]}; {quoted(filled_cells(titles[0])[0])} and the rest above "
@@ -109,7 +109,9 @@ def _require_no_header(name: str, above: NumberedRow, width: int) -> None:
         )
 
 
-def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[int], notes: Notes) -> Layout:
+def _below_header(
+    name: str, rows: list[NumberedRow], width: int, lines: list[int], training: TrainingSchema, notes: Notes
+) -> Layout:
     """Build the layout of rows that start with the header. ``lines`` are those of all rows, empty ones too."""
     (last, cells), below = rows[0], [cells for _, cells in rows[1:]]
     header = [re.sub(r"^# +(?!of )", "", cells[0]), *cells[1:width]]
@@ -118,7 +120,7 @@ def _below_header(name: str, rows: list[NumberedRow], width: int, lines: list[in
         notes.add("The header is one name short, so the first column is taken to have none, and is called '1'.")
     if repeated := [cell for cell, count in Counter(filled_cells(header)).items() if count > 1]:
         notes.add(f"The header repeats {listing(repeated)}: later ones get .1, .2 and so on.")
-    if below and is_units(below[0], below[1:]):
+    if below and is_units(below[0], below[1:], training.every_row):
         last = rows[1][0]
         notes.add(f"Line {last}, below the header, is skipped as a row of units.")
     start = next((line for line in lines if line > last), last + 1 + "".join(cells).count("\n"))
