@@ -9,6 +9,7 @@ import numpy as np
 from mcframe.data.dataset import Feature
 from mcframe.data.encoding.scaling import NARROW, Squashing
 from mcframe.data.encoding.text import TextEncoding
+from mcframe.data.encoding.usual import Usual
 from mcframe.data.model_columns import ModelColumns
 from mcframe.data.preprocessing import Preprocessor, numeric_columns
 from mcframe.data.table.dates import ORDERS
@@ -69,6 +70,8 @@ def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str
         ]
     if added:
         writer.format = 2
+    if encoding.usual:
+        added["usual"] = writer.array(np.array(encoding.usual))
     return added | {
         "numeric": writer.array(encoding.numeric),
         "fill": writer.array(encoding.fill),
@@ -147,6 +150,8 @@ def _read_encoding(record: dict[str, Any], features: tuple[Feature, ...], reader
         indicator_codes=reader.numbers(record, "indicator_codes", indicators.size),
         texts=texts,
     )
+    if "usual" in record:
+        encoding = replace(encoding, usual=Usual(*reader.numbers(record, "usual", len(Usual.anything(0)), n_features)))
     if "cycle_features" in record:
         columns = reader.positions(record, "cycle_features", below=n_features)
         periods = reader.numbers(record, "cycle_periods", columns.size)

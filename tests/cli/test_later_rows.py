@@ -78,9 +78,10 @@ def table(n, seed=0):
 
 
 @pytest.fixture(scope="module", params=["standard", "minmax", "robust", "learned", "none"])
-def model(request):
-    rows, y = table(1500)
-    return mcframe.fit(rows.drop(columns=["note", "day"]), y, scale=request.param, params=FIXED)
+def model(request, tmp_path_factory):
+    (rows, y), path = table(1500), tmp_path_factory.mktemp("scaled") / "model"
+    mcframe.save(mcframe.fit(rows.drop(columns=["note", "day"]), y, scale=request.param, params=FIXED), path)
+    return mcframe.load(path)
 
 
 @pytest.mark.parametrize("column", ["length", "centred", "price", "refund"])
@@ -113,12 +114,16 @@ def worded(tmp_path_factory):
 
 
 @pytest.mark.parametrize("column", ["price", "colour", "note", "day"])
-def test_a_column_that_is_wholly_empty_is_refused(worded, column):
+def test_a_column_that_is_wholly_empty_is_refused(cli, worded, column):
     rows = table(30, 1)[0].assign(**{column: None})
     rows.to_csv("new.csv", index=False)
     for given in rows, rows.to_dict("records"), "new.csv":
         with pytest.raises(mcframe.InputError, match=f"every cell of '{column}' is missing"):
             worded.predict(given)
+    mcframe.save(worded, "model")
+    done = cli("predict", "model", "new.csv")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"every cell of '{column}' is missing" in done.stderr
     assert replace(worded).set_params(trust_columns=True).predict(rows).size == 30
 
 
