@@ -18,7 +18,7 @@ QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
 LONG = (
     *("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
-    *("linear", "text", "tables", "sizes", "many_rows", "advice"),
+    *("linear", "text", "tables", "sizes", "many_rows", "calibration"),
 )
 
 

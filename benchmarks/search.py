@@ -27,7 +27,7 @@ def searched_svc(dataset: SplitDataset, evaluation: EvaluationSettings) -> float
         grid = {"svc__C": np.logspace(-1, 3, 5), "svc__gamma": default * np.logspace(-2, 1, 4)}
         inner = [
             (np.searchsorted(split.train, fold.train), np.searchsorted(split.train, fold.test))
-            for fold in dataset.folds_of(split.train, evaluation.inner_folds, 1, evaluation.seed)
+            for fold in dataset.folds_of(split.train, evaluation.inner_folds, 1, evaluation.seed)[0]
         ]
         workers = -1 if split.train.size > 1000 else 1  # Starting processes takes longer than a small search.
         search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=inner, n_jobs=workers)

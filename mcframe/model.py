@@ -13,13 +13,15 @@ from sklearn.utils.metaestimators import available_if
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.align import are_named, class_numbers
-from mcframe.data.dataset import Dataset, Feature, with_columns
+from mcframe.data.dataframes import clues_beside
+from mcframe.data.dataset import Dataset, Feature, by_index, with_columns
+from mcframe.data.linking.decide import decide_links
 from mcframe.data.model_columns import ColumnCheck, ModelColumns
 from mcframe.data.preprocessing import Preprocessor
 from mcframe.data.stream import stream
 from mcframe.data.table.numbered import columns_of_kind, feature_names
 from mcframe.errors import InputError
-from mcframe.estimator.classifier import MulticlassClassifier
+from mcframe.estimator.classifier import MulticlassClassifier, fit_estimator
 from mcframe.messages import counted, quoted
 
 
@@ -84,8 +86,13 @@ class Model(ClassifierMixin, BaseEstimator):
         is_objects = bool(columns_of_kind(self.features, "object"))
         data = Dataset.of_objects(X, y) if is_objects else with_columns(X, y, self.features, self.reading)
         encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
-        columns = ModelColumns(encoding, data.features)
-        self.estimator = clone(self.estimator).fit(columns.encode(data.X), data.y, sample_weight)
+        encoding = encoding and encoding.with_usual(data.X, data.features, data.y)
+        estimator, links = clone(self.estimator), None
+        if hasattr(estimator, "predict_proba"):  # Calibration must hold out linked rows together.
+            linked = replace(data, clues=clues_beside(X, data.features)) if hasattr(X, "columns") else data
+            links = decide_links(linked, np.unique(data.y, return_inverse=True)[1], "auto").links
+        fit_estimator(estimator, ModelColumns(encoding, data.features).encode(data.X), data.y, sample_weight, links)
+        self.estimator = estimator
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
         self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}
         self.encoding, self.features = encoding, data.features
@@ -113,7 +120,10 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A file's labels are text, so the number 1 in y counts as the label "1"."""
-        predicted, truth = self.classes_.searchsorted(self.predict(X)), class_numbers(np.ravel(y), self.classes_)
+        predicted, truth = (
+            self.classes_.searchsorted(self.predict(X)),
+            class_numbers(np.ravel(by_index(X, "y", y)), self.classes_),
+        )
         if truth.shape != predicted.shape:
             raise InputError(f"There are {predicted.size:,} rows and {truth.size:,} labels: give one for each row.")
         if (truth < 0).all():

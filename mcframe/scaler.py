@@ -11,6 +11,7 @@ from mcframe.arrays import Rows
 from mcframe.data.preprocessing import SCALES, Preprocessor
 from mcframe.data.scale_choice import choose_scale
 from mcframe.data.table.numbered import numbered_features
+from mcframe.engine.training.links import Links
 from mcframe.errors import unknown
 from mcframe.estimator.inputs import as_input_errors, encode_labels
 
@@ -50,7 +51,7 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             else:
                 X = validate_data(self, X, **_CHECKS)
         features = numbered_features(np.arange(X.shape[1]))
-        scale = choose_scale(_as_rows(X), features, labels, None, self.seed) if scale == "auto" else scale
+        scale = choose_scale(_as_rows(X), features, labels, Links(), self.seed) if scale == "auto" else scale
         self.encoding_ = Preprocessor.fit(_as_rows(X), features, scale, labels, self.seed)
         self.scale_ = self.encoding_.scale
         return self

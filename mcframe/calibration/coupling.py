@@ -7,6 +7,7 @@ The class probabilities p then minimise Σ (r_ji p_i − r_ij p_j)², Wu, Lin an
 import numpy as np
 import scipy
 
+from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.training.workspace import Workspace
 
 #: Each sigmoid is regularised towards this slope and no offset.
@@ -22,22 +23,31 @@ def fit_sigmoids(workspace: Workspace, weighted: bool = True) -> np.ndarray:
 
     Unless ``weighted``, every row counts the same here, whatever its weight in training.
     """
-    n = workspace.n_classes
-    first, second = np.triu_indices(n, 1)
-    numbers = np.zeros((n, n), int)
-    numbers[first, second] = numbers[second, first] = np.arange(first.size)
-    own_pairs = numbers[~np.eye(n, dtype=bool)].reshape(n, n - 1)
+    own_pairs = pairs_by_class(workspace.n_classes)
     rows, margins = workspace.held_out(
         lambda part: part.train_pairs(),
         lambda pairs, batch, labels: np.take_along_axis(batch.decisions(pairs), own_pairs[labels], axis=1),
     )
-    labels = workspace.labels[rows]
+    weights = workspace.weights[rows] / workspace.weights.mean() if weighted else np.ones(rows.size)
+    return sigmoids_of(margins, workspace.labels[rows], weights, workspace.n_classes)
+
+
+def pairs_by_class(n: int) -> np.ndarray:
+    """Return, in a row for each of n classes, the numbers of the pair machines that it takes part in."""
+    first, second = pairs_of(n)
+    numbers = np.zeros((n, n), int)
+    numbers[first, second] = numbers[second, first] = np.arange(first.size)
+    return numbers[~np.eye(n, dtype=bool)].reshape(n, n - 1)
+
+
+def sigmoids_of(margins: np.ndarray, labels: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
+    """Fit the sigmoids to each held-out row's margins at the machines of its own class."""
+    first, own_pairs = pairs_of(n)[0], pairs_by_class(n)
     pair = own_pairs[labels].ravel()
     # Platt's targets: a class of m rows is trusted only to (m + 1) / (m + 2).
     doubt = np.repeat(1 / (np.bincount(labels, minlength=n)[labels] + 2), n - 1)
     targets = np.where(first[pair] == np.repeat(labels, n - 1), 1 - doubt, doubt)
-    weights = np.repeat(workspace.weights[rows] / workspace.weights.mean() if weighted else np.ones(rows.size), n - 1)
-    return _logistic_fits(pair, margins.ravel(), targets, weights, first.size)
+    return _logistic_fits(pair, margins.ravel(), targets, np.repeat(weights, n - 1), first.size)
 
 
 def _logistic_fits(pair: np.ndarray, f: np.ndarray, targets: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:

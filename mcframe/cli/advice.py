@@ -11,7 +11,20 @@ if TYPE_CHECKING:
     from mcframe.selection.candidates import Candidate
 
 #: The options that say how the data is read and judged, which every advised command repeats.
-_CARRIED = ("target", "ignore", "use", "text", "labels", "reading", "groups", "duplicates", "scale", "metric", "seed")
+_CARRIED = (
+    "target",
+    "ignore",
+    "use",
+    "text",
+    "labels",
+    "reading",
+    "groups",
+    "time",
+    "duplicates",
+    "scale",
+    "metric",
+    "seed",
+)
 #: From so many training rows on, an exact fit takes minutes or hours, and the first sign of that would come too late.
 _VERY_MANY_ROWS = 200_000
 
@@ -26,7 +39,7 @@ def _fit_command(context: Any, method: Sequence[str], carried: Sequence[str] = _
 
 
 def saving_command(context: Any, candidate: Candidate) -> str:
-    """Return the command that fits a candidate of a comparison, with probabilities if it can have them."""
+    """Return the command that fits a candidate of a comparison."""
     from mcframe.comparison.rendering.tables import value_text
     from mcframe.estimator.components import components_of
     from mcframe.registry.components import name_of
@@ -36,8 +49,8 @@ def saving_command(context: Any, candidate: Candidate) -> str:
     for kind, flag in ("kernel", "-k"), ("classifier", "--classifier"), ("solver", "--solver"):
         is_typed = context.get_parameter_source("kernels" if kind == "kernel" else kind).name != "DEFAULT"
         words += [flag, name_of(getattr(components, kind))] if is_typed and kind in components.in_use else []
-    for name, values in short_names((candidate.calibrated() or candidate).listed).items():
-        words += ["-p", f"{name}={'true' if values == [True] and values[0] is True else value_text(values)}"]
+    for name, values in short_names(candidate.listed).items():
+        words += ["-p", f"{name}={value_text(values)}"]
     return _fit_command(context, words, (*_CARRIED, "sample"))
 
 

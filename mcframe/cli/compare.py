@@ -33,7 +33,8 @@ def compare(
     ] = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
-    duplicates: options.Duplicates = "keep",
+    time: options.Time = None,
+    duplicates: options.Duplicates = "auto",
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
     solver: options.Solver = "smo",
@@ -43,7 +44,7 @@ def compare(
         list[str] | None,
         typer.Option(metavar="IMPORT.PATH", help="Add a scikit-learn classifier, such as sklearn.svm.SVC. Repeatable."),
     ] = None,
-    scale: options.Scale = "standard",
+    scale: options.Scale = None,
     metric: options.Metric = "accuracy",
     margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
     prefer: Annotated[
@@ -79,7 +80,6 @@ def compare(
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.compare import Interrupted
     from mcframe.comparison.result import with_command
-    from mcframe.selection.duplicates import groups_duplicates
     from mcframe.selection.methods import RBF, SMO, SVM, Methods
 
     outputs = Outputs(output, report, predictions, save, figures)
@@ -102,10 +102,9 @@ def compare(
     )
     methods = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb)
     candidates = methods.before_reading()
-    groups_duplicates(duplicates)
     outputs.check_saveable(candidates)
     datasets = [
-        options.read_data(one, target, ignore, use, reading, groups, text, own, keep)
+        options.read_data(one, target, ignore, use, reading, groups, text, own, keep, time)
         for one, own in zip(data, apart, strict=False)
     ]
     held_out = test and mcframe.read(

@@ -144,7 +144,6 @@ def _write_model(result: Result, path: str) -> None:
     with warnings_as_notes() as warned, progress_bar() as progress:
         model = result.refit(chosen.name, progress=progress)
     save(model, path)
-    could = any(row.name == chosen.name and row.offers_probabilities for row in ours)
-    hint = " It has no probabilities: for those, give -p probability=true to `mcframe fit` or to this command."
-    hint = hint if could and not hasattr(model, "predict_proba") else ""
-    print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}.{hint}"])
+    print_notes([*warned, f"{chosen.name}, fitted on all training rows, is in {path}."])
+    if model.estimator.status_ == "not converged":
+        raise InputError("the fit on all training rows did not converge, so the saved model may be poor.")

@@ -6,7 +6,7 @@ import typer
 
 from mcframe.cli import options
 from mcframe.cli.advice import notes_on_size, smaller_model_advice
-from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
+from mcframe.cli.console import print_error, print_json, print_notes, print_text, progress_bar
 from mcframe.cli.flags import unless_given
 from mcframe.errors import InputError
 from mcframe.messages import counted
@@ -27,13 +27,14 @@ def fit(
     labels: options.Labels = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
-    duplicates: options.Duplicates = "keep",
+    time: options.Time = None,
+    duplicates: options.Duplicates = "auto",
     strategy: Annotated[str, typer.Option("--strategy", "-s", metavar="NAME", help="The strategy.")] = "max-wins",
     kernel: Annotated[str, typer.Option("--kernel", "-k", metavar="NAME", help="The kernel.")] = "rbf",
     solver: options.Solver = "smo",
     classifier: options.Classifier = "svm",
     params: options.Params = None,
-    scale: options.Scale = "standard",
+    scale: options.Scale = None,
     metric: options.Metric = "accuracy",
     sample: Annotated[
         int | None, typer.Option("--sample", metavar="ROWS", help="Search on this many rows, then fit on all.")
@@ -45,23 +46,24 @@ def fit(
 ) -> None:
     """Train one model and write it to a file.
 
-    Parameters that -p does not fix are searched as in compare. Add -p probability=true for probabilities.
+    Parameters that -p does not fix are searched as in compare. The exit status is 1 if it does not converge.
     """
     from mcframe.atomic import require_other_file, require_writable
-    from mcframe.selection.duplicates import groups_duplicates
-    from mcframe.selection.final import customary_notes, duplicate_notes, fit_final, training_rows
+    from mcframe.selection.final import fit_final
     from mcframe.selection.fit_model import prepare
     from mcframe.selection.methods import MAX_WINS, RBF, SMO, SVM, Methods
     from mcframe.selection.metrics import metric_name, resolve_metric
     from mcframe.selection.splits import EvaluationSettings
     from mcframe.storage.files import require_saveable, save
 
-    as_json, group_copies = options.wants_json(output), groups_duplicates(duplicates)
+    as_json = options.wants_json(output)
     if "," in strategy + kernel:
         raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
     require_writable(path)
     require_other_file(path, data, *filter(None, [labels]))
-    evaluation = EvaluationSettings(seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample)
+    evaluation = EvaluationSettings(
+        seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample, duplicates=duplicates
+    )
     methods = Methods(
         unless_given(context, "strategy", strategy, MAX_WINS),
         unless_given(context, "kernel", kernel, RBF),
@@ -72,21 +74,23 @@ def fit(
     )
     for candidate in methods.before_reading():
         require_saveable(candidate.build(candidate.first_params))
-    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
-    candidate, dataset = prepare(methods, dataset, scale, group_copies)
-    print_notes([*dataset.notes, *customary_notes(dataset, evaluation)])
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels, time=time)
+    candidate, dataset = prepare(methods, dataset, evaluation)
+    print_notes(dataset.notes)
     advice = smaller_model_advice(context, [candidate], dataset)
-    print_notes(early := notes_on_size(advice, training_rows(dataset, evaluation)))
+    print_notes(early := notes_on_size(advice, dataset.train_rows or dataset.y.size))
     with progress_bar("" if early else advice) as progress:
-        model, choice = fit_final(candidate, dataset, evaluation, jobs, progress)
-    notes = [*choice.notes, *duplicate_notes(candidate, dataset, evaluation, choice)]
-    print_notes(notes)
+        model, choice, training = fit_final(candidate, dataset, evaluation, jobs, progress)
+    print_notes(choice.notes)
     save(model, path)
     summary = {
         "schema": 1,
         "model": path,
         "dataset": dataset.name,
-        "rows": training_rows(dataset, evaluation),
+        "rows": int(training.labels.size),
+        "splits": training.links.kind,
+        "why": list(training.decision.reasons),
+        "scale": model.encoding and model.encoding.scale,
         "strategy": candidate.strategy,
         "kernel": candidate.kernel,
         "classifier": str(methods.suited_to([dataset])[0].classifier)
@@ -94,12 +98,15 @@ def fit(
         else None,
         "metric": metric_name(evaluation.metric),
         **_fitted(model, choice),
-        "notes": [*dataset.notes, *notes],
+        "notes": [*dataset.notes, *choice.notes],
     }
     if as_json:
         print_json(summary)
     else:
         print_text(_as_text(summary))
+    if summary["status"] != "ok":
+        print_error(f"The fit did not converge, so the model in {path} may be poor.")
+        raise typer.Exit(1)
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
@@ -131,6 +138,8 @@ def _as_text(summary: dict[str, Any]) -> str:
         "data": f"{summary['dataset']}: {summary['rows']:,} rows, {counted(len(summary['features']), 'feature')}, "
         f"{len(summary['classes']):,} classes in {summary['target']!r}",
         "method": ", ".join(filter(None, [summary["strategy"], summary["kernel"], classifier, *params])),
+        "scaling": summary["scale"] not in (None, "standard", "none") and summary["scale"],
+        "folds": summary["why"] and f"{summary['splits']} ({', '.join(summary['why'])})",
         "search": searched is not None
         and f"{score_text(summary['metric'], searched)} on inner folds (optimistic: it chose the parameters)",
         "support vectors": vectors is not None and f"{vectors:,}",

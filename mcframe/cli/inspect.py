@@ -14,15 +14,16 @@ def inspect(
     output: options.Format = "table",
     text: options.Text = None,
     labels: options.Labels = None,
+    time: options.Time = None,
 ) -> None:
     """Show how a file is read: its label, classes, features and flaws."""
     from mcframe.data.inspection import inspection_facts
     from mcframe.report.inspection import inspection_text
 
     as_json = options.wants_json(output)
-    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels, time=time)
     facts = inspection_facts(dataset)
-    print_notes(dataset.notes)
+    print_notes(facts["notes"])
     if as_json:
         print_json(facts | {"features": list(facts["features"])})
     else:

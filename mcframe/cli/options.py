@@ -36,11 +36,25 @@ Reading = Annotated[
 ]
 Groups = Annotated[
     str | None,
-    typer.Option("--groups", metavar="COL", help="Keep rows with the same value here in one fold."),
+    typer.Option(
+        "--groups",
+        metavar="COL",
+        help="Keep rows with the same value here in one fold, or none.  [default: an id that repeats]",
+    ),
+]
+Time = Annotated[
+    str | None,
+    typer.Option(
+        "--time",
+        metavar="COL",
+        help="Test on rows that are later in this column, or none.  [default: a date along which rows drift]",
+    ),
 ]
 Duplicates = Annotated[
     str,
-    typer.Option("--duplicates", metavar="HOW", help="keep, or group to hold rows with equal features in one fold."),
+    typer.Option(
+        "--duplicates", metavar="HOW", help="auto keeps copies in one fold, but for natural repeats; or group, or keep."
+    ),
 ]
 Strategies = Annotated[str | None, typer.Option("--strategies", "-s", metavar="NAMES", help="Strategies, with commas.")]
 Kernels = Annotated[str, typer.Option("--kernels", "-k", metavar="NAMES", help="Kernels, with commas.")]
@@ -56,7 +70,13 @@ Params = Annotated[
     ),
 ]
 Scale = Annotated[
-    str, typer.Option("--scale", metavar="HOW", help="standard, minmax (to [-1, 1]), none, robust, learned or auto.")
+    str | None,
+    typer.Option(
+        "--scale",
+        metavar="HOW",
+        help="standard, minmax (to [-1, 1]), none, robust, learned or auto.  "
+        "[default: standard, or robust for wild cells]",
+    ),
 ]
 Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="accuracy, balanced-accuracy, macro-f1 or mcc.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed of every random choice.")]
@@ -83,6 +103,7 @@ def read_data(
     text: str | None = None,
     labels: str | None = None,
     keep: str | None = None,
+    time: str | None = None,
 ) -> Any:
     """The data set that DATA and the options for reading it mean."""
     return mcframe.read(
@@ -91,6 +112,7 @@ def read_data(
         ignore=names(ignore),
         use=names(use),
         groups=groups,
+        time=time,
         reading=reading(facts),
         text=names(text),
         labels=labels,

@@ -19,14 +19,15 @@ def orders(
     labels: options.Labels = None,
     reading: options.Reading = None,
     groups: options.Groups = None,
-    duplicates: options.Duplicates = "keep",
+    time: options.Time = None,
+    duplicates: options.Duplicates = "auto",
     strategies: options.Strategies = None,
     kernels: options.Kernels = "rbf",
     solver: options.Solver = "smo",
     classifier: options.Classifier = "svm",
     params: options.Params = None,
     count: Annotated[int, typer.Option("--orders", metavar="N", help="Random class orders.")] = 50_000,
-    scale: options.Scale = "standard",
+    scale: options.Scale = None,
     metric: options.Metric = "accuracy",
     folds: options.Folds = None,
     seed: options.Seed = 0,
@@ -41,7 +42,7 @@ def orders(
     from mcframe.order_study.tables import order_tables
 
     as_json, fixed = options.wants_json(output), options.parameters(params)
-    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels)
+    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels, time=time)
     with progress_bar() as progress:
         study = mcframe.orders(
             dataset,

@@ -29,7 +29,7 @@ def plot(
     solver: options.Solver = "smo",
     classifier: options.Classifier = "svm",
     params: options.Params = None,
-    scale: options.Scale = "standard",
+    scale: options.Scale = None,
     sample: Annotated[int, typer.Option(metavar="ROWS", help="Use at most this many rows.")] = 1000,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,

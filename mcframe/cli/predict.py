@@ -50,6 +50,7 @@ def predict(
     import numpy as np
 
     from mcframe.atomic import require_other_file, write_whole
+    from mcframe.calibration import Calibrated
     from mcframe.data.model_columns import ColumnCheck
     from mcframe.data.notes import Notes
     from mcframe.data.stream import stream
@@ -57,11 +58,14 @@ def predict(
     from mcframe.runtime.threads import thread_budget
     from mcframe.selection.metrics import score_text
     from mcframe.selection.scorecard import Scorecard
+    from mcframe.storage.libsvm_model import is_libsvm_model
 
     if min_probability is not None and not 0 <= min_probability <= 1:
         raise InputError(f"--min-probability must be from 0 to 1, such as 0.9 for 90%, not {min_probability:g}.")
     by_probability, kept = probabilities or min_probability is not None, list(dict.fromkeys(options.names(keep)))
     fit, model = _load_model(model_path, by_probability)
+    # LIBSVM's likeliest class need not have most votes. Its own model files answer as ``svm-predict -b 1`` does.
+    by_votes = by_probability and not (isinstance(fit.strategy, Calibrated) or is_libsvm_model(model_path))
     # The last label is that of the class number `UNANSWERED`.
     card, labels = Scorecard(fit.classes, metric), np.array([*map(str, fit.classes), ""], dtype=object)
     added = ["predicted", *(f"probability_{label}" for label in labels[:-1] if probabilities)]
@@ -100,7 +104,9 @@ def predict(
             if not (is_in_doubt := check.complaint()):
                 print_notes(notes.take_new())
             if chunk.X.shape[0]:
-                predicted, chances = _predict_chunk(fit, model.encode(chunk.X), by_probability, min_probability)
+                predicted, chances = _predict_chunk(
+                    fit, model.encode(chunk.X), by_probability, min_probability, by_votes
+                )
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist()]
                 columns += chances.T.tolist() if probabilities else []
                 pending += csv_text(zip(*columns, strict=True), raw)
@@ -132,14 +138,15 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
         (_, fit, names, _), columns = read_model_file(path, lambda estimator, columns: (estimator, columns))
     print_notes(notes)
     if probabilities and not fit.strategy.has_probabilities:
-        is_libsvm = is_libsvm_model(path)
         strategy = name_of(fit.strategy) if giving_probabilities(fit.strategy) else "max-wins"
-        advice = "train it again with -b 1" if is_libsvm else f"fit it again with -s {strategy} -p probability=true"
+        advice = "train it again with -b 1" if is_libsvm_model(path) else f"fit it again with mcframe fit -s {strategy}"
         raise InputError(f"{path!r} gives no probabilities: {advice}.")
     return fit, columns or ModelColumns.plain(names, fit.n_features, bool(fit.kernel and fit.kernel.takes_objects))
 
 
-def _predict_chunk(fit: "Fit", encoded: Any, by_probability: bool, least: float | None) -> tuple[Any, Any]:
+def _predict_chunk(
+    fit: "Fit", encoded: Any, by_probability: bool, least: float | None, by_votes: bool
+) -> tuple[Any, Any]:
     """Return the class number of each row, unless its probability is under ``least``; and any probabilities."""
     from mcframe.estimator.inputs import require_finite
     from mcframe.selection.scorecard import UNANSWERED
@@ -147,6 +154,6 @@ def _predict_chunk(fit: "Fit", encoded: Any, by_probability: bool, least: float 
     if not by_probability:
         return fit.predict(require_finite(encoded)), None
     chances = fit.probabilities(require_finite(encoded))
-    predicted = chances.argmax(axis=1)
-    predicted[chances.max(axis=1) < (least or 0)] = UNANSWERED
+    predicted = fit.predict(encoded) if by_votes else chances.argmax(axis=1)
+    predicted[chances[range(predicted.size), predicted] < (least or 0)] = UNANSWERED
     return predicted, chances

@@ -57,7 +57,7 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
     }
     return replace(
         row,
-        params=max(chosen, key=chosen.count),
+        params={name: _commonest([own.get(name) for own in chosen]) for name in chosen[0]},
         scores=[float(measurement.score) for measurement in measured],
         confusion=counts.tolist(),
         recall=[float(own[k] / own.sum()) if own.any() else None for k, own in enumerate(counts)],
@@ -67,6 +67,10 @@ def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
         predict_timings=[seconds for measurement in measured for seconds in measurement.timings],
         **means,
     )
+
+
+def _commonest(values: list[Any]) -> Any:
+    return max(values, key=values.count)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -4,8 +4,10 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from mcframe.comparison.giveaways import with_giveaways
 from mcframe.comparison.judging.recommending import PREFERENCES
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.records import Settings
@@ -18,13 +20,12 @@ from mcframe.plain import to_plain
 from mcframe.registry.components import name_of, resolve
 from mcframe.runtime.progress import ProgressBar, reporting
 from mcframe.selection.absent_classes import require_scorable
-from mcframe.selection.candidates import DEFAULT_STRATEGIES, Candidate, as_understood
-from mcframe.selection.duplicates import groups_duplicates
+from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood
 from mcframe.selection.methods import RBF, SMO, SVM, Methods
-from mcframe.selection.metrics import metric_name, resolve_metric
+from mcframe.selection.metrics import metric_name, needs_probabilities, resolve_metric
 from mcframe.selection.row_forms import as_objects, with_encoding_notes
-from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed, keeping_copies_together
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed
+from mcframe.selection.splits import EvaluationSettings, split_dataset, with_sound_split
 
 
 class Interrupted(KeyboardInterrupt):
@@ -47,12 +48,15 @@ def compare(
     against: Any = (),
     test: Any = None,
     text: Sequence[str] = (),
+    use: Sequence[str] = (),
+    ignore: Sequence[str] = (),
     groups: Any = None,
-    duplicates: str = "keep",
-    folds: int | None = None,
+    time: Any = None,
+    duplicates: str = "auto",
+    folds: Any = None,
     repeats: int = 1,
     inner_folds: int = 3,
-    scale: str = "standard",
+    scale: str | None = None,
     metric: Any = "accuracy",
     margin: float = 0.01,
     prefer: str = "score",
@@ -87,24 +91,30 @@ def compare(
         A data set to score on, in place of folds.
     text
         The columns to use as free text. A table whose only feature is text needs none.
+    use, ignore
+        Columns to keep though they look like ids or hold dates, and columns to leave out.
     groups
-        One value per row, or a file's column. The rows of a group stay on one side of every split.
+        One value per row, or a column's name. The rows of a group stay on one side of every split. By default an
+        identifier that repeats, such as ``patient_id``, groups the rows; "none" turns that off.
+    time
+        One date or number per row, or a column's name. Every split then tests on later rows than it trains on. By
+        default a time that orders the rows does that, if they drift along it; "none" turns that off.
     duplicates
-        "keep" splits rows with equal features like any others, and notes how many test rows have a copy
-        in training. "group" keeps the copies of a row in one fold.
+        "auto" keeps copies and near copies in one fold, unless they are the natural repeats of a table of a few
+        values. "group" keeps those together too, and "keep" splits all rows alike.
     folds, repeats, inner_folds
-        The stratified folds (5, unless the data has a customary split), how often they are drawn
-        anew, and the folds of each search.
+        The folds (5, unless the data has a customary split), how often they are drawn anew, and the folds of each
+        search. ``folds`` may also be any scikit-learn splitter.
     scale
         "standard", "minmax" (to [−1, 1]), "none", "robust" (for outliers and skew), "learned" (which also weighs
-        the columns by the labels), or "auto", which chooses among standard, robust and learned.
+        the columns by the labels), or "auto", which chooses among standard, robust and learned. By default it is
+        standard, or robust where the data has wild cells or long tails.
     metric
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
     margin
         Scores that are shown to differ by less than this are equivalent.
     prefer
-        "score" recommends the best scorer, or one that is as good and clearly better to have. "cost" recommends the
-        cheapest to predict that is not shown to be worse.
+        "score" recommends the best scorer. "cost" recommends the cheapest to predict that is not shown to be worse.
     sample
         Compare on a stratified subset of this many rows.
     seed
@@ -133,38 +143,43 @@ def compare(
     """
     if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
         raise InputError(f"{argument('margin')} must be a difference of scores, 0 or more, not {margin!r}.")
-    evaluation = EvaluationSettings(folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample)
+    evaluation = EvaluationSettings(
+        folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample, duplicates
+    )
     if isinstance(evaluation.metric, str) and margin >= 1:
         raise InputError(
             f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
         )
     if prefer not in PREFERENCES:
         raise unknown(f"choice for {argument('prefer')}", prefer, PREFERENCES)
-    group_copies = groups_duplicates(duplicates)
     methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
     candidates = methods.before_reading()
     given, test = X if y is None else as_objects((X, y), candidates), as_objects(test, candidates)
-    datasets, first_test_row = as_datasets(given, groups, y is not None, text), 0
+    datasets = as_datasets(given, groups, time, y is not None, text=text, use=use, ignore=ignore)
     suited, notes = methods.suited_to(datasets)
     candidates, strategies, classifier = suited.candidates(), suited.strategies, suited.classifier
+    if needs_probabilities(evaluation.metric):
+        candidates = [candidate.calibrated() or candidate for candidate in candidates]
     datasets = [with_encoding_notes(data, candidates, scale) for data in datasets]
     if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
         raise InputError(
             f"A test set goes with one data set, and in place of {argument('folds')} and {argument('repeats')}."
         )
     check_precomputed(candidates, datasets, test)
-    if group_copies:
-        datasets = [keeping_copies_together(data, candidates, test) for data in datasets]
-    if test is not None:
-        first_test_row = datasets[0].y.size
-        datasets = [datasets[0].with_test(as_dataset(test, like=datasets[0]))]
-    plan = Plan(tuple(split_dataset(data, evaluation) for data in datasets), tuple(candidates), evaluation)
+    held_out = None if test is None else as_dataset(test, like=datasets[0])
+    split = tuple(split_dataset(data, evaluation, held_out) for data in datasets)
+    # The splits are drawn, and a splitter need not travel to a worker.
+    plan = Plan(split, tuple(candidates), replace(evaluation, folds=None))
+    if held_out is None:  # A bundled set's model trains on its customary rows, as with `mcframe.fit`.
+        sources, first_test_row = [with_sound_split(data, evaluation) for data in datasets], 0
+    else:
+        sources, first_test_row = [split[0].data], datasets[0].y.size
     for dataset in plan.datasets:
         require_scorable(dataset, evaluation.metric)
     settings = Settings(
         metric_name(evaluation.metric),
         float(margin),
-        scale,
+        scale or " or ".join(sorted({dataset.default_scale for dataset in split}, reverse=True)),
         int(repeats),
         int(inner_folds),
         to_plain(sample),
@@ -184,12 +199,9 @@ def compare(
     absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
-    result = Result(**vars(found), _run=RunData(plan, outcomes, n_jobs, first_test_row))
-    result = with_command(result, _saving_line)
-    if outcomes.interrupted:
+    found = found if outcomes.interrupted else with_giveaways(found, plan, execution)
+    result = Result(**vars(found), _run=RunData(plan, outcomes, sources, n_jobs, first_test_row))
+    result = with_command(result, lambda candidate: 'mcframe.save(result.refit(), "model.mcframe")')
+    if result.interrupted:
         raise Interrupted(result)
     return result
-
-
-def _saving_line(candidate: Candidate) -> str:
-    return f'mcframe.save(result.refit({"probability=True" if candidate.calibrated() else ""}), "model.mcframe")'

@@ -38,7 +38,7 @@ class Row:
     outsider: bool = False
     score: float | None = None
     interval: list[float] | None = None
-    #: The parameters that most splits chose.
+    #: For each parameter, the value that most splits chose.
     params: dict[str, Any] = field(default_factory=dict)
     fit_seconds: float | None = None
     predict_seconds: float | None = None
@@ -130,6 +130,18 @@ class DataSummary:
     recommendation: Recommendation | None
     #: The repeats that count: fewer than were asked for if a partition came up again. None if it was not recorded.
     repeats: int | None = None
+    #: "stratified", "grouped", "forward", "grouped forward", or "given" for a test set or a splitter's folds.
+    splits: str | None = None
+    #: Why the rows were split that way.
+    why: list[str] = field(default_factory=list)
+    #: The columns that all but give the label away, and the recommended candidate's score without them.
+    giveaways: list[str] = field(default_factory=list)
+    score_without_giveaways: float | None = None
+
+    @property
+    def kind_of_folds(self) -> str:
+        """The word for its folds, also in a result that does not record it."""
+        return self.splits or ("grouped" if self.grouped else "stratified")
 
 
 @dataclass(frozen=True)

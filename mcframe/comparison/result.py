@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from mcframe.comparison.records import Explanation
 from mcframe.comparison.rendering import formats
 from mcframe.comparison.result_data import SCHEMA, ResultData, flat_rows
 from mcframe.comparison.running.scheduler import Outcomes
+from mcframe.data.dataset import Dataset
 from mcframe.errors import InputError, unknown
 from mcframe.model import Model
 from mcframe.plain import from_plain, invalid_result
@@ -35,6 +36,8 @@ class RunData:
 
     plan: Plan
     outcomes: Outcomes
+    #: The data sets that a model to save is fitted on.
+    sources: Sequence[Dataset]
     n_jobs: int | None = None
     #: Where a separate test set begins among the rows.
     first_test_row: int = 0
@@ -158,7 +161,7 @@ class Result(ResultData):
         """Search and fit a candidate on all the training rows: the model that ``--save`` writes.
 
         ``name`` is the recommended candidate's unless given. ``dataset`` is needed if there are several.
-        ``probability`` adds probabilities to a candidate that was compared without them.
+        The model has probabilities if its strategy can have any; ``probability`` makes it an error if it cannot.
         ``progress`` is called with the fraction that is done and what is under way.
         """
         run, datasets = self._require_run("data"), [data.name for data in self.datasets]
@@ -182,8 +185,7 @@ class Result(ResultData):
             raise InputError(candidate.skipped)
         if probability and not candidate.offers_probabilities:
             raise InputError(f"{name} gives no probabilities: refit max-wins or one-vs-rest.")
-        candidate = (probability and candidate.calibrated()) or candidate
-        model, choice = fit_final(candidate, run.plan.datasets[d].data, run.plan.evaluation, run.n_jobs, progress)
+        model, choice, _ = fit_final(candidate, run.sources[d], run.plan.evaluation, run.n_jobs, progress)
         for note in choice.notes:
             warnings.warn(printable(note), stacklevel=2)
         return model

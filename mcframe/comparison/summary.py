@@ -25,10 +25,10 @@ from mcframe.comparison.records import Baseline, Comparison, DataSummary, Rankin
 from mcframe.comparison.result_data import ResultData
 from mcframe.comparison.running.scheduler import Outcomes
 from mcframe.data.dataset import Dataset
+from mcframe.data.linking.decide import NATURAL
+from mcframe.data.linking.overlap import copied_test_rows
 from mcframe.registry.discovery import KINDS, registry
-from mcframe.selection.candidates import takes_kernel_values
-from mcframe.selection.duplicates import Overlap
-from mcframe.selection.metrics import metric_name, score_labels, scores_clause, widest_gap
+from mcframe.selection.metrics import metric_name, score_labels, score_text, widest_gap
 from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
 #: The libraries whose versions a result records, with their modules.
@@ -44,7 +44,7 @@ def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequenc
         comparisons += pairs
         datasets.append(summary)
         found = [*dataset.notes, *_candidate_notes(outcomes, d, own, len(dataset.splits))]
-        found += _duplicate_notes(plan, outcomes, d, own)
+        found += _copy_notes(plan, outcomes, d, own, summary.best)
         found += _test_notes(own, pairs, summary, settings.margin)
         notes += [f"{dataset.data.name}: {note}" for note in found] if len(plan.datasets) > 1 else found
     ranking, recommendation = None, datasets[0].recommendation
@@ -89,14 +89,13 @@ def _judge_dataset(
     tests = PairedTests(dataset, plan.evaluation, settings.margin, [*scored.values(), *filter(None, [majority])])
     for c, candidate in scored.items():
         rows[c] = replace(rows[c], interval=tests.interval(candidate))
-    comparisons, baseline = tests.compare_all(list(scored.values())), None
-    if majority:
-        against = tests.compare([(candidate, majority) for candidate in scored.values()])
-        beaten_by = [pair.a for pair in against if pair.verdict == "better"]
+    best, baseline = best_of(rows, settings.prefer), None
+    comparisons = tests.compare_all(list(scored.values()), best.name if best else None)
+    if majority:  # Only the recommended candidate's verdict against it is shown, so each is tested by itself.
+        beaten_by = [one.name for one in scored.values() if tests.compare_all([one, majority])[0].verdict == "better"]
         baseline = Baseline(float(majority.scores.mean()), tests.interval(majority), beaten_by)
-    used = np.unique(np.concatenate([splits[0].train, *(split.test for split in splits)]))
+    used = np.unique(np.concatenate([rows for split in splits for rows in (split.train, split.test)]))
     counts = np.bincount(dataset.labels[used], minlength=dataset.classes.size)
-    best = best_of(rows)
     summary = DataSummary(
         dataset.data.name,
         int(used.size),
@@ -106,12 +105,14 @@ def _judge_dataset(
         dataset.folds,
         round(tests.test_rows / tests.test_ratio),
         round(tests.test_rows),
-        dataset.data.groups is not None,
+        dataset.links.groups is not None,
         _fingerprint(dataset.data),
         baseline,
         best.name if best else None,
         recommend(rows, comparisons, baseline, settings),
         dataset.repeats,
+        dataset.kind,
+        [] if dataset.kind == "given" else list(dataset.decision.reasons),
     )
     return rows, comparisons, summary
 
@@ -147,23 +148,22 @@ def _candidate_notes(outcomes: Outcomes, d: int, rows: Sequence[Row], splits: in
     return [f"{', '.join(names)}{folds[note]}: {note}" for note, names in concerned.items()]
 
 
-def _duplicate_notes(plan: Plan, outcomes: Outcomes, d: int, rows: Sequence[Row]) -> list[str]:
-    """Say how many test rows have a copy in training, and give each candidate's score on the others."""
+def _copy_notes(plan: Plan, outcomes: Outcomes, d: int, rows: Sequence[Row], best: str | None) -> list[str]:
+    """Say how many rows of a fixed test set have a copy in training, and give the best score on the others."""
     dataset, metric = plan.datasets[d], plan.evaluation.metric
-    overlap = Overlap.of(dataset.data, dataset.splits, takes_kernel_values(plan.candidates))
-    if overlap is None:
+    split = dataset.splits[0]
+    if not dataset.data.train_rows or plan.evaluation.duplicates == "keep" or NATURAL in dataset.decision.reasons:
         return []
-    truth = overlap.among_unseen([dataset.labels[split.test] for split in dataset.splits])
-    predictions = {
-        row.name: overlap.among_unseen([outcomes.measurements[d, s, c].predicted for s in range(len(dataset.splits))])
-        for c, row in enumerate(rows)
-        if _is_compared(row) and truth.size
-    }
-    scores = {name: _score(metric, dataset, truth, predicted) for name, predicted in predictions.items()}
-    if not np.isfinite(list(scores.values())).all():  # The scorer needs more than the labels, which alone are kept.
+    if (copied := copied_test_rows(dataset.data, split.train, split.test)) is None:
+        return []
+    note = f"{copied.mean():.1%} of the test rows have a copy among the training rows."
+    if best is None or copied.all():
+        return [note]
+    predicted = outcomes.measurements[d, 0, [row.name for row in rows].index(best)].predicted
+    others = dataset, dataset.labels[split.test][~copied], predicted[~copied]
+    if not math.isfinite(_score(metric, *others)):  # The scorer needs more than the labels, which alone are kept.
         metric = "accuracy"
-        scores = {name: _score(metric, dataset, truth, predicted) for name, predicted in predictions.items()}
-    return [overlap.note(scores_clause(metric_name(metric), scores), dataset.repeats, dataset.folds is not None)]
+    return [f"{note} On the others, {best} has {score_text(metric_name(metric), _score(metric, *others))}."]
 
 
 def _score(metric: str | Callable[..., float], dataset: SplitDataset, truth: Array, predicted: Array) -> float:
@@ -181,7 +181,7 @@ def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSumm
     if not unsettled:
         return []
     return [
-        f"{', '.join(unsettled)}: behind the best, but among {len(pairs)} pairs of candidates a gap of that size could "
+        f"{', '.join(unsettled)}: behind the best, but among {len(rows)} candidates a gap of that size could "
         f"be chance. {'More repeats or fewer' if data.folds else 'Fewer'} candidates give a sharper test."
     ]
 

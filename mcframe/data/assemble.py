@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,8 @@ from mcframe.data.advice import on_command_line, read_argument, reading_option
 from mcframe.data.dataset import Dataset
 from mcframe.data.formats import libsvm
 from mcframe.data.inference.classes import labels_of
-from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes, lone_texts
+from mcframe.data.inference.clues import Clues, stated_groups, stated_times
+from mcframe.data.inference.exclusions import BY_REQUEST, EMPTY, left_out_notes, lone_texts, with_codes
 from mcframe.data.inference.features import feature_matrix, missing_notes
 from mcframe.data.inference.kinds import (
     as_dates,
@@ -22,11 +23,10 @@ from mcframe.data.inference.kinds import (
     with_amounts,
     with_percentages,
 )
-from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.inference.roles import ColumnOptions, Roles, copies_of_label, note_target
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
-from mcframe.data.table.columns import Column, Feature, TableCells, are_copies
+from mcframe.data.table.columns import Column, Feature, TableCells
 from mcframe.data.table.numbered import numbered_features
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
@@ -47,6 +47,8 @@ class _FeatureSet:
     ignored: Mapping[str, str]
     reading: Reading
     groups: Array | None = None
+    times: Array | None = None
+    clues: Clues = field(default_factory=Clues)
 
 
 def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptions, notes: Notes) -> Dataset:
@@ -89,6 +91,8 @@ def assemble(table: Table, cells: TableCells, roles: Roles, options: ColumnOptio
         reading=reading.to_dict(),
         ignored=found.ignored,
         kept=kept,
+        times=found.times,
+        clues=found.clues,
     )
 
 
@@ -115,6 +119,7 @@ def _named_features(
     positions = [index for index in range(len(columns)) if index != roles.target and index not in left_out]
     for index in positions:
         columns[index] = with_percentages(columns[index], samples.get(columns[index].name, ()))
+        columns[index] = columns[index] if index in roles.use else with_codes(columns[index])
     used = [columns[index] for index in positions]
     present = list(table.names)
     while left_out.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)):
@@ -128,7 +133,8 @@ def _named_features(
             f"{table.name} has no feature beside its label.{why} Check the delimiter, or {keep_one}. "
             f"{text} makes one a text feature."
         )
-    asked = {table.names[index] for index in (*roles.ignore, *roles.one_hot, roles.groups) if index is not None}
+    stated = (*roles.ignore, *roles.one_hot, roles.groups, roles.time)
+    asked = {table.names[index] for index in stated if index is not None}
     guessed = {name: why for name, why in ignored.items() if name not in asked}
     notes.add(*left_out_notes(guessed, f" {use} keeps a column.", f" {text} makes a column a text feature."))
     X, features = feature_matrix(used, place, notes, [columns[index] for index in roles.numeric], in_file=True)
@@ -138,14 +144,15 @@ def _named_features(
     if codes := [column.name for column in used if looks_like_codes(column, samples.get(column.name, ()))]:
         option = reading_option("categorical", codes)
         notes.add(f"Read as numbers, though they look like codes: {listing(codes)}. If they are, say {option}.")
-    spread = {columns[index] for index in table.declared.features}
-    way_out = f"leave it out with {read_argument('ignore')}"
-    if not any(are_copies(replace(columns[roles.target], categorical=True), column) for column in used[:1]):
-        notes.add(*leak_notes([column for column in used if column not in spread], y, way_out))
     numeric = [table.names[index] for index in sorted(roles.numeric)]
     reading = replace(table.reading, columns=present, missing=options.reading.missing, numeric=numeric)
-    groups = None if roles.groups is None else _groups(columns[roles.groups], place)
-    return _FeatureSet(X, features, ignored, reading, groups)
+    others = (column for j, column in enumerate(columns) if j != roles.target and j not in table.declared.features)
+    clues, groups = Clues.among(others, ignored, [table.names[index] for index in roles.use]), None
+    if roles.groups is not None:
+        column = columns[roles.groups]
+        clues, groups = replace(clues, identifiers={column.name: column}), stated_groups(column, place)
+    times = None if roles.time is None else stated_times(columns[roles.time])
+    return _FeatureSet(X, features, ignored, reading, groups, times, clues)
 
 
 def _with_kind(column: Column, index: int, roles: Roles, options: ColumnOptions, place: Callable[[int], str]) -> Column:
@@ -158,16 +165,13 @@ def _with_kind(column: Column, index: int, roles: Roles, options: ColumnOptions,
         names.match([column.name], options.reading.categorical) != [None]
         or str(index + 1) in options.reading.categorical
     )
-    if index in roles.use and not is_categorical and holds_dates(column):
+    if (
+        (index in roles.use or (index == roles.time and options.reading.dates))
+        and not is_categorical
+        and holds_dates(column)
+    ):
         return as_dates(column, options.reading.dates, place, in_file=True)
     return with_amounts(column)
-
-
-def _groups(column: Column, place: Callable[[int], str]) -> Array:
-    groups = np.array(column.texts)[column.cells]
-    if (empty := groups == "").any():
-        raise InputError(f"{place(int(empty.argmax()))} has no group in {column.name!r}: give every row one.")
-    return groups
 
 
 def _sparse_features(

@@ -2,43 +2,66 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.frame_columns import FrameColumns, cells_of, place
+from mcframe.data.inference.clues import Clues
 from mcframe.data.inference.exclusions import (
+    BY_REQUEST,
     COPY,
     DATES,
     FREE_TEXT,
-    IDENTIFIERS,
+    GROUPS,
     ONLY_COPIES,
-    ROW_NUMBERS,
+    TIME,
+    is_named_identifier,
     left_out_notes,
     lone_texts,
     reason_to_leave_out,
+    with_codes,
 )
 from mcframe.data.inference.features import feature_matrix
 from mcframe.data.inference.kinds import as_dates, holds_dates, note_amounts, with_amounts, with_percentages
-from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.notes import Notes
 from mcframe.data.table import names, vectors
 from mcframe.data.table.cells import Notation
 from mcframe.data.table.columns import Column, Feature, are_copies
 from mcframe.errors import InputError, argument
-from mcframe.messages import quoted
 
 
-def read_frame(
-    X: Any, y: Array, text: Sequence[str], use: Sequence[str], notes: Notes
-) -> tuple[Array, tuple[Feature, ...], dict[str, str]]:
-    """Return the rows as numbers, the features and the columns left out.
+class FrameOptions(NamedTuple):
+    """The columns that the caller names, as in `mcframe.read`."""
 
-    Every column of numbers is used, but for a copy of the label.
-    """
-    frame = FrameColumns(X)
-    as_text, used = ({names.find(name, frame.names) for name in given} for given in (text, use))
+    text: Sequence[str]
+    use: Sequence[str]
+    ignore: Sequence[str]
+    groups: str | None
+    time: str | None
+
+
+class FrameContent(NamedTuple):
+    """A frame's rows as numbers, and what became of its columns."""
+
+    X: Array
+    features: tuple[Feature, ...]
+    ignored: dict[str, str]
+    clues: Clues
+    #: The columns that the caller names as the groups and as the time, under those reasons for leaving them out.
+    stated: dict[str, Column]
+
+
+def read_frame(X: Any, y: Array, options: FrameOptions, notes: Notes) -> FrameContent:
+    """Give the columns their roles, by the rules for a file. The numbers of an array are all features."""
+    frame, index_columns = FrameColumns(X), _index_columns(X)
+    as_text, used, unwanted = (
+        {j for name in given for j in names.find_all(name, frame.names)} for given in options[:3]
+    )
+    every = (*frame.names, *(column.name for column in index_columns))
+    roles = {why: names.find(name, every) for why, name in ((GROUPS, options.groups), (TIME, options.time)) if name}
+    asked = dict.fromkeys(unwanted, BY_REQUEST) | {index: why for why, index in roles.items() if index not in used}
     columns, ignored = [], {}
     for index, (name, series) in enumerate(zip(frame.names, frame.series(), strict=True)):
         declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
@@ -47,11 +70,12 @@ def read_frame(
             column = replace(column, kind="text")
         elif index in used and holds_dates(column):
             column = as_dates(column, None, place, in_file=False)
-        columns.append(column := with_percentages(with_amounts(column)))
+        column = with_percentages(with_amounts(column))
         note_amounts(column, notes, in_file=False)
-        if index not in as_text | used | frame.spread and (reason := _reason(column, np.asarray(series))):
+        is_open = not (index in as_text or index in used or index in frame.spread)
+        if reason := asked.get(index) or (is_open and _reason(column, np.asarray(series), frame.are_named)):
             ignored[name] = reason
-    own = [column for index, column in enumerate(columns) if index not in frame.spread]
+        columns.append(with_codes(column) if is_open and not reason else column)
     if frame.are_named:
         copies = copies_among([c for j, c in enumerate(columns) if j not in as_text | used | frame.spread], y)
         others = (column for column in columns if column.name not in ignored and column.name not in copies)
@@ -65,9 +89,41 @@ def read_frame(
     if not (kept := [column for column in columns if column.name not in ignored]):
         raise InputError(f"X has no column that could be a feature. {' '.join(left_out_notes(ignored, ''))}".strip())
     as_words = f" {argument('text', ...)} makes a column a text feature."
-    notes.add(*left_out_notes(ignored, f" {argument('use', ...)} keeps a column.", as_words))
-    note_leaks([column for column in own if column in kept], y, notes)
-    return *feature_matrix(kept, place, notes, in_file=False), ignored
+    guessed = {name: why for name, why in ignored.items() if why not in asked.values()}
+    notes.add(*left_out_notes(guessed, f" {argument('use', ...)} keeps a column.", as_words))
+    own = [column for index, column in enumerate(columns) if index not in frame.spread]
+    reasons = ignored | {column.name: BY_REQUEST for column in index_columns}
+    clues = Clues.among([*own, *index_columns], reasons, [frame.names[index] for index in used | as_text])
+    stated = {why: [*columns, *index_columns][index] for why, index in roles.items()}
+    return FrameContent(*feature_matrix(kept, place, notes, in_file=False), ignored, clues, stated)
+
+
+def columns_named(X: Any, wanted: Sequence[str]) -> dict[str, Column]:
+    """Return those of some columns that a frame has, or has in its index."""
+    if not (wanted and hasattr(X, "columns")):
+        return {}
+    frame, found = FrameColumns(X), {column.name: column for column in _index_columns(X) if column.name in wanted}
+    for name, index in zip(wanted, names.match(wanted, frame.names), strict=True):
+        if index is not None:
+            found[name] = Column.of(name, cells_of(frame.series([index])[0]), Notation())
+    return found
+
+
+def clues_beside(X: Any, features: Sequence[Feature]) -> Clues:
+    """Return the clues among the columns of a frame that are not these features, and in its index."""
+    known, every = {one.name for one in features}, (*FrameColumns(X).names, *(one.name for one in _index_columns(X)))
+    others = columns_named(X, [name for name in every if name not in known])
+    return Clues.among(others.values(), dict.fromkeys(others, BY_REQUEST), ())
+
+
+def _index_columns(X: Any) -> list[Column]:
+    """Return the levels of a pandas index that have a name or hold dates. They are no features, but may link rows."""
+    levels = map(X.index.get_level_values, range(X.index.nlevels)) if hasattr(X, "iloc") else ()
+    return [
+        Column.of(str(level.name or "index"), cells_of(level), Notation())
+        for level in levels
+        if level.name is not None or level.dtype.kind == "M"
+    ]
 
 
 def copies_among(columns: Sequence[Column], y: Array) -> list[str]:
@@ -76,32 +132,12 @@ def copies_among(columns: Sequence[Column], y: Array) -> list[str]:
     return [column.name for column in columns if column.cells.size == y.size and are_copies(label, column)]
 
 
-def has_copy_of(X: Any, y: Array) -> bool:
-    """Tell whether a frame of numbers has a column that only respells the label."""
-    frame = FrameColumns(X)
-    return bool(copies_among([Column.of("", cells_of(series), Notation()) for series in frame.series()], y))
-
-
-def note_leaks(columns: Sequence[Column], y: Array, notes: Notes) -> None:
-    """Note the columns that the caller chose as features, but that look like identifiers or give the label away."""
-    others = []
-    for column in columns:
-        reason = reason_to_leave_out(column) if column.is_numeric and not column.kind else None
-        if reason in (ROW_NUMBERS, IDENTIFIERS):
-            name = quoted(column.name)
-            notes.add(f"Column {name} looks like {reason}, which can leak the label: if so, drop it from X.")
-        elif column.cells.size == y.size:
-            others.append(column)
-    notes.add(*leak_notes(others, y, "drop it from X"))
-
-
-def _reason(column: Column, values: Array) -> str | None:
-    """Return why a column is no feature. Numbers and declared categories are the caller's choice, and stay."""
+def _reason(column: Column, values: Array, is_named: bool) -> str | None:
+    """Return why a column is no feature. Declared categories stay, unless they are dates or named as identifiers."""
     if values.dtype.kind == "O" and any(vectors.is_list(cell) or isinstance(cell, dict) for cell in values[:1000]):
         return vectors.NESTED
     reason = DATES if values.dtype.kind == "M" else reason_to_leave_out(column)
-    given_as_text = (
-        column.texts is not None and column.notation.unit is None and all(isinstance(cell, str) for cell in values[:20])
-    )
-    is_chosen = (column.is_numeric and not given_as_text) or (column.categorical and reason != DATES)
-    return None if is_chosen else reason
+    if column.categorical:
+        return reason if reason == DATES or is_named_identifier(column) else None
+    is_text = column.texts is not None and not column.notation.unit and all(isinstance(c, str) for c in values[:20])
+    return reason if is_named or is_text or not column.is_numeric else None

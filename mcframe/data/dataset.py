@@ -12,7 +12,9 @@ from mcframe.arrays import Array, Rows
 from mcframe.data import dataframes
 from mcframe.data.align import ColumnAligner, are_named, columns_by_name, decoded, respelt
 from mcframe.data.aligned_frames import aligned_rows, relearnt_features
-from mcframe.data.frame_columns import column_names, holds_text
+from mcframe.data.frame_columns import cells_of, column_names, holds_text, place
+from mcframe.data.inference.clues import NONE, Clues, stated_groups, stated_times
+from mcframe.data.inference.exclusions import GROUPS, TIME
 from mcframe.data.inference.features import missing_notes
 from mcframe.data.notes import Notes
 from mcframe.data.records import are_flat_texts, as_frame, one_column
@@ -21,7 +23,7 @@ from mcframe.data.table.cells import Notation, text_of
 from mcframe.data.table.columns import Column, Feature
 from mcframe.data.table.numbered import columns_of_kind
 from mcframe.data.table.options import texts
-from mcframe.errors import InputError
+from mcframe.errors import InputError, argument
 from mcframe.messages import counted
 
 __all__ = ["Dataset", "Feature", "rows_with_features"]
@@ -51,6 +53,10 @@ class Dataset:
     ignored: Mapping[str, str] = field(default_factory=dict)
     #: The cells of the columns that ``keep`` names, as they are written, one for each row.
     kept: Mapping[str, Array] = field(default_factory=dict)
+    #: A number for each row in the order of time, where every split must test on later rows.
+    times: Array | None = None
+    #: The columns from which groups and times are guessed, where they are not given.
+    clues: Clues = field(default_factory=Clues, repr=False)
 
     @classmethod
     def of(
@@ -62,11 +68,14 @@ class Dataset:
         like: "Dataset | None" = None,
         text: Sequence[str] = (),
         use: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        time: Any = None,
     ) -> "Dataset":
         """Build a data set from an array, a data frame or a flat list of strings.
 
         A column of words becomes categories, unless ``text`` names it or it is free text and the only feature.
-        ``use`` keeps columns that would be left out, such as dates.
+        ``use`` keeps columns that would be left out, such as dates and ids, and ``ignore`` leaves columns out.
+        ``groups`` and ``time`` are each one value per row, the name of a column, or "none".
         ``like`` is the training set of these rows, if they are a test set: they get its features.
         """
         from sklearn.utils.validation import check_X_y
@@ -79,30 +88,64 @@ class Dataset:
         X = as_frame(X) if like is None else X
         features, header, notes = None, column_names(X), Notes()
         ignored: dict[str, str] = {}
-        notes.add(*_index_notes(X, y))
+        y, groups, time = (by_index(X, *given) for given in (("y", y), ("groups", groups), ("time", time)))
         target, y = getattr(y, "name", None), _labels(y)
-        labels = np.ravel(y)
+        named = [given if isinstance(given, str) and given != NONE else None for given in (groups, time)]
+        options = dataframes.FrameOptions(texts(text or ()), texts(use or ()), texts(ignore or ()), *named)
+        clues, stated = Clues(), dict[str, Column]()
         if like is not None:
+            clues = Clues(dataframes.columns_named(X, list(like.clues.identifiers)))
             features, X = like.features, aligned_rows(X, like.features, like.reading, notes)
-        elif text or holds_text(X) or (header and dataframes.has_copy_of(X, labels)):
-            X, features, ignored = dataframes.read_frame(X, labels, texts(text or ()), texts(use or ()), notes)
+        elif header or holds_text(X) or (any(options) and not sparse.issparse(X)):
+            X, features, ignored, clues, stated = dataframes.read_frame(X, np.ravel(y), options, notes)
         with as_input_errors():
             if features and columns_of_kind(features, "text", "object"):
                 y = check_X_y(np.zeros((len(X), 1)), y)[1]
             else:
                 kinds = [np.float64, np.float32]
                 X, y = check_X_y(X, y, accept_sparse="csr", dtype=kinds, ensure_all_finite="allow-nan")
-        if groups is not None and np.shape(groups) != y.shape:
-            raise InputError(f"groups needs one value for each of the {y.size} rows, not shape {np.shape(groups)}.")
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         if features is None:
             features = tuple(map(Feature, header or names.positions(X.shape[1])))
             notes.add(*missing_notes(X.data if sparse.issparse(X) else X))
-            if header and not sparse.issparse(X):
-                dataframes.note_leaks([Column.of(one, X[:, j], Notation()) for j, one in enumerate(header)], y, notes)
-        groups = None if groups is None else np.asarray(groups)
+        if GROUPS in stated:
+            column = stated[GROUPS]
+            clues, groups = replace(clues, identifiers={column.name: column}), stated_groups(column, place)
+        time = stated_times(stated[TIME]) if TIME in stated else time
         target = target if isinstance(target, str) and target not in (header or ()) else ""
-        return cls(name, X, y, features, target, groups, notes=tuple(notes), ignored=ignored)
+        data = cls(name, X, y, features, target, notes=tuple(notes), ignored=ignored, clues=clues)
+        return data.linked(groups, time)
+
+    def linked(self, groups: Any, time: Any) -> "Dataset":
+        """Return the data set with these groups and times: each one value per row, "none", or None for no change."""
+        data = self.without_guesses(groups, time)
+        for option, given in (("groups", groups), ("time", time)):
+            if isinstance(given, str) and given != NONE:
+                raise InputError(
+                    f"{argument(option, given)} names a column, and these rows have been read without it: give it to "
+                    "mcframe.read, or give one value per row."
+                )
+            if given is None or isinstance(given, str):
+                continue
+            if np.shape(given) != self.y.shape:
+                raise InputError(
+                    f"{argument(option)} needs one value for each of the {self.y.size} rows, "
+                    f"not shape {np.shape(given)}."
+                )
+            if option == "groups":
+                data = replace(data, groups=np.asarray(given))
+            else:
+                data = replace(data, times=stated_times(Column.of(option, cells_of(given), Notation())))
+        return data
+
+    def without_guesses(self, groups: Any, time: Any) -> "Dataset":
+        """Forget the groups, or the times, where that argument is "none"."""
+        data = self
+        if isinstance(groups, str) and groups == NONE:
+            data = replace(data, groups=None, clues=replace(data.clues, identifiers={}))
+        if isinstance(time, str) and time == NONE:
+            data = replace(data, times=None, clues=replace(data.clues, times={}))
+        return data
 
     @classmethod
     def of_objects(cls, items: Any, y: Any, groups: Any = None, name: str = "data") -> "Dataset":
@@ -137,12 +180,16 @@ class Dataset:
 
     def take(self, rows: Array) -> "Dataset":
         """Return these rows only."""
-        groups = None if self.groups is None else self.groups[rows]
-        kept = {name: cells[rows] for name, cells in self.kept.items()}
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, train_rows=None, kept=kept)
+        groups, times = (None if values is None else values[rows] for values in (self.groups, self.times))
+        kept, clues = {name: cells[rows] for name, cells in self.kept.items()}, self.clues.take(rows)
+        X, y = self.X[rows], self.y[rows]
+        return replace(self, X=X, y=y, groups=groups, train_rows=None, kept=kept, times=times, clues=clues)
 
     def with_test(self, test: "Dataset") -> "Dataset":
-        """Return these rows, which train, followed by the rows of a test set with the same features."""
+        """Return these rows, which train, followed by the rows of a test set with the same features.
+
+        Test rows are never split, so the groups, times and clues stay those of the training rows alone.
+        """
         rows, notes = test.rows_for(self.features)
         labels = test.y
         if self.y.dtype.kind == "U":  # A file's labels are text, whatever they spell.
@@ -156,15 +203,12 @@ class Dataset:
             if sparse.issparse(self.X) or sparse.issparse(rows)
             else np.vstack
         )
-        # Test rows are never split, so their groups are never read.
-        groups = None if self.groups is None else np.resize(self.groups, self.y.size + test.y.size)
         blank = np.full(test.y.size, "", dtype=object)
         return replace(
             self,
             kept={name: np.concatenate([cells, test.kept.get(name, blank)]) for name, cells in self.kept.items()},
             X=stack([self.X, rows]),
             y=np.concatenate([self.y, labels]),
-            groups=groups,
             train_rows=self.y.size,
             notes=tuple(dict.fromkeys(self.notes + test.notes + notes)),
         )
@@ -190,13 +234,19 @@ def rows_with_features(
     return aligned_rows(X, features, reading or {}, notes), tuple(notes)
 
 
-def _index_notes(X: Any, y: Any) -> list[str]:
-    """Return a note if pandas would pair these rows and labels otherwise than their positions do."""
-    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
-        return []
-    if len(X) != len(y) or not X.index.isin(y.index).all():
-        return []
-    return ["X and y have the same index in another order, and are paired by position: y.loc[X.index] pairs by index."]
+def by_index(X: Any, name: str, values: Any) -> Any:
+    """Put a pandas series in the order of a frame that has the same index in another order."""
+    if not (hasattr(X, "iloc") and hasattr(values, "iloc")) or X.index.equals(values.index):
+        return values
+    if len(X) != len(values) or not X.index.isin(values.index).all():
+        return values
+    # An index of 0, 1, 2, … may be the keys, or may have been reset after both were shuffled alike.
+    if not X.index.is_unique or any(index.tolist() == list(range(len(X))) for index in (X.index, values.index)):
+        raise InputError(
+            f"X and {name} have the same index in different orders: give {name}.loc[X.index] to pair them by the "
+            f"index, or {name}.to_numpy() to pair them by position."
+        )
+    return values.loc[X.index]
 
 
 def _labels(y: Any) -> Any:

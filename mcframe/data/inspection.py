@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
+from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.table.numbered import Numbered, categorical_columns, columns_of_kind, feature_names
 
 #: A class with fewer rows cannot be in each of the default folds.
@@ -57,7 +58,7 @@ def inspection_facts(data: Dataset) -> dict[str, Any]:
         "ignored": dict(data.ignored),
         "duplicate_rows": int(alike.size - pairs.size),
         "conflicting_rows": int(np.count_nonzero(labels_among_alike > 1)),
-        "notes": list(data.notes),
+        "notes": [*data.notes, *leak_notes(data.X, data.features, data.y)],
     }
 
 

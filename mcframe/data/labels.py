@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from mcframe.data.formats.detect import locate, open_table, require_text
 from mcframe.data.formats.layout import SAMPLE_ROWS
 from mcframe.data.notes import Notes
 from mcframe.data.table import name_hints, names
-from mcframe.data.table.cells import clean, is_number, is_word, text_of, texts_of
+from mcframe.data.table.cells import clean, is_number, is_word, key_texts, text_of, texts_of
+from mcframe.data.table.columns import Column
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.table import TrainingSchema
 from mcframe.errors import InputError, unknown
@@ -37,6 +39,57 @@ class Labels:
     texts: Sequence[str]
     #: Whether the first text occurs only once, so that only the number of rows tells if it is a header.
     may_have_header: bool = False
+    #: The other columns of the labels' file, any of which may be a key that the rows have too.
+    others: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def key_among(self, columns: Sequence[str], first: Sequence[str]) -> tuple[str, int] | None:
+        """Return the name of the labels' key and its position among the rows' columns, if both have one.
+
+        ``first`` are cells of the rows' first column, by which keys under different names, or under none, are known.
+        """
+        for name, position in zip(self.others, names.match(list(self.others), columns), strict=True):
+            keys, is_named = self.others[name], name_hints.says_id(name) or name_hints.says_subject(name)
+            if position is not None and not name.isdecimal() and (is_named or len(set(keys)) == len(keys)):
+                return name, position
+        for name in list(self.others)[:1]:
+            both = ours, theirs = key_texts(self.others[name]), key_texts(first)
+            # Two files may each count their rows, from 0 and from 1.
+            are_in_order = all(keys == sorted(keys, key=lambda key: (len(key), key)) for keys in both)
+            if (
+                all(len(set(keys)) == len(keys) for keys in both)
+                and set() < set(theirs) <= set(ours)
+                and not are_in_order
+            ):
+                return name, 0
+        return None
+
+    def by_key(self, name: str, keys: Sequence[str], features: str) -> list[str]:
+        """Return the label of each of these keys, and refuse one that has none or several."""
+        if name not in self._label_of:
+            self._label_of[name] = {}
+            for key, label in zip(key_texts(self.others[name]), self.texts, strict=True):
+                self._label_of[name].setdefault(key, set()).add(label)
+        found = [self._label_of[name].get(key, set()) for key in key_texts(keys)]
+        for key, labels in zip(keys, found, strict=True):
+            if len(labels) != 1:
+                raise InputError(
+                    f"{features} has the key {quoted(key)}, for which column {quoted(name)} of {self.source} has "
+                    f"{'several labels' if labels else 'no label'}: give each key one label, or delete that column "
+                    "to pair rows and labels by their order."
+                )
+        return [min(labels) for labels in found]
+
+    @cached_property
+    def _label_of(self) -> dict[str, dict[str, set[str]]]:
+        return {}
+
+    def for_columns(self, columns: Sequence[Column], count: int, features: str, notes: Notes) -> "Labels":
+        """Return the labels of a table's rows: by a key that both have, or else by their order."""
+        key = self.key_among([one.name for one in columns], columns[0].strings().tolist()) if self.others else None
+        if key is None or key_texts(keys := columns[key[1]].strings().tolist()) == key_texts(self.others[key[0]]):
+            return self.for_rows(count, features, notes)
+        notes.add(f"The labels of {self.source} are joined to the rows by {quoted(key[0])}.")
+        return Labels(self.source, self.name, self.by_key(key[0], keys, features))
 
     def for_rows(self, count: int, features: str, notes: Notes) -> "Labels":
         """Return the labels of so many rows, and refuse any other number."""
@@ -70,11 +123,13 @@ def read_labels(path: str | os.PathLike[str], target: str | None, notes: Notes) 
                     return _listed(source.name, [clean(cells[0]) for _, cells in line_cells(text)], target)
         with open_table(source, ReadingOptions(), TrainingSchema(), notes) as table:
             name = _choose(table.names, target, source.name, "column")
-            column = table.names.index(name)
-            texts = [clean(text) for block in table.blocks({column}) for text in texts_of(block.columns[column])]
+            cells: dict[str, list[str]] = {own: [] for own in table.names}
+            for block in table.blocks(range(len(cells))):
+                for texts, column in zip(cells.values(), block.columns, strict=True):
+                    texts += map(clean, texts_of(column))
     if len(table.names) > 1:
-        notes.add(f"The labels are column {quoted(name)} of {source.name}, and go with the rows by their order.")
-    return Labels(source.name, name if table.reading.header else _UNNAMED, texts)
+        notes.add(f"The labels are column {quoted(name)} of {source.name}.")
+    return Labels(source.name, name if table.reading.header else _UNNAMED, cells.pop(name), others=cells)
 
 
 def _listed(source: str, texts: list[str], target: str | None) -> Labels:

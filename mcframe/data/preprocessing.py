@@ -52,7 +52,7 @@ class Preprocessor:
     #: The square matrix that multiplies the whole encoded row, for learned scaling.
     metric: Array | None = None
     texts: tuple[TextEncoding, ...] = ()
-    #: What the source columns held. None without labels, for wide sparse rows, and where a file does not say.
+    #: What the source columns held. None in a fold, for wide sparse rows, and where a file does not say.
     usual: Usual | None = None
 
     @classmethod
@@ -93,11 +93,15 @@ class Preprocessor:
             own = replace(own, texts=tuple(TextEncoding.fit(column, counted[column], weight) for column in worded))
         if not own.width:
             raise InputError("Every training row is empty, or has only values of its own: there is nothing to learn.")
-        if labels is None or not len(labels) or (sparse.issparse(X) and X.shape[1] > NARROW):
-            return own
+        return own
+
+    def with_usual(self, X: Rows, features: Sequence[Feature], labels: Array) -> "Preprocessor":
+        """Also learn what the columns usually hold, by which a model to keep checks its later rows."""
+        if sparse.issparse(X) and X.shape[1] > NARROW:
+            return self
         labels = np.unique(np.ravel(labels), return_inverse=True)[1]
-        rows, amounts = sample(labels), np.setdiff1d(numeric, columns_of_kind(features, "date"))
-        return replace(own, usual=Usual.of_rows(as_numbers(X[rows], features), labels[rows], amounts))
+        rows, amounts = sample(labels), np.setdiff1d(self.numeric, columns_of_kind(features, "date"))
+        return replace(self, usual=Usual.of_rows(as_numbers(X[rows], features), labels[rows], amounts))
 
     @classmethod
     def without_imputation(cls, shift: Array, factor: Array) -> "Preprocessor":

@@ -16,11 +16,13 @@ from mcframe.data.files.bundled_sets import BUNDLED
 from mcframe.data.files.source import Source
 from mcframe.data.formats.detect import is_bundled, locate, open_table
 from mcframe.data.inference import one_hot
+from mcframe.data.inference.clues import NONE, Clues
 from mcframe.data.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
 from mcframe.data.labels import Labels, archived_labels, read_labels, require_array
 from mcframe.data.notes import Notes
 from mcframe.data.stream import stream
 from mcframe.data.table import names
+from mcframe.data.table.cells import Notation
 from mcframe.data.table.columns import Column, TableCells, read_columns
 from mcframe.data.table.options import ReadingOptions, texts
 from mcframe.data.table.table import Table, TrainingSchema
@@ -35,6 +37,7 @@ def read(
     ignore: Sequence[str] = (),
     use: Sequence[str] = (),
     groups: str | None = None,
+    time: str | None = None,
     reading: Mapping[str, Any] | None = None,
     like: Dataset | None = None,
     text: Sequence[str] = (),
@@ -51,7 +54,10 @@ def read(
             Several with commas, as in ``"a,b,c"``, are a one-hot label.
         ignore: Columns to leave out.
         use: Columns to keep as features though they look like ids or a copy of the label, or hold dates.
-        groups: A column whose equal values keep their rows on one side of every split.
+        groups: A column whose equal values keep their rows on one side of every split. By default an identifier
+            that repeats does that, and with "none" no column does.
+        time: A column of dates or numbers, so that every split tests on later rows. By default one that orders the
+            rows does that if they drift, and with "none" no column does.
         reading: Facts in place of guesses: ``header``, ``delimiter``, ``decimal``, ``dates``, ``encoding``,
             ``skip``, ``sheet``, ``array`` and ``index_base``; and the lists ``missing``, ``categorical``, ``numeric``.
         like: The training set, if this is its test file. The result then has that set's features and
@@ -72,18 +78,20 @@ def read(
     ((214, 9), 'Type')
     """
     target = ",".join(texts(target)) if isinstance(target, list | tuple) else target
-    target, groups = (None if name is None else str(name) or None for name in (target, groups))
+    unguessed = groups, time
+    target = None if target is None else str(target) or None
+    groups, time = (None if name in (None, NONE) else str(name) or None for name in unguessed)
     if labels is not None and os.fspath(labels) == "-" == source:
         raise InputError("Standard input cannot hold both the features and the labels: give a path for one of them.")
     if like is not None:
         return _test_set(source, like, target or like.target, reading, labels, texts(keep or ()))
     ignore, use, text, keep = (texts(given or ()) for given in (ignore, use, text, keep))
-    options = ColumnOptions(target, ignore, use, groups, ReadingOptions.of(reading), text, keep)
+    options = ColumnOptions(target, ignore, use, groups, ReadingOptions.of(reading), text, keep, time)
     bundled = BUNDLED[str(source)] if is_bundled(source) else None
     if bundled:
         options = replace(options, target=target or bundled.target, customary=dict(bundled.ignored))
     with locate(source).repeatable() as located:
-        data = _training_set(located, options, labels)
+        data = _training_set(located, options, labels).without_guesses(*unguessed)
     return replace(data, train_rows=bundled.train_rows) if bundled else data
 
 
@@ -112,7 +120,7 @@ def _training_set(source: Source, options: ColumnOptions, labels: str | os.PathL
             continue
         if is_apart:
             found = apart or _archived(table, cells.lines.size, options.target, notes)
-            cells = _with_labels(table, cells, found.for_rows(cells.lines.size, table.name, notes))
+            cells = _with_labels(table, cells, found.for_columns(cells.columns, cells.lines.size, table.name, notes))
         elif stated.one_hot:
             parts = [cells.columns[index] for index in stated.one_hot]
             name, spelt = ",".join(part.name for part in parts), one_hot.labels_from(parts, table.places(cells.lines))
@@ -167,6 +175,7 @@ def _test_set(
             keep=keep,
             override=reading,
             labels=labels,
+            if_present=list(like.clues.identifiers),
         )
     )
     y = np.array([label for chunk in chunks for label in chunk.labels or [""] * chunk.X.shape[0]], dtype=str)
@@ -180,9 +189,21 @@ def _test_set(
     if not labelled.all():
         notes.append(f"Left out of {name} (no label): {counted(int(np.sum(~labelled)), 'row')}.")
     y = _of_type(respelt(y[labelled], like.y), like.y.dtype)
-    kept = {key: np.array([cell for chunk in chunks for cell in chunk.kept[key]], object)[labelled] for key in keep}
+    cells = {
+        key: np.array([c for chunk in chunks for c in chunk.kept.get(key, ())], object)[labelled]
+        for key in chunks[0].kept
+    }
+    identifiers = {key: Column.of(key, list(cells[key]), Notation()) for key in like.clues.identifiers if key in cells}
     return Dataset(
-        name, X[labelled], y, like.features, like.target, notes=tuple(notes), reading=like.reading, kept=kept
+        name,
+        X[labelled],
+        y,
+        like.features,
+        like.target,
+        notes=tuple(notes),
+        reading=like.reading,
+        kept={key: cells[key] for key in keep},
+        clues=Clues(identifiers),
     )
 
 

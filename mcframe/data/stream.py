@@ -14,7 +14,7 @@ from mcframe.data.align import ColumnAligner, are_named, columns_by_name
 from mcframe.data.formats import libsvm
 from mcframe.data.formats.detect import locate, open_table
 from mcframe.data.inference import one_hot
-from mcframe.data.labels import Labels, archived_labels, read_labels
+from mcframe.data.labels import archived_labels, read_labels
 from mcframe.data.notes import Notes
 from mcframe.data.table import names
 from mcframe.data.table.cells import clean, texts_of
@@ -63,12 +63,13 @@ def stream(
     override: Mapping[str, Any] | None = None,
     labels: str | os.PathLike[str] | None = None,
     every_row: bool = False,
+    if_present: Sequence[str] = (),
 ) -> Iterator[Chunk]:
     """Yield every row of a file in order, in at least one chunk.
 
     ``features`` and ``reading`` are the training set's. ``override`` holds the user's reading options for this file.
     ``labels`` is a file of labels, which take the place of any that the rows have. ``every_row`` says that
-    a row as wide as the table is data, whatever it looks like.
+    a row as wide as the table is data, whatever it looks like. ``if_present`` are kept too, where the file has them.
     """
     if columns_of_kind(features, "object"):
         raise InputError("Training took objects, which a file does not hold: give a list of them, from Python.")
@@ -85,9 +86,13 @@ def stream(
         return tuple(map(printable, notes.take_new()))  # A `Model` gives them as warnings, which nothing escapes.
 
     with open_table(locate(source), options, schema, notes, target) as table:
+        is_alike = not table.is_sparse and (table.reading.header or len(table.names) == len(trained.columns))
+        found = zip(if_present, names.match(if_present, table.names), strict=True)
+        keep = [*keep, *(name for name, index in found if is_alike and index is not None)]
+        key = apart.key_among(table.names, [row[0] for row in table.sample]) if apart and not table.is_sparse else None
         wanted = _Wanted(features, "" if apart or table.arrays else target, keep, trained, options)
         matcher = (_IndexMatcher if table.is_sparse else _ColumnMatcher)(table, wanted, notes)
-        blocks: Iterable[Block] = table.blocks(matcher.as_text)
+        blocks: Iterable[Block] = table.blocks(matcher.as_text | ({key[1]} if key else set()))
         if (apart and apart.may_have_header) or table.arrays:  # The number of rows settles which labels are theirs.
             blocks = list(blocks)
             count = sum(block.lines.size for block in blocks)
@@ -96,20 +101,20 @@ def stream(
         done = 0
         for block in blocks:
             start, done = done, done + block.lines.size
-            if apart and done > len(apart.texts):
+            if apart and not key and done > len(apart.texts):
                 continue  # The rest is only counted, for the error.
             X, own = matcher.rows(block)
             kept = {name: list(texts_of(block.columns[index])) for name, index in matcher.kept.items()}
-            yield Chunk(X, _part(apart, start, done, options.missing) if apart else own, kept, new_notes())
-        if apart:
+            if apart:
+                keys = texts_of(block.columns[key[1]]) if key else ()
+                listed = apart.by_key(key[0], keys, table.name) if key else apart.texts[start:done]
+                own = ["" if text in options.missing else text for text in listed]
+            yield Chunk(X, own, kept, new_notes())
+        if apart and not key:
             apart.for_rows(done, table.name, notes)
         if (last_notes := new_notes()) or not done:
             X, own = matcher.no_rows()
             yield Chunk(X, [] if apart else own, {name: [] for name in keep}, last_notes)
-
-
-def _part(labels: Labels, start: int, end: int, missing: Sequence[str]) -> list[str]:
-    return ["" if text in missing else text for text in labels.texts[start:end]]
 
 
 class _ColumnMatcher:

@@ -14,6 +14,7 @@ from mcframe.calibration.strategies import giving_probabilities
 from mcframe.engine.prediction.cost import Cost
 from mcframe.engine.prediction.history import Match, history
 from mcframe.engine.training.fit import Fit, fit
+from mcframe.engine.training.links import Links
 from mcframe.errors import InputError
 from mcframe.estimator import inputs
 from mcframe.estimator.attributes import SvmAttributes
@@ -32,9 +33,7 @@ def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
     strategy = getattr(estimator, "strategy_", None) or resolve("strategy", estimator.strategy)
     if not strategy.has_probabilities:
         way = "give it" if giving_probabilities(strategy) else "use max-wins with"
-        raise AttributeError(
-            f"{strategy!r} gives no probabilities: {way} probability=True, which mcframe.fit takes in params."
-        )
+        raise AttributeError(f"{strategy!r} gives no probabilities: {way} probability=True.")
     return True
 
 
@@ -228,9 +227,9 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
 
 
 def fit_estimator(
-    estimator: MulticlassClassifier, X: Any, y: Any, weights: Any = None, groups: Array | None = None, seed: int = 0
+    estimator: MulticlassClassifier, X: Any, y: Any, weights: Any = None, links: Links | None = None
 ) -> None:
-    """Fit an estimator, with the groups and the seed of a run. A fit that fails leaves it as it was."""
+    """Fit an estimator, whose calibration respects the links among the rows. A fit that fails leaves it as it was."""
     components, before = components_of(estimator), dict(vars(estimator))
     components.validate()
     try:
@@ -247,7 +246,7 @@ def fit_estimator(
         classes, labels = inputs.encode_labels(y)
         with thread_budget(estimator.n_jobs):
             budget = cache_bytes(estimator.cache_mb)
-            training = inputs.training_set(X, classes, labels, weights, estimator.class_weight, budget, groups, seed)
+            training = inputs.training_set(X, classes, labels, weights, estimator.class_weight, budget, links)
             set_fit(estimator, fit(training, components))
     except BaseException:
         estimator.__dict__ = before

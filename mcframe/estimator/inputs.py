@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.arrays import Array, Rows, holds_objects
+from mcframe.engine.training.links import Links
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.errors import InputError
 from mcframe.messages import listing
@@ -114,24 +115,28 @@ def training_set(
     sample_weight: Any,
     class_weight: Any,
     budget: int,
-    groups: Array | None = None,
+    links: Links | None = None,
     seed: int = 0,
     will_refit: bool = False,
 ) -> TrainingSet:
     """Build the training set, with the weights resolved once for all machines."""
     sample_weights = _sample_weights(sample_weight, labels.size)
-    weights, explicit = sample_weights, np.ones(classes.size)
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(labels, sample_weights, classes.size)
-        weights = sample_weights * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[labels]
-    elif class_weight is not None:
-        explicit = _class_weights(class_weight, classes.tolist())
-    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget, groups, seed, will_refit)
+    balanced, explicit = class_weights(class_weight, classes, np.bincount(labels, sample_weights, classes.size))
+    weights = sample_weights * balanced[labels]
+    training = TrainingSet(X, labels, classes, sample_weights, weights, explicit, budget, links, seed, will_refit)
     if training.trained_classes.size < 2:
         which = "".join(f" ({label!r})" for label in classes[training.trained_classes].tolist())
         weighted = " of positive weight" if classes.size > 1 else ""
         raise InputError(f"The training rows{weighted} hold only one class{which}: a classifier needs at least two.")
     return training
+
+
+def class_weights(given: Any, classes: Array, totals: Array) -> tuple[Array, Array]:
+    """Return two factors for each class: that which balances these totals, if asked for, and that given by name."""
+    ones = np.ones(classes.size)
+    if isinstance(given, str) and given == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1), ones
+    return ones, ones if given is None else _class_weights(given, classes.tolist())
 
 
 def _sample_weights(given: Any, n_rows: int) -> Array:

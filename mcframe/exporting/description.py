@@ -79,7 +79,13 @@ def _formula(fit: Fit) -> tuple[str, dict[str, Any]]:
     if len(machines) == 1 and rule in ("ddag", "adag", "highest"):  # With one machine, these are all one vote.
         temperature = values.get("temperature")
         sigmoids = None if temperature is None else np.array([[1 / temperature], [0.0]])
-        return "votes", {"machines": machines, "order": np.arange(2), "ties": "margin", "sigmoids": sigmoids}
+        return "votes", {
+            "machines": machines,
+            "order": np.arange(2),
+            "ties": "margin",
+            "sigmoids": sigmoids,
+            "calibration": values.get("calibration"),
+        }
     return rule, values
 
 

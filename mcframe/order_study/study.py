@@ -20,15 +20,14 @@ from mcframe.registry.discovery import registry
 from mcframe.runtime.memory import require_memory
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
-from mcframe.selection.candidates import Candidate, as_list, plan_candidates, takes_kernel_values
-from mcframe.selection.duplicates import Overlap, groups_duplicates
+from mcframe.selection.candidates import Candidate, as_list, plan_candidates
 from mcframe.selection.fitting import fit_chosen, training_params
 from mcframe.selection.fold import Fold
-from mcframe.selection.metrics import METRICS, resolve_metric, score_labels, scores_clause
-from mcframe.selection.naming import names_of, short_names
+from mcframe.selection.metrics import METRICS, resolve_metric
+from mcframe.selection.naming import short_names
 from mcframe.selection.row_forms import with_encoding_notes
 from mcframe.selection.search.run import search
-from mcframe.selection.sources import as_dataset, check_precomputed, keeping_copies_together
+from mcframe.selection.sources import as_dataset, check_precomputed
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
 
 DEFAULT_STRATEGIES = ("max-wins", "adag", "ddag")
@@ -46,9 +45,10 @@ def orders(
     orders: int = 50_000,
     test: Any = None,
     groups: Any = None,
-    duplicates: str = "keep",
-    folds: int | None = None,
-    scale: str = "standard",
+    time: Any = None,
+    duplicates: str = "auto",
+    folds: Any = None,
+    scale: str | None = None,
     metric: str = "accuracy",
     seed: int = 0,
     n_jobs: int | None = None,
@@ -70,10 +70,10 @@ def orders(
         strategies get the machines that the first one chose.
     orders
         How many random orders. Where the classes have no more orders than this, each is used once.
-    test, groups, folds
-        A test set, as a path or ``(X, y)``; else the data's customary split; else 5 stratified folds that
-        keep groups whole. The predictions of all folds under one order make one score.
-    duplicates, scale, metric, seed, n_jobs, cache_mb
+    test, folds
+        A test set, as a path or ``(X, y)``; else the data's customary split; else 5 folds, drawn as in `compare`.
+        The predictions of all folds under one order make one score.
+    groups, time, duplicates, scale, metric, seed, n_jobs, cache_mb
         As in `compare`; the metric is accuracy, balanced-accuracy, macro-f1 or mcc.
     progress
         True for a bar on stderr, or a function of the fraction of the work that is done and what is under way.
@@ -92,33 +92,28 @@ def orders(
     named = resolve_metric(metric)
     if not isinstance(named, str):
         raise unknown("metric for a study of class orders", metric, METRICS)
-    evaluation = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named)
-    group_copies = groups_duplicates(duplicates)
+    evaluation = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named, duplicates=duplicates)
     candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
     if test is not None and folds is not None:
         raise InputError(f"A test set takes the place of {argument('folds')}: give only one of them.")
-    data = as_dataset(X if y is None else (X, y), groups)
+    data = as_dataset(X if y is None else (X, y), groups, time)
     check_precomputed(candidates, [data], test)
     data = with_encoding_notes(data, candidates, scale)
-    if group_copies:
-        data = keeping_copies_together(data, candidates, test)
-    dataset = split_dataset(data if test is None else data.with_test(as_dataset(test, like=data)), evaluation)
+    dataset = split_dataset(data, evaluation, None if test is None else as_dataset(test, like=data))
     _require_memory(int(orders), dataset.classes.size, len(candidates))
     permutations = class_orders(int(orders), dataset.classes.size, seed)
-    notes = [*dataset.notes, *(f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped)]
+    why = [f"The folds are {dataset.kind}: {', '.join(dataset.decision.reasons)}."]
+    notes = [*dataset.notes, *why * (dataset.kind not in ("given", "stratified"))]
+    notes += [f"{c.strategy} is skipped. {c.skipped}" for c in candidates if c.skipped]
     families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
     results: list[Spread] = []
     comparisons: list[HeadToHead] = []
-    overlap = Overlap.of(dataset.data, dataset.splits, takes_kernel_values(candidates))
-    predictions: dict[Candidate, list[Array]] = {c: [] for family in families for c in family} if overlap else {}
     with thread_budget(n_jobs), reporting(progress) as report:
         for done, family in enumerate(families):
             advance = _stage_of(report, done, len(families))
-            spreads = _study(family, dataset, evaluation, permutations, notes, predictions, advance)
+            spreads = _study(family, dataset, evaluation, permutations, notes, advance)
             results += spreads
             comparisons += itertools.starmap(HeadToHead.of, itertools.combinations(spreads, 2))
-    if overlap:
-        notes.append(_duplicate_note(overlap, dataset, named, predictions))
     return OrderStudy(
         dataset=dataset.data.name,
         metric=named,
@@ -163,19 +158,6 @@ def _require_memory(n_orders: int, n_classes: int, n_tallies: int) -> None:
     require_memory(needed, f"Replaying {n_orders:,} orders of {n_classes:,} classes", "ask for fewer orders")
 
 
-def _duplicate_note(
-    overlap: Overlap, dataset: SplitDataset, metric: str, predictions: dict[Candidate, list[Array]]
-) -> str:
-    truth = overlap.among_unseen([dataset.labels[split.test] for split in dataset.splits])
-    scores = {
-        name: score_labels(metric, truth, overlap.among_unseen(predicted), dataset.classes.size)
-        for name, predicted in zip(names_of(list(predictions)), predictions.values(), strict=True)
-        if truth.size
-    }
-    clause = scores_clause(metric, scores)
-    return overlap.note(clause and f"with the classes in sorted order, {clause}", 1, dataset.folds is not None)
-
-
 def _stage_of(progress: Callable[[float, str], None], done: int, stages: int) -> Callable[[float, str], None]:
     return lambda fraction, what: progress((done + fraction) / stages, what)
 
@@ -186,13 +168,11 @@ def _study(
     evaluation: EvaluationSettings,
     permutations: Array,
     notes: list[str],
-    predictions: dict[Candidate, list[Array]],
     progress: Callable[[float, str], None],
 ) -> list[Spread]:
     """Return the spread of each candidate of one kernel.
 
-    What a user should know is added to ``notes``. A candidate that is in ``predictions`` adds there the class
-    numbers that it gives each split's test rows under the sorted order.
+    What a user should know is added to ``notes``.
     """
     tallies = [Tally(*permutations.shape) for _ in family]
 
@@ -207,9 +187,6 @@ def _study(
             fitted, tallies, lambda fraction: advance(0.6 + 0.4 * fraction, "replaying")
         )
         models = [one.model for one in fitted]
-        for candidate, model in zip(family, models, strict=True):
-            if candidate in predictions:
-                predictions[candidate].append(np.searchsorted(dataset.classes, model.predict(fold.X_test)))
         notes.extend([*choices[0].notes, *(message for model in models for _, message in model.fit_.warnings)])
         return list(map(short_names, chosen)), contested
 

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +11,11 @@ from sklearn.decomposition import PCA
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset, Feature
 from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.scale_choice import choose_scale
+from mcframe.data.scale_choice import choose_scale, default_scale
+from mcframe.engine.training.links import Links
 from mcframe.errors import InputError, unknown
 from mcframe.estimator.inputs import require_finite
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.selection.splits import EvaluationSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +31,8 @@ class Plane:
     description: str
 
 
-def plane_of(data: Dataset, features: Sequence[str | int] | None, evaluation: EvaluationSettings) -> Plane:
+def plane_of(data: Dataset, rows: Array, features: Sequence[str | int] | None, evaluation: EvaluationSettings) -> Plane:
     """Two named features; else the only two; else the first two principal components of the encoded rows."""
-    # With every row as a training row, the plan's one split holds the stratified sample.
-    rows = split_dataset(replace(data, train_rows=data.y.size), evaluation).splits[0].train
     which = f" ({rows.size:,} of {data.y.size:,} rows)" if rows.size < data.y.size else ""
     X, labels = data.X[rows], data.y[rows]
     if features is None and len(data.features) == 2 and all(map(_is_axis, data.features)):
@@ -59,7 +58,11 @@ def plane_of(data: Dataset, features: Sequence[str | int] | None, evaluation: Ev
 
 def _encoding(X: Rows, features: Sequence[Feature], labels: Array, evaluation: EvaluationSettings) -> Preprocessor:
     scale, classes = evaluation.scale, np.unique(labels, return_inverse=True)[1]
-    scale = choose_scale(X, features, classes, None, evaluation.seed) if scale == "auto" else scale
+    scale = (
+        choose_scale(X, features, classes, Links(), evaluation.seed)
+        if scale == "auto"
+        else scale or default_scale(X, features)
+    )
     return Preprocessor.fit(X, features, scale, classes, evaluation.seed)
 
 

@@ -15,7 +15,10 @@ from sklearn.exceptions import ConvergenceWarning
 from mcframe.arrays import Array
 from mcframe.atomic import require_writable, write_whole
 from mcframe.data.dataset import Dataset
+from mcframe.data.linking.decide import Decision
+from mcframe.engine.training.links import Links
 from mcframe.errors import InputError
+from mcframe.estimator.inputs import encode_labels
 from mcframe.plotting.margins import Margins, margins_of
 from mcframe.plotting.plane import Plane, plane_of
 from mcframe.plotting.region_panel import draw_margins, draw_regions, draw_rows, legend_entries
@@ -28,7 +31,7 @@ from mcframe.selection.candidates import Candidate, families, plan_candidates
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
 from mcframe.selection.sources import as_dataset
-from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
 #: One of each family: the pairwise rules draw nearly the same picture.
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "kernel-density")
@@ -55,7 +58,7 @@ def plot(
     solver: Any = "smo",
     params: Mapping[str, Any] | None = None,
     features: Sequence[str | int] | None = None,
-    scale: str = "standard",
+    scale: str | None = None,
     sample: int | None = 1000,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -105,30 +108,27 @@ def plot(
     if given is not None and (len(given) != len(candidates) or not all(isinstance(one, Axes) for one in given)):
         raise InputError(f"ax needs {len(candidates)} matplotlib axes, one for each strategy and kernel.")
     data = as_dataset(X if y is None else (X, y))
-    plane = plane_of(data, features, evaluation)
+    dataset = SplitDataset.unsplit(replace(data, train_rows=None), evaluation)
+    rows = dataset.sampled(sample)
+    plane = plane_of(data, rows, features, evaluation)
     with thread_budget(n_jobs), reporting(progress) as report:
-        panels = _fit(candidates, plane, _drawn_groups(data, evaluation), evaluation, report)
+        panels = _fit(candidates, plane, dataset.links.take(rows), evaluation, report)
         report(0.9, "drawing")
         return _draw(panels, plane, data.name, given)
-
-
-def _drawn_groups(data: Dataset, evaluation: EvaluationSettings) -> Array | None:
-    """The groups of the rows that `plane_of` samples."""
-    if data.groups is None:
-        return None
-    return data.groups[split_dataset(replace(data, train_rows=data.y.size), evaluation).splits[0].train]
 
 
 def _fit(
     candidates: list[Candidate],
     plane: Plane,
-    groups: Array | None,
+    links: Links,
     evaluation: EvaluationSettings,
     progress: Callable[[float, str], None],
 ) -> list[_Panel]:
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
     encoded = EvaluationSettings(seed=evaluation.seed, scale="none")
-    dataset = SplitDataset.unsplit(Dataset.of(X, plane.labels, groups))
+    dataset = SplitDataset(
+        Dataset.of(X, plane.labels), *encode_labels(plane.labels), (), None, (), decision=Decision(links)
+    )
     fold = Fold(dataset, Split.training_only(rows), encoded, precomputed=False)
     panels: dict[int, _Panel] = {}
     for family in families(candidates):

@@ -29,12 +29,17 @@ _RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 _COLOURS = {"best": "green", "first": "green", "worse": "red", "failed": "red", "not converged": "yellow"}
 
 
+def is_unbroken(renderable: RenderableType) -> bool:
+    """Say whether this is a text whose lines must stay whole, however long they are, as those of a command must."""
+    return isinstance(renderable, Text) and bool(renderable.no_wrap)
+
+
 def plain_text(renderables: Iterable[RenderableType], width: int = WIDTH) -> str:
     """Lay things out without colours, trailing blanks or a final line break."""
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, height=25, color_system=None, force_jupyter=False, legacy_windows=False)
     for renderable in renderables:
-        console.print(renderable)
+        console.print(renderable, soft_wrap=is_unbroken(renderable))
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 

@@ -93,7 +93,8 @@ def _can_score(scorer: Callable[..., float], trained: Array, tested: Array) -> b
 
 def _sizes(dataset: SplitDataset, rows: Array, classes: Array) -> tuple[str, int]:
     """List these classes, rarest first, with how many rows or groups hold each; and return the smallest count too."""
-    units, unit = (rows, "row") if dataset.data.groups is None else (dataset.data.groups[rows], "group")
+    groups = dataset.links.groups
+    units, unit = (rows, "row") if groups is None else (groups[rows], "group")
     sizes = sorted((np.unique(units[dataset.labels[rows] == number]).size, number) for number in classes)
     labels = dataset.classes.tolist()
     named = [f"{labels[number]!r} ({counted(size, unit)})" for size, number in sizes]

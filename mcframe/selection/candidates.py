@@ -23,7 +23,7 @@ from mcframe.registry.discovery import KINDS, registry
 from mcframe.selection.external import external_estimator, external_name
 from mcframe.selection.written import Written
 
-DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "kernel-density", "scatter", "parzen")
+DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density")
 
 
 class Setting(NamedTuple):

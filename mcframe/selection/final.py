@@ -2,39 +2,49 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcframe.arrays import Array
+from mcframe.calibration import Calibrated, HeldOut
 from mcframe.data.dataset import Dataset
-from mcframe.errors import InputError, argument
-from mcframe.estimator.inputs import require_square
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.prediction.blocks import over_blocks
+from mcframe.engine.training.fit import Fit
+from mcframe.errors import InputError
+from mcframe.estimator.inputs import class_weights, require_square
 from mcframe.model import Model
 from mcframe.runtime.caught_warnings import warnings_as_notes
 from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate
-from mcframe.selection.duplicates import Overlap
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
+from mcframe.selection.search.kept import KeptFits
 from mcframe.selection.search.race import Choice
 from mcframe.selection.search.run import search
-from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, split_dataset
+from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset, stratified_sample
 
 #: The fraction of the progress bar that the search takes.
 _SEARCH_FRACTION = 0.85
+#: Calibration fits no further fold once it has so many independent cases. Of those that the search kept it takes
+#: more, up to so many rows, or rows × classes.
+_ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**17
+_PROBABILITY = "strategy__probability"
 
 
-def training_rows(dataset: Dataset, evaluation: EvaluationSettings) -> int:
-    """Count the leading rows that train: all, unless a comparison with these settings holds a test set out."""
-    held_out = evaluation.folds is None and evaluation.repeats == 1
-    return dataset.train_rows if held_out and dataset.train_rows else dataset.y.size
+class FinalModel(NamedTuple):
+    """A model, with what the search chose and the rows that trained. The choice's notes include any warning."""
+
+    model: Model
+    choice: Choice
+    training: SplitDataset
 
 
-def customary_notes(dataset: Dataset, evaluation: EvaluationSettings) -> list[str]:
+def customary_notes(dataset: Dataset) -> list[str]:
     """Return a note if some rows will not train."""
-    rows = training_rows(dataset, evaluation)
-    note = f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."
-    return [note] if rows < dataset.y.size else []
+    rows = dataset.train_rows
+    return [f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."] if rows else []
 
 
 def fit_final(
@@ -43,83 +53,106 @@ def fit_final(
     evaluation: EvaluationSettings,
     n_jobs: int | None = None,
     progress: Callable[[float, str], None] | None = None,
-) -> tuple[Model, Choice]:
-    """Search the candidate's parameters and fit it on all training rows. A sample limits only the search.
+) -> FinalModel:
+    """Search the candidate's parameters, fit it on all training rows, and give it probabilities if it can have any.
 
-    The choice's notes include any warning of the last fit.
+    A sample limits only the search.
     """
     if candidate.is_external:
         raise InputError(f"{candidate.strategy} is not an mcframe classifier, so it cannot be made a model.")
     if candidate.skipped:
         raise InputError(candidate.skipped)
-    report = progress or (lambda fraction, what: None)
-    training = _training_data(dataset, evaluation, candidate.precomputed)
-    data, classes = training.data, training.classes
-    if classes.size < 2:
-        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two.")
-    # A metric of labels has no use for what only the final model needs, such as calibration.
-    final = (
-        []
-        if callable(evaluation.metric)
-        else [f"strategy__{name}" for name in candidate.estimator.strategy.final_params]
-    )
-    postponed = {path: values[0] for path, values in candidate.listed.items() if path in final and len(values) == 1}
-    searched = replace(candidate, listed={p: values for p, values in candidate.listed.items() if p not in postponed})
+    report, kept = progress or (lambda fraction, what: None), KeptFits()
     with thread_budget(n_jobs):
-        rows = _searched_rows(data, evaluation)
+        training = SplitDataset.unsplit(_training_data(dataset, candidate.precomputed), evaluation)
+        data, rows = training.data, training.sampled(evaluation.sample)
         (choice,) = search(
-            [searched],
+            [candidate],
             training,
             rows,
             evaluation,
             lambda fraction: report(_SEARCH_FRACTION * fraction, f"searching {candidate.strategy}"),
+            kept,
         )
         report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
-        params = choice.params | postponed
-        if searched.takes_numbers:  # The scaling that the search had, though it may have seen only a sample.
+        if candidate.takes_numbers:  # The scaling that the search had, though it may have seen only a sample.
             evaluation = replace(evaluation, scale=training.scale_for(rows, evaluation.scale))
+        is_wanted = choice.params.get(_PROBABILITY, candidate.calibrated() is not None)
+        # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
+        is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
+        params = choice.params | ({_PROBABILITY: not is_free} if is_wanted else {})
         with warnings_as_notes() as warned:
-            fold = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
-            estimator = fit_chosen([candidate], [params], fold)[0].model
+            whole = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
+            estimator = fit_chosen([candidate], [params], whole)[0].model
+        if is_free:
+            searched = params if _PROBABILITY in choice.params else choice.params
+            try:
+                with warnings_as_notes():  # The fit on all rows has given them.
+                    _calibrate(estimator.fit_, whole, candidate, searched, rows, evaluation, kept)
+                estimator.strategy.probability = estimator.strategy_.probability = True
+            except InputError as error:
+                if _PROBABILITY in choice.params:
+                    raise
+                warned.append(f"The model has no probabilities. {error}")
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
-    model = Model(estimator, fold.preprocessor, data.features, data.target, data.reading)
-    return model, replace(choice, params=params, notes=notes)
+    encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
+    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    return FinalModel(model, replace(choice, notes=notes), training)
 
 
-def duplicate_notes(
-    candidate: Candidate, dataset: Dataset, evaluation: EvaluationSettings, choice: Choice
-) -> list[str]:
-    """Return a note if the inner folds on which `fit_final` made this choice separated the copies of many rows."""
-    if not choice.surface:
-        return []
-    training = _training_data(dataset, evaluation, candidate.precomputed)
-    data = training.data
-    splits = training.folds_of(_searched_rows(data, evaluation), evaluation.inner_folds, 1, evaluation.seed)
-    overlap = Overlap.of(data, splits, candidate.precomputed)
-    if overlap is None:
-        return []
-    return [
-        f"{overlap.fraction:.1%} of the rows that the search tested have a copy among its training rows, which "
-        "flatters its score and favours settings that memorise. "
-        f"{argument('duplicates', 'group')} keeps copies in one fold."
-    ]
+def _calibrate(
+    final: Fit,
+    whole: Fold,
+    candidate: Candidate,
+    params: dict[str, Any],
+    rows: Array,
+    evaluation: EvaluationSettings,
+    kept: KeptFits,
+) -> None:
+    """Calibrate on the held-out rows of the inner folds. A fold that the search did not keep is fitted if need be."""
+    training, labels, strategy = whole.dataset, whole.dataset.labels, final.strategy
+    assert isinstance(strategy, Calibrated)
+    folds = training.links.take(rows).folds_with_all_classes(labels[rows], evaluation.inner_folds, evaluation.seed)
+    splits = [Split(rows[train], rows[test]) for train, test in folds]
+    found = sorted(((*kept.find(split.train, params), split) for split in splits), key=lambda own: own[1] is None)
+    most = int(np.clip(_MOST_CELLS // final.classes.size, _ENOUGH, _MOST_ROWS))
+    evidence, tested = [], np.empty(0, np.intp)
+    for fold, fit, split in found:
+        if training.links.cases(tested, labels) >= (_ENOUGH if fit is None else most):
+            break
+        fold = fold or Fold.of(training, split, evaluation, candidate)
+        try:
+            fit = fit or fold.fit(candidate.build(params))
+        except InputError:  # A setting may suit all the rows and not a part of them.
+            continue
+        if np.array_equal(fit.trained_classes, final.trained_classes):
+            own = stratified_sample(fold.truth, most, evaluation.seed)
+            own = own[np.isin(fold.truth[own], final.trained_classes)]
+            evidence.append(_evidence(fit, fold.X_test[own]))
+            tested = np.concatenate([tested, fold.split.test[own]])
+    balanced, explicit = class_weights(candidate.setting(params).class_weight, training.classes, np.bincount(labels))
+    held_out = HeldOut(
+        np.concatenate(evidence) if evidence else _evidence(final, whole.X_test)[:0],
+        final.trained_classes.searchsorted(labels[tested]),
+        (balanced * explicit)[labels[tested]],
+        training.links.cases(tested, labels),
+    )
+    strategy.calibrate(held_out)
 
 
-def _training_data(dataset: Dataset, evaluation: EvaluationSettings, precomputed: bool) -> SplitDataset:
-    """Leave out the customary test rows, if there are any."""
-    n_rows = training_rows(dataset, evaluation)
-    data = dataset.take(np.arange(n_rows)) if n_rows < dataset.y.size else replace(dataset, train_rows=None)
+def _evidence(fit: Fit, X: Any) -> Array:
+    strategy = fit.strategy
+    assert isinstance(strategy, Calibrated)
+    return over_blocks(lambda block: strategy.evidence(Batch(block)), X, fit.block_rows)
+
+
+def _training_data(dataset: Dataset, precomputed: bool) -> Dataset:
+    """Leave out the test rows, if there are any."""
+    n_rows = dataset.train_rows or dataset.y.size
+    data = dataset.take(np.arange(n_rows)) if dataset.train_rows else dataset
     if precomputed:
         if data.X.shape[1] != dataset.y.size:  # It may have columns for the test rows too, which a fold drops.
             require_square(data.X.shape)
         data = replace(data, features=data.features[:n_rows])
-    return SplitDataset.unsplit(data, evaluation.seed)
-
-
-def _searched_rows(data: Dataset, evaluation: EvaluationSettings) -> Array:
-    """Return the rows that the search uses: all, or the sample that a comparison would draw."""
-    if evaluation.sample is None:
-        return np.arange(data.y.size)
-    split = split_dataset(data, evaluation).splits[0]
-    return np.union1d(split.train, split.test)
+    return data

@@ -69,7 +69,7 @@ class Fold:
     @cached_property
     def test_groups(self) -> Array | None:
         """The group of each test row, numbered from 0; or None."""
-        groups = self.dataset.groups_of(self.split.test)
+        groups = self.dataset.links.take(self.split.test).groups
         return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
     @cached_property
@@ -90,7 +90,7 @@ class Fold:
                 None,
                 model.class_weight,
                 budget,
-                self.dataset.groups_of(rows),
+                self.dataset.links.take(rows),
                 self.seed,
                 self._will_refit,
             )

@@ -1,7 +1,7 @@
 """The metrics. The named ones are functions of a confusion matrix, so they are cheap to resample."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,12 +112,6 @@ def in_percent(name: str) -> bool:
 def score_text(name: str, score: float) -> str:
     """Write a score, with the name of its metric."""
     return f"{name} {_figure(name, score)}"
-
-
-def scores_clause(name: str, scores: Mapping[str, float]) -> str:
-    """Write several candidates' scores in the metric of this name, for a sentence. Empty if there are none."""
-    figures = ", ".join(f"{_figure(name, score)} for {candidate}" for candidate, score in scores.items())
-    return figures and f"{name} is {figures}"
 
 
 def _figure(name: str, score: float) -> str:

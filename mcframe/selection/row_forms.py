@@ -20,7 +20,7 @@ def as_objects(given: Any, candidates: Sequence[Candidate]) -> Any:
     return given if is_text or isinstance(X, Dataset | str) else Dataset.of_objects(X, y)
 
 
-def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str) -> Dataset:
+def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str | None) -> Dataset:
     """Return the data set with the notes on its scaling, provided that each candidate can read it."""
     for candidate in (one for one in candidates if one.takes_objects and not one.skipped):
         if len(data.features) > 1 or not columns_of_kind(data.features, "text", "object"):

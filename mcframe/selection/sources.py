@@ -12,16 +12,15 @@ from mcframe.data.read import read
 from mcframe.errors import InputError, argument
 from mcframe.estimator.inputs import require_square
 from mcframe.selection.candidates import Candidate, takes_kernel_values
-from mcframe.selection.duplicates import with_copies_grouped
 
 
-def as_datasets(given: Any, groups: Any, pair: bool, text: Sequence[str] = ()) -> list[Dataset]:
+def as_datasets(given: Any, groups: Any, time: Any, pair: bool, **columns: Any) -> list[Dataset]:
     """Return the data sets, each under a name of its own."""
     if isinstance(given, Mapping):
-        datasets = [replace(as_dataset(one, groups, text=text), name=str(name)) for name, one in given.items()]
+        datasets = [replace(as_dataset(one, groups, time, **columns), name=str(name)) for name, one in given.items()]
     else:
         several = isinstance(given, list) or (isinstance(given, tuple) and not pair and not _is_pair(given))
-        datasets = [as_dataset(one, groups, text=text) for one in (given if several else [given])]
+        datasets = [as_dataset(one, groups, time, **columns) for one in (given if several else [given])]
     if not datasets:
         raise InputError("There is no data to compare on: give at least one data set.")
     names = [data.name for data in datasets]
@@ -38,28 +37,27 @@ def _is_pair(given: Any) -> bool:
     )
 
 
-def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None, text: Sequence[str] = ()) -> Dataset:
-    """Read or wrap one data set, with its groups. ``like`` is the training set, if this is its test set."""
+def as_dataset(
+    given: Any, groups: Any = None, time: Any = None, like: Dataset | None = None, **columns: Any
+) -> Dataset:
+    """Read or wrap one data set, with its groups and times. ``like`` is the training set, if this is its test set.
+
+    ``columns`` are further arguments of `mcframe.read`.
+    """
     if isinstance(given, str | os.PathLike):
-        column, groups = (groups, None) if isinstance(groups, str) else (None, groups)
-        given = read(given, groups=column, like=like, text=text)
+        named: dict[str, Any] = {
+            name: value for name, value in (("groups", groups), ("time", time)) if isinstance(value, str)
+        }
+        given = read(given, like=like, **named, **columns)
+        given = given.linked(*(None if isinstance(value, str) else value for value in (groups, time)))
     elif isinstance(given, tuple) and len(given) == 2:
-        given = Dataset.of(given[0], given[1], like=like, text=text)
-    elif text and isinstance(given, Dataset):
-        raise InputError("This data set has been read already: give text= to mcframe.read.")
-    if not isinstance(given, Dataset):
+        given = Dataset.of(*given, groups=groups, time=time, like=like, **columns)
+    elif not isinstance(given, Dataset):
         raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
-    if isinstance(groups, str):
-        raise InputError(
-            f"{argument('groups', groups)} names a column of a file: with rows in memory, give one value per row."
-        )
-    if groups is not None:
-        if np.shape(groups) != given.y.shape:
-            raise InputError(
-                f"{argument('groups')} needs one value for each of the {given.y.size} rows, "
-                f"not shape {np.shape(groups)}."
-            )
-        given = replace(given, groups=np.asarray(groups))
+    elif late := [name for name, value in columns.items() if value]:
+        raise InputError(f"This data set has been read already: give {late[0]}= to mcframe.read.")
+    else:
+        given = given.linked(groups, time)
     if given.groups is not None:
         try:
             codes = np.unique(given.groups, return_inverse=True)[1]
@@ -69,26 +67,7 @@ def as_dataset(given: Any, groups: Any = None, like: Dataset | None = None, text
             raise InputError(
                 f"{argument('groups')} has missing values, or mixes text with numbers: give every row a group."
             )
-        given = _without_divided_groups(given, "groups")
     return given
-
-
-def _without_divided_groups(data: Dataset, what: str) -> Dataset:
-    """Drop the customary train/test split, with a note, if it would divide a group."""
-    groups, cut = data.groups, data.train_rows
-    if groups is None or cut is None:
-        return data
-    codes = np.unique(groups, return_inverse=True)[1]
-    if not np.isin(codes[cut:], codes[:cut]).any():
-        return data
-    note = f"The customary split would divide {what}, so grouped folds take its place."
-    return replace(data, train_rows=None, notes=(*data.notes, note))
-
-
-def keeping_copies_together(data: Dataset, candidates: Sequence[Candidate], test: Any) -> Dataset:
-    """Return the data set with the copies of a row on one side of every split but a given test set."""
-    grouped = with_copies_grouped(data, takes_kernel_values(candidates))
-    return _without_divided_groups(grouped, "the copies of a row") if test is None else grouped
 
 
 def check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:

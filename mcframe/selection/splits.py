@@ -2,8 +2,9 @@
 
 import hashlib
 import numbers
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -12,15 +13,18 @@ import numpy as np
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Dataset
 from mcframe.data.encoding.text import count_terms
+from mcframe.data.linking.decide import Decision, decide_links
+from mcframe.data.linking.overlap import require_new_groups
 from mcframe.data.preprocessing import SCALES, Counted, Preprocessor
-from mcframe.data.scale_choice import choose_scale
+from mcframe.data.scale_choice import choose_scale, default_scale
 from mcframe.data.table.numbered import columns_of_kind
+from mcframe.engine.training.links import Links
 from mcframe.errors import InputError, argument, unknown
-from mcframe.estimator.inputs import encode_labels
+from mcframe.estimator.inputs import as_input_errors, encode_labels
 from mcframe.messages import counted, listing
-from mcframe.selection.partitions import partitions
 
 DEFAULT_FOLDS = 5
+_DUPLICATES = ("auto", "group", "keep")
 _SINGLE_FROM_CELLS = 2**24
 
 
@@ -28,25 +32,34 @@ _SINGLE_FROM_CELLS = 2**24
 class EvaluationSettings:
     """The rules that hold for every candidate."""
 
-    #: None is a data set's customary split if it has one, and else 5.
-    folds: int | None = None
+    #: None is a data set's customary split if it has one, and else 5. It may also be a scikit-learn splitter.
+    folds: Any = None
     repeats: int = 1
     inner_folds: int = 3
     seed: int = 0
-    scale: str = "standard"
+    #: None is standard scaling, or robust where the data has wild cells.
+    scale: str | None = None
     metric: str | Callable[..., float] = "accuracy"
     #: Compare on a stratified subset of this many rows.
     sample: int | None = None
+    duplicates: str = "auto"
 
     def __post_init__(self) -> None:
         for name, least in {"folds": 2, "repeats": 1, "inner_folds": 2, "seed": 0, "sample": 4}.items():
             value = getattr(self, name)
+            if name == "folds" and hasattr(value, "get_n_splits") and self.repeats == 1:
+                continue
             if not (value is None and name in ("folds", "sample")) and not (
                 isinstance(value, numbers.Integral) and least <= int(value) < 2**32
             ):
-                raise InputError(f"{argument(name)} must be a whole number, at least {least}, not {value!r}.")
-        if self.scale not in SCALES:
+                other = ", or without repeats a scikit-learn splitter" * (
+                    name == "folds" and not isinstance(value, int)
+                )
+                raise InputError(f"{argument(name)} must be a whole number, at least {least}{other}, not {value!r}.")
+        if self.scale not in (None, *SCALES):
             raise unknown("scale", self.scale, SCALES)
+        if not isinstance(self.duplicates, str) or self.duplicates not in _DUPLICATES:
+            raise unknown(f"choice for {argument('duplicates')}", self.duplicates, _DUPLICATES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +98,30 @@ class SplitDataset:
     notes: tuple[str, ...]
     #: The seed of the samples that scalings are learnt from.
     seed: int = 0
+    #: The links among the rows that may train, which every inner split respects too.
+    decision: Decision = field(default_factory=Decision)
+    #: `Links.kind`, or "given" for a test set or a splitter's folds.
+    kind: str = "given"
     _learnt: dict[tuple[bytes, str], Any] = field(default_factory=dict)
 
     @classmethod
-    def unsplit(cls, data: Dataset, seed: int = 0) -> "SplitDataset":
-        """Number the labels of a data set, and make no splits."""
-        return cls(data, *encode_labels(data.y), (), None, (), seed)
+    def unsplit(cls, data: Dataset, evaluation: EvaluationSettings) -> "SplitDataset":
+        """Number the labels of a data set and find the links among its training rows, but make no splits."""
+        classes, labels = encode_labels(data.y)
+        if classes.size < 2:
+            raise InputError(
+                f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two."
+            )
+        rows = np.arange(data.train_rows or labels.size)
+        decision = decide_links(data.take(rows) if data.train_rows else data, labels[rows], evaluation.duplicates)
+        return cls(data, classes, labels, (), None, data.notes, evaluation.seed, decision)
 
-    def encode(self, split: Split, scale: str, precomputed: bool, takes_objects: bool = False) -> EncodedSplit:
+    @property
+    def links(self) -> Links:
+        """The groups and times of the rows that may train."""
+        return self.decision.links
+
+    def encode(self, split: Split, scale: str | None, precomputed: bool, takes_objects: bool = False) -> EncodedSplit:
         """Preprocess the rows of a split, learning only from its training rows."""
         whole = split.train.size == self.labels.size  # Then no copy is needed.
         train, test = self.data.X if whole else self.data.X[split.train], self.data.X[split.test]
@@ -112,12 +141,19 @@ class SplitDataset:
             train, test = train[:, split.train], test[:, split.train]
         return EncodedSplit(train, test, None)
 
-    def scale_for(self, rows: Array, scale: str) -> str:
+    def scale_for(self, rows: Array, scale: str | None) -> str:
         """Return the scaling for these training rows: the one that is given, or what "auto" chooses from them."""
+        if scale is None:
+            return self.default_scale
         if scale != "auto":
             return scale
-        data, labels, groups = self.data, self.labels[rows], self.groups_of(rows)
-        return self._once(rows, scale, lambda: choose_scale(data.X[rows], data.features, labels, groups, self.seed))
+        data, labels, links = self.data, self.labels[rows], self.links.take(rows)
+        return self._once(rows, scale, lambda: choose_scale(data.X[rows], data.features, labels, links, self.seed))
+
+    @cached_property
+    def default_scale(self) -> str:
+        """The scaling where none is given. It reads no label, and is the same for every fold and the final model."""
+        return default_scale(self.data.X[: self.data.train_rows], self.data.features)
 
     def _once(self, rows: Array, scale: str, learn: Callable[[], Any]) -> Any:
         """Learn something from some rows once for all candidates."""
@@ -137,67 +173,96 @@ class SplitDataset:
         """The number of different partitions that the splits make."""
         return len(self.splits) // (self.folds or 1)
 
-    def groups_of(self, rows: Array) -> Array | None:
-        """Return the group of each of these rows, if the data has groups."""
-        return None if self.data.groups is None else self.data.groups[rows]
+    def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[list[Split]]:
+        """Make the folds of these rows for each repeat: fewer than asked, or none, if they must be."""
+        found = self.links.take(rows).folds(self.labels[rows], folds, repeats, seed)
+        return [[Split(rows[train], rows[test]) for train, test in repeat] for repeat in found]
 
-    def most_folds(self, rows: Array) -> int:
-        """Return the most folds that these rows can fill."""
-        most, groups = int(np.bincount(self.labels[rows]).max()), self.groups_of(rows)
-        return most if groups is None else min(most, np.unique(groups).size)
-
-    def folds_of(self, rows: Array, folds: int, repeats: int, seed: int) -> list[Split]:
-        """Make stratified folds of these rows that keep groups whole: fewer than asked, or none, if they must be."""
-        folds = min(folds, self.most_folds(rows))
-        if folds < 2:
-            return []
-        return [
-            Split(rows[fold_of != fold], rows[fold_of == fold])
-            for fold_of in partitions(self.labels[rows], self.groups_of(rows), folds, repeats, seed)
-            for fold in range(folds)
-        ]
+    def sampled(self, size: int | None) -> Array:
+        """Return the rows that may train, or a stratified sample of so many."""
+        labels = self.labels[: self.data.train_rows]
+        return np.arange(labels.size) if size is None else stratified_sample(labels, size, self.seed)
 
 
-def split_dataset(data: Dataset, evaluation: EvaluationSettings) -> SplitDataset:
-    """Split a data set as the settings ask."""
-    classes, labels = encode_labels(data.y)
-    if classes.size < 2:
-        raise InputError(f"{data.name} has only one class ({classes.tolist()[0]!r}): a comparison needs at least two.")
-    rows, notes = np.arange(labels.size), list(data.notes)
-    fixed = data.train_rows is not None and evaluation.folds is None and evaluation.repeats == 1
-    rows, test = (rows[: data.train_rows], rows[data.train_rows :]) if fixed else (rows, rows[:0])
-    if evaluation.sample is not None and evaluation.sample < rows.size:
-        rows = rows[stratified_sample(labels[rows], evaluation.sample, evaluation.seed)]
-        notes.append(f"A stratified sample of {rows.size:,} {'training ' if fixed else ''}rows is used.")
-    counts = np.bincount(labels[rows], minlength=classes.size)
-    if fixed:
-        if not counts.all():
-            untrained = listing(classes[counts == 0].tolist(), 10)
-            notes.append(f"No training row has the label {untrained}, so those test rows count as errors.")
-        return SplitDataset(data, classes, labels, (Split(rows, test),), None, tuple(notes), evaluation.seed)
+def split_dataset(data: Dataset, evaluation: EvaluationSettings, test: Dataset | None = None) -> SplitDataset:
+    """Split a data set as the settings ask and as its rows are linked. With a ``test`` set, all of it trains."""
+    if test is not None:
+        dataset = SplitDataset.unsplit(data.with_test(test), evaluation)
+        require_new_groups(data, test, dataset.decision)
+    elif evaluation.folds is None and evaluation.repeats == 1:
+        dataset = SplitDataset.unsplit(with_sound_split(data, evaluation), evaluation)
+    else:
+        dataset = SplitDataset.unsplit(replace(data, train_rows=None), evaluation)
+    rows, train_rows = dataset.sampled(evaluation.sample), dataset.data.train_rows
+    notes = list(dataset.notes)
+    if rows.size < (train_rows or dataset.labels.size):
+        notes.append(f"A stratified sample of {rows.size:,} {'training ' if train_rows else ''}rows is used.")
+    if train_rows:
+        repeats, kind = [[Split(rows, np.arange(train_rows, dataset.labels.size))]], "given"
+    elif hasattr(evaluation.folds, "get_n_splits"):
+        repeats, kind = _from_splitter(dataset, rows, evaluation.folds), "given"
+        if dataset.links.times is None and all(one.train[-1] < one.test[0] for own in repeats for one in own):
+            links = replace(dataset.links, times=np.arange(dataset.labels.size))  # The inner folds go forward too.
+            dataset = replace(dataset, decision=replace(dataset.decision, links=links))
+    else:
+        repeats, kind = _folds(dataset, rows, evaluation, notes), dataset.links.kind
+    splits = tuple(split for repeat in repeats for split in repeat)
+    labels = dataset.labels
+    untrained = np.unique(np.concatenate([np.setdiff1d(labels[one.test], labels[one.train]) for one in splits]))
+    if untrained.size:
+        where, named = " in some folds" * (len(splits) > 1), listing(dataset.classes[untrained].tolist(), 10)
+        notes.append(f"No training row{where} has the label {named}, so those test rows count as errors.")
+    folds = len(repeats[0]) if len(splits) > 1 else None
+    return replace(dataset, splits=splits, folds=folds, notes=tuple(notes), kind=kind)
+
+
+def with_sound_split(data: Dataset, evaluation: EvaluationSettings) -> Dataset:
+    """Drop a customary split, with a note, where it goes against the groups, times or copies that the user names."""
+    cut, stated = data.train_rows, "group" if evaluation.duplicates == "group" else "keep"
+    if cut is None or (data.groups is None and data.times is None and stated == "keep"):
+        return data
+    links = decide_links(data, encode_labels(data.y)[1], stated).links
+    divides = links.groups is not None and np.isin(links.groups[cut:], links.groups[:cut]).any()
+    if not divides and (data.times is None or data.times[:cut].max() < data.times[cut:].min()):
+        return data
+    note = f"The customary split would {'divide groups' if divides else 'not test on later rows'}, so it is not used."
+    return replace(data, train_rows=None, notes=(*data.notes, note))
+
+
+def _folds(dataset: SplitDataset, rows: Array, evaluation: EvaluationSettings, notes: list[str]) -> list[list[Split]]:
+    """Make the folds of each repeat, and note where there are fewer than were asked for."""
     asked = evaluation.folds or DEFAULT_FOLDS
-    unsplit = SplitDataset(data, classes, labels, (), None, ())
-    folds = min(asked, unsplit.most_folds(rows))
-    if folds < 2:
+    if not (repeats := dataset.folds_of(rows, asked, evaluation.repeats, evaluation.seed)):
         raise InputError(
-            f"{data.name} has too few rows per class, or too few groups, for two folds: add rows, or a test set with "
-            f"{argument('test', ...)}."
+            f"{dataset.data.name} has too few rows per class, or too few groups or times, for two folds: add rows, or "
+            f"a test set with {argument('test', ...)}."
         )
-    if folds < asked:
-        notes.append(f"There are only enough rows or groups for {folds} folds, not {asked}.")
-    splits = unsplit.folds_of(rows, folds, evaluation.repeats, evaluation.seed)
-    if (repeats := len(splits) // folds) < evaluation.repeats:
+    if (folds := len(repeats[0])) < asked:
+        notes.append(f"There are only enough rows, groups or times for {counted(folds, 'fold')}, not {asked}.")
+    if len(repeats) < evaluation.repeats:
         notes.append(
-            f"The {evaluation.repeats} repeats gave only {counted(repeats, 'different partition')} of the "
-            f"{'rows' if data.groups is None else 'groups'} into {folds} folds. A partition that comes up again is no "
-            "new evidence, so it counts once."
+            f"The {evaluation.repeats} repeats gave only {counted(len(repeats), 'different partition')} into "
+            f"{counted(folds, 'fold')}. A partition that comes up again is no new evidence, so it counts once."
         )
-    if rare := listing(classes[counts < folds].tolist(), 10):
-        notes.append(
-            f"Classes with fewer rows than the {folds} folds: {rare}. They are kept, "
-            "and each row is tested once; a class of one row is then never in training and counts as an error."
-        )
-    return SplitDataset(data, classes, labels, tuple(splits), folds, tuple(notes), evaluation.seed)
+    return repeats
+
+
+def _from_splitter(dataset: SplitDataset, rows: Array, splitter: Any) -> list[list[Split]]:
+    """Take the splits of a scikit-learn splitter, in repeats if each of them tests every row once."""
+    data, groups = dataset.data, dataset.links.groups if dataset.data.groups is None else dataset.data.groups
+    with as_input_errors(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        pairs = list(splitter.split(data.X[rows], data.y[rows], None if groups is None else groups[rows]))
+    splits = [Split(np.sort(rows[train]), np.sort(rows[test])) for train, test in pairs]
+    if not splits or any(
+        not one.train.size or not one.test.size or np.isin(one.test, one.train).any() for one in splits
+    ):
+        raise InputError(f"Each split of {splitter!r} needs training rows and test rows, and no row among both.")
+    tested = np.bincount(np.concatenate([one.test for one in splits]))[-1]
+    size = len(splits) // tested
+    repeats = [splits[start : start + size] for start in range(0, len(splits), size)]
+    is_whole = all(np.array_equal(np.sort(np.concatenate([one.test for one in own])), rows) for own in repeats)
+    return repeats if is_whole and len(repeats) == tested else [splits]
 
 
 def stratified_sample(labels: Array, size: int, seed: int) -> Array:

@@ -29,8 +29,6 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
         for number, feature in enumerate(model.features)
         if feature.unit is not None or feature.date_order
     ]
-    if kinds or notations:
-        writer.format = 2
     return {
         **({"notations": notations} if notations else {}),
         **({"kinds": [{"feature": number, "kind": model.features[number].kind} for number in kinds]} if kinds else {}),
@@ -68,8 +66,6 @@ def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str
             }
             for text in encoding.texts
         ]
-    if added:
-        writer.format = 2
     if encoding.usual:
         added["usual"] = writer.array(np.array(encoding.usual))
     return added | {

@@ -37,8 +37,6 @@ class ComponentWriter(ValueWriter):
     def __init__(self) -> None:
         super().__init__()
         self.plugins: dict[Entry, None] = {}
-        #: The oldest format that holds all that has been written.
-        self.format = 1
         #: Machines are listed apart and held by position, so that those which were shared stay shared.
         self.machines: dict[Machines, dict[str, Any]] = {}
 
@@ -86,15 +84,12 @@ class ComponentWriter(ValueWriter):
         if isinstance(machines, OpaqueMachines):
             return {"type": "plain", "classifiers": self._items(machines.machines, where)}
         if isinstance(machines, LinearMachines):
-            self.format = 2
             return {
                 "type": "linear",
                 "weights": self.value(machines.weights, where),
                 "biases": self.array(machines.biases),
             }
         rows, starts, centre = machines.support, machines.class_starts, machines.centre
-        if rows is None or starts is None or centre is None or machines.kernel.takes_objects:
-            self.format = 2
         return {
             "type": "kernel",
             "kernel": self.value(machines.kernel, "kernel"),

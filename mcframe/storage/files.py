@@ -1,4 +1,4 @@
-"""Model files: `save` and `load`. The format is described in docs/models.md."""
+"""Model files: `save` and `load`. The format is described in docs/model-files.md."""
 
 import contextlib
 import json
@@ -22,7 +22,7 @@ from mcframe.storage.archive import write_archive
 from mcframe.storage.columns import write_columns
 from mcframe.storage.components import ComponentWriter, UnregisteredError
 from mcframe.storage.estimator import StoredEstimator, write_estimator, write_params
-from mcframe.storage.loading import KIND, OWN, read_model, read_model_file
+from mcframe.storage.loading import FORMAT, KIND, OWN, read_model, read_model_file
 from mcframe.storage.svc import estimator_of, read_svc, write_svc
 from mcframe.storage.values import MalformedError, UnstorableError
 from mcframe.svc.estimators import BaseSVC
@@ -37,7 +37,7 @@ def save(model: MulticlassClassifier | BaseSVC | Model, path: str | os.PathLike[
     Every component must come from an installed plugin, and hold only arrays, plain values, containers of them
     and trained machines. Anything else raises `InputError`, which names it, and ``path`` is untouched.
     """
-    write_archive(path, KIND, *_described(model))
+    write_archive(path, KIND, FORMAT, *_described(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -138,8 +138,8 @@ def _refusals() -> Iterator[None]:
         raise InputError(f"This model cannot be saved, since it would not load: {error}.") from cause
 
 
-def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[int, dict[str, Any], dict[str, Array]]:
-    """Return the format, header and arrays of a model's file, once they are known to load."""
+def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Return the header and arrays of a model's file, once they are known to load."""
     (estimator, columns), writer = parts_of(model, "saved"), ComponentWriter()
     with _refusals():
         svc = {"svc": write_svc(model, writer)} if isinstance(model, BaseSVC) else {}
@@ -153,7 +153,7 @@ def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[int, dict
         ]
         header = json.loads(json.dumps({"mcframe": mcframe.__version__, "plugins": plugins, **content}))
         read_model(header, writer.arrays, {(entry.kind, entry.name): entry for entry in writer.plugins}, _built)
-    return writer.format, header, writer.arrays
+    return header, writer.arrays
 
 
 def file_size(estimator: MulticlassClassifier) -> int | None:

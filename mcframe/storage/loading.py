@@ -17,7 +17,7 @@ from mcframe.storage.libsvm_model import is_libsvm_model, read_libsvm_model
 from mcframe.storage.values import MalformedError, field, require
 
 #: The newest format. A model is written in the oldest that holds it.
-FORMAT = 2
+FORMAT = 3
 KIND = "model"
 #: The distribution of the built-in components, whose stored form the format's version covers.
 OWN = "mcframe"

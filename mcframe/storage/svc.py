@@ -32,7 +32,6 @@ def write_svc(svc: BaseSVC, writer: ComponentWriter) -> dict[str, Any]:
     """Return the class, the parameters and the attributes that the estimator does not determine, as JSON."""
     if type(svc) not in SHELLS.values():
         raise UnstorableError(f"it is a subclass, {type(svc).__name__}, which would load as its parent")
-    writer.format = 2
     return {
         "class": type(svc).__name__,
         "params": {name: writer.value(value, name) for name, value in svc.get_params(deep=False).items()},

@@ -32,13 +32,15 @@ class BestSubset(DensityStrategy):
     uses_solver = False
     size_params = ("vectors",)
 
-    def __init__(self, vectors: int = 100) -> None:
+    def __init__(self, vectors: int = 100, probability: bool = False) -> None:
         self.vectors = vectors
+        self.probability = probability
 
     def validate(self) -> None:
+        super().validate()
         self.require_number("vectors", above=1, whole=True)
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
+    def train(self, workspace: mcframe.Workspace) -> None:
         n, rng = workspace.n_classes, np.random.default_rng(workspace.seed)
         if self.vectors < n:
             raise mcframe.InputError(f"Each class needs a vector, so vectors must be at least {n}, not {self.vectors}.")

@@ -6,6 +6,10 @@ import numpy as np
 from scipy import sparse
 
 import mcframe
+from mcframe.calibration import Calibrated
+
+#: A narrow kernel gives shares as small as 10⁻³⁰⁰, and beyond this their logarithm says nothing more.
+_LEAST_SHARE = 1e-9
 
 
 def by_class(workspace: mcframe.Workspace, alpha: np.ndarray) -> Any:
@@ -14,8 +18,11 @@ def by_class(workspace: mcframe.Workspace, alpha: np.ndarray) -> Any:
     return sparse.csr_array((alpha, np.arange(alpha.size), starts), shape=(workspace.n_classes, alpha.size))
 
 
-class DensityStrategy(mcframe.MulticlassStrategy):
-    """Predicts the class with the largest share of a weighted kernel density."""
+class DensityStrategy(Calibrated):
+    """Predicts the class with the largest share of a weighted kernel density.
+
+    The shares are its probabilities, as in the paper. With ``probability`` they are calibrated.
+    """
 
     uses_classifier = False
     narrow_kernel = True
@@ -28,28 +35,45 @@ class DensityStrategy(mcframe.MulticlassStrategy):
                 f"and the {type(kernel).__name__.lower()} kernel is not one: use rbf."
             )
 
-    def scores(self, batch: mcframe.Batch) -> np.ndarray:
-        return self.probabilities(batch)
+    @property
+    def has_probabilities(self) -> bool:
+        return True
 
-    def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
+    def scores(self, batch: mcframe.Batch) -> np.ndarray:
         return batch.shares(self.machines_)
 
+    def evidence(self, batch: mcframe.Batch) -> np.ndarray:
+        shares = self.scores(batch)
+        return np.dstack([np.log(shares + _LEAST_SHARE), shares])
+
+    def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
+        return super().probabilities(batch) if self.probability else self.scores(batch)
+
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "shares", {"machines": self.machines_}
+        return "shares", {"machines": self.machines_, "calibration": self.calibration_ if self.probability else None}
 
 
 class BalancedStrategy(DensityStrategy):
-    """Weighs the rows by one joint problem, in which every class has the same total α and each α is at most 2/θ."""
+    """Weighs the rows by one joint problem, in which every class has the same total α and each α is at most 2/θ.
+
+    That assumes equal classes. For others the bounds are scaled to give every class the same room, and the classes'
+    sizes come back as priors that multiply their sums.
+    """
 
     theta: float
 
     def validate(self) -> None:
+        super().validate()
         self.require_number("theta", above=0)
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
         return {"theta": mcframe.Ladder([8, 2, 0.5], reach=1)}
 
-    def solve(self, workspace: mcframe.Workspace, coupling: float) -> mcframe.Solution:
-        """Solve it. Bounds cannot favour a class, so a class's weight is left out here, to scale its score instead."""
-        upper = 2 / self.theta * workspace.weights / workspace.class_weights[workspace.labels]
-        return workspace.solve(mcframe.DualProblem(workspace.gram, workspace.labels, upper, coupling))
+    def solve(self, workspace: mcframe.Workspace, coupling: float) -> tuple[mcframe.Solution, np.ndarray]:
+        """Return the solution and each class's prior, which has its weight too, since bounds cannot favour a class."""
+        labels = workspace.labels
+        weights = workspace.weights / workspace.class_weights[labels]
+        totals = np.bincount(labels, weights)
+        sizes = totals / totals.mean()
+        problem = mcframe.DualProblem(workspace.gram, labels, 2 / self.theta * weights / sizes[labels], coupling)
+        return workspace.solve(problem), sizes * workspace.class_weights

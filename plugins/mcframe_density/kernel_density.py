@@ -19,12 +19,13 @@ class KernelDensity(BalancedStrategy):
     Once fitted it has ``alpha_``, the paper's α for each row passed to ``fit``, and ``objective_``.
     """
 
-    def __init__(self, theta: float = 2.0) -> None:
+    def __init__(self, theta: float = 2.0, probability: bool = False) -> None:
         self.theta = theta
+        self.probability = probability
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
-        solution, kappa = self.solve(workspace, coupling=-1.0), 2 / self.theta
+    def train(self, workspace: mcframe.Workspace) -> None:
+        (solution, priors), kappa = self.solve(workspace, coupling=-1.0), 2 / self.theta
         alpha = solution.alpha / kappa
         self.alpha_: np.ndarray = workspace.in_given_order(alpha)
         self.objective_ = -2 * solution.objective / kappa**2
-        self.machines_ = workspace.expand(by_class(workspace, alpha * workspace.class_weights[workspace.labels]))
+        self.machines_ = workspace.expand(by_class(workspace, alpha * priors[workspace.labels]))

@@ -9,5 +9,8 @@ class Parzen(DensityStrategy):
 
     uses_solver = False
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
+    def __init__(self, probability: bool = False) -> None:
+        self.probability = probability
+
+    def train(self, workspace: mcframe.Workspace) -> None:
         self.machines_ = workspace.expand(by_class(workspace, workspace.weights))

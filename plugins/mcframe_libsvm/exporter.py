@@ -46,6 +46,8 @@ class Libsvm(mcframe.Exporter):
                 f"LIBSVM gives a tied vote to the first class, and {model.strategy} decides it by the margins, so a "
                 "few rows may differ: train with ties=first to get the same answers."
             )
+        if model.values.get("calibration"):
+            _warn("LIBSVM's format cannot hold this model's probabilities: for svm-predict -b 1, fit libsvm-votes.")
         lines = _model_lines(model, machines, table, labels, indices)
         return {ending: text.encode() for ending, text in ({"": "\n".join(lines) + "\n"} | files).items()}
 

@@ -1,6 +1,6 @@
 """Each standard rule, from an encoded row to the number of its class and, if the rule has them, probabilities."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from mcframe_onnx.machines import antisymmetric, decisions, margins, shares
 Values = Mapping[str, Any]
 #: The probability of a match is kept this far from 0 and 1.
 _LEAST_CHANCE = 1e-9
+#: The predicted class's logit is this far above every other, and this is added to a share before its logarithm.
+_LEAD, _LEAST_SHARE = 1e-6, 1e-9
 
 
 class Answer(NamedTuple):
@@ -30,8 +32,38 @@ def _tempered(graph: Graph, scores: str, values: Values) -> Answer:
     return Answer(_best(graph, scores), graph("Softmax", graph("Div", scores, float(values["temperature"])), axis=1))
 
 
+def _calibrated(graph: Graph, best: str, evidence: list[str], weights: Sequence[float], n: int) -> Answer:
+    """The probabilities are the softmax of the weighted evidence, with the predicted class raised to the top."""
+    logits = graph("Sum", *(graph("Mul", kind, float(weight)) for kind, weight in zip(evidence, weights, strict=True)))
+    top = graph("Add", graph("ReduceMax", logits, axes=[1]), _LEAD)
+    is_best = graph("Equal", graph("Unsqueeze", best, [1]), np.arange(n))
+    return Answer(best, graph("Softmax", graph("Where", is_best, top, logits), axis=1))
+
+
+def _pairwise(graph: Graph, best: str, table: str, n: int, values: Values) -> Answer:
+    """Give the winner of a pairwise rule its probabilities, from the table of all margins."""
+    if not values.get("calibration"):
+        return Answer(best, None if values.get("sigmoids") is None else _coupled(graph, table, values["sigmoids"], n))
+    weights, sigmoids, regression = values["calibration"]
+    worst = graph("ReduceMin", graph("Add", table, np.diag(np.full(n, np.inf))), axes=[2], keepdims=0)
+    evidence = [worst, graph.sum(graph("Min", table, 0.0), 2)]
+    if sigmoids is not None:
+        size, B = regression
+        regressed = graph("Add", graph("MatMul", graph("Tanh", graph("Div", worst, size)), B[:-1]), B[-1])
+        evidence, weights = [*evidence, graph("Log", _coupled(graph, table, sigmoids, n)), regressed], [*weights, 1]
+    return _calibrated(graph, best, evidence, weights, n)
+
+
 def _highest(graph: Graph, X: str, n: int, values: Values) -> Answer:
-    return _tempered(graph, decisions(graph, values["machines"], X), values)
+    scores = decisions(graph, values["machines"], X)
+    if (weights := values.get("calibration")) is None:
+        return _tempered(graph, scores, values)
+    centred = graph("Sub", scores, graph("Div", graph.sum(scores, 1, keep=True), float(n)))
+    spread = graph("Sqrt", graph("Div", graph.sum(graph("Mul", centred, centred), 1, keep=True), float(n)))
+    z = graph("Div", graph("Mul", centred, 3.0), graph("Add", spread, 1e-9))
+    # Runtimes have no Asinh of doubles.
+    asinh = graph("Log", graph("Add", z, graph("Sqrt", graph("Add", graph("Mul", z, z), 1.0))))
+    return _calibrated(graph, _best(graph, scores), [scores, asinh], weights, n)
 
 
 def _code(graph: Graph, X: str, n: int, values: Values) -> Answer:
@@ -46,8 +78,11 @@ def _code(graph: Graph, X: str, n: int, values: Values) -> Answer:
 
 
 def _shares(graph: Graph, X: str, n: int, values: Values) -> Answer:
-    probabilities = shares(graph, values["machines"], X)
-    return Answer(_best(graph, probabilities), probabilities)
+    fractions = shares(graph, values["machines"], X)
+    if (weights := values.get("calibration")) is None:
+        return Answer(_best(graph, fractions), fractions)
+    evidence = [graph("Log", graph("Add", fractions, _LEAST_SHARE)), fractions]
+    return _calibrated(graph, _best(graph, fractions), evidence, weights, n)
 
 
 def _coupling(graph: Graph, X: str, n: int, values: Values) -> Answer:
@@ -65,8 +100,7 @@ def _votes(graph: Graph, X: str, n: int, values: Values) -> Answer:
         totals = graph.sum(graph("Min", table, 0.0) if values["ties"] == "lost" else table, 2)
         tiebreak = graph("Div", totals, graph("Mul", graph("Add", graph("Abs", totals), 1.0), 5.0))
         scores = graph("Add", graph("Mul", graph.sum(graph("Sign", table), 2), 0.5), tiebreak)
-    sigmoids = values["sigmoids"]
-    return Answer(_best(graph, scores), None if sigmoids is None else _coupled(graph, table, sigmoids, n))
+    return _pairwise(graph, _best(graph, scores), table, n, values)
 
 
 def _coupled(graph: Graph, table: str, sigmoids: np.ndarray, n: int) -> str:
@@ -93,7 +127,8 @@ class _Matches:
 
     def __init__(self, graph: Graph, X: str, n: int, values: Values) -> None:
         self.graph, self.n, self.order = graph, n, np.asarray(values["order"])
-        table = graph("Flatten", margins(graph, values["machines"], X, n), axis=1)
+        self.values, self.margins = values, margins(graph, values["machines"], X, n)
+        table = graph("Flatten", self.margins, axis=1)
         self.table = graph("Gather", table, np.ravel(self.order[:, None] * n + self.order), axis=1)
 
     def each_row(self, positions: Any) -> str:
@@ -107,7 +142,8 @@ class _Matches:
 
     def answer(self, winner: str) -> Answer:
         """Turn one position a row into the class."""
-        return Answer(self.graph("Gather", self.order, self.graph("Squeeze", winner, [1])))
+        best = self.graph("Gather", self.order, self.graph("Squeeze", winner, [1]))
+        return _pairwise(self.graph, best, self.margins, self.n, self.values)
 
 
 def _ddag(graph: Graph, X: str, n: int, values: Values) -> Answer:

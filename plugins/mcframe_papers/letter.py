@@ -55,7 +55,7 @@ def letter(
         )
         for kernel, value in chosen_values(PUBLISHED, d, c)
     ]
-    options = {"scale": "minmax", "orders": orders, "seed": seed, "n_jobs": n_jobs}
+    options = {"scale": "minmax", "duplicates": "keep", "orders": orders, "seed": seed, "n_jobs": n_jobs}
     rows, study, notes = run_settings(mcframe.read("letter"), settings, C, progress, **options)
     formulas = {"poly": "(x·y + 1)^d", "rbf": "exp(−c‖x − y‖²)"}
     return Reproduction(

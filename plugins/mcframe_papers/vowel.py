@@ -59,7 +59,14 @@ def vowel(
         )
         for kernel, value in chosen_values(PUBLISHED, d, c)
     ]
-    options = {"test": test, "scale": "standard", "orders": orders, "seed": seed, "n_jobs": n_jobs}
+    options = {
+        "test": test,
+        "scale": "standard",
+        "duplicates": "keep",
+        "orders": orders,
+        "seed": seed,
+        "n_jobs": n_jobs,
+    }
     rows, study, notes = run_settings(data, settings, C, progress, **options)
     subject = "the public English vowel set" if stand_in else data.name
     tested = f"{study.test_rows:,} " + (f"rows in {study.folds} folds" if study.folds else "test rows")

@@ -32,10 +32,16 @@ def sample_rows(counts: np.ndarray, class_starts: np.ndarray, rng: np.random.Gen
 
 
 def class_centres(
-    X: Any, weights: np.ndarray, counts: np.ndarray, class_starts: np.ndarray, rng: np.random.Generator
+    X: Any,
+    weights: np.ndarray,
+    counts: np.ndarray,
+    class_starts: np.ndarray,
+    rng: np.random.Generator,
+    among: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return so many centres of each class, as dense rows."""
-    samples = zip(sample_rows(_ROWS_PER_CENTRE * counts, class_starts, rng), counts, strict=True)
+    """Return so many centres of each class, as dense rows. ``class_starts`` count in ``among``, if that is given."""
+    drawn = sample_rows(_ROWS_PER_CENTRE * counts, class_starts, rng)
+    samples = zip(drawn if among is None else [among[own] for own in drawn], counts, strict=True)
     return np.vstack([_k_means(dense(X[rows]).astype(float), weights[rows], count) for rows, count in samples])
 
 

@@ -128,7 +128,6 @@ class Training:
                 end = min(end, step + planned // 5) if stale == _PATIENCE else end
         if held_out.size:
             network.flat[:] = best[1]
-            self._calibrate(held_out)
         return step
 
     def _set_rates(self, rates: Network, rows: np.ndarray) -> float:
@@ -140,24 +139,14 @@ class Training:
         rates.vectors[:], rates.biases[:], rates.log_gamma[:] = 0.05 * unit, 0.3, 0.01
         return 0.2 * unit / plenty
 
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """Return the logits of these rows."""
         parts = np.array_split(rows, -(-rows.size // 1024))
         return np.vstack([self.network.scores(self.read(part)) for part in parts], dtype=float)
 
-    def _log_loss(self, scores: np.ndarray, rows: np.ndarray, doubt: float = 0.0) -> float:
-        targets = (1 - doubt) * scores[np.arange(rows.size), self.labels[rows]] + doubt * scores.mean(axis=1)
-        return float(np.average(scipy.special.logsumexp(scores, axis=1) - targets, weights=self.weights[rows]))
-
     def _judge(self, rows: np.ndarray) -> tuple[float, float]:
-        scores = self._scores(rows)
-        accuracy = np.average(scores.argmax(axis=1) == self.labels[rows], weights=self.weights[rows].astype(float))
-        return min(1.0, float(accuracy)), self._log_loss(scores, rows)
-
-    def _calibrate(self, rows: np.ndarray) -> None:
-        """Multiply the scores by the factor with the least held-out loss, which changes no prediction."""
-        scores, doubt = self._scores(rows), 1 / (rows.size + 1)
-        found = scipy.optimize.minimize_scalar(
-            lambda factor: self._log_loss(factor * scores, rows, doubt), bounds=(0.02, 2), method="bounded"
-        )
-        self.network.weights[:] *= found.x
-        self.network.biases[:] *= found.x
+        """Return the accuracy and the log loss."""
+        scores, labels, weights = self.scores(rows), self.labels[rows], self.weights[rows].astype(float)
+        losses = scipy.special.logsumexp(scores, axis=1) - scores[np.arange(rows.size), labels]
+        accuracy = np.average(scores.argmax(axis=1) == labels, weights=weights)
+        return min(1.0, float(accuracy)), float(np.average(losses, weights=weights))

@@ -6,21 +6,21 @@ import warnings
 from typing import Any
 
 import numpy as np
-import scipy
 
 import mcframe
-from mcframe_primal.centres import class_centres, dense, sample_rows, share_out
+from mcframe.calibration import HeldOut, TemperatureScaled
+from mcframe_primal.centres import class_centres, dense, share_out
 from mcframe_primal.network import Network, Training
 
-#: This share of each class is held out, up to so many rows in all. With too few to judge by, none is.
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.05, 10_000, 20
+#: This share of the rows is held out, up to so many. With too few rows or groups to judge by, none is.
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_HELD_OUT = 0.05, 10_000, 100
 #: The most numbers in the vectors, which are dense whatever the rows are.
 _MOST_CELLS = 2**25
 #: Beyond this many kernel widths from the centre, single precision loses the distances between rows.
 _FARTHEST = 2000
 
 
-class RBFNetwork(mcframe.MulticlassStrategy):
+class RBFNetwork(TemperatureScaled):
     """A chosen number of Gaussian units, moved by gradient descent in flat memory. It is for very many rows.
 
     It gives probabilities. It is no SVM, and reaches no optimum: it stops after so many ``epochs``, or by default
@@ -30,6 +30,9 @@ class RBFNetwork(mcframe.MulticlassStrategy):
     uses_classifier = uses_solver = False
     learns_kernel = True
     size_params = ("vectors",)
+    probability = True
+    final_params = ()
+    temperature_ = 1.0
 
     def __init__(self, vectors: int = 500, epochs: int | None = None) -> None:
         self.vectors = vectors
@@ -49,14 +52,28 @@ class RBFNetwork(mcframe.MulticlassStrategy):
             )
 
     def fit(self, workspace: mcframe.Workspace) -> None:
+        """Calibrate on the rows that stop the training early, or where there are none on folds."""
+        share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / workspace.labels.size)
+        rows, held_out = workspace.validation_split(share, _FEWEST_HELD_OUT)
+        if held_out.size:
+            scores = self._descend(workspace, rows, held_out).scores(held_out)
+            labels, weights = workspace.labels[held_out], workspace.weights[held_out]
+            self.calibrate(HeldOut(scores[:, :, None], labels, weights, workspace.cases(held_out)))
+        else:
+            super().fit(workspace)
+
+    def train(self, workspace: mcframe.Workspace) -> None:
+        self._descend(workspace, np.arange(workspace.labels.size), np.empty(0, np.intp))
+
+    def _descend(self, workspace: mcframe.Workspace, rows: np.ndarray, held_out: np.ndarray) -> Training:
         X, n, rng = workspace.X, workspace.n_classes, np.random.default_rng(workspace.seed)
-        class_starts, kernel = workspace.labels.searchsorted(np.arange(n + 1)), workspace.kernel
+        class_starts, kernel = workspace.labels[rows].searchsorted(np.arange(n + 1)), workspace.kernel
         counts = share_out(int(self.vectors), class_starts)
         if counts.sum() * X.shape[1] > _MOST_CELLS:
             raise mcframe.UnsupportedError(
                 f"rbf-network holds its vectors dense, and {X.shape[1]:,} features are too many: use linear-svm."
             )
-        vectors = class_centres(X, workspace.weights, counts, class_starts, rng)
+        vectors = class_centres(X, workspace.weights, counts, class_starts, rng, rows)
         centre, unit = np.median(vectors, axis=0), math.sqrt((kernel.formula() or ("", {}))[1]["gamma"])
 
         if np.quantile(np.linalg.norm((vectors - centre).clip(-1e100, 1e100), axis=1), 0.95) * unit > _FARTHEST:
@@ -72,29 +89,20 @@ class RBFNetwork(mcframe.MulticlassStrategy):
         network = Network.zeros(vectors.shape, n)
         network.vectors[:], network.weights[:] = in_units(vectors), np.eye(n).repeat(counts, axis=0) - 1 / n
         training = Training(network, lambda rows: in_units(dense(X[rows])), workspace.labels, workspace.weights, rng)
-        steps = training.run(*_split(class_starts, rng), self.epochs and int(self.epochs))
+        steps = training.run(rows, held_out, self.epochs and int(self.epochs))
         if not np.isfinite(network.flat).all():
             raise mcframe.InputError("The network's weights overflowed: scale the features, or change gamma.")
         workspace.report(mcframe.Solution(network.flat, np.empty(0), math.nan, steps, "stationary point"))
         learnt = copy.copy(kernel).set_params(gamma=unit**2 * math.exp(network.log_gamma[0]))
         moved = network.vectors.astype(float) / unit
         self.machines_ = mcframe.KernelMachines(learnt, moved, network.weights.T, network.biases.copy(), centre)
+        return training
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
         return batch.decisions(self.machines_)
-
-    def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
-        return scipy.special.softmax(self.scores(batch), axis=1)
 
     def sensitivity(self) -> float:
         return 1.0
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "highest", {"machines": self.machines_, "temperature": 1.0}
-
-
-def _split(class_starts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows to train on, and those to hold out."""
-    counts = (np.diff(class_starts) * min(_HELD_OUT_SHARE, _MOST_HELD_OUT / class_starts[-1])).astype(int)
-    held_out = np.concatenate(sample_rows(counts * (counts.sum() >= _FEWEST_HELD_OUT), class_starts, rng))
-    return np.delete(np.arange(class_starts[-1]), held_out), held_out
+        return "highest", {"machines": self.machines_, "temperature": self.temperature_}

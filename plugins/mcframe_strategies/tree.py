@@ -4,18 +4,22 @@ import numpy as np
 from scipy import sparse
 
 import mcframe
+from mcframe.calibration import TemperatureScaled
 
 #: The means are taken from about this many rows at most.
 _MOST_ROWS = 20_000
 
 
-class Tree(mcframe.MulticlassStrategy):
+class Tree(TemperatureScaled):
     """N − 1 machines that each halve a group of classes. A row follows one path, of about log₂ N machines.
 
     Once fitted, ``sides_`` has a row for each machine, parents first, with +1 or −1 for the classes of its two groups.
     """
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
+    def __init__(self, probability: bool = False) -> None:
+        self.probability = probability
+
+    def train(self, workspace: mcframe.Workspace) -> None:
         products, groups, sides = _products_of_means(workspace), [np.arange(workspace.n_classes)], []
         for group in groups:  # The list grows as groups are split.
             is_first = _halves(products[np.ix_(group, group)])

@@ -31,7 +31,7 @@ def test_the_command_under_the_recommendation_saves_that_model(options, cli, tmp
     printed = cli("compare", "iris", "--folds", "3", *options.split()).stdout
     model = follow(cli, printed)
     assert model.score("iris", mcframe.read("iris").y) > 0.9
-    assert hasattr(model, "predict_proba") == ("adag" not in options)
+    assert hasattr(model, "predict_proba")
 
 
 @pytest.mark.parametrize("command", ["compare", "fit -o model"])

@@ -30,8 +30,9 @@ def folder(tmp_path, monkeypatch):
 def test_the_default_table_names_every_strategy_and_recommends_one(cli):
     done = cli("compare", "iris", "--folds", 2)
     assert done.returncode == 0
-    for name in ("one-vs-rest", "max-wins", "lazy-wins", "ddag", "adag", "kernel-density", "scatter", "parzen"):
+    for name in ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density"):
         assert done.stdout.count(f"\n{name} ") >= 2
+    assert "parzen" not in done.stdout
     assert "* Recommended: " in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 80
 

@@ -17,7 +17,7 @@ def test_it_writes_the_model_that_it_describes(cli, tmp_path):
     assert 0.9 < summary["search_score"] <= 1
     assert summary["support_vectors"] == model.estimator.support_.size
     assert summary["classes"] == model.classes_.tolist()
-    assert (repr(model.estimator.strategy_), model.estimator.classifier.C) == ("ADAG()", 10)
+    assert (repr(model.estimator.strategy_), model.estimator.classifier.C) == ("ADAG(probability=True)", 10)
 
 
 def test_a_customary_test_set_is_left_out_with_a_note(cli, tmp_path):
@@ -30,7 +30,7 @@ def test_a_customary_test_set_is_left_out_with_a_note(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["-s", "ddag", "-p", "probability=true"], "use max-wins"),
+        (["-p", "probability=2"], "True or False"),
         (["-s", "adag,ddag"], "compare --save"),
         (["-s", "parzen", "-k", "poly"], "density kernel"),
         (["-p", "gama=1"], "did you mean 'gamma'"),

@@ -43,4 +43,4 @@ def test_no_answer_at_all_gives_no_score(cli, model):
 def test_a_percentage_or_a_model_without_probabilities_is_refused(cli, model):
     assert "0.9 for 90%" in cli("predict", "model", "rows.csv", "--min-probability", 90).stderr
     mcframe.save(mcframe.make().fit(*blobs()), "plain")
-    assert "-p probability=true" in cli("predict", "plain", "rows.csv", "--min-probability", 0.5).stderr
+    assert "mcframe fit -s max-wins" in cli("predict", "plain", "rows.csv", "--min-probability", 0.5).stderr

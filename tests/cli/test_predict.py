@@ -20,7 +20,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     (folder / "train.csv").write_text(table(X, y), encoding="utf-8")
     mcframe.save(model_of(folder / "train.csv", probability=True), folder / "model")
-    mcframe.save(model_of(folder / "train.csv", "adag"), folder / "adag")
+    mcframe.save(model_of(folder / "train.csv", "adag", probability=False), folder / "adag")
     return folder
 
 
@@ -120,7 +120,7 @@ def test_the_output_goes_to_a_file_but_never_over_an_input(predict, tmp_path):
 def test_a_model_without_probabilities_says_how_to_get_them(predict):
     done = predict(table(X, y), "--probabilities", model="adag")
     assert done.returncode == 2
-    assert "-p probability=true" in done.stderr
+    assert "mcframe fit -s adag" in done.stderr
 
 
 def test_an_estimator_saved_from_python_reads_by_name_or_by_position(predict, tmp_path):

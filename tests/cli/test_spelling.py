@@ -1,6 +1,5 @@
 """A message names an argument as its reader would write it: in Python, or as a flag."""
 
-import numpy as np
 import pytest
 
 import mcframe
@@ -30,15 +29,6 @@ def test_a_wrong_value(cli, command, name, value, message):
     with pytest.raises(mcframe.InputError, match=f"^{message.format(name)}"):
         getattr(mcframe, command)("iris", **{name: value})
     assert f"Error: {message.format(f'--{name}')}" in cli(command, "iris", f"--{name}", value).stderr
-
-
-def test_the_note_on_copies(cli, tmp_path):
-    data, path = blobs(rows=30), tmp_path / "twice.csv"
-    np.savetxt(path, np.tile(np.c_[data.X, data.y], (2, 1)), "%g", ",", header="a,b,c,d,class", comments="")
-    result = mcframe.compare(path, strategies="adag", params={"C": 1, "gamma": 1}, folds=2)
-    assert "duplicates='group' keeps copies" in " ".join(result.notes)
-    done = cli("compare", path, "-s", "adag", "-p", "C=1", "-p", "gamma=1", "--folds", 2)
-    assert "--duplicates group keeps copies" in done.stderr
 
 
 def test_a_note_from_a_checkpoint_is_spelt_for_whoever_resumes(cli, tmp_path):

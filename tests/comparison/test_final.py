@@ -25,7 +25,7 @@ def candidate(strategy="max-wins", kernel="rbf", **params):
 
 def test_it_searches_and_refits_as_scikit_learn_does():
     grid, shares = {"C": [0.01, 3], "gamma": [0.05, 5]}, []
-    model, choice = fit_final(
+    model, choice, _ = fit_final(
         candidate(**grid), Dataset.of(X, y), EvaluationSettings(), 1, lambda share, _: shares.append(share)
     )
     peer = GridSearchCV(
@@ -41,30 +41,29 @@ def test_it_searches_and_refits_as_scikit_learn_does():
     assert shares[-1] == 1
 
 
-def test_test_rows_never_train_unless_folds_were_asked_for():
+def test_test_rows_never_train():
     data = replace(Dataset.of(X, np.where(np.arange(y.size) < 170, y, 7)), train_rows=100)
-    model, _ = fit_final(candidate("parzen"), data, EvaluationSettings())
+    model, *_ = fit_final(candidate("parzen"), data, EvaluationSettings())
     assert (model.estimator.support_.size, model.classes_.tolist()) == (100, [0, 1, 2])
     np.testing.assert_allclose(model.encoding.shift, X[:100].mean(axis=0))
-    assert fit_final(candidate("parzen"), data, EvaluationSettings(folds=3))[0].estimator.support_.size == y.size
 
 
 def test_a_sample_limits_the_search_and_not_the_fit():
-    model, choice = fit_final(candidate("parzen", gamma=[0.1, 1]), Dataset.of(X, y), EvaluationSettings(sample=30))
+    model, choice, _ = fit_final(candidate("parzen", gamma=[0.1, 1]), Dataset.of(X, y), EvaluationSettings(sample=30))
     assert model.estimator.support_.size == y.size
     assert all(30 * entry["score"] == pytest.approx(round(30 * entry["score"])) for entry in choice.surface)
 
 
 def test_probabilities_do_not_change_the_search():
-    _, plain = fit_final(candidate(gamma=0.1), Dataset.of(X, y), EvaluationSettings())
-    model, choice = fit_final(candidate(gamma=0.1, probability=True), Dataset.of(X, y), EvaluationSettings())
+    _, plain, _ = fit_final(candidate(gamma=0.1), Dataset.of(X, y), EvaluationSettings())
+    model, choice, _ = fit_final(candidate(gamma=0.1, probability=True), Dataset.of(X, y), EvaluationSettings())
     assert (choice.surface, choice.params) == (plain.surface, plain.params | {"strategy__probability": True})
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
 def test_a_precomputed_kernel_is_not_scaled():
     Z = StandardScaler().fit_transform(X)
-    model, _ = fit_final(
+    model, *_ = fit_final(
         candidate(kernel="precomputed", C=1), Dataset.of(Z[:99] @ Z[:99].T, y[:99]), EvaluationSettings()
     )
     assert (
@@ -75,7 +74,7 @@ def test_a_precomputed_kernel_is_not_scaled():
 
 
 def test_one_row_a_class_fits_and_one_class_does_not():
-    model, choice = fit_final(candidate(), Dataset.of(np.eye(3), list("abc")), EvaluationSettings())
+    model, choice, _ = fit_final(candidate(), Dataset.of(np.eye(3), list("abc")), EvaluationSettings())
     assert model.predict(np.eye(3)).tolist() == list("abc")
     assert "too few rows to search" in choice.notes[0]
     with pytest.raises(mcframe.InputError, match="only one class"):
@@ -83,5 +82,5 @@ def test_one_row_a_class_fits_and_one_class_does_not():
 
 
 def test_a_fit_that_did_not_converge_is_a_note():
-    _, choice = fit_final(candidate(C=100, gamma=0.1, max_iter=2), Dataset.of(X, y), EvaluationSettings())
+    _, choice, _ = fit_final(candidate(C=100, gamma=0.1, max_iter=2), Dataset.of(X, y), EvaluationSettings())
     assert any("not converged" in note for note in choice.notes)

@@ -82,7 +82,7 @@ def test_each_repeat_tests_each_row_once_and_groups_stay_whole_in_inner_folds_to
     dataset = split_dataset(data, EvaluationSettings(folds=folds, repeats=2, seed=seed))
     for repeat in (dataset.splits[: dataset.folds], dataset.splits[dataset.folds :]):
         assert sorted(np.concatenate([split.test for split in repeat])) == list(range(60))
-    inner = dataset.folds_of(dataset.splits[0].train, 3, 1, seed)
+    (inner,) = dataset.folds_of(dataset.splits[0].train, 3, 1, seed)
     for split in (*dataset.splits, *inner):
         assert not set(groups[split.train]) & set(groups[split.test])
     assert all(set(split.train) | set(split.test) == set(dataset.splits[0].train) for split in inner)
@@ -101,7 +101,7 @@ def test_rare_classes_are_named_and_the_run_goes_on(metric):
     labels = np.array([*y[:147].astype(str), "lone", "pair", "pair"])
     result = mcframe.compare(X, labels, strategies=["ovr", "adag", "kernel-density"], metric=metric)
     assert {row.status for row in result.results} == {"ok"}
-    assert "'lone', 'pair'" in result.notes[0]
+    assert "'lone'" in result.notes[0]
     assert result.results[1].recall[3] == 0
     assert np.sum(result.results[1].confusion) == 150
 
@@ -152,8 +152,15 @@ def test_a_scorer_of_labels_is_tested_on_one_test_set_as_a_named_metric_is():
     assert scored.datasets[0].baseline.score == pytest.approx(named.datasets[0].baseline.score)
 
 
+class Unsure(mcframe.PairwiseStrategy):
+    """It has no probabilities."""
+
+    def decide(self, matches):
+        return np.zeros((matches.n_rows, matches.n_classes))
+
+
 def test_a_scorer_of_probabilities_gets_verdicts_from_folds_only():
-    options = {"strategies": ["parzen", "ddag"], "params": {"C": 1, "gamma": 0.1}, "against": [GaussianNB()]}
+    options = {"strategies": ["parzen", Unsure], "params": {"C": 1, "gamma": 0.1}, "against": [GaussianNB()]}
     folded = mcframe.compare(X, y, metric="neg_log_loss", **options)
     assert [row.status for row in folded.results] == ["ok", "failed", "ok"]
     assert folded.comparisons[0].verdict == "worse"

@@ -4,7 +4,6 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import recommend, recommend_across
@@ -53,32 +52,9 @@ def test_a_practical_tie_goes_to_probabilities_and_then_to_no_order():
     assert by_score(dag, replace(sure, score=0.896)).name == "dag"
 
 
-@pytest.mark.parametrize(
-    ("score", "timings", "rival_timings", "expected"),
-    [
-        (0.897, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "quick"),
-        (0.88, [0.1, 0.11, 0.1], [0.3, 0.31, 0.3], "best"),  # It is not equivalent.
-        (0.897, [0.22, 0.22, 0.22], [0.3, 0.31, 0.3], "best"),  # It is not fast enough.
-        (0.897, [0.16, 0.16, 0.16], [0.3, 0.31, 0.3], "best"),  # Noise could account for the part above 1.5.
-        (0.897, [0.1], [0.3], "best"),  # One timing shows nothing.
-        (0.897, [0.1, 0.1, 0.1], [0.9, 0.9, 0.11], "best"),  # The rival was only disturbed.
-        (0.897, [1e-5] * 3, [9e-5] * 3, "best"),  # Such times are noise.
-    ],
-)
-def test_a_faster_candidate_wins_only_if_it_is_equivalent_and_every_timing_agrees(
-    score, timings, rival_timings, expected
-):
-    found = by_score(row("best", 0.9, predict_timings=rival_timings), row("quick", score, predict_timings=timings))
-    assert found.name == expected
-    assert ("3.0 times faster than best" in found.reason) == (expected == "quick")
-
-
-@pytest.mark.parametrize(("splits", "seconds", "expected"), [(5, 0.25, "quick"), (1, 0.25, "best"), (1, 0.35, "quick")])
-def test_timings_of_one_split_must_show_more_than_a_slow_spell_could(splits, seconds, expected):
-    rows = [row("best", 0.9, predict_timings=[seconds] * 3), row("quick", 0.897, predict_timings=[0.1] * 3)]
-    pairs = [replace(pair, verdict="equivalent") for pair in pairs_of(rows)]
-    rows = [replace(one, scores=one.scores[:splits]) for one in rows]
-    assert recommend(rows, pairs, None, replace(BY_COST, prefer="score")).name == expected
+def test_by_default_timings_have_no_say():
+    rows = row("best", 0.9, predict_timings=[0.9] * 3), row("quick", 0.897, predict_timings=[0.1] * 3, seconds=0.1)
+    assert by_score(*rows).name == "best"
 
 
 def test_kernel_values_decide_and_then_machines():

@@ -65,9 +65,7 @@ def saved(request, cli, path, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(
-    ("options", "drawn"), [(["-s", "ecoc"], "code_"), (["-s", "max-wins", "-p", "probability=true"], "sigmoids_")]
-)
+@pytest.mark.parametrize(("options", "drawn"), [(["-s", "ecoc"], "code_"), (["-s", "max-wins"], "calibration_")])
 def test_the_seed_draws_the_code_and_the_calibration_folds(saved, options, drawn):
     first, again, other = (getattr(saved(*options, "--ignore", "who", "--seed", n).strategy_, drawn) for n in (0, 0, 1))
     assert np.array_equal(first, again)
@@ -80,7 +78,9 @@ def test_probabilities_are_modest_where_new_groups_cannot_be_predicted(saved, st
         model = saved("-s", strategy, "-p", "probability=true", *options)
         return model.predict_proba(np.random.default_rng(1).normal(size=(200, 4))).max(axis=1).mean()
 
-    assert confidence("--groups", "who") < 0.25 < confidence("--ignore", "who")
+    assert (
+        confidence("--groups", "who") < 0.25 < confidence("--ignore", "who", "--groups", "none", "--duplicates", "keep")
+    )
 
 
 def test_a_plot_seeds_an_external_classifier():

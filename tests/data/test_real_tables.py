@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import mcframe
 from mcframe import InputError, read
 from mcframe.data.dataset import Dataset, Feature, rows_with_features
+from mcframe.data.inference.leaks import leak_notes
 from mcframe.data.inspection import inspection_facts
 from mcframe.data.stream import stream
 from mcframe.data.table import dates
@@ -187,10 +188,14 @@ def test_a_sorted_measurement_is_a_feature(name, table):
     assert not read(table(**{name: np.sort(WHOLE)}, a=A, label=np.resize(WORD[::20], N))).ignored
 
 
+def leaks(data):
+    return " ".join(leak_notes(data.X, data.features, data.y))
+
+
 def test_numbers_issued_in_blocks_by_class_are_left_out_or_noted(table):
     issued = 10_000 * CODE + WHOLE
     assert read(table(patientid=issued, a=A, label=WORD)).ignored == {"patientid": "identifiers"}
-    assert "gives the label away: 'paid'" in notes(read(table(paid=issued, a=A, label=WORD)))
+    assert "'paid' all but gives the label away" in leaks(read(table(paid=issued, a=A, label=WORD)))
 
 
 @pytest.mark.parametrize(
@@ -198,14 +203,14 @@ def test_numbers_issued_in_blocks_by_class_are_left_out_or_noted(table):
     [
         (np.where(CODE == 1, B, np.nan), "'v' is filled only for 'elm'"),
         (np.where(CODE == 1, np.nan, B), "'v' is empty only for 'elm'"),
-        ([f"{word}{n % 2}" for n, word in enumerate(WORD)], "nearly gives the label away: 'v'"),
+        ([f"{word}{n % 2}" for n, word in enumerate(WORD)], "'v' all but gives the label away"),
         (np.where(np.arange(N) < 3, B, np.nan), None),
         (CODE + B / 2, None),
     ],
 )
 def test_a_column_that_gives_the_label_away_is_noted(cells, told, table):
     for data in (read(table(a=A, v=cells, label=WORD)), Dataset.of(pd.DataFrame({"a": A, "v": cells}), WORD)):
-        assert told in notes(data) if told else "away" not in notes(data)
+        assert told in leaks(data) if told else not leaks(data)
 
 
 def saved(book):
@@ -297,12 +302,6 @@ def test_a_frames_copy_of_the_label_is_left_out(labels):
     data = Dataset.of(frame, frame["label"])
     assert (data.X.ravel().tolist(), data.ignored) == (A.tolist(), {"label": "a copy of the label"})
     assert Dataset.of(frame, frame["label"], use="label").X.shape == (N, 2)
-
-
-def test_indexes_in_another_order_are_noted():
-    frame = pd.DataFrame({"a": A, "b": B})
-    assert "paired by position" in notes(Dataset.of(frame.sort_values("a"), pd.Series(WORD)))
-    assert not Dataset.of(frame, pd.Series(WORD)).notes
 
 
 def test_labels_of_pandas_types():

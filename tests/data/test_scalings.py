@@ -38,12 +38,13 @@ def test_robust_is_its_formula():
     assert mcframe.FeatureScaler("robust").fit_transform(X) == pytest.approx((U - U.mean(axis=0)) / U.std(axis=0))
 
 
-def test_two_wild_cells_get_a_note_and_its_advice_works():
+def test_two_wild_cells_get_robust_scaling_by_default():
     y = np.arange(600) % 2
     X = np.random.default_rng(0).normal(size=(600, 2)) + np.outer(y, [6, 0])
     X[[7, 300], 0] = 999999
-    notes = mcframe.compare(X, y, strategies="max-wins", params={"C": 1, "gamma": 1}).notes
-    assert any("999999 in row 8, 999999 in row 301" in note and "robust" in note for note in notes)
+    result = mcframe.compare(X, y, strategies="max-wins", params={"C": 1, "gamma": 1})
+    assert (result.settings.scale, result.notes) == ("robust", [])
+    assert result.results[0].score > 0.98 > 0.8 > score(X, y, "standard")
     assert min(score(X, y, "robust"), score(X, y, "auto")) > 0.98
 
 

@@ -199,10 +199,10 @@ def test_a_frames_own_types_and_missing_values_are_honoured():
         Dataset.of(data.X, pd.Series(["a", None, "b"]))
 
 
-def test_a_frames_row_numbers_are_the_callers_choice_but_get_a_note(frame):
-    data = Dataset.of(frame[["height"]].reset_index(), frame.kind)
-    assert data.X.shape == (30, 2)
-    assert "'index' looks like row numbers" in data.notes[0]
+def test_a_frames_row_numbers_are_left_out_unless_they_are_asked_for(frame):
+    numbered = frame[["height"]].reset_index()
+    assert Dataset.of(numbered, frame.kind).ignored == {"index": "row numbers"}
+    assert Dataset.of(numbered, frame.kind, use=["index"]).X.shape == (30, 2)
 
 
 def test_compare_takes_frames_with_text_for_training_and_test():

@@ -73,7 +73,7 @@ def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model,
 
 
 def test_whole_numbers_that_look_like_codes_are_noted_until_their_kind_is_stated(invoices):
-    assert any("like codes: 'postcode', 'Customer No'" in note for note in mcframe.read(invoices).notes)
+    assert any("like codes: 'postcode'" in note for note in mcframe.read(invoices).notes)
     stated = mcframe.read(invoices, reading={"categorical": ["postcode"], "numeric": ["Customer No"]})
     assert not any("like codes" in note for note in stated.notes)
 

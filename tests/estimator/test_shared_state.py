@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
-from mcframe.engine.training.calibration_folds import assign_folds
+from mcframe.engine.training.links import Links
 from mcframe.interfaces.component import cache_key
 from mcframe_svm import SVM
 from oracles import STRATEGIES, blobs
@@ -110,7 +110,8 @@ def test_calibration_folds_keep_groups_whole_and_train_on_every_class(seed, n_cl
     rng = np.random.default_rng(seed)
     labels = np.sort([*range(n_classes), *rng.choice(n_classes, 40, p=rng.dirichlet(np.ones(n_classes)))])
     groups = rng.integers(n_groups, size=labels.size) + (labels * 100 if seed % 2 else 0)
-    folds = assign_folds(labels, groups, seed)
-    assert all(np.ptp(folds[groups == group]) == 0 for group in groups)
-    assert all(np.unique(labels[folds != fold]).size == n_classes for fold in range(5))
-    assert np.unique(groups[folds < 0]).size <= n_classes
+    folds = Links(groups).folds_with_all_classes(labels, 5, seed)
+    for train, test in folds:
+        assert not np.isin(groups[test], groups[train]).any()
+        assert np.unique(labels[train]).size == n_classes
+    assert len(set(groups) - {group for _, test in folds for group in groups[test]}) <= n_classes

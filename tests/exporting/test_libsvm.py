@@ -116,13 +116,19 @@ def test_libsvm_gives_the_answers_of_an_exported_model(path, seed, n_classes, ke
     new, params = rng.normal(size=(300, 3)) * 3 + 1, {"C": 2, "probability": True}
     params |= {} if kernel == "linear" else {"gamma": 0.05}
     order = {"order": rng.permutation(LABELS[:n_classes]).tolist()}
-    for strategy, own in ("libsvm-votes", order), ("max-wins", {}):
-        model = mcframe.fit(X + 1, LABELS[y], strategy=strategy, kernel=kernel, scale=scale, params=params | own)
+    model = mcframe.fit(X + 1, LABELS[y], strategy="libsvm-votes", kernel=kernel, scale=scale, params=params | order)
+    mcframe.export(model, path)
+    np.testing.assert_allclose(svm_predict(path, svm_scale(path, new), True)[1], model.predict_proba(new), atol=1e-6)
+    np.testing.assert_array_equal(svm_predict(path, svm_scale(path, new)), model.predict(new))
+
+
+def test_probabilities_that_libsvm_cannot_give_are_left_out_with_a_warning(path):
+    X, y = blobs(3, spread=2)
+    model = mcframe.fit(X, y, scale="none", params={"C": 1, "ties": "first"})
+    with pytest.warns(UserWarning, match="fit libsvm-votes"):
         mcframe.export(model, path)
-        probabilities = svm_predict(path, svm_scale(path, new), True)[1]
-        np.testing.assert_allclose(probabilities, model.predict_proba(new), atol=1e-6 if own else 0.02)
-        if own:
-            np.testing.assert_array_equal(svm_predict(path, svm_scale(path, new)), model.predict(new))
+    np.testing.assert_array_equal(svm_predict(path, X), model.predict(X))
+    assert "probA" not in Path(path).read_text()
 
 
 @pytest.mark.parametrize("strategy", ["one-vs-rest", "ddag", "adag", "lazy-wins"])
@@ -185,7 +191,9 @@ def test_an_export_that_fails_changes_no_file(tmp_path, monkeypatch, fault, earl
             mcframe.export(model, tmp_path / "m.model")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: f"earlier {name}" for name in earlier}
+    assert {path.name: Path(path).read_text() for path in tmp_path.iterdir()} == {
+        name: f"earlier {name}" for name in earlier
+    }
 
 
 @pytest.mark.parametrize("scale", ["standard", "minmax"])

@@ -62,7 +62,11 @@ def test_a_class_order_from_the_command_line_is_one_value():
 
 
 def test_the_advice_for_probabilities_keeps_a_strategy_that_can_give_them():
-    for strategy, advice in ((Cascade, "give it probability=True"), ("ddag", "use max-wins with probability=True")):
+    class Plain(mcframe.PairwiseStrategy):
+        def decide(self, matches):
+            return np.zeros((matches.n_rows, matches.n_classes))
+
+    for strategy, advice in ((Cascade, "give it probability=True"), (Plain, "use max-wins with probability=True")):
         with pytest.raises(AttributeError) as refusal:
             mcframe.make(strategy).predict_proba(X)
         assert advice in str(refusal.value.__cause__)

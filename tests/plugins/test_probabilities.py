@@ -11,7 +11,9 @@ import mcframe
 from mcframe.calibration.coupling import couple
 from oracles import blobs, kernel_matrix
 
-CALIBRATED = pytest.mark.parametrize("strategy", ["max-wins", "one-vs-rest", "ecoc", "crammer-singer"])
+CALIBRATED = pytest.mark.parametrize(
+    "strategy", ["max-wins", "one-vs-rest", "ecoc", "crammer-singer", "ddag", "radag", "tree"]
+)
 
 
 @CALIBRATED
@@ -59,9 +61,3 @@ def test_coupling_recovers_probabilities_from_their_own_odds(logs):
     first, second = np.triu_indices(logs.size, 1)
     found = couple((logs[first] - logs[second])[None], np.array([[1.0], [0.0]]), logs.size)
     assert found[0] == pytest.approx(np.exp(logs) / np.exp(logs).sum(), rel=1e-6)
-
-
-@pytest.mark.parametrize("strategy", ["ddag", "adag", "lazy-wins"])
-def test_rules_that_skip_matches_refuse_and_point_to_max_wins(strategy):
-    with pytest.raises(mcframe.UnsupportedError, match=r"every pair.*max-wins"):
-        mcframe.make(strategy, probability=True).fit(*blobs())

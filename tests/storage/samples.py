@@ -45,6 +45,8 @@ def estimators():
     named = {name: mcframe.make(name) for name in built_in("strategy")}
     for name in ("max-wins", "one-vs-rest", "ecoc", "crammer-singer"):
         named[f"{name}-probability"] = mcframe.make(name, probability=True)
+    for name in ("max-wins", "ddag", "one-vs-rest", "tree", "kernel-density"):
+        named[f"{name}-calibrated"] = mcframe.make(name, probability=True)
     named |= {name: mcframe.make(kernel=name) for name in built_in("kernel") if name != "rbf"}
     named |= {name: mcframe.make(classifier=name) for name in built_in("classifier") if name != "svm"}
     named["sparse"] = mcframe.make("ddag", order=["NA", "é", "1", "01"], sigma=2, class_weight={"1": 2})
@@ -92,7 +94,7 @@ def format_of(path):
 
 
 def _add(name, model, rows, written):
-    """Save a model in the folder of the format that it needs, unless some folder has one of that name."""
+    """Save a model in the folder of its format, unless some folder has one of that name."""
     if any(FIXTURES.glob(f"*/{name}.mcframe")):
         return
     mcframe.save(model, new := FIXTURES / f"{name}.mcframe")
@@ -118,3 +120,9 @@ if __name__ == "__main__":
             model = mcframe.fit(data, scale=scale, params={"C": 10})
             later.write_text(rich_table(NEW[:6] + 0.1, y[:6]), encoding="utf-8")
             _add(sample, model, later, later.name)
+    if not (later := FIXTURES / "format-3" / "default.csv").exists():
+        rows = np.vstack([X, NEW])
+        later.write_text(table(rows, y[2 * (rows[:, 1] > 1.5) + (rows[:, 0] > 1.5)]), encoding="utf-8")
+        model = mcframe.fit(later, target="kind")
+        later.write_text(table(NEW[:6] + 0.1, y[:6]), encoding="utf-8")
+        _add("default", model, later, later.name)

@@ -31,10 +31,10 @@ def test_a_loaded_model_agrees_with_a_scikit_learn_pipeline(model, source):
     encoder = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), ["width", "height"]), (OneHotEncoder(), ["colour"])
     )
-    pipeline = make_pipeline(encoder, mcframe.make(C=10, gamma=0.5, probability=True)).fit(frame, y)
+    pipeline = make_pipeline(encoder, mcframe.make(C=10, gamma=0.5)).fit(frame, y)
     assert isinstance(model, mcframe.Model)
     assert (model.target, model.classes_.tolist()) == ("kind", ["01", "1", "NA", "é"])
-    np.testing.assert_allclose(model.predict_proba(source), pipeline.predict_proba(frame), atol=1e-3)
+    np.testing.assert_allclose(model.decision_function(source), pipeline.decision_function(frame), atol=1e-3)
 
 
 def test_a_path_a_frame_and_a_data_set_are_matched_by_name(model, source):
@@ -56,7 +56,7 @@ def test_no_rows_give_no_predictions(model, source):
 
 
 def test_probabilities_are_offered_only_where_the_estimator_has_them(source):
-    assert not hasattr(model_of(source, "adag"), "predict_proba")
+    assert not hasattr(model_of(source, "adag", probability=False), "predict_proba")
 
 
 def test_a_model_whose_encoding_is_not_its_estimators_is_refused(model, path):

@@ -7,9 +7,9 @@ import pytest
 from sklearn.base import clone
 
 import mcframe
-from mcframe.calibration import with_probabilities
+from mcframe.calibration import TemperatureScaled, with_probabilities
 from mcframe.testing import checks_for
-from mcframe_strategies import Tree
+from mcframe_strategies import OneVsRest, Tree
 from oracles import blobs
 
 X, y = blobs(4, rows=30, spread=2)
@@ -48,13 +48,26 @@ class Sums(mcframe.PairwiseStrategy):
         return margins.T @ (np.eye(matches.n_classes)[first] - np.eye(matches.n_classes)[second])
 
 
-def test_the_probabilities_are_those_of_the_built_in_with_the_same_scores():
-    ours, wanted = (mcframe.make(strategy, probability=True).fit(X, y) for strategy in (Rest, "one-vs-rest"))
+class Tempered(TemperatureScaled):
+    def __init__(self, probability=False):
+        self.probability = probability
+
+    train, scores = OneVsRest.train, OneVsRest.scores
+
+
+@with_probabilities
+class DeepTree(Tree):
+    def __init__(self, depth=1):
+        self.depth = depth
+
+
+def test_the_probabilities_are_those_of_the_base_class_with_the_same_scores():
+    ours, wanted = (mcframe.make(strategy, probability=True).fit(X, y) for strategy in (Rest, Tempered))
     np.testing.assert_allclose(ours.predict_proba(X), wanted.predict_proba(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("cls", [Rest, LikelyTree, Sums])
+@pytest.mark.parametrize("cls", [Rest, LikelyTree, DeepTree, Sums])
 def test_no_prediction_changes_and_the_model_clones_and_pickles(cls, n_classes):
     rows, labels = X[y < n_classes], y[y < n_classes]
     plain, model = (clone(mcframe.make(cls, probability=on)).fit(rows, labels) for on in (False, True))

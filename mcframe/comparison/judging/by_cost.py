@@ -12,10 +12,16 @@ from mcframe.selection.metrics import amount
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")
 
 
-def best_of(rows: Sequence[Row]) -> Row | None:
-    """Return the row of status "ok" with the highest score; of equals, the cheapest."""
+def best_of(rows: Sequence[Row], prefer: str = "score") -> Row | None:
+    """Return the row of status "ok" with the highest score; of equals, the one that would be recommended."""
     scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
-    return cheapest([row for row in rows if scores.get(row.name) == max(scores.values())]) if scores else None
+    tied = [row for row in rows if scores and scores.get(row.name) == max(scores.values())]
+    return None if not tied else cheapest(tied) if prefer == "cost" else max(tied, key=conveniences)
+
+
+def conveniences(row: Row) -> tuple[bool, bool]:
+    """Rank candidates that score alike: by having probabilities, and then by needing no order of the classes."""
+    return row.offers_probabilities, not row.needs_order
 
 
 def cheapest(rows: Sequence[Row]) -> Row:

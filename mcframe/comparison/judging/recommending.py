@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import median
 
-from mcframe.comparison.judging.by_cost import best_of, by_cost, cheapest, mean_relative_costs
+from mcframe.comparison.judging.by_cost import best_of, by_cost, cheapest, conveniences, mean_relative_costs
 from mcframe.comparison.records import (
-    NOISE_SECONDS,
     Baseline,
     Comparison,
     Ranking,
@@ -20,17 +18,13 @@ from mcframe.selection.metrics import amount
 PREFERENCES = ("score", "cost")
 #: Scores are practically tied within this fraction of the margin.
 _TIED = 0.25
-#: A cheaper candidate must be 1.5 times as fast. Timings on a busy machine err by a third, so they must show more.
-_SHOWN_FASTER = 2.0
-#: With one split, each candidate is timed at one moment only, and a slow spell of the machine can double its time.
-_SHOWN_FASTER_ON_ONE_SPLIT = 3.0
 
 
 def recommend(
     rows: Sequence[Row], comparisons: Sequence[Comparison], baseline: Baseline | None, settings: Settings
 ) -> Recommendation | None:
     """Recommend one of the rows of a data set, or none if no status is "ok"."""
-    best = best_of(rows)
+    best = best_of(rows, settings.prefer)
     if best is None:
         return None
     others = [row for row in rows if row.status == "ok" and row is not best]
@@ -59,13 +53,7 @@ def _by_score(
         return round((best.score or 0) - (row.score or 0), 12)
 
     tied = [row for row in rows if gap(row) <= _TIED * margin and not _is_worse(pairs.get(row.name))]
-    chosen = max(tied, key=lambda row: (*_conveniences(row), -gap(row)))
-    equivalent = [row for row in rows if row is best or ((pair := pairs[row.name]) and pair.verdict == "equivalent")]
-    if faster := [row for row in equivalent if _is_faster(row, chosen)]:
-        quick = max(faster, key=lambda row: (-gap(row), *_conveniences(row)))
-        standing = "has the best score" if not gap(quick) else f"is within {amount(metric, margin)} of the best score"
-        ratio = _speed_ratio(quick, chosen)
-        return quick, f"It {standing}, and predicts {ratio:.1f} times faster than {chosen.name}."
+    chosen = max(tied, key=lambda row: (*conveniences(row), -gap(row)))
     if len(tied) == 1:
         all_worse = all(map(_is_worse, pairs.values()))
         return chosen, "It has the best score" + (", and every other candidate is worse." if all_worse else ".")
@@ -79,23 +67,6 @@ def _by_score(
     )
     merits += ["needs no order of the classes"] * (not chosen.needs_order and any(row.needs_order for row in tied))
     return chosen, f"It {standing}." + (f" It {' and '.join(merits)}." if merits else "")
-
-
-def _conveniences(row: Row) -> tuple[bool, bool]:
-    return row.offers_probabilities, not row.needs_order
-
-
-def _is_faster(row: Row, other: Row) -> bool:
-    """Say whether repeated timings agree that one candidate predicts much faster than another."""
-    own, theirs = row.predict_timings, other.predict_timings
-    if min(len(own), len(theirs)) < 2 or min(theirs) < NOISE_SECONDS:
-        return False
-    return _speed_ratio(row, other) >= (_SHOWN_FASTER if len(row.scores) > 1 else _SHOWN_FASTER_ON_ONE_SPLIT)
-
-
-def _speed_ratio(row: Row, other: Row) -> float:
-    """Compare a candidate's typical time with the other's best, so that noise tends to lower the ratio."""
-    return min(other.predict_timings) / median(row.predict_timings)
 
 
 def recommend_across(
@@ -112,7 +83,7 @@ def recommend_across(
     losses = Counter(
         row.name
         for own in by_set.values()
-        if (best := best_of(own))
+        if (best := best_of(own, prefer))
         for row in own
         if _is_worse(versus(comparisons, row.dataset, row.name, best.name))
     )

@@ -95,6 +95,7 @@ def corrected_t(
     """
     mean, error = float(differences.mean()), corrected_error(differences, test_ratio, ceiling)
     mean = 0.0 if abs(mean) < _ROUNDING else mean
+    freedom = min(differences.size - 1, ceiling.freedom)
     if error < _ROUNDING:
         if mean == 0 and disagreement == 0:
             return Evidence("corrected t", 0.0, (0.0, 0.0), 1.0, True, (0.0, 1.0, 0.0))
@@ -102,7 +103,8 @@ def corrected_t(
         row_variance = max(abs(mean), disagreement) - mean**2
         variance = max(row_variance / test_rows, 1 / test_rows**2, _ROUNDING**2)
         error = math.sqrt((1 / min(differences.size, ceiling.folds) + test_ratio) * variance)
-    freedom = min(differences.size - 1, ceiling.freedom)
+        if math.isfinite(test_rows):  # That spread rests on the rows, and not on the few folds.
+            freedom = max(freedom, min(test_rows - 1, ceiling.freedom))
     # These functions of Student's t take a microsecond, and those of `stats.t` a hundred.
     half_width = error * float(special.stdtrit(freedom, 1 - LEVEL / 2))
     worse, better = (float(special.stdtr(freedom, -(margin + side * mean) / error)) for side in (1, -1))

@@ -14,6 +14,9 @@ from mcframe.comparison.records import Comparison
 from mcframe.selection.metrics import widest_gap
 from mcframe.selection.splits import EvaluationSettings, SplitDataset
 
+#: With so few folds a t-test is too weak to be corrected for pairs that no table shows.
+_FEW_FOLDS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class ScoredCandidate:
@@ -35,7 +38,7 @@ class PairedTests:
         self.ceiling = _ceiling(dataset)
         self.test_rows = float(np.mean([split.test.size for split in dataset.splits]))
         self.test_ratio = self.test_rows / float(np.mean([split.train.size for split in dataset.splits]))
-        self.distinct_rows = round(self.test_rows * (dataset.folds or 1))
+        self.distinct_rows = np.unique(np.concatenate([split.test for split in dataset.splits])).size
         self.truth = dataset.labels[dataset.splits[0].test]
         self.resampled: dict[ScoredCandidate, Array | None] = {}
         if dataset.folds is None and self.metric != "accuracy" and scored:
@@ -87,26 +90,34 @@ class PairedTests:
             return Evidence("none", difference)
         return significance.paired_bootstrap(difference, first - second, self.truth.size, differing, self.margin)
 
-    def compare(self, pairs: Sequence[tuple[ScoredCandidate, ScoredCandidate]]) -> list[Comparison]:
-        """Judge these pairs, with Holm's correction over all of them."""
-        return judge_family(self.dataset.data.name, {(a.name, b.name): self.evidence(a, b) for a, b in pairs})
-
-    def compare_all(self, scored: Sequence[ScoredCandidate]) -> list[Comparison]:
-        """Judge every pair."""
-        return self.compare(list(itertools.combinations(scored, 2)))
+    def compare_all(self, scored: Sequence[ScoredCandidate], best: str | None = None) -> list[Comparison]:
+        """Judge every pair. The pairs of the ``best`` candidate are those that a table shows."""
+        tests = {(a.name, b.name): self.evidence(a, b) for a, b in itertools.combinations(scored, 2)}
+        return judge_family(self.dataset.data.name, tests, best if 1 < len(self.dataset.splits) <= _FEW_FOLDS else None)
 
 
 def _ceiling(dataset: SplitDataset) -> Ceiling:
     """Limit what repeats are worth, if the rows come in groups."""
-    if dataset.data.groups is None or dataset.folds is None:
+    if dataset.links.groups is None or dataset.folds is None:
         return NO_CEILING
-    rows = np.concatenate([dataset.splits[0].train, dataset.splits[0].test])
-    return Ceiling.of_groups(np.unique(dataset.data.groups[rows], return_counts=True)[1], dataset.folds)
+    rows = np.unique(np.concatenate([split.test for split in dataset.splits]))
+    return Ceiling.of_groups(np.unique(dataset.links.groups[rows], return_counts=True)[1], dataset.folds)
 
 
-def judge_family(dataset: str | None, tests: dict[tuple[str, str], Evidence]) -> list[Comparison]:
-    """Turn tests into verdicts, with Holm's correction over all of them."""
-    corrected = significance.holm([1.0 if test.p_value is None else test.p_value for test in tests.values()])
+def judge_family(
+    dataset: str | None, tests: dict[tuple[str, str], Evidence], best: str | None = None
+) -> list[Comparison]:
+    """Turn tests into verdicts, with Holm's correction over all of them.
+
+    The pairs of the ``best`` candidate are corrected among themselves if that is milder, and doubled since the same
+    scores chose it. That holds the error rate of the corrected t-test on a few folds, but not of a sharper test.
+    """
+    raw = {pair: 1.0 if test.p_value is None else test.p_value for pair, test in tests.items()}
+    shown = [pair for pair in raw if best in pair]
+    among_shown = dict(zip(shown, significance.holm([raw[pair] for pair in shown]), strict=True))
+    corrected = [
+        min(p, 2 * among_shown.get(pair, 1.0)) for pair, p in zip(raw, significance.holm([*raw.values()]), strict=True)
+    ]
     comparisons = []
     for ((a, b), test), p_value in zip(tests.items(), corrected, strict=True):
         apart = "cannot tell" if p_value >= LEVEL else "better" if test.difference > 0 else "worse"

@@ -120,7 +120,7 @@ def _protocol(result: ResultData, datasets: Sequence[DataSummary]) -> str:
     ways: dict[str, list[str]] = {}
     for data in datasets:
         repeats = data.repeats or result.settings.repeats
-        folds = f"{'grouped' if data.grouped else 'stratified'} {data.folds}-fold cross-validation"
+        folds = f"{data.kind_of_folds} {data.folds}-fold cross-validation"
         way = f"by {f'{repeats} repeats of ' * (repeats > 1)}{folds}" if data.folds else "on a fixed test set"
         ways.setdefault(way, []).append(data.name)
     usual, *others = sorted(ways, key=lambda way: -len(ways[way]))

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rich.cells import cell_len
+
 from mcframe.comparison.records import Comparison, DataSummary, Explanation, Ranking, Recommendation, Row, versus
 from mcframe.comparison.result_data import ResultData
+from mcframe.messages import counted, first_few, quoted
 from mcframe.report.table import Column, Table
+from mcframe.report.terminal import WIDTH
 from mcframe.selection.metrics import amount, in_percent
 
 BASELINE = "(majority class)"
+#: A class with this recall or less is almost never found.
+_SELDOM = 0.15
 
 
 def _table(columns: Sequence[Column], recommendation: Recommendation | None) -> Table:
@@ -96,16 +102,21 @@ def dataset_rows(result: ResultData, data: DataSummary) -> list[Row]:
 
 
 def data_line(result: ResultData, data: DataSummary) -> str:
-    """Describe the data and how it was split, in a line."""
-    counted = data.repeats or result.settings.repeats
-    repeats = f"{counted} × " if counted > 1 else ""
+    """Describe the data and how it was split and why, in a line."""
+    times = data.repeats or result.settings.repeats
+    repeats = f"{times} × " if times > 1 else ""
     split = (
-        f"{repeats}{data.folds} {'grouped' if data.grouped else 'stratified'} folds"
+        f"{repeats}{data.folds} {data.kind_of_folds} folds"
         if data.folds
         else f"{data.train_rows:,} train, {data.test_rows:,} test"
     )
     features = f"{data.features:,} feature{'s' * (data.features != 1)}"
-    return f"{data.name}: {data.rows:,} rows, {features}, {len(data.classes)} classes; {split}"
+    size = f"{data.rows:,} rows, {features}, {len(data.classes)} classes"
+    if data.why:  # It goes first, so that a narrow terminal still has it on the first line.
+        return f"{data.name}: {split} ({', '.join(data.why)}); {size}"
+    line = f"{data.name}: {size}; {split}"
+    # The usual reason is not worth a second line.
+    return usual if data.splits == "stratified" and cell_len(usual := f"{line} (independent rows)") <= WIDTH else line
 
 
 def headline(recommendation: Recommendation | None) -> str:
@@ -125,6 +136,20 @@ def causes(rows: Sequence[Row]) -> list[str]:
         if row.cause:
             concerned.setdefault((row.status, row.cause), []).append(row.name)
     return [f"{', '.join(names)} ({status}): {cause}" for (status, cause), names in concerned.items()]
+
+
+def remarks(result: ResultData, data: DataSummary) -> list[str]:
+    """Give the causes, and name the classes that the recommended candidate almost never finds."""
+    rows = dataset_rows(result, data)
+    chosen = next((row for row in rows if data.recommendation and row.name == data.recommendation.name), None)
+    if chosen is None:
+        return causes(rows)
+    recalls = zip(chosen.recall, data.classes.items(), strict=True)
+    missed = [(-size, name, recall) for recall, (name, size) in recalls if recall is not None and recall <= _SELDOM]
+    named = first_few(
+        (f"{quoted(name)} ({recall:.0%} of {counted(-size, 'row')})" for size, name, recall in sorted(missed)), 5
+    )
+    return causes(rows) + [f"{chosen.name} almost never finds {named}."] * bool(missed)
 
 
 def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str) -> list[Column]:
@@ -248,7 +273,7 @@ def sections(result: ResultData) -> list[Section]:
         Section(
             data_line(result, data),
             [table for table in (score_table(result, data), cost_table(result, data)) if table.lines],
-            causes(dataset_rows(result, data)),
+            remarks(result, data),
             data.recommendation,
         )
         for data in result.datasets

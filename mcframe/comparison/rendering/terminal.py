@@ -10,17 +10,17 @@ from mcframe.comparison.rendering import tables
 from mcframe.comparison.rendering.short_names import explanations, short_names, shortened
 from mcframe.comparison.result_data import ResultData
 from mcframe.printable import printable
-from mcframe.report.terminal import MARK, WIDTH, fitted_blocks, plain_text
+from mcframe.report.terminal import MARK, WIDTH, fitted_blocks, is_unbroken, plain_text
 
 
 def show(result: ResultData, console: Console) -> None:
     """Print a result, in colour if the console has it."""
     for renderable in _renderables(result, console.width):
-        console.print(renderable)
+        console.print(renderable, soft_wrap=is_unbroken(renderable))
 
 
 def as_text(result: ResultData) -> str:
-    """Write a result as plain lines of at most 80 columns."""
+    """Write a result as lines of 80 columns. Only a command may be longer."""
     return plain_text(_renderables(result, WIDTH)) + "\n"
 
 
@@ -42,7 +42,9 @@ def _renderables(result: ResultData, width: int) -> Iterator[RenderableType]:
             printable(tables.reason(section.recommendation)),
         )
         if section.recommendation and section.recommendation.command:
-            yield Text("To save its model:\n" + _continued(printable(section.recommendation.command), width))
+            yield Text(
+                "To save its model:\n" + _continued(printable(section.recommendation.command), width), no_wrap=True
+            )
 
 
 def _continued(command: str, width: int) -> str:

@@ -49,9 +49,10 @@ class Checkpoint:
         self._keys: dict[Task, str] = {}
 
     def _dataset_digest(self, number: int) -> str:
-        data = self._plan.datasets[number].data
+        dataset = self._plan.datasets[number]
+        data, decided = dataset.data, [dataset.links.groups, dataset.links.times, dataset.default_scale]
         categories = {column: data.features[column].categories for column in categorical_columns(data.features)}
-        return self._fingerprints.of([data.X, data.y, data.groups, categories, columns_of_kind(data.features, "date")])
+        return self._fingerprints.of([data.X, data.y, decided, categories, columns_of_kind(data.features, "date")])
 
     def path(self, task: Task) -> Path:
         """Return where the task's entry is, or would be."""

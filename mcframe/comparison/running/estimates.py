@@ -163,7 +163,7 @@ def _grid_size(plan: Plan, dataset: SplitDataset, candidate: Candidate) -> int:
     rows = train[:: max(1, train.size // 50)]
     try:
         with np.errstate(all="ignore"):
-            (grid,) = grids_of([candidate], dataset, rows, "standard" if scale in ("auto", "learned") else scale)
+            (grid,) = grids_of([candidate], dataset, rows, "standard" if scale in (None, "auto", "learned") else scale)
             return math.prod(len(axis.values) for axis in grid)
     except Exception:  # The task meets the same fault, and reports it.
         return 1

@@ -14,7 +14,6 @@ from mcframe.arrays import Array
 from mcframe.comparison.records import NOISE_SECONDS
 from mcframe.comparison.running.confidence import confidences, external_confidences
 from mcframe.errors import InputError
-from mcframe.interfaces.strategy import PairwiseStrategy
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
@@ -88,8 +87,8 @@ def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list
     fold.clear_cache()
     fits: dict[int, tuple[float, list[str]]] = {}
     shared: list[Warning] = []
-    # The warnings of the shared machines concern all, so a rule that trains nothing else goes first.
-    for number in sorted(models, key=lambda number: type(models[number].strategy).fit is not PairwiseStrategy.fit):
+    # The warnings of the shared machines concern all, so a rule that does not calibrate goes first.
+    for number in sorted(models, key=lambda number: models[number].strategy.has_probabilities):
         with caught_warnings() as caught:
             seconds = fold.fit(models[number]).seconds
         shared = shared if fits else caught

@@ -33,6 +33,11 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def words_of(text: str) -> list[str]:
+    """Split a text into its words, without their case."""
+    return _WORD.findall(_folded(text))
+
+
 def _vectoriser(analyser: dict[str, Any], vocabulary: Sequence[str] | None = None) -> Any:
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -113,7 +118,7 @@ class TextEncoding:
 
     def has_known_word(self, text: str) -> bool:
         """Say whether training saw any word of a text."""
-        return not self._words.isdisjoint(_WORD.findall(_folded(text)))
+        return not self._words.isdisjoint(words_of(text))
 
     @cached_property
     def _vectorisers(self) -> list[Any]:

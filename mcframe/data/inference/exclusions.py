@@ -8,6 +8,7 @@ import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.advice import read_argument
+from mcframe.data.inference.kinds import FEW_VALUES
 from mcframe.data.notes import Notes
 from mcframe.data.table import dates, name_hints, prose
 from mcframe.data.table.columns import Column
@@ -21,11 +22,15 @@ DATES = "dates"
 COPY = "a copy of the label"
 FREE_TEXT = "free text"
 EMPTY = "no values"
+GROUPS = "the groups"
+TIME = "the time"
 BY_REQUEST = "by --ignore"
 #: The note for copies of the label that stay, since nothing else could be learnt from.
 ONLY_COPIES = "Every feature is a copy of the label or a constant, so any model will look perfect."
 #: More different sentences than this are free text, however often they repeat.
 _MANY_CATEGORIES = 1_000
+#: So many subjects can fill the default folds.
+_FEWEST_SUBJECTS = 5
 
 
 def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | None:
@@ -40,12 +45,33 @@ def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | No
         return "the same in every row"
     if len(categories) > 12 and dates.are_dates_or_times(categories):
         return DATES
-    if name_hints.says_id(column.name):
+    if is_named_identifier(column):
         return IDENTIFIERS
     if len(categories) > max(10, known / 2) or len(categories) == rows > 5:
         return FREE_TEXT if prose.are_phrases(categories) else IDENTIFIERS
     # Names of places and products have a few words, and sentences have more.
     return FREE_TEXT if len(categories) > _MANY_CATEGORIES and prose.are_phrases(categories, words=5) else None
+
+
+def is_named_identifier(column: Column) -> bool:
+    """Tell whether a column identifies rows or subjects, by its name. A few values, as of shops, are categories."""
+    is_subject = name_hints.says_subject(column.name)
+    if not (is_subject or name_hints.says_id(column.name)) or (column.is_numeric and not column.is_whole):
+        return False
+    texts = () if column.is_numeric else column.categories[0]
+    if column.name.lower() == "subject" and prose.are_phrases(texts, words=3):  # That of a message.
+        return False
+    if column.distinct > min(FEW_VALUES, column.cells.size / 2):
+        return True
+    return is_subject and column.distinct >= _FEWEST_SUBJECTS and all(re.search(r"\d", text) for text in texts)
+
+
+def with_codes(column: Column) -> Column:
+    """Return a column of a few numbers that only name things, such as a store_id, as categories; any other as it is."""
+    is_code = column.categorical is None and not column.kind and name_hints.says_id(column.name)
+    return (
+        replace(column, categorical=True) if is_code and column.is_whole and column.has_at_most(FEW_VALUES) else column
+    )
 
 
 def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Notes) -> list[Column]:
@@ -61,7 +87,7 @@ def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Not
 def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     """Recognise row numbers and identifiers in a column of whole numbers."""
     values, rows = column.numbers, column.cells.size
-    if name_hints.says_id(column.name):
+    if is_named_identifier(column):
         return IDENTIFIERS
     head = values[:2000]  # It mostly settles the matter, without sorting a long column.
     if 2 * np.unique(head).size < head.size and np.mean(np.diff(head) == 1) < 0.5:

@@ -1,12 +1,13 @@
-"""Noting a single feature that nearly gives the label away, as one does that is recorded after the outcome."""
+"""Finding a single feature that nearly gives the label away, as one does that is recorded after the outcome."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
-from mcframe.arrays import Array
-from mcframe.data.table.columns import Column
-from mcframe.messages import listing, quoted
+from mcframe.arrays import Array, Rows
+from mcframe.data.table.columns import Feature
+from mcframe.messages import quoted
 
 #: So many rows are looked at.
 _ROWS = 2_000
@@ -16,29 +17,35 @@ _FRACTION_OF_CHANCE = 0.05
 _FEWEST_BY_CHANCE = 20
 #: The chance below which filled cells do not all fall in one class by accident.
 _ACCIDENT = 1e-6
+#: Where more columns than this tell the class, the classes are simply far apart.
+_MOST_COLUMNS = 3
 
 
-def leak_notes(columns: Sequence[Column], y: Array, way_out: str) -> list[str]:
-    """Return notes on the columns whose values, or whose empty cells, tell the class."""
+def giveaways(X: Rows, features: Sequence[Feature], y: Array) -> dict[int, str]:
+    """Return the columns whose values, or whose empty cells, tell the class, each with a clause that says how."""
+    if sparse.issparse(X):
+        return {}
     rows = np.random.default_rng(0).permutation(y.size)[:_ROWS]  # Shuffled, so that the file's order breaks no ties.
     classes, labels = np.unique(y[rows].astype(str), return_inverse=True)
-    shares, notes, telling = np.bincount(labels) / labels.size, [], []
-    for column in columns:
-        if column.kind == "text":
+    shares, found = np.bincount(labels) / labels.size, {}
+    for column, feature in enumerate(features):
+        if feature.kind in ("text", "object") or feature.name.endswith("]"):  # The latter is a part of a vector.
             continue
-        values = column.values[rows]
-        empty = np.isnan(values)
+        values, name = X[rows, column].astype(float), quoted(feature.name)
+        empty, is_ordered = np.isnan(values), feature.categories is None
         filled_for, empty_for = (_lone_class(labels[part], shares) for part in (~empty, empty))
         if filled_for is not None or empty_for is not None:
             state, only = ("empty", empty_for) if filled_for is None else ("filled", filled_for)
-            notes.append((column.name, f"{state} only for {quoted(str(classes[only]))}"))
-        elif _sorts_the_classes(values[~empty], labels[~empty], column.is_numeric) and 2 * empty.sum() < empty.size:
-            telling.append(column.name)
-    advice = f"If that is known only once the label is, the scores are too good: {way_out}."
-    found = [f"Column {quoted(name)} is {how}, which gives the label away. {advice}" for name, how in notes[:3]]
-    if telling := telling + [name for name, _ in notes[3:]]:
-        found.append(f"A single column nearly gives the label away: {listing(telling)}. {advice}")
-    return found
+            found[column] = f"{name} is {state} only for {quoted(str(classes[only]))}"
+        elif _sorts_the_classes(values[~empty], labels[~empty], is_ordered) and 2 * empty.sum() < empty.size:
+            found[column] = f"{name} all but gives the label away"
+    return found if len(found) <= min(_MOST_COLUMNS, len(features) - 1) else {}
+
+
+def leak_notes(X: Rows, features: Sequence[Feature], y: Array) -> list[str]:
+    """Return a note on those columns, for a command that scores nothing."""
+    found = ", and column ".join(giveaways(X, features, y).values())
+    return [f"Column {found}. If that is known only once the label is, leave it out."] if found else []
 
 
 def _lone_class(labels: Array, shares: Array) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcframe.data.advice import Placeholder, read_argument, reading_option
 from mcframe.data.formats import libsvm
-from mcframe.data.inference.exclusions import BY_REQUEST, COPY, ONLY_COPIES, reason_to_leave_out
+from mcframe.data.inference.exclusions import BY_REQUEST, COPY, GROUPS, ONLY_COPIES, TIME, reason_to_leave_out
 from mcframe.data.inference.kinds import FEW_VALUES, with_amounts
 from mcframe.data.inference.one_hot import named_parts
 from mcframe.data.inference.target import infer_target
@@ -30,6 +30,7 @@ class ColumnOptions:
     reading: ReadingOptions
     text: Sequence[str] = ()
     keep: Sequence[str] = ()
+    time: str | None = None
     #: The columns of a bundled set that are customarily left out, with the reason.
     customary: Mapping[str, str] = field(default_factory=dict)
 
@@ -59,6 +60,8 @@ class Roles:
     why_target: str = ""
     #: The columns of a one-hot label. `target` is then a column after the table's last, as for labels kept apart.
     one_hot: tuple[int, ...] = ()
+    #: The column that the user names as the time.
+    time: int | None = None
 
 
 def stated_roles(table: Table, options: ColumnOptions) -> Roles:
@@ -72,6 +75,7 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
 
     one_hot = tuple(names.find(part, table.names) for part in named_parts(options.target or "", table.names))
     groups = names.find(options.groups, table.names) if options.groups else None
+    time = names.find(options.time, table.names) if options.time else None
     target = len(table.names) if one_hot else names.find(options.target, table.names) if options.target else None
     ignore, use, text = positions(options.ignore), positions(options.use), positions(options.text)
     numeric, categorical = positions(options.reading.numeric), positions(options.reading.categorical)
@@ -79,6 +83,7 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
         f"{argument('target')} and {argument('ignore')}": ignore & {target},
         f"{argument('target')} and {argument('use')}": use & {target},
         f"{argument('target')} and {argument('groups')}": frozenset({target} & {groups}),
+        f"{argument('target')} and {argument('time')}": frozenset({target} & {time}),
         f"{argument('ignore')} and {argument('use')}": ignore & use,
         f"{argument('target')} and {argument('text')}": text & {target},
         f"{argument('ignore')} and {argument('text')}": text & ignore,
@@ -88,19 +93,20 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
     for both, columns in clashes.items():
         for index in columns - {None}:
             raise InputError(f"Column {table.names[index]!r} is given to both {both}: choose one.")
-    why, use = "", use | text | (table.declared.features - ignore - {target, groups, *one_hot})
-    if target is None and table.declared.target not in (*ignore, *use, groups):
+    why, use = "", use | text | (table.declared.features - ignore - {target, groups, time, *one_hot})
+    if target is None and table.declared.target not in (*ignore, *use, groups, time):
         target, why = table.declared.target, "the format says so"
     kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
     kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
     keep = {name: names.find(name, table.names) for name in options.keep}
-    return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why, one_hot=one_hot)
+    return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why, one_hot=one_hot, time=time)
 
 
 def _refuse_named_columns(options: ColumnOptions) -> None:
     given = {
         argument("target"): None if options.target == libsvm.TARGET else options.target,
         argument("groups"): options.groups,
+        argument("time"): options.time,
         argument("text"): ",".join(options.text),
         argument("keep"): ",".join(name for name in options.keep if name != libsvm.TARGET),
         "categorical": ",".join(options.reading.categorical),
@@ -137,6 +143,7 @@ def inferred_roles(table: Table, columns: Sequence[Column], stated: Roles, optio
         apart = f"or name a file of labels with {read_argument('labels')}"
         raise InputError(f"{table.name} has only one column: check its delimiter ({option}), {apart}.")
     free = [column for index, column in enumerate(columns) if index not in left_out and index not in stated.use]
+    free = [one for one in free if name_hints.says_label(one.name) or not name_hints.says_id(one.name)] or free
     chosen, why = infer_target(free, table.name)
     return replace(stated, target=columns.index(chosen), left_out=left_out, why_target=why)
 
@@ -149,8 +156,8 @@ def _left_out(table: Table, columns: Sequence[Column], roles: Roles, customary: 
             continue
         if index in roles.one_hot:
             reason: str | None = "part of the label"
-        elif index in roles.ignore or index == roles.groups:
-            reason = "the groups" if index == roles.groups else BY_REQUEST
+        elif index in roles.ignore or index in (roles.groups, roles.time):
+            reason = GROUPS if index == roles.groups else TIME if index == roles.time else BY_REQUEST
         else:
             reason = table.declared.ignored.get(index) or customary.get(column.name)
             reason = reason or reason_to_leave_out(column, index == 0 and column.name in ("1", "1.1"))

@@ -93,6 +93,9 @@ def clean(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.strip())
 
 
+_PADDED = re.compile(r"^0*(\d+)(?:\.0*)?$")
+
+
 def normalised(text: str) -> str | float:
     """Reduce a word to what is left without case, blanks and a final stop, and a number to its value."""
     value = number(text, ".")
@@ -115,6 +118,11 @@ def text_of(value: Any) -> str:
 def texts_of(cells: Cells) -> Sequence[str]:
     """Return cells as text."""
     return list(map(text_of, cells.tolist())) if isinstance(cells, np.ndarray) else cells
+
+
+def key_texts(keys: Sequence[str]) -> list[str]:
+    """Spell identifiers alike, whether they were read as text or as numbers: 007 and 7.0 are both 7."""
+    return [_PADDED.sub(r"\1", key.strip()) for key in keys]
 
 
 @dataclass(frozen=True)

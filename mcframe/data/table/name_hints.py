@@ -12,6 +12,13 @@ _PERHAPS_LABEL = _LABEL | {"type", "kind", "category", "quality", "grade", "resu
 #: Words that name a column of few values which is seldom the label.
 _NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
 _ID = frozenset({"id", "uuid", "guid"})
+#: Words for whom or what is measured, perhaps several times, and the words that may stand beside them.
+_SUBJECT = frozenset({"subject", "subj", "patient", "participant", "person", "individual", "speaker", "writer", "user"})
+_SUBJECT |= {"customer", "client", "student", "household", "donor", "mouse", "rat", "specimen", "sample", "session"}
+_NAMING = _ID | {"no", "nr", "num", "number", "name", "code", "key"}
+#: Words that say when a row was recorded, and those that may also mean a duration or another point in time.
+_RECORDED = frozenset({"date", "time", "timestamp", "datetime", "ts", "created", "recorded", "datum", "fecha"})
+_PERIOD = _RECORDED | {"year", "quarter", "month", "week", "day", "period", "batch", "epoch", "t"}
 _FEATURES = frozenset(
     {"x", "data", "features", "feats", "embeddings", "embedding", "emb", "vectors", "images", "texts"}
 )
@@ -64,6 +71,23 @@ def says_id(name: str) -> bool:
     """Tell whether this names an identifier: "id", "PatientID"."""
     words = _words(name)
     return bool(words) and (words[0] in _ID or words[-1] in _ID)
+
+
+def says_subject(name: str) -> bool:
+    """Tell whether this names whom or what a row is a measurement of: "subject", "patient_no", "userid"."""
+    words = {word.removesuffix("id") if word not in _ID else word for word in _words(name)}
+    return bool(words & _SUBJECT) and words <= _SUBJECT | _NAMING
+
+
+def says_recording_time(name: str) -> bool:
+    """Tell whether the time at which a row was recorded, and no other, goes by this name: "date", "created_at"."""
+    words = set(_words(name))
+    return bool(words & _RECORDED) and words <= _RECORDED | {"at", "on", "event", "utc", "stamp"}
+
+
+def hints_time(name: str) -> bool:
+    """Tell whether points in time often go by this name, and features too: "year", "unix_time"."""
+    return bool(set(_words(name)) & _PERIOD)
 
 
 def hints_id(name: str) -> bool:

@@ -9,6 +9,7 @@ from mcframe.arrays import Array, Rows, as_given
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import RowCache, is_constant
 from mcframe.engine.training.cache import FitCache
+from mcframe.engine.training.links import Links
 from mcframe.engine.training.splits import Splits, TaskRows
 from mcframe.interfaces.classifier import BinaryClassifier
 from mcframe.interfaces.component import cache_key
@@ -20,7 +21,7 @@ class TrainingSet:
 
     ``labels`` are positions in ``classes``; a class that is left with no row is dropped from the numbering.
     ``weights`` include "balanced" class weights, and ``class_weights`` are the explicit ones.
-    Rows with the same value in ``groups`` stay in one calibration fold, and ``seed`` seeds every random choice.
+    ``links`` decide which rows calibration may hold out, and ``seed`` seeds every random choice.
     ``will_refit`` says that more fits will follow, as in a search, so that kernel values are worth keeping.
     """
 
@@ -33,7 +34,7 @@ class TrainingSet:
         weights: Array,
         class_weights: Array,
         budget: int,
-        groups: Array | None = None,
+        links: Links | None = None,
         seed: int = 0,
         will_refit: bool = False,
     ) -> None:
@@ -50,7 +51,7 @@ class TrainingSet:
         self.X = X[self.input_rows] if sparse.issparse(X) else X.take(self.input_rows, axis=0)
         self.sample_weights, self.weights = sample_weights[self.input_rows], weights[self.input_rows]
         self.class_weights = class_weights[self.trained_classes]
-        self.groups = None if groups is None else groups[self.input_rows]
+        self.links = (links or Links()).take(self.input_rows)
         self.classes, self.n_input_rows = classes, labels.size
         self.budget, self.seed, self.will_refit = budget, seed, will_refit
         self.cache = FitCache()
@@ -95,7 +96,7 @@ class TrainingSet:
 
     def subset(self, rows: Array, X: Rows) -> "TrainingSet":
         """Return a training set of these rows, which must hold every class. ``X`` has their features."""
-        labels, groups = self.labels[rows], None if self.groups is None else self.groups[rows]
+        labels = self.labels[rows]
         classes, weights = self.classes[self.trained_classes], self.weights[rows] / self.class_weights[labels]
         weighting = self.sample_weights[rows], weights, self.class_weights
-        return TrainingSet(X, labels, classes, *weighting, self.budget, groups, self.seed)
+        return TrainingSet(X, labels, classes, *weighting, self.budget, self.links.take(rows), self.seed)

@@ -17,7 +17,6 @@ from mcframe.engine.prediction.blocks import block_rows, over_blocks
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.solution import Convergence, Solution
-from mcframe.engine.training.calibration_folds import assign_folds
 from mcframe.engine.training.components import Components
 from mcframe.engine.training.expansion import expand
 from mcframe.engine.training.splits import Split, Splits
@@ -28,6 +27,8 @@ from mcframe.interfaces.component import cache_key
 from mcframe.interfaces.kernel import Kernel
 from mcframe.interfaces.solver import Solver
 from mcframe.runtime.memory import require_memory
+
+_CALIBRATION_FOLDS = 5
 
 
 def training_bytes(n_machines: float, rows_each: float) -> float:
@@ -138,29 +139,44 @@ class Workspace:
         self._log.machines.append(machines)
         return machines
 
+    def validation_split(self, fraction: float, fewest: int) -> tuple[Array, Array]:
+        """Return the rows to train on, and about this fraction of all to stop early by.
+
+        None are held out if they would be fewer than ``fewest`` `cases`. They are linked to no training row.
+        """
+        everything = np.arange(self.labels.size)
+        if fraction * self.cases(everything) < fewest:
+            return everything, everything[:0]
+        return self._training.links.latest_part(self.labels, fraction, self.seed)
+
+    def cases(self, rows: Array) -> int:
+        """Count the independent cases among these rows: those of one group and one class are a single case."""
+        return self._training.links.cases(rows, self.labels)
+
     def held_out(
         self, fit: Callable[["Workspace"], Any], measure: Callable[[Any, Batch, Array], Array]
     ) -> tuple[Array, Array]:
         """Return some row numbers, and values for those rows from five folds that each trained without them.
 
         ``fit(part)`` trains on a fold's workspace, which has every class. ``measure(fitted, batch, labels)`` gives
-        one row of values for each held-out row. The rows of a group are held out together, and the only row or
-        group of a class never is.
+        one row of values for each held-out row. The rows of a group are held out together, rows in time order
+        are tested on earlier ones, and the only row or group of a class is never held out.
         """
         training, labels = self._training, self.labels
-        folds = assign_folds(labels, training.groups, self.seed)
+        links = training.links
+        # Groups of one row are dealt in turn, which is much quicker than scikit-learn's splitter.
+        links = replace(links, groups=np.arange(labels.size)) if links.groups is None else links
+        folds = links.folds_with_all_classes(labels, _CALIBRATION_FOLDS, self.seed)
         # The kernel keeps the width that it took from all the rows, so that every fold has the same one.
         components = replace(self._components, kernel=self.kernel) if self._kernel else self._components
 
-        def measured(rows: Array) -> Array:
-            kept = np.setdiff1d(np.arange(labels.size), rows)
+        def measured(kept: Array, rows: Array) -> Array:
             X = self.X[:, training.input_rows[kept]] if self._kernel and self.kernel.precomputed else self.X
             log = FitLog(solves=self._log.solves)
             fitted = fit(Workspace(training.subset(kept, X[kept]), components, log))
             size = block_rows(log.machines, X.shape[1])
             return over_blocks(lambda some: np.asarray(measure(fitted, Batch(X[some]), labels[some])), rows, size)
 
-        parts = [np.flatnonzero(folds == number) for number in np.unique(folds[folds >= 0])]
-        if not parts:
+        if not folds:
             return np.empty(0, np.intp), np.empty((0, 0))
-        return np.concatenate(parts), np.concatenate([measured(rows) for rows in parts])
+        return np.concatenate([rows for _, rows in folds]), np.concatenate([measured(*fold) for fold in folds])

@@ -3,16 +3,20 @@
 import itertools
 import numbers
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from mcframe.arrays import Rows
+import numpy as np
+
+from mcframe.arrays import Array, Rows
 from mcframe.estimator.components import components_of
-from mcframe.interfaces.component import Ladder, SearchContext, changed_params
+from mcframe.interfaces.component import Ladder, SearchContext, changed_params, parameter_defaults
 from mcframe.selection.candidates import Candidate
 
 #: One setting: for each axis, a position, which is negative for a value added below the first.
 Point = tuple[int, ...]
+#: Class weights are worth trying where one class has this many times the rows of another.
+_UNEQUAL = 1.5
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,24 @@ def axes_of(candidate: Candidate, X: Rows) -> tuple[Axis, ...]:
                 reach = space.reach if isinstance(space, Ladder) and len(values) > 1 else 0
                 axes.append(Axis(f"{kind}__{name}", values, listed=False, reach=reach))
     return tuple(sorted(axes, key=lambda axis: (axis.keeps_kernel, axis.path)))
+
+
+def without_final_params(axes: tuple[Axis, ...], candidate: Candidate) -> tuple[tuple[Axis, ...], dict[str, Any]]:
+    """Put defaults in the place of what only the final model needs, such as calibration. Return what was given too."""
+    strategy = candidate.estimator.strategy
+    defaults = {
+        f"strategy__{n}": v for n, v in parameter_defaults(type(strategy)).items() if n in strategy.final_params
+    }
+    given = {axis.path: axis[0] for axis in axes if axis.path in defaults and len(axis.values) == 1}
+    return tuple(replace(axis, values=(defaults[axis.path],)) if axis.path in given else axis for axis in axes), given
+
+
+def with_class_weights(axes: tuple[Axis, ...], candidate: Candidate, labels: Array) -> tuple[Axis, ...]:
+    """Add the choice of balanced class weights, if the classes are unequal and the user has set none."""
+    counts = np.unique(labels, return_counts=True)[1]
+    if "class_weight" in candidate.listed or counts.max() < _UNEQUAL * counts.min():
+        return axes
+    return Axis("class_weight", (None, "balanced"), listed=False), *axes
 
 
 def first_points(axes: tuple[Axis, ...]) -> list[Point]:

@@ -3,8 +3,10 @@
 Candidates that share their machines go through the grid in lockstep, so each setting is trained once for them all.
 """
 
+import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +16,23 @@ from mcframe.runtime.memory import cache_bytes
 from mcframe.selection.absent_classes import scorable_inner_folds
 from mcframe.selection.candidates import Candidate, families
 from mcframe.selection.fold import Fold
-from mcframe.selection.search.grid import Axis, Point, axes_of, from_the_middle
+from mcframe.selection.search.grid import (
+    Axis,
+    Point,
+    axes_of,
+    from_the_middle,
+    with_class_weights,
+    without_final_params,
+)
+from mcframe.selection.search.kept import KeptFits
 from mcframe.selection.search.race import Choice, Race
 from mcframe.selection.search.trials import try_path
 from mcframe.selection.splits import EvaluationSettings, Split, SplitDataset
 
 #: The fraction of a search's progress that comes before any widening.
 _FIRST_ROUND = 0.9
+#: The metrics in which a rare class counts as much as a common one.
+_BY_CLASS = ("balanced-accuracy", "macro-f1")
 
 
 def search(
@@ -29,10 +41,12 @@ def search(
     rows: Array,
     evaluation: EvaluationSettings,
     progress: Callable[[float], None] = lambda fraction: None,
+    kept: KeptFits | None = None,
 ) -> list[Choice]:
     """Find the best parameters for each candidate, from these training rows alone.
 
     ``progress`` is told the fraction of the search that is done, as far as it can be known.
+    ``kept`` is offered the fits, for a search of one candidate.
     """
     if candidates[0].is_external:
         return [Choice({}) for _ in candidates]
@@ -42,7 +56,12 @@ def search(
         scaling = [f"Automatic scaling chose {evaluation.scale}."]
     # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
-    grids = grids_of(candidates, dataset, rows, evaluation.scale)
+    grids, postponed = grids_of(candidates, dataset, rows, evaluation.scale), [dict[str, Any]() for _ in candidates]
+    for number, candidate in enumerate(candidates):
+        if not callable(evaluation.metric):
+            grids[number], postponed[number] = without_final_params(grids[number], candidate)
+        if evaluation.metric in _BY_CLASS:
+            grids[number] = with_class_weights(grids[number], candidate, dataset.labels[rows])
     for family, numbers in enumerate(families(candidates)):
         for number in numbers:
             common = [axis for axis in grids[number] if not axis.is_of_the_rule]
@@ -50,7 +69,9 @@ def search(
     choices: dict[int, Choice] = {}
     for members in together.values():
         axes = [axis for member in members for axis in grids[member] if len(axis.values) > 1]
-        splits = dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed) if axes else []
+        splits = [*itertools.chain(*dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed))] if axes else []
+        if dataset.links.times is not None:  # A race may be decided on its first fold, so that has the most rows.
+            splits.reverse()
         splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
         splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
         folds = [Fold.of(dataset, split, evaluation, candidates[0], will_refit=True) for split in splits]
@@ -59,10 +80,11 @@ def search(
             Race(grids[m], fold_rows if _has_choice(grids[m]) else [], not callable(evaluation.metric)): candidates[m]
             for m in members
         }
-        _run_in_lockstep(races, folds, progress)
+        _run_in_lockstep(races, folds, progress, kept)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
-            choices[member] = replace(choice, notes=scaling + choice.notes + notes * _has_choice(grids[member]))
+            noted = scaling + choice.notes + notes * _has_choice(grids[member])
+            choices[member] = replace(choice, params=choice.params | postponed[member], notes=noted)
     return [choices[number] for number in range(len(candidates))]
 
 
@@ -70,14 +92,18 @@ def _has_choice(grid: tuple[Axis, ...]) -> bool:
     return any(len(axis.values) > 1 for axis in grid)
 
 
-def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str) -> list[tuple[Axis, ...]]:
+def grids_of(
+    candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str | None
+) -> list[tuple[Axis, ...]]:
     """Return the grid of each of some candidates that take rows of one form."""
     form = candidates[0].precomputed, candidates[0].takes_objects
     X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
     return [axes_of(candidate, X) for candidate in candidates]
 
 
-def _run_in_lockstep(races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None]) -> None:
+def _run_in_lockstep(
+    races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None], kept: KeptFits | None
+) -> None:
     """Run races over the same grid, fold after fold and kernel after kernel, until none has more to try."""
     first, running, tried, reported = next(iter(races)), list(races), 0, 0.0
     budget, is_first_round = cache_bytes(races[first].estimator.cache_mb), True
@@ -86,7 +112,7 @@ def _run_in_lockstep(races: Mapping[Race, Candidate], folds: Sequence[Fold], pro
             kernels = {point[: first.n_leading] for race in running for point in race.waiting(number)}
             for leading in sorted(kernels, key=lambda leading: from_the_middle(first.axes, leading)):
                 for entries in _shared_paths({race: race.path(leading, number) for race in running}):
-                    trials = try_path(fold, [(races[race], race.params(point)) for race, point in entries])
+                    trials = try_path(fold, [(races[race], race.params(point)) for race, point in entries], kept)
                     for (race, point), trial in zip(entries, trials, strict=True):
                         race.record(point, trial)
                     tried += len({point for _, point in entries})

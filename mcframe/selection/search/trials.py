@@ -14,10 +14,11 @@ from mcframe.estimator.classifier import set_fit
 from mcframe.selection.candidates import Candidate
 from mcframe.selection.fold import Fold
 from mcframe.selection.metrics import score_labels
+from mcframe.selection.search.kept import KeptFits
 from mcframe.selection.search.race import Trial
 
 
-def try_path(fold: Fold, path: Sequence[tuple[Candidate, Mapping[str, Any]]]) -> list[Trial]:
+def try_path(fold: Fold, path: Sequence[tuple[Candidate, Mapping[str, Any]]], kept: KeptFits | None) -> list[Trial]:
     """Fit and score each candidate with its parameters. A setting that fails or is declined harms no other."""
     settings = [candidate.setting(params) for candidate, params in path]
     fits = fit_path(fold.training_set(settings[0]), [setting.components for setting in settings])
@@ -32,6 +33,8 @@ def try_path(fold: Fold, path: Sequence[tuple[Candidate, Mapping[str, Any]]]) ->
             else:
                 score, credits = _scored(fold, fold.metric, predicted[one] if predicted else one.predict(fold.X_test))
             trials.append(Trial(score if math.isfinite(score) else -math.inf, credits, one.status != "not converged"))
+            if kept is not None:
+                kept.offer(fold, params, trials[-1].score, one)
         except InputError as error:
             trials.append(Trial(-math.inf, error=error))
     return trials

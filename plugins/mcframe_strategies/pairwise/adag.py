@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
+from mcframe.calibration import CalibratedPairwise
 
 
-class ADAG(LazyPairwiseStrategy):
+class ADAG(CalibratedPairwise):
     """A knock-out, first against last: N − 1 matches per row, at most ⌈log₂ N⌉ for any one class."""
+
+    unbeaten_wins = True
 
     def __init__(self, order: Sequence[Any] | None = None, probability: bool = False) -> None:
         self.order = order
@@ -30,7 +32,7 @@ class ADAG(LazyPairwiseStrategy):
         return survived
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "adag", {"machines": self.machines_, "order": self.order_}
+        return "adag", self.formula_values()
 
 
 @mcframe.compiled

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
+from mcframe.calibration import CalibratedPairwise
 
 
-class DDAG(LazyPairwiseStrategy):
+class DDAG(CalibratedPairwise):
     """The first class of a list plays the last, and the loser leaves: N − 1 matches per row."""
+
+    unbeaten_wins = True
 
     def __init__(self, order: Sequence[Any] | None = None, probability: bool = False) -> None:
         self.order = order
@@ -26,7 +28,7 @@ class DDAG(LazyPairwiseStrategy):
         return survived
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "ddag", {"machines": self.machines_, "order": self.order_}
+        return "ddag", self.formula_values()
 
 
 @mcframe.compiled

@@ -5,17 +5,19 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
+from mcframe.calibration import CalibratedPairwise
 from mcframe_strategies.pairwise.ties import TieRule
 
 _NOBODY = np.int32(2**31 - 1)
 
 
-class LazyWins(TieRule, LazyPairwiseStrategy):
+class LazyWins(TieRule, CalibratedPairwise):
     """Exactly the answer of max-wins, from about 1.5 N matches per row.
 
     A class with the fewest losses plays next. It ends when all such classes have played everyone.
     """
+
+    unbeaten_wins = True
 
     def __init__(self, probability: bool = False, ties: str = "margin") -> None:
         self.probability = probability
@@ -33,7 +35,7 @@ class LazyWins(TieRule, LazyPairwiseStrategy):
         return self.with_ties_broken(n - 1 - half_losses / 2, _tied_totals(matches, half_losses, self.most_counted))
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        return "votes", {"machines": self.machines_, "order": self.order_, "ties": self.ties, "sigmoids": None}
+        return "votes", self.formula_values() | {"ties": self.ties, "sigmoids": None}
 
 
 def _tied_totals(matches: mcframe.Matches, half_losses: np.ndarray, most: float) -> np.ndarray:

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe.calibration import OptionalProbabilities, couple, fit_sigmoids
+from mcframe.calibration import CalibratedPairwise, couple
 from mcframe_strategies.pairwise.ties import TieRule
 
 
-class MaxWins(TieRule, OptionalProbabilities, mcframe.PairwiseStrategy):
-    """Every pair of classes votes, and the class with most votes wins.
-
-    With ``probability``, the pairs are calibrated and coupled, and the likeliest class wins instead.
-    """
+class MaxWins(TieRule, CalibratedPairwise):
+    """Every pair of classes votes, and the class with most votes wins."""
 
     unbeaten_wins = True
 
@@ -28,28 +25,30 @@ class MaxWins(TieRule, OptionalProbabilities, mcframe.PairwiseStrategy):
         votes, totals = _tally(first, second, np.ascontiguousarray(margins), matches.n_classes, self.most_counted)
         return self.with_ties_broken(votes.T, totals.T)
 
-    def training_key(self) -> Hashable:
-        # Calibration trains on folds of its own, and leaves the shared pair machines as they are.
-        return "pairs" if (type(self).fit, type(self).scores) == (MaxWins.fit, MaxWins.scores) else None
+    @property
+    def _couples(self) -> bool:
+        """Whether it is from a model file of format 1 or 2, in which the likeliest class of the coupled pairs wins."""
+        return self.probability and not hasattr(self, "calibration_")
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
-        super().fit(workspace)
-        if self.probability:
-            self.sigmoids_ = fit_sigmoids(workspace)
+    def training_key(self) -> Hashable:
+        own = type(self)
+        return "pairs" if (own.fit, own.train, own.scores) == (MaxWins.fit, MaxWins.train, MaxWins.scores) else None
 
     def scores(self, batch: mcframe.Batch) -> np.ndarray:
-        return self.probabilities(batch) if self.probability else super().scores(batch)
+        return self.probabilities(batch) if self._couples else super().scores(batch)
 
     def probabilities(self, batch: mcframe.Batch) -> np.ndarray:
-        return couple(batch.decisions(self.machines_), self.sigmoids_, self.order_.size)
+        if self._couples and self.sigmoids_ is not None:
+            return couple(batch.decisions(self.machines_), self.sigmoids_, self.order_.size)
+        return super().probabilities(batch)
 
     def sensitivity(self) -> float:
-        return math.inf if self.probability else max(1.0, self.order_.size / 5)
+        return math.inf if self._couples else max(1.0, self.order_.size / 5)
 
     def formula(self) -> tuple[str, dict[str, Any]]:
-        if self.probability:
+        if self._couples:
             return "coupling", {"machines": self.machines_, "sigmoids": self.sigmoids_}
-        return "votes", {"machines": self.machines_, "order": self.order_, "ties": self.ties, "sigmoids": None}
+        return "votes", self.formula_values() | {"ties": self.ties, "sigmoids": None}
 
 
 @mcframe.compiled

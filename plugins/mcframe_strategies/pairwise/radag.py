@@ -10,25 +10,28 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_strategies.pairwise.lazy import LazyPairwiseStrategy
+from mcframe.calibration import CalibratedPairwise
 from mcframe_strategies.pairwise.matching import pair_all, pair_up
 
 
-class RADAG(LazyPairwiseStrategy):
+class RADAG(CalibratedPairwise):
     """A knock-out whose draw lets the most reliable machines play: N − 1 matches per row, and no class order.
 
     A machine's error is estimated by Σα over the weight of its rows. For an SVM, Σα is ‖w‖² + C Σξ, which grows as the
     margin narrows and as rows violate it. Linear machines have ‖w‖² in its place.
     """
 
+    unbeaten_wins = True
+
     def __init__(self, probability: bool = False) -> None:
         self.probability = probability
 
     def training_key(self) -> Hashable:
-        return "pairs" if (type(self).fit, type(self).scores) == (RADAG.fit, RADAG.scores) else None
+        own = type(self)
+        return "pairs" if (own.fit, own.train, own.scores) == (RADAG.fit, RADAG.train, RADAG.scores) else None
 
-    def fit(self, workspace: mcframe.Workspace) -> None:
-        super().fit(workspace)
+    def train(self, workspace: mcframe.Workspace) -> None:
+        super().train(workspace)
         n, masses = workspace.n_classes, np.bincount(workspace.labels, workspace.weights)
         first, second = np.triu_indices(n, 1)
         errors = _complexities(self.machines_) / (masses[first] + masses[second])

@@ -17,7 +17,6 @@ class TieRule(mcframe.MulticlassStrategy):
 
     #: The default also serves a subclass whose constructor does not take it.
     ties: str = "margin"
-    probability: bool
 
     def validate(self) -> None:
         super().validate()
@@ -26,7 +25,7 @@ class TieRule(mcframe.MulticlassStrategy):
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, list[str]]:
         # The choice costs no training only where a search runs anyway. "first" is there to match LIBSVM.
-        is_free = context.is_searching and not self.probability and "ties" in self.get_params()
+        is_free = context.is_searching and "ties" in self.get_params()
         return {"ties": ["margin", "lost"]} if is_free else {}
 
     @property

@@ -1,4 +1,4 @@
-"""Format 2 adds linear machines, and kernel machines whose vectors are not training rows."""
+"""Every model is written in the newest format, and each format has its fixtures."""
 
 import pytest
 
@@ -8,14 +8,14 @@ from storage.samples import FIXTURES, NEW, X, answers, format_of, y
 pytestmark = pytest.mark.usefixtures("batched_classifiers")
 
 
-@pytest.mark.parametrize(("classifier", "expected"), [("svm", 1), ("ridge", 2), ("shared-vectors", 2)])
-def test_a_model_is_written_in_the_oldest_format_that_holds_it(path, classifier, expected):
+@pytest.mark.parametrize("classifier", ["svm", "ridge", "shared-vectors"])
+def test_a_model_is_written_in_the_newest_format(path, classifier):
     model = mcframe.make("adag", classifier=classifier).fit(X, y)
     mcframe.save(model, path)
-    assert format_of(path) == expected
+    assert format_of(path) == 3
     assert answers(mcframe.load(path), NEW) == answers(model, NEW)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_fixtures_are_in_their_folders_format(version):
     assert {format_of(path) for path in FIXTURES.glob(f"format-{version}/*.mcframe")} == {version}

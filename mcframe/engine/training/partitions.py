@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Iterable
 
 import numpy as np
-from sklearn.model_selection import RepeatedStratifiedKFold
 
 from mcframe.arrays import Array
 
@@ -20,6 +19,8 @@ _CLEAR_GAINS = np.linspace(0.2, 0.6, 9)
 _SWAP_CANDIDATES = 256
 #: The most passes over the folds while evening them out.
 _PASSES = 20
+#: Groups are dealt in turn where none has more than this fraction of a fold's rows. That is even enough, and quick.
+_SMALL_GROUP = 0.05
 
 
 def partitions(labels: Array, groups: Array | None, folds: int, repeats: int, seed: int) -> list[Array]:
@@ -44,6 +45,8 @@ def partitions(labels: Array, groups: Array | None, folds: int, repeats: int, se
 
 def _of_rows(labels: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
     """Draw one partition of single rows for each repeat."""
+    from sklearn.model_selection import RepeatedStratifiedKFold  # Predicting needs no scikit-learn.
+
     splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes|Class .* has only")
@@ -57,11 +60,13 @@ def _of_rows(labels: Array, folds: int, repeats: int, seed: int) -> list[Iterabl
 def _of_groups(labels: Array, groups: Array, folds: int, repeats: int, seed: int) -> list[Iterable[Array]]:
     """Return, for each repeat, a lazy series of partitions that keep groups whole, each less even than the last."""
     group_of, class_of = (np.unique(values, return_inverse=True)[1] for values in (groups, labels))
+    generator = np.random.default_rng(seed)
+    if np.bincount(group_of).max() <= max(1, _SMALL_GROUP * labels.size / folds):
+        return [[_in_turn(group_of, class_of, folds, generator)[group_of]] for _ in range(repeats)]
     fractions = np.zeros((group_of.max() + 1, class_of.max() + 2))
     np.add.at(fractions, (group_of, class_of), 1)
     fractions[:, -1] = fractions.sum(axis=1)
     fractions /= fractions.sum(axis=0)
-    generator = np.random.default_rng(seed)
 
     def draw(clear_gain: float) -> Array:
         fold_of = _deal(fractions, folds, generator)
@@ -69,6 +74,13 @@ def _of_groups(labels: Array, groups: Array, folds: int, repeats: int, seed: int
         return fold_of[group_of]
 
     return [map(draw, _CLEAR_GAINS) for _ in range(repeats)]
+
+
+def _in_turn(group_of: Array, class_of: Array, folds: int, generator: np.random.Generator) -> Array:
+    """Deal the groups to the folds in turn: class after class, large ones first. Each stands for its rarest class."""
+    by_rarity = np.lexsort((np.bincount(class_of)[class_of], group_of))
+    rarest = class_of[by_rarity[np.unique(group_of[by_rarity], return_index=True)[1]]]
+    return np.argsort(np.lexsort((generator.random(rarest.size), -np.bincount(group_of), rarest))) % folds
 
 
 def _deal(fractions: Array, folds: int, generator: np.random.Generator) -> Array:

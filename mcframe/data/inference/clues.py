@@ -1,0 +1,90 @@
+"""The columns that may show how rows are linked: identifiers, which may repeat, and times, which may order the rows."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mcframe.arrays import Array
+from mcframe.data.inference.exclusions import DATES, IDENTIFIERS, reason_to_leave_out
+from mcframe.data.inference.kinds import holds_dates
+from mcframe.data.table import dates, name_hints
+from mcframe.data.table.columns import Column
+from mcframe.errors import InputError
+from mcframe.messages import quoted
+
+#: The value of ``groups`` or ``time`` that turns the guess off.
+NONE = "none"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+Z?)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """Such columns by their names, whether they are features or not. They are looked into only when rows are split."""
+
+    identifiers: Mapping[str, Column] = field(default_factory=dict)
+    times: Mapping[str, Column] = field(default_factory=dict)
+
+    @classmethod
+    def among(cls, columns: Iterable[Column], reasons: Mapping[str, str], used: Collection[str]) -> "Clues":
+        """Pick them out. ``reasons`` are those for leaving columns out, and ``used`` are the user's own features."""
+        identifiers, times = {}, {}
+        for column in columns:
+            name, reason = column.name, reasons.get(column.name)
+            if reason not in (None, IDENTIFIERS, DATES):  # An identifier links rows even if the user leaves it out.
+                reason = reason_to_leave_out(column)
+            is_text = column.kind == "text"
+            if not is_text and (reason == DATES or column.kind or name_hints.hints_time(name) or holds_dates(column)):
+                times[name] = column
+            if reason == IDENTIFIERS and name not in used:
+                identifiers[name] = column
+        return cls(identifiers, times)
+
+    def take(self, rows: Array) -> "Clues":
+        """Return the clues of these rows."""
+        both = self.identifiers, self.times
+        return Clues(*({name: column.take(rows) for name, column in columns.items()} for columns in both))
+
+
+def stated_groups(column: Column, place: Callable[[int], str]) -> Array:
+    """Return the cells of the column that the user names as the groups."""
+    column = column.as_text()
+    groups = np.array(column.texts)[column.cells]
+    if (empty := groups == "").any():
+        raise InputError(f"{place(int(empty.argmax()))} has no group in {column.name!r}: give every row one.")
+    return groups
+
+
+def stated_times(column: Column) -> Array:
+    """Return the order of the column that the user names as the time."""
+    if (times := times_of(column)) is None:
+        raise InputError(
+            f"Column {quoted(column.name)} does not put the rows in an order of time: "
+            "name one that holds several dates or numbers."
+        )
+    return times
+
+
+def times_of(column: Column) -> Array | None:
+    """Return numbers in the order of a column's times, or None. A row without one has that of the row before it."""
+    values = column.numbers if column.is_numeric else _order_of_texts(*column.categories)
+    known = np.flatnonzero(~np.isnan(values))
+    if 2 * known.size < values.size or not np.ptp(values[known]):
+        return None
+    return values[known[np.maximum(known.searchsorted(np.arange(values.size), "right") - 1, 0)]].astype(float)
+
+
+def _order_of_texts(texts: tuple[str, ...], codes: Array) -> Array:
+    """Order dates by the calendar, and other texts, such as 2024-Q3 or 9:30, by the numbers in them."""
+    if all(map(_ISO.fullmatch, texts)):  # The codes follow the alphabet, and so the calendar.
+        return codes
+    positions = np.nan_to_num(codes, nan=-1).astype(np.intp)
+    if dates.are_dates(texts):
+        # Where day and month could be swapped, the reading that keeps neighbouring rows closest in time is meant.
+        readings = [[dates.days(text, order) for text in texts] for order in dates.possible_orders(texts)]
+        options = [np.append(days, np.nan)[positions] for days in readings]
+        return min(options, key=lambda days: np.nansum(np.abs(np.diff(days))))
+    numbers = [tuple(map(int, re.findall(r"\d{1,18}", text))) for text in texts]
+    rank = {key: place for place, key in enumerate(sorted(set(numbers)))}
+    return np.array([*(rank[key] if key else np.nan for key in numbers), np.nan])[positions]

@@ -1,0 +1,209 @@
+"""The one place that decides, from the data, which rows stay together and whether the test rows are the later ones."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from mcframe.arrays import Array
+from mcframe.data.dataset import Dataset
+from mcframe.data.inference.clues import times_of
+from mcframe.data.inference.exclusions import GROUPS, TIME, is_named_identifier
+from mcframe.data.linking.cells import Cells, text_points
+from mcframe.data.linking.copies import are_natural
+from mcframe.data.linking.drift import drifts
+from mcframe.data.linking.near_copies import near_pairs
+from mcframe.data.table import dates, name_hints
+from mcframe.data.table.cells import key_texts
+from mcframe.data.table.columns import Column
+from mcframe.data.table.numbered import Numbered, columns_of_kind
+from mcframe.engine.training.links import Links
+from mcframe.errors import InputError, argument
+from mcframe.messages import quoted
+
+NATURAL = "equal rows are natural repeats"
+#: Under this fraction of copies, no score is flattered by enough to change the folds.
+_MATTERS = 0.01
+#: A guess must leave so many groups: that of an identifier, and that of copies.
+_FEWEST_SUBJECTS, _FEWEST_ORIGINALS = 5, 10
+#: A column orders the rows if this fraction of its steps go one way.
+_IN_ORDER = 0.9
+#: Drift is looked for in about so many rows.
+_DRIFT_ROWS = 5000
+#: The end of an identifier that counts a subject's rows, as in 309_12 or P7-v2.
+_COUNTER = re.compile(r"(?<=\w)[-_.#/ ][^\W\d_]{0,6}\d{1,3}$")
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """The links among a data set's rows, and how they were arrived at."""
+
+    links: Links = field(default_factory=Links)
+    #: Clauses that say why, such as "'patient_id' repeats".
+    reasons: tuple[str, ...] = ()
+    #: The columns that group the rows.
+    identifiers: tuple[str, ...] = ()
+
+
+def decide_links(data: Dataset, labels: Array, duplicates: str) -> Decision:
+    """Return the groups and times that the user gave, with those that the data shows."""
+    groups, reasons, used = np.arange(labels.size), [], []
+    if data.groups is not None:
+        groups, used = (
+            np.unique(data.groups, return_inverse=True)[1],
+            [n for n, why in data.ignored.items() if why == GROUPS],
+        )
+        used = used or [name for name, column in data.clues.identifiers.items() if _holds(column, data.groups)]
+        reasons.append(f"the groups are {quoted(used[0]) if used else 'given'}")
+    else:
+        for name, codes in _repeating_identifiers(data, labels):
+            if _leaves_enough(joined := _joined(groups, _pairs_of(codes)), labels, _FEWEST_SUBJECTS):
+                groups, used = joined, [*used, name]
+                reasons.append(f"{quoted(name)} repeats")
+    cells = Cells.of(data)
+    if duplicates != "keep":
+        groups = _with_copies(groups, cells, labels, duplicates == "group", reasons)
+        if not groups.any() and (data.groups is None or (data.groups != data.groups[0]).any()):
+            raise InputError(
+                f"Copies link all the rows of {data.name}, so no folds can separate them: "
+                f"use {argument('duplicates', 'keep')}."
+            )
+    times = data.times
+    if times is not None:
+        reasons.append(f"the time is {next((quoted(n) for n, why in data.ignored.items() if why == TIME), 'given')}")
+    else:
+        times = _drifting_times(data, cells, labels, groups, reasons)
+    is_grouped = data.groups is not None or groups.max() + 1 < groups.size
+    return Decision(Links(groups if is_grouped else None, times), tuple(reasons), tuple(used))
+
+
+def _holds(column: Column, groups: Array) -> bool:
+    return groups.dtype.kind == "U" and np.array_equal(column.strings(), groups)
+
+
+def subjects_in(column: Column, like: Column) -> Array:
+    """Return each row's subject as text: its identifier, without a counter if those of ``like`` all differ."""
+    column = column.as_text()
+    texts = list(column.texts or ())
+    if not like.is_numeric and like.distinct == like.cells.size:
+        texts = [_COUNTER.sub("", text) for text in texts]
+    return np.where(np.isnan(column.categories[1]), "", np.array(key_texts(texts))[column.cells])
+
+
+def _repeating_identifiers(data: Dataset, labels: Array) -> list[tuple[str, Array]]:
+    """Return the identifiers that could group the rows, with their codes, by how well each tells the class."""
+    found, chance = [], np.square(np.bincount(labels) / labels.size).sum()
+    for name, column in data.clues.identifiers.items():
+        is_unique, values = column.distinct == labels.size, column.values
+        if is_unique:
+            if column.is_numeric or not all(map(_COUNTER.search, column.categories[0][:20])):
+                continue
+            values = subjects_in(column, column)
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True, equal_nan=False)
+        # A value that most rows have stands for "not known", as a missing one does.
+        codes = np.where(2 * counts[codes] > labels.size, counts.size + np.arange(labels.size), codes)
+        first, second = _pairs_of(codes)
+        if first.size < _MATTERS * labels.size:
+            continue
+        agreement = np.mean(labels[first] == labels[second])
+        # Without a name that says so, a column is taken for the subject only if its rows share their class.
+        if (is_named_identifier(column) and not is_unique) or agreement > (1 + chance) / 2:
+            found.append((-agreement, name, codes))
+    return [(name, codes) for _, name, codes in sorted(found, key=lambda entry: entry[0])]
+
+
+def _with_copies(groups: Array, cells: Cells, labels: Array, insists: bool, reasons: list[str]) -> Array:
+    """Join the groups that share a copy or a near copy, and say so among the reasons."""
+    n, exact = labels.size, _pairs_of(cells.copy_numbers)
+    if not insists and exact.shape[1] >= _MATTERS * n and not cells.sentences and are_natural(cells, labels):
+        reasons.append(NATURAL)
+        return groups
+    near = [exact, *map(_pairs_of, cells.sentences)]
+    originals = np.sort(np.unique(cells.copy_numbers, return_index=True)[1])
+    if (pairs := near_pairs(cells.take(originals) if exact.size else cells, labels[originals])) is not None:
+        pairs = originals[pairs]
+        # Rows that are all of their class are close because of it.
+        near.append(pairs[:, ~_is_whole_class(_joined(np.arange(n), np.hstack([exact, pairs])), labels)[pairs[0]]])
+    for pairs in np.hstack(near), exact:
+        joined = _joined(groups, pairs)
+        matters = groups.max() - joined.max() >= _MATTERS * n and _leaves_enough(joined, labels, _FEWEST_ORIGINALS)
+        if matters or (insists and pairs is exact and joined.max() < groups.max()):
+            copies = n - 1 - _joined(np.arange(n), pairs).max()
+            reasons.append(f"{copies:,} of the rows repeat another" + " closely" * bool(copies > exact.shape[1]))
+            return joined
+    return groups
+
+
+def _drifting_times(data: Dataset, cells: Cells, labels: Array, groups: Array, reasons: list[str]) -> Array | None:
+    """Return the first time along which the rows drift. One along which they do not costs no training rows."""
+    idle = []
+    for name, times in _recording_times(data):
+        generator = np.random.default_rng(0)
+        order = np.lexsort((generator.random(times.size), times))
+        order = order[np.diff(groups[order], prepend=-1) != 0]  # The rows of one group are alike without any drift.
+        order = order[np.sort(generator.permutation(order.size)[:_DRIFT_ROWS])]
+        columns = [] if isinstance(data.features, Numbered) else [feature.name for feature in data.features]
+        texts, clocks = (
+            columns_of_kind(data.features, "text"),
+            [j for j, own in enumerate(columns) if own in data.clues.times],
+        )
+        others = np.setdiff1d(np.arange(cells.values.shape[1]), [*clocks, *texts])
+        points = np.hstack([cells.take(order, others).points[0], *(text_points(data.X[order, j]) for j in texts)])
+        classes = np.eye(labels.max() + 1, dtype=np.float32)[labels[order]]
+        forward = Links(times=times).folds(labels, 5, 1, 0)
+        if not forward:
+            continue
+        # A file that is sorted by class has labels that change with time, though nothing drifts.
+        is_sorted = np.mean(np.concatenate([~np.isin(labels[test], labels[train]) for train, test in forward[0]])) > 0.2
+        if drifts(points, labels[order]) or ((name in columns or not is_sorted) and drifts(classes, 0 * order)):
+            reasons.append(f"the rows drift along {quoted(name)}")
+            return times
+        idle.append(name)
+    reasons += [f"nothing drifts along {quoted(name)}" for name in idle[:1]]
+    return None
+
+
+def _recording_times(data: Dataset) -> Iterator[tuple[str, Array]]:
+    """Yield the columns that say when a row was recorded: by their name, or since the rows are in their order."""
+    for name, column in sorted(data.clues.times.items(), key=lambda item: -item[1].distinct):
+        if (times := times_of(column)) is None:
+            continue
+        steps = np.sign(np.diff(times))
+        is_date = column.kind == "date" or (not column.is_numeric and dates.are_dates(column.categories[0]))
+        is_stamp = is_date or (column.is_numeric and times.min() > 1e7)  # Such as Unix time, or 20240131.
+        in_order = abs(steps.sum()) >= (2 * _IN_ORDER - 1) * np.abs(steps).sum()
+        if (in_order and (is_date or np.count_nonzero(steps) > 1)) or (
+            is_stamp and name_hints.says_recording_time(name)
+        ):
+            yield name, times
+
+
+def _pairs_of(codes: Array) -> Array:
+    """Return pairs of rows, as two arrays of positions, that chain together all the rows of each code."""
+    order = np.argsort(codes, kind="stable")
+    same = np.flatnonzero(np.diff(codes[order]) == 0)
+    return np.array([order[same], order[same + 1]])
+
+
+def _joined(groups: Array, pairs: Array) -> Array:
+    """Return the groups, numbered from 0, after those of each pair of rows have become one."""
+    size = int(groups.max()) + 1
+    graph = sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(groups[pairs])), (size, size))
+    return connected_components(graph, directed=False)[1][groups]
+
+
+def _is_whole_class(groups: Array, labels: Array) -> Array:
+    """Tell for each row whether its group holds all of its class."""
+    combined = np.unique(labels * (groups.max() + 1) + groups)
+    return (np.bincount(combined // (groups.max() + 1)) == 1)[labels]
+
+
+def _leaves_enough(groups: Array, labels: Array, fewest: int) -> bool:
+    """Tell whether folds of these groups can score anything: they must be several, and most classes must have two."""
+    sizes = np.bincount(groups)
+    return bool(
+        sizes.size >= fewest and 2 * sizes.max() <= groups.size and _is_whole_class(groups, labels).mean() < 0.5
+    )
