@@ -110,11 +110,11 @@ def with_probabilities(cls: type[MulticlassStrategy]) -> type[MulticlassStrategy
     inherits = issubclass(cls, Calibrated) and "train" not in vars(cls)
     if inherits and "probability" in parameter_defaults(cls) and "__init__" not in vars(cls):
         return cls
+    if hasattr(cls, "train") and not inherits:
+        raise InputError(f"with_probabilities adds the method train: give {cls.__name__}.train another name.")
     own = [] if cls.__init__ is object.__init__ else list(inspect.signature(cls.__init__).parameters.values())[1:]
     if any(parameter.name == "probability" for parameter in own):
         raise InputError(f"with_probabilities adds the parameter probability: remove it from {cls.__name__}.")
-    if hasattr(cls, "train") and not inherits:
-        raise InputError(f"with_probabilities adds the method train: give {cls.__name__}.train another name.")
 
     def initialise(self: Any, *arguments: Any, probability: bool = False, **options: Any) -> None:
         cls.__init__(self, *arguments, **options)
