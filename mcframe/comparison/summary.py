@@ -95,6 +95,8 @@ def _judge_dataset(
         beaten_by = [one.name for one in scored.values() if tests.compare_all([one, majority])[0].verdict == "better"]
         baseline = Baseline(float(majority.scores.mean()), tests.interval(majority), beaten_by)
     used = np.unique(np.concatenate([rows for split in splits for rows in (split.train, split.test)]))
+    if "forward" in dataset.kind:  # Its folds leave out some rows at the cuts, which still decide where those are.
+        used = dataset.sampled(plan.evaluation.sample)
     counts = np.bincount(dataset.labels[used], minlength=dataset.classes.size)
     summary = DataSummary(
         dataset.data.name,

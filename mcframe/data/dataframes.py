@@ -26,7 +26,7 @@ from mcframe.data.inference.exclusions import (
 from mcframe.data.inference.features import feature_matrix
 from mcframe.data.inference.kinds import as_dates, holds_dates, note_amounts, with_amounts, with_percentages
 from mcframe.data.notes import Notes
-from mcframe.data.table import names, vectors
+from mcframe.data.table import name_hints, names, vectors
 from mcframe.data.table.cells import Notation
 from mcframe.data.table.columns import Column, Feature, are_copies
 from mcframe.errors import InputError, argument
@@ -65,7 +65,7 @@ def read_frame(X: Any, y: Array, options: FrameOptions, notes: Notes) -> FrameCo
     columns, ignored = [], {}
     for index, (name, series) in enumerate(zip(frame.names, frame.series(), strict=True)):
         declared = str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum")) or None
-        column = Column.of(name, cells_of(series), Notation(), declared)
+        column = _column(name, series, declared)
         if index in as_text:
             column = replace(column, kind="text")
         elif index in used and holds_dates(column):
@@ -98,6 +98,13 @@ def read_frame(X: Any, y: Array, options: FrameOptions, notes: Notes) -> FrameCo
     return FrameContent(*feature_matrix(kept, place, notes, in_file=False), ignored, clues, stated)
 
 
+def _column(name: str, series: Any, declared: bool | None = None) -> Column:
+    values = np.asarray(series)
+    if values.dtype.kind in "iu" and values.max(initial=0) > 2**53 and name_hints.says_id(name):
+        return Column.of(name, values.astype(str).tolist(), Notation(), True)  # Floats would merge such identifiers.
+    return Column.of(name, cells_of(series), Notation(), declared)
+
+
 def columns_named(X: Any, wanted: Sequence[str]) -> dict[str, Column]:
     """Return those of some columns that a frame has, or has in its index."""
     if not (wanted and hasattr(X, "columns")):
@@ -105,7 +112,7 @@ def columns_named(X: Any, wanted: Sequence[str]) -> dict[str, Column]:
     frame, found = FrameColumns(X), {column.name: column for column in _index_columns(X) if column.name in wanted}
     for name, index in zip(wanted, names.match(wanted, frame.names), strict=True):
         if index is not None:
-            found[name] = Column.of(name, cells_of(frame.series([index])[0]), Notation())
+            found[name] = _column(name, frame.series([index])[0])
     return found
 
 
@@ -120,7 +127,7 @@ def _index_columns(X: Any) -> list[Column]:
     """Return the levels of a pandas index that have a name or hold dates. They are no features, but may link rows."""
     levels = map(X.index.get_level_values, range(X.index.nlevels)) if hasattr(X, "iloc") else ()
     return [
-        Column.of(str(level.name or "index"), cells_of(level), Notation())
+        _column(str(level.name or "index"), level)
         for level in levels
         if level.name is not None or level.dtype.kind == "M"
     ]

@@ -1,8 +1,9 @@
 """Reading labels that are kept apart from the features: in a file of their own, or in another array of an archive."""
 
+import itertools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -42,17 +43,18 @@ class Labels:
     #: The other columns of the labels' file, any of which may be a key that the rows have too.
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    def key_among(self, columns: Sequence[str], first: Sequence[str]) -> tuple[str, int] | None:
+    def key_among(self, columns: Sequence[str], cells_at: Callable[[int], list[str]]) -> tuple[str, int] | None:
         """Return the name of the labels' key and its position among the rows' columns, if both have one.
 
-        ``first`` are cells of the rows' first column, by which keys under different names, or under none, are known.
+        ``cells_at`` gives cells of a column of the rows, by which keys under different names, or none, are known.
         """
         for name, position in zip(self.others, names.match(list(self.others), columns), strict=True):
             keys, is_named = self.others[name], name_hints.says_id(name) or name_hints.says_subject(name)
             if position is not None and not name.isdecimal() and (is_named or len(set(keys)) == len(keys)):
                 return name, position
-        for name in list(self.others)[:1]:
-            both = ours, theirs = key_texts(self.others[name]), key_texts(first)
+        likely = [place for place, own in enumerate(columns) if not place or name_hints.says_id(own)]
+        for name, place in itertools.product(self.others, likely):
+            both = ours, theirs = key_texts(self.others[name]), key_texts(cells_at(place))
             # Two files may each count their rows, from 0 and from 1.
             are_in_order = all(keys == sorted(keys, key=lambda key: (len(key), key)) for keys in both)
             if (
@@ -60,7 +62,7 @@ class Labels:
                 and set() < set(theirs) <= set(ours)
                 and not are_in_order
             ):
-                return name, 0
+                return name, place
         return None
 
     def by_key(self, name: str, keys: Sequence[str], features: str) -> list[str]:
@@ -85,7 +87,7 @@ class Labels:
 
     def for_columns(self, columns: Sequence[Column], count: int, features: str, notes: Notes) -> "Labels":
         """Return the labels of a table's rows: by a key that both have, or else by their order."""
-        key = self.key_among([one.name for one in columns], columns[0].strings().tolist()) if self.others else None
+        key = self.key_among([one.name for one in columns], lambda place: columns[place].strings().tolist())
         if key is None or key_texts(keys := columns[key[1]].strings().tolist()) == key_texts(self.others[key[0]]):
             return self.for_rows(count, features, notes)
         notes.add(f"The labels of {self.source} are joined to the rows by {quoted(key[0])}.")

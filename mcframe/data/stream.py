@@ -89,7 +89,11 @@ def stream(
         is_alike = not table.is_sparse and (table.reading.header or len(table.names) == len(trained.columns))
         found = zip(if_present, names.match(if_present, table.names), strict=True)
         keep = [*keep, *(name for name, index in found if is_alike and index is not None)]
-        key = apart.key_among(table.names, [row[0] for row in table.sample]) if apart and not table.is_sparse else None
+        key = (
+            apart.key_among(table.names, lambda place: [row[place] for row in table.sample])
+            if apart and not table.is_sparse
+            else None
+        )
         wanted = _Wanted(features, "" if apart or table.arrays else target, keep, trained, options)
         matcher = (_IndexMatcher if table.is_sparse else _ColumnMatcher)(table, wanted, notes)
         blocks: Iterable[Block] = table.blocks(matcher.as_text | ({key[1]} if key else set()))

@@ -20,6 +20,7 @@ from mcframe.runtime.threads import thread_budget
 from mcframe.selection.candidates import Candidate
 from mcframe.selection.fitting import fit_chosen
 from mcframe.selection.fold import Fold
+from mcframe.selection.metrics import needs_probabilities
 from mcframe.selection.search.kept import KeptFits
 from mcframe.selection.search.race import Choice
 from mcframe.selection.search.run import search
@@ -62,6 +63,8 @@ def fit_final(
         raise InputError(f"{candidate.strategy} is not an mcframe classifier, so it cannot be made a model.")
     if candidate.skipped:
         raise InputError(candidate.skipped)
+    if needs_probabilities(evaluation.metric):
+        candidate = candidate.calibrated() or candidate
     report, kept = progress or (lambda fraction, what: None), KeptFits()
     with thread_budget(n_jobs):
         training = SplitDataset.unsplit(_training_data(dataset, candidate.precomputed), evaluation)
@@ -88,7 +91,7 @@ def fit_final(
             searched = params if _PROBABILITY in choice.params else choice.params
             try:
                 with warnings_as_notes():  # The fit on all rows has given them.
-                    _calibrate(estimator.fit_, whole, candidate, searched, rows, evaluation, kept)
+                    _calibrate(estimator.fit_, whole, candidate, searched, evaluation, kept)
                 estimator.strategy.probability = estimator.strategy_.probability = True
             except InputError as error:
                 if _PROBABILITY in choice.params:
@@ -106,15 +109,17 @@ def _calibrate(
     whole: Fold,
     candidate: Candidate,
     params: dict[str, Any],
-    rows: Array,
     evaluation: EvaluationSettings,
     kept: KeptFits,
 ) -> None:
-    """Calibrate on the held-out rows of the inner folds. A fold that the search did not keep is fitted if need be."""
+    """Calibrate on the held-out rows of the inner folds. A fold that the search did not keep is fitted if need be.
+
+    The folds are of all rows even if the search saw a sample, whose machines have other margins.
+    """
     training, labels, strategy = whole.dataset, whole.dataset.labels, final.strategy
     assert isinstance(strategy, Calibrated)
-    folds = training.links.take(rows).folds_with_all_classes(labels[rows], evaluation.inner_folds, evaluation.seed)
-    splits = [Split(rows[train], rows[test]) for train, test in folds]
+    folds = training.links.folds_with_all_classes(labels, evaluation.inner_folds, evaluation.seed)
+    splits = [Split(train, test) for train, test in folds]
     found = sorted(((*kept.find(split.train, params), split) for split in splits), key=lambda own: own[1] is None)
     most = int(np.clip(_MOST_CELLS // final.classes.size, _ENOUGH, _MOST_ROWS))
     evidence, tested = [], np.empty(0, np.intp)

@@ -47,7 +47,7 @@ class EvaluationSettings:
     def __post_init__(self) -> None:
         for name, least in {"folds": 2, "repeats": 1, "inner_folds": 2, "seed": 0, "sample": 4}.items():
             value = getattr(self, name)
-            if name == "folds" and hasattr(value, "get_n_splits") and self.repeats == 1:
+            if name == "folds" and self.has_splitter and self.repeats == 1:
                 continue
             if not (value is None and name in ("folds", "sample")) and not (
                 isinstance(value, numbers.Integral) and least <= int(value) < 2**32
@@ -60,6 +60,11 @@ class EvaluationSettings:
             raise unknown("scale", self.scale, SCALES)
         if not isinstance(self.duplicates, str) or self.duplicates not in _DUPLICATES:
             raise unknown(f"choice for {argument('duplicates')}", self.duplicates, _DUPLICATES)
+
+    @property
+    def has_splitter(self) -> bool:
+        """Whether `folds` is a splitter, or a list of the training and test rows of each split."""
+        return hasattr(self.folds, "get_n_splits") or isinstance(self.folds, list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +204,7 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings, test: Dataset |
         notes.append(f"A stratified sample of {rows.size:,} {'training ' if train_rows else ''}rows is used.")
     if train_rows:
         repeats, kind = [[Split(rows, np.arange(train_rows, dataset.labels.size))]], "given"
-    elif hasattr(evaluation.folds, "get_n_splits"):
+    elif evaluation.has_splitter:
         repeats, kind = _from_splitter(dataset, rows, evaluation.folds), "given"
         if dataset.links.times is None and all(one.train[-1] < one.test[0] for own in repeats for one in own):
             links = replace(dataset.links, times=np.arange(dataset.labels.size))  # The inner folds go forward too.
@@ -252,12 +257,21 @@ def _from_splitter(dataset: SplitDataset, rows: Array, splitter: Any) -> list[li
     data, groups = dataset.data, dataset.links.groups if dataset.data.groups is None else dataset.data.groups
     with as_input_errors(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        pairs = list(splitter.split(data.X[rows], data.y[rows], None if groups is None else groups[rows]))
-    splits = [Split(np.sort(rows[train]), np.sort(rows[test])) for train, test in pairs]
+        pairs = (
+            splitter
+            if isinstance(splitter, list)
+            else list(splitter.split(data.X[rows], data.y[rows], None if groups is None else groups[rows]))
+        )
+        splits = [Split(np.sort(rows[train]), np.sort(rows[test])) for train, test in pairs]
     if not splits or any(
         not one.train.size or not one.test.size or np.isin(one.test, one.train).any() for one in splits
     ):
-        raise InputError(f"Each split of {splitter!r} needs training rows and test rows, and no row among both.")
+        raise InputError(f"Each split of {argument('folds')} needs training rows and test rows, and no row among both.")
+    if data.groups is not None and any(np.isin(data.groups[one.test], data.groups[one.train]).any() for one in splits):
+        raise InputError(
+            f"The splits of {argument('folds')} divide the {argument('groups')}: give a number of folds, or a "
+            "splitter that keeps them whole, such as GroupKFold."
+        )
     tested = np.bincount(np.concatenate([one.test for one in splits]))[-1]
     size = len(splits) // tested
     repeats = [splits[start : start + size] for start in range(0, len(splits), size)]

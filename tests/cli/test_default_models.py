@@ -107,6 +107,11 @@ def test_a_network_stops_early_and_is_calibrated_on_other_groups():
     assert model.predict_proba(noise((), 5)).max(axis=1).mean() < 0.42
 
 
+def test_a_search_on_a_sample_gives_calibrated_probabilities_too():
+    draws = (drawn([400] * 3, 0.4, seed) for seed in range(4))
+    assert np.mean([calibration_error(mcframe.fit(X, y, sample=100), *new) for X, y, *new in draws]) < 0.05
+
+
 def test_make_keeps_the_papers_shares():
     X, y, new, _ = drawn([30] * 3, 1)
     sums = np.exp(-0.5 * np.square(new[:, None] - X).sum(axis=2)) @ np.eye(3)[y]
@@ -181,11 +186,11 @@ def test_labels_with_the_index_of_the_rows_are_joined_by_it():
     assert mcframe.fit(X, shuffled).score(X, shuffled) > 0.97
 
 
-@pytest.mark.parametrize("names", [("id", "id"), ("Row ID", "row_id"), ("key", "id")])
+@pytest.mark.parametrize("names", [("id", "id"), ("Row ID", "row_id"), ("sample_id", "id")])
 def test_a_file_of_labels_is_joined_by_its_key(names, cli, tmp_path):
     X, y = load_wine(return_X_y=True, as_frame=True)
     rows, labels, model = tmp_path / "x.csv", tmp_path / "y.csv", tmp_path / "m"
-    X.rename_axis(names[0]).to_csv(rows)
+    X.assign(**{names[0]: X.index}).to_csv(rows, index=False)
     y.sample(frac=1, random_state=0).rename_axis(names[1]).to_csv(labels)
     assert mcframe.read(rows, labels=labels).y.tolist() == y.astype(str).tolist()
     assert cli("fit", rows, "--labels", labels, "-o", model).returncode == 0

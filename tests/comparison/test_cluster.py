@@ -117,6 +117,8 @@ def test_a_workers_advice_is_spelt_for_the_caller(client, cli):
         "gamma=1",
         "--metric",
         "neg_log_loss",
+        "-p",
+        "probability=false",
     )
     assert "set -p probability=true" in " ".join(
         cli(*arguments, "--scheduler", client.scheduler.address).stdout.split()

@@ -89,9 +89,14 @@ def test_many_near_copies_are_found_through_a_tree():
 
 @pytest.mark.parametrize(
     "varied",
-    [lambda text, n: text, lambda text, n: [text, text.upper(), text.title(), f"{text}!"][n % 4], "{} ref A{}".format],
+    [
+        lambda text, n: text,
+        lambda text, n: [text, text.upper(), text.title(), f"{text}!"][n % 4],
+        "{} ref A{}".format,
+        lambda text, n: f"{['RT', 'Fwd:', 'Re:', ''][n % 4]} {text}",
+    ],
 )
-def test_texts_that_differ_in_case_or_a_number_stay_in_one_fold(varied, tmp_path):
+def test_texts_that_differ_in_case_a_number_or_a_word_stay_in_one_fold(varied, tmp_path):
     rng = np.random.default_rng(0)
     words = ["".join(rng.choice(list("abcdefghij"), 6)) for _ in range(300)]
     texts = [" ".join(rng.choice(words, 8)) for _ in range(90)]
@@ -110,6 +115,7 @@ def test_texts_that_differ_in_case_or_a_number_stay_in_one_fold(varied, tmp_path
         ("patient_id", lambda who: who + 1000),
         ("subject", lambda who: [f"S{n:03}" for n in who]),
         ("sample_id", lambda who: pd.Categorical(who)),
+        ("user_id", lambda who: who + 10**18),
         ("userid", lambda who: who * 7),
         (
             "MouseID",
@@ -127,6 +133,33 @@ def test_an_identifier_that_repeats_groups_the_folds_and_the_first_line_says_so(
     assert f"5 grouped folds ({name!r} repeats)" in cli(*options).stdout.partition("\n")[0]
     assert "5 grouped folds" in cli(*options, "--ignore", name).stdout
     assert "5 stratified folds" in cli(*options, "--groups", "none", "--duplicates", "keep").stdout
+
+
+def test_a_feature_groups_the_rows_only_if_they_are_alike_in_the_others_too():
+    table, who = subjects(0.45)
+    assert compared(table.assign(account_number=who * 7), **MEMORY).datasets[0].why == ["'account_number' repeats"]
+    routes = signal("postcodes", 0).rename(columns={"postcode": "route_no"})
+    assert compared(routes, **MEMORY).datasets[0].splits == "stratified"
+
+
+@pytest.mark.parametrize("name", ["delivery_time", "date_of_birth"])
+def test_a_measurement_that_orders_the_file_is_no_time(name):
+    table = signal("idle date", 0).sort_values("x0").drop(columns="date")
+    table[name] = table["x0"] if name == "delivery_time" else pd.date_range("1950-01-01", periods=len(table))
+    assert compared(table, **MEMORY).datasets[0].splits == "stratified"
+
+
+def test_the_name_of_a_month_is_no_time():
+    table = signal("idle date", 0)
+    table["date"] = np.array(["april", "july", "october"])[table["label"].map("abc".index)]
+    table.loc[::3, "date"] = "may"
+    assert compared(table, **MEMORY).datasets[0].splits == "stratified"
+
+
+def test_a_splitter_may_not_divide_the_groups_that_are_given():
+    table, who = subjects()
+    with pytest.raises(mcframe.InputError, match="GroupKFold"):
+        compared(table, groups=who, folds=model_selection.KFold(3))
 
 
 def test_an_index_links_rows_too():
@@ -151,6 +184,10 @@ def test_an_id_of_a_few_values_is_a_category(tmp_path):
         ("timestamp", lambda days: (days - pd.Timestamp(0)).dt.days * 86400),
         ("date", lambda days: days.dt.strftime("%Y%m%d").astype(int)),
         ("month", lambda days: days.dt.strftime("%Y-%m")),
+        ("sent", lambda days: days.dt.strftime("%a, %d %b %Y %H:%M:%S GMT")),
+        ("sent", lambda days: days.dt.strftime("%d/%b/%Y:%H:%M:%S +0000")),
+        ("month", lambda days: days.dt.strftime("%b-%y")),
+        ("time", lambda days: pd.date_range("2024-01-01", periods=days.size, freq="min").strftime("%I:%M %p")),
         ("batch", lambda days: np.arange(days.size) // 80),
     ],
 )
@@ -255,7 +292,8 @@ def test_a_test_set_with_the_training_groups_is_refused_by_their_names(cli, tmp_
 @pytest.mark.filterwarnings("ignore:The groups parameter")
 def test_a_splitter_gives_scikit_learns_scores(splitter, folds, repeats):
     table, groups = signal("idle date", 0, 210).drop(columns="date"), np.arange(210) % 7
-    result = compared(table, folds=splitter, groups=groups, strategies="adag", against=[GaussianNB()], scale="none")
+    stated = groups if isinstance(splitter, model_selection.LeaveOneGroupOut) else None
+    result = compared(table, folds=splitter, groups=stated, strategies="adag", against=[GaussianNB()], scale="none")
     X = table.drop(columns="label")
     expected = model_selection.cross_val_score(GaussianNB(), X, table["label"], groups=groups, cv=splitter)
     assert result.results[1].scores == pytest.approx(expected)

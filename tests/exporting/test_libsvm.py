@@ -280,9 +280,9 @@ def test_letter_goes_both_ways(path):
     model, (labels, probabilities) = mcframe.load(path), svm_predict(path, new, True)
     np.testing.assert_array_equal(model.predict(new), svm_predict(path, new))
     np.testing.assert_allclose(model.predict_proba(new), probabilities, atol=1e-6)
-    mcframe.export(model := mcframe.make(C=16, gamma=2, probability=True).fit(X, y), path)
+    mcframe.export(model := mcframe.make("libsvm-votes", C=16, gamma=2, probability=True).fit(X, y), path)
     labels, probabilities = svm_predict(path, new, True)
-    assert np.mean(labels == model.predict(new)) >= 0.999
+    assert np.mean(labels == model.predict_proba(new).argmax(axis=1)) >= 0.999
     np.testing.assert_allclose(probabilities, model.predict_proba(new), atol=0.02)
 
 

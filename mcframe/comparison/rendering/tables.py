@@ -144,8 +144,9 @@ def remarks(result: ResultData, data: DataSummary) -> list[str]:
     chosen = next((row for row in rows if data.recommendation and row.name == data.recommendation.name), None)
     if chosen is None:
         return causes(rows)
-    recalls = zip(chosen.recall, data.classes.items(), strict=True)
-    missed = [(-size, name, recall) for recall, (name, size) in recalls if recall is not None and recall <= _SELDOM]
+    tested = (min(size, sum(given)) for size, given in zip(data.classes.values(), chosen.confusion, strict=True))
+    recalls = zip(chosen.recall, data.classes, tested, strict=True)
+    missed = [(-size, name, recall) for recall, name, size in recalls if recall is not None and recall <= _SELDOM]
     named = first_few(
         (f"{quoted(name)} ({recall:.0%} of {counted(-size, 'row')})" for size, name, recall in sorted(missed)), 5
     )

@@ -1,14 +1,17 @@
 """The columns that may show how rows are linked: identifiers, which may repeat, and times, which may order the rows."""
 
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 
 import numpy as np
 
 from mcframe.arrays import Array
 from mcframe.data.inference.exclusions import DATES, IDENTIFIERS, reason_to_leave_out
-from mcframe.data.inference.kinds import holds_dates
+from mcframe.data.inference.kinds import FEW_VALUES, holds_dates
 from mcframe.data.table import dates, name_hints
 from mcframe.data.table.columns import Column
 from mcframe.errors import InputError
@@ -16,6 +19,8 @@ from mcframe.messages import quoted
 
 #: The value of ``groups`` or ``time`` that turns the guess off.
 NONE = "none"
+_CLOCK, _MONTH_AND_YEAR = re.compile(r"\d:\d\d"), re.compile(r"^([^\W\d]{3,9})[- ']+(\d\d)$")
+_CALENDAR_WORD = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|[ap]m\b", re.IGNORECASE)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+Z?)?")
 
 
@@ -34,10 +39,13 @@ class Clues:
             name, reason = column.name, reasons.get(column.name)
             if reason not in (None, IDENTIFIERS, DATES):  # An identifier links rows even if the user leaves it out.
                 reason = reason_to_leave_out(column)
-            is_text = column.kind == "text"
-            if not is_text and (reason == DATES or column.kind or name_hints.hints_time(name) or holds_dates(column)):
+            if column.kind == "text":
+                continue
+            has_clock = reason and not column.is_numeric and any(map(_CLOCK.search, column.categories[0][:1]))
+            if reason == DATES or column.kind or has_clock or name_hints.hints_time(name) or holds_dates(column):
                 times[name] = column
-            if reason == IDENTIFIERS and name not in used:
+            may_be_one = not reason and name_hints.hints_subject(name) and (column.is_whole or not column.is_numeric)
+            if name not in used and (reason == IDENTIFIERS or (may_be_one and not column.has_at_most(FEW_VALUES))):
                 identifiers[name] = column
         return cls(identifiers, times)
 
@@ -61,7 +69,7 @@ def stated_times(column: Column) -> Array:
     if (times := times_of(column)) is None:
         raise InputError(
             f"Column {quoted(column.name)} does not put the rows in an order of time: "
-            "name one that holds several dates or numbers."
+            "name one of several numbers, or of dates such as 2024-01-31."
         )
     return times
 
@@ -76,7 +84,7 @@ def times_of(column: Column) -> Array | None:
 
 
 def _order_of_texts(texts: tuple[str, ...], codes: Array) -> Array:
-    """Order dates by the calendar, and other texts, such as 2024-Q3 or 9:30, by the numbers in them."""
+    """Order dates by the calendar, and other texts, such as Q3 2024 or B7, by their year and their parts."""
     if all(map(_ISO.fullmatch, texts)):  # The codes follow the alphabet, and so the calendar.
         return codes
     positions = np.nan_to_num(codes, nan=-1).astype(np.intp)
@@ -85,6 +93,29 @@ def _order_of_texts(texts: tuple[str, ...], codes: Array) -> Array:
         readings = [[dates.days(text, order) for text in texts] for order in dates.possible_orders(texts)]
         options = [np.append(days, np.nan)[positions] for days in readings]
         return min(options, key=lambda days: np.nansum(np.abs(np.diff(days))))
-    numbers = [tuple(map(int, re.findall(r"\d{1,18}", text))) for text in texts]
-    rank = {key: place for place, key in enumerate(sorted(set(numbers)))}
-    return np.array([*(rank[key] if key else np.nan for key in numbers), np.nan])[positions]
+    parts = [re.split(r"(\d{1,18})", text) for text in texts]
+    keys: list[Any]
+    if max(map(len, texts)) == 1:
+        return codes
+    if len({tuple(own[::2]) for own in parts}) == 1 and not _CALENDAR_WORD.search(texts[0]):
+        keys = [[int(digits) for digits in sorted(own[1::2], key=lambda digits: len(digits) != 4)] for own in parts]
+    elif any(map(_moment, texts[:20])):
+        keys = list(map(_moment, texts))
+    else:
+        return codes * np.nan
+    order = sorted((number for number, key in enumerate(keys) if key is not None), key=keys.__getitem__)
+    ranks = np.full(len(texts) + 1, np.nan)
+    ranks[order] = np.arange(len(order))
+    return ranks[positions]
+
+
+def _moment(text: str) -> float | None:
+    """Return the seconds of a date or time in a notation that is not read as a feature, such as a log's."""
+    from dateutil import parser
+
+    text = re.sub(r"(?<=/\d{4}):", " ", _MONTH_AND_YEAR.sub(r"\1 20\2", text))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return parser.parse(text, default=datetime(2000, 1, 1)).timestamp()
+    except (ValueError, OverflowError):
+        return None

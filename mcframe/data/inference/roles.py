@@ -98,6 +98,9 @@ def stated_roles(table: Table, options: ColumnOptions) -> Roles:
         target, why = table.declared.target, "the format says so"
     kinds = dict.fromkeys(table.declared.numeric, False) | dict.fromkeys(table.declared.categorical, True)
     kinds |= dict.fromkeys(numeric, False) | dict.fromkeys(categorical, True)
+    for index, cell in enumerate(table.sample[0] if table.sample else ()):
+        if len(cell) > 15 and cell.isdecimal() and name_hints.says_id(table.names[index]):  # Floats would merge them.
+            kinds.setdefault(index, True)
     keep = {name: names.find(name, table.names) for name in options.keep}
     return Roles(target, groups, ignore, use, numeric, text, keep, kinds, why_target=why, one_hot=one_hot, time=time)
 

@@ -1,6 +1,5 @@
 """A data set's rows in the two forms in which they are compared: as hashes of their cells, and as points."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,15 +15,15 @@ from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 
 #: Two texts of so many words are never equal by chance.
 _SENTENCE_WORDS = 4
-#: Wide rows and texts are hashed into so many coordinates, and a category is a random point in so many.
-_SKETCH_WIDTH, _CATEGORY_WIDTH = 128, 4
+#: Wide rows are hashed into so many coordinates, and a word and a category are random points in so many.
+_SKETCH_WIDTH, _TEXT_WIDTH, _CATEGORY_WIDTH = 128, 96, 4
 #: Centres and spreads are taken from about so many rows.
 _SAMPLE_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Rows of numbers, in which a text or an object is a code too. They are sparse only if they are wide."""
+    """Rows of numbers, in which an object is a code and a text is some more columns. Only wide rows are sparse."""
 
     values: Rows
     #: Whether each column holds codes, which are only equal or not.
@@ -40,14 +39,17 @@ class Cells:
             texts = data.features[column].categories or ()
             if prose.are_phrases(texts, _SENTENCE_WORDS) and len(data.features) == 1:
                 positions = np.nan_to_num(X[:, column].astype(float), nan=-1).astype(np.intp)
-                sentences.append(_sentence_codes(np.array([*texts, "", ""], object)[positions]))
+                sentences.append(_sentence_codes([*map(words_of, texts), [], []])[positions])
         if holds_objects(X):
-            X = X.copy()
-            for column in columns_of_kind(data.features, "text", "object"):
-                sentences += [_sentence_codes(X[:, column])] if data.features[column].kind == "text" else []
+            X, sums = X.copy(), []
+            for column in columns_of_kind(data.features, "text"):
+                words, X[:, column] = list(map(words_of, X[:, column])), 0
+                sentences.append(_sentence_codes(words))
+                sums.append(_word_sums(words))
+            for column in columns_of_kind(data.features, "object"):
                 X[:, column] = _codes([repr(cell) if _is_plain(cell) else id(cell) for cell in X[:, column]])
                 coded.append(column)
-            X = X.astype(float)
+            X = np.hstack([X.astype(float), *sums])
         X = X.toarray() if sparse.issparse(X) and X.shape[1] <= NARROW else X
         return cls(X, np.isin(np.arange(X.shape[1]), coded), tuple(sentences))
 
@@ -118,12 +120,12 @@ class Cells:
         return np.hstack(parts), np.concatenate([numeric, coded.repeat(_CATEGORY_WIDTH)])
 
 
-def text_points(texts: Array) -> Array:
-    """Return texts as points of length 1, by hashing their words."""
-    points = np.zeros((len(texts), _SKETCH_WIDTH), np.float32)
-    for row, text in enumerate(texts):
-        points[row, [zlib.crc32(word.encode(errors="replace")) % _SKETCH_WIDTH for word in words_of(text)]] = 1
-    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
+def _word_sums(texts: list[list[str]]) -> Array:
+    """Return texts as points: the sums of a random vector for each word. Texts that share most words lie close."""
+    codes, starts = _codes([word for words in texts for word in words]), np.cumsum([0, *map(len, texts)])
+    counts = sparse.csr_array((np.ones(codes.size), codes, starts), (len(texts), codes.max(initial=0) + 1))
+    counts.sum_duplicates()
+    return counts @ np.random.default_rng(0).standard_normal((counts.shape[1], _TEXT_WIDTH))
 
 
 def _sketch(scale: Array, generator: np.random.Generator) -> Rows:
@@ -148,9 +150,9 @@ def _codes(keys: list[object]) -> Array:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
-def _sentence_codes(texts: Array) -> Array:
-    """Code texts by their words, without case, punctuation and reference numbers. A short one is like no other."""
-    kept = ([word for word in words_of(text) if word.isalpha() or not any(map(str.isdigit, word))] for text in texts)
+def _sentence_codes(texts: list[list[str]]) -> Array:
+    """Code texts by their words, without reference numbers. A short one is like no other."""
+    kept = ([word for word in words if word.isalpha() or not any(map(str.isdigit, word))] for words in texts)
     return _codes([" ".join(words) if len(words) >= _SENTENCE_WORDS else row for row, words in enumerate(kept)])
 
 

@@ -19,7 +19,8 @@ _MANY_VALUES, _SPARSE = 30, 0.05
 
 def are_natural(cells: Cells, labels: Array) -> bool:
     """Tell whether chance accounts for the equal rows."""
-    if cells.is_wide or any(map(_is_measurement, cells.values.T[~cells.is_coded])):
+    # Shuffling cannot undo the copies of a column that tells the rows apart by itself.
+    if cells.is_wide or any(_is_measurement(column, cells.distinct) for column in cells.values.T[~cells.is_coded]):
         return False
 
     def by_chance(together: list[list[int]] | None) -> bool:
@@ -31,10 +32,13 @@ def are_natural(cells: Cells, labels: Array) -> bool:
     return by_chance(None) or (is_worth_it and by_chance(_dependent_columns(cells)))
 
 
-def _is_measurement(column: Array) -> bool:
-    """Tell whether a column's values are so fine that no two are equal by chance."""
+def _is_measurement(column: Array, distinct_rows: int) -> bool:
+    """Tell whether a column's values are so fine that each of the different rows has its own."""
     values = np.unique(column[np.isfinite(column)])
-    return bool(values.size >= _MANY_VALUES and values.size * np.diff(values).min() < _SPARSE * np.ptp(values))
+    return bool(
+        values.size >= max(_MANY_VALUES, 0.9 * distinct_rows)
+        and values.size * np.diff(values).min() < _SPARSE * np.ptp(values)
+    )
 
 
 def _dependent_columns(cells: Cells) -> list[list[int]]:

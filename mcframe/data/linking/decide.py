@@ -1,7 +1,7 @@
 """The one place that decides, from the data, which rows stay together and whether the test rows are the later ones."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,15 +11,15 @@ from scipy.sparse.csgraph import connected_components
 from mcframe.arrays import Array
 from mcframe.data.dataset import Dataset
 from mcframe.data.inference.clues import times_of
-from mcframe.data.inference.exclusions import GROUPS, TIME, is_named_identifier
-from mcframe.data.linking.cells import Cells, text_points
+from mcframe.data.inference.exclusions import DATES, GROUPS, TIME, is_named_identifier
+from mcframe.data.linking.cells import Cells
 from mcframe.data.linking.copies import are_natural
 from mcframe.data.linking.drift import drifts
 from mcframe.data.linking.near_copies import near_pairs
 from mcframe.data.table import dates, name_hints
 from mcframe.data.table.cells import key_texts
 from mcframe.data.table.columns import Column
-from mcframe.data.table.numbered import Numbered, columns_of_kind
+from mcframe.data.table.numbered import Numbered
 from mcframe.engine.training.links import Links
 from mcframe.errors import InputError, argument
 from mcframe.messages import quoted
@@ -31,10 +31,13 @@ _MATTERS = 0.01
 _FEWEST_SUBJECTS, _FEWEST_ORIGINALS = 5, 10
 #: A column orders the rows if this fraction of its steps go one way.
 _IN_ORDER = 0.9
-#: Drift is looked for in about so many rows.
-_DRIFT_ROWS = 5000
-#: The end of an identifier that counts a subject's rows, as in 309_12 or P7-v2.
-_COUNTER = re.compile(r"(?<=\w)[-_.#/ ][^\W\d_]{0,6}\d{1,3}$")
+#: Drift and likeness are looked for in about so many rows.
+_ROWS = 5000
+#: The end of an identifier that counts a subject's rows, as in 309_12, P7-v2, s01_A or s01_3.wav.
+_COUNTER = re.compile(r"(?<=\w)[-_.#/ ]([^\W\d_]|[^\W\d_]{0,6}\d{1,3})(\.[^\W\d]\w{1,3})?$")
+_YEAR = re.compile(r"(19|20)\d\d|[A-Za-z]{3}-\d\d$")
+#: The rows of a subject lie under this fraction as far apart as any two rows of a class.
+_ALIKE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +53,17 @@ class Decision:
 
 def decide_links(data: Dataset, labels: Array, duplicates: str) -> Decision:
     """Return the groups and times that the user gave, with those that the data shows."""
-    groups, reasons, used = np.arange(labels.size), [], []
+    cells, groups, reasons, used = Cells.of(data), np.arange(labels.size), [], []
     if data.groups is not None:
-        groups, used = (
-            np.unique(data.groups, return_inverse=True)[1],
-            [n for n, why in data.ignored.items() if why == GROUPS],
-        )
+        groups = np.unique(data.groups, return_inverse=True)[1]
+        used = [name for name, why in data.ignored.items() if why == GROUPS]
         used = used or [name for name, column in data.clues.identifiers.items() if _holds(column, data.groups)]
         reasons.append(f"the groups are {quoted(used[0]) if used else 'given'}")
     else:
-        for name, codes in _repeating_identifiers(data, labels):
+        for name, codes in _repeating_identifiers(data, cells, labels):
             if _leaves_enough(joined := _joined(groups, _pairs_of(codes)), labels, _FEWEST_SUBJECTS):
                 groups, used = joined, [*used, name]
                 reasons.append(f"{quoted(name)} repeats")
-    cells = Cells.of(data)
     if duplicates != "keep":
         groups = _with_copies(groups, cells, labels, duplicates == "group", reasons)
         if not groups.any() and (data.groups is None or (data.groups != data.groups[0]).any()):
@@ -93,7 +93,7 @@ def subjects_in(column: Column, like: Column) -> Array:
     return np.where(np.isnan(column.categories[1]), "", np.array(key_texts(texts))[column.cells])
 
 
-def _repeating_identifiers(data: Dataset, labels: Array) -> list[tuple[str, Array]]:
+def _repeating_identifiers(data: Dataset, cells: Cells, labels: Array) -> list[tuple[str, Array]]:
     """Return the identifiers that could group the rows, with their codes, by how well each tells the class."""
     found, chance = [], np.square(np.bincount(labels) / labels.size).sum()
     for name, column in data.clues.identifiers.items():
@@ -109,10 +109,27 @@ def _repeating_identifiers(data: Dataset, labels: Array) -> list[tuple[str, Arra
         if first.size < _MATTERS * labels.size:
             continue
         agreement = np.mean(labels[first] == labels[second])
-        # Without a name that says so, a column is taken for the subject only if its rows share their class.
-        if (is_named_identifier(column) and not is_unique) or agreement > (1 + chance) / 2:
+        # Without a name that says so, a column is taken for the subject only if its rows share their class. A feature
+        # may well decide the class, as a postcode does, so its rows must be alike in the other features too.
+        is_subject = (is_named_identifier(column) and not is_unique) or agreement > (1 + chance) / 2
+        if is_subject and name in _feature_names(data):
+            points = _points_without(data, cells, [name], np.concatenate([first[:_ROWS], second[:_ROWS]]))
+            own, other = np.split(points, 2)
+            by_class = np.argsort(labels[first[:_ROWS]] + np.random.default_rng(0).random(len(own)))
+            apart = np.linalg.norm(own[by_class] - np.roll(other[by_class], 1, axis=0), axis=1)
+            is_subject = np.median(np.linalg.norm(own - other, axis=1)) < _ALIKE * np.median(apart)
+        if is_subject:
             found.append((-agreement, name, codes))
     return [(name, codes) for _, name, codes in sorted(found, key=lambda entry: entry[0])]
+
+
+def _feature_names(data: Dataset) -> list[str]:
+    return [] if isinstance(data.features, Numbered) else [feature.name for feature in data.features]
+
+
+def _points_without(data: Dataset, cells: Cells, left_out: Collection[str], rows: Array) -> Array:
+    columns = [column for column, name in enumerate(_feature_names(data)) if name in left_out]
+    return cells.take(rows, np.setdiff1d(np.arange(cells.values.shape[1]), columns)).points[0]
 
 
 def _with_copies(groups: Array, cells: Cells, labels: Array, insists: bool, reasons: list[str]) -> Array:
@@ -144,21 +161,19 @@ def _drifting_times(data: Dataset, cells: Cells, labels: Array, groups: Array, r
         generator = np.random.default_rng(0)
         order = np.lexsort((generator.random(times.size), times))
         order = order[np.diff(groups[order], prepend=-1) != 0]  # The rows of one group are alike without any drift.
-        order = order[np.sort(generator.permutation(order.size)[:_DRIFT_ROWS])]
-        columns = [] if isinstance(data.features, Numbered) else [feature.name for feature in data.features]
-        texts, clocks = (
-            columns_of_kind(data.features, "text"),
-            [j for j, own in enumerate(columns) if own in data.clues.times],
-        )
-        others = np.setdiff1d(np.arange(cells.values.shape[1]), [*clocks, *texts])
-        points = np.hstack([cells.take(order, others).points[0], *(text_points(data.X[order, j]) for j in texts)])
-        classes = np.eye(labels.max() + 1, dtype=np.float32)[labels[order]]
+        order = order[np.sort(generator.permutation(order.size)[:_ROWS])]
+        # A time that is a feature drifts whatever the rest does. One that only may be a time is a feature like any.
+        clocks = [own for own, column in data.clues.times.items() if column.kind or name_hints.says_period(own)]
+        points = _points_without(data, cells, [name, *clocks], order)
+        classes = labels[order, None] == np.arange(labels.max() + 1)
         forward = Links(times=times).folds(labels, 5, 1, 0)
         if not forward:
             continue
         # A file that is sorted by class has labels that change with time, though nothing drifts.
         is_sorted = np.mean(np.concatenate([~np.isin(labels[test], labels[train]) for train, test in forward[0]])) > 0.2
-        if drifts(points, labels[order]) or ((name in columns or not is_sorted) and drifts(classes, 0 * order)):
+        if drifts(points, labels[order]) or (
+            (name in _feature_names(data) or not is_sorted) and drifts(classes, 0 * order)
+        ):
             reasons.append(f"the rows drift along {quoted(name)}")
             return times
         idle.append(name)
@@ -169,15 +184,17 @@ def _drifting_times(data: Dataset, cells: Cells, labels: Array, groups: Array, r
 def _recording_times(data: Dataset) -> Iterator[tuple[str, Array]]:
     """Yield the columns that say when a row was recorded: by their name, or since the rows are in their order."""
     for name, column in sorted(data.clues.times.items(), key=lambda item: -item[1].distinct):
-        if (times := times_of(column)) is None:
+        if name_hints.says_birth(name) or (times := times_of(column)) is None:
             continue
+        if column.is_numeric:  # Numbers this large are Unix time, or such as 20240131. Smaller ones may be a duration.
+            is_date = column.kind == "date" or times.min() > 1e7
+        else:
+            is_date = dates.are_dates(texts := column.categories[0]) or bool(_YEAR.search(texts[len(texts) // 2]))
         steps = np.sign(np.diff(times))
-        is_date = column.kind == "date" or (not column.is_numeric and dates.are_dates(column.categories[0]))
-        is_stamp = is_date or (column.is_numeric and times.min() > 1e7)  # Such as Unix time, or 20240131.
-        in_order = abs(steps.sum()) >= (2 * _IN_ORDER - 1) * np.abs(steps).sum()
-        if (in_order and (is_date or np.count_nonzero(steps) > 1)) or (
-            is_stamp and name_hints.says_recording_time(name)
-        ):
+        if abs(steps.sum()) >= (2 * _IN_ORDER - 1) * np.abs(steps).sum():
+            if is_date or name_hints.says_period(name) or data.ignored.get(name) == DATES:
+                yield name, times
+        elif is_date and name_hints.says_recording_time(name):
             yield name, times
 
 

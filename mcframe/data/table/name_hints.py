@@ -15,10 +15,16 @@ _ID = frozenset({"id", "uuid", "guid"})
 #: Words for whom or what is measured, perhaps several times, and the words that may stand beside them.
 _SUBJECT = frozenset({"subject", "subj", "patient", "participant", "person", "individual", "speaker", "writer", "user"})
 _SUBJECT |= {"customer", "client", "student", "household", "donor", "mouse", "rat", "specimen", "sample", "session"}
-_NAMING = _ID | {"no", "nr", "num", "number", "name", "code", "key"}
+_NAMING = _ID | {"no", "nr", "num", "number", "nbr", "name", "code", "key", "#"}
+#: Words for what several rows may have been taken from, and for features too.
+_PERHAPS_SUBJECT = frozenset({"name", "file", "filename", "path", "animal", "case", "account", "mrn", "recording"})
 #: Words that say when a row was recorded, and those that may also mean a duration or another point in time.
 _RECORDED = frozenset({"date", "time", "timestamp", "datetime", "ts", "created", "recorded", "datum", "fecha"})
 _PERIOD = _RECORDED | {"year", "quarter", "month", "week", "day", "period", "batch", "epoch", "t"}
+_PERIOD |= {"seconds", "elapsed", "frame", "step"}
+#: Words that may stand beside those without making them another time, such as that of a birth or a delay.
+_EVENT = frozenset({"at", "on", "utc", "unix", "stamp", "event", "order", "transaction", "visit", "sample", "sale"})
+_EVENT |= {"purchase", "invoice", "measured", "measurement", "observation", "collection", "log", "no", "id", "s"}
 _FEATURES = frozenset(
     {"x", "data", "features", "feats", "embeddings", "embedding", "emb", "vectors", "images", "texts"}
 )
@@ -75,14 +81,29 @@ def says_id(name: str) -> bool:
 
 def says_subject(name: str) -> bool:
     """Tell whether this names whom or what a row is a measurement of: "subject", "patient_no", "userid"."""
-    words = {word.removesuffix("id") if word not in _ID else word for word in _words(name)}
-    return bool(words & _SUBJECT) and words <= _SUBJECT | _NAMING
+    words = {re.sub(r"(?<=.)(id|key)$", "", word) if word not in _ID else word for word in _words(name)}
+    return words == {"id"} or (bool(words & _SUBJECT) and words <= _SUBJECT | _NAMING)
+
+
+def hints_subject(name: str) -> bool:
+    """Tell whether that often goes by this name, and features too: "ptid", "account_number", "file"."""
+    return hints_id(name) or bool(set(_words(name)) & _PERHAPS_SUBJECT)
 
 
 def says_recording_time(name: str) -> bool:
     """Tell whether the time at which a row was recorded, and no other, goes by this name: "date", "created_at"."""
     words = set(_words(name))
-    return bool(words & _RECORDED) and words <= _RECORDED | {"at", "on", "event", "utc", "stamp"}
+    return bool(words & (_RECORDED | {"at"})) and words <= _RECORDED | _EVENT
+
+
+def says_period(name: str) -> bool:
+    """Tell whether this names a point in time and no duration: "year" and "unix_time", but not "reaction_time"."""
+    return hints_time(name) and set(_words(name)) <= _PERIOD | _EVENT
+
+
+def says_birth(name: str) -> bool:
+    """Tell whether this names a date of birth, which describes a row and does not say when it was recorded."""
+    return bool(set(_words(name)) & {"birth", "birthdate", "birthday", "born", "dob"})
 
 
 def hints_time(name: str) -> bool:
