@@ -15,7 +15,7 @@ from mcframe.report.terminal import fields_text, table_text
 #: A longer list is cut short in the table; JSON has it all.
 _MOST_LINES = 40
 _FORMATS = {"text": "delimited text", "arff": "ARFF", "keel": "KEEL", "orange": "Orange", "libsvm": "LIBSVM"}
-_FORMATS |= {"jsonl": "JSON Lines", "lines": "one text per line", "sparse": "sparse matrix"}
+_FORMATS |= {"jsonl": "JSON", "lines": "one text per line", "sparse": "sparse matrix"}
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "space": "blanks", "aligned": "runs of blanks"}
 _DELIMITERS |= {"bare-tab": "tabs, with quotes as plain text"}
 

@@ -170,7 +170,7 @@ def test_a_lone_thousands_or_decimal_comma_is_not_guessed(file):
         (lambda rows: text([row[3:] for row in rows]).replace(" ", ""), "only one column"),
         (lambda rows: gzip.compress(text(rows).encode())[:-20], "cut short"),
         (lambda rows: bytes(range(256)) * 9, "not text"),
-        (lambda rows: '[{"a": 1}]', "is JSON"),
+        (lambda rows: "[[1, 2]]", "is JSON"),
         (lambda rows: "<!DOCTYPE html>\n<p>Not found", "web page"),
         (lambda rows: text(rows) + "1,2,clay," + "x" * (limits.CELL_CHARACTERS + 1), "over 1,000,000 characters"),
         (lambda rows: text(rows) + "1,2,clay," + "x" * (limits.LABEL_CHARACTERS + 1), "the limit is 500"),

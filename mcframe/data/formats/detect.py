@@ -28,7 +28,7 @@ _OTHER_FORMATS = {
     rb"(?s).{257}ustar": "a tar archive",
     rb"version https://git-lfs": "a Git LFS pointer to data that was not fetched",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
-    rb'\s*\[\s*\{\s*"|\s*\[\s*\[|\s*\{\s*\n\s*"': "JSON, but not one object per line",
+    rb'\s*\[\s*\[|\s*\{\s*\n\s*"': "JSON, but neither an array of objects nor one object per line",
 }
 
 
@@ -76,8 +76,11 @@ def _open_text(text: Text, options: ReadingOptions, training: TrainingSchema, no
     bare = training.reading and training.reading.format == "libsvm" and re.fullmatch(r"([-+\d.]*[ \t]*\n)+", head)
     if options.delimiter is None and (bare or libsvm.is_libsvm(head)):
         return libsvm.open_libsvm(text, options)
+    lines = head.split("\n", SAMPLE_ROWS)[:-1]
+    may_be_labelled = training.reading.format == "labelled lines" if training.reading else not training.may_be_lines
+    if may_be_labelled and options.delimiter is None and text_lines.are_labelled(lines, bool(training.reading)):
+        return text_lines.open_labelled_lines(text, options)
     if training.may_be_lines and options.delimiter is None and head.strip():
-        lines = head.split("\n", SAMPLE_ROWS)[:-1]
         is_text = bool(training.texts) or text_lines.are_texts(lines)
         if is_text and not text_lines.has_columns(lines, training.texts):
             return text_lines.open_text_lines(text, options, training.texts, notes)

@@ -1,4 +1,4 @@
-"""Reading JSON Lines: one object per line, whose keys name the columns."""
+"""Reading JSON objects, one per line or in one array. Their keys name the columns."""
 
 import itertools
 import json
@@ -22,17 +22,20 @@ from mcframe.messages import quoted
 #: The keys of at least so many lines are the columns.
 _SAMPLE_LINES = 1_000
 
+_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
+
 _Records = dict[int, dict[str, Any]]
 
 
 def is_json_lines(head: str) -> bool:
-    """Tell whether the text starts with a JSON object. A comment or a code fence before it is refused by its line."""
-    return bool(re.match(r'(?:\s*(?:#|//|```).*\n){0,20}\s*\{\s*"', head))
+    """Tell whether the text starts with JSON objects. A comment or a code fence before them is refused by its line."""
+    return bool(_ARRAY.match(head) or re.match(r'(?:\s*(?:#|//|```).*\n){0,20}\s*\{\s*"', head))
 
 
 def open_json_lines(text: Text, options: ReadingOptions, notes: Notes) -> Table:
     """Find the columns from the first lines, and return the table."""
-    pieces, sample = _pieces(text), _Records()
+    is_array = bool(_ARRAY.match(text.peek()))
+    pieces, sample = _array(text) if is_array else _pieces(text), _Records()
     while len(sample) < _SAMPLE_LINES and (piece := next(pieces, None)) is not None:
         sample |= piece
     keys = {key: None for record in sample.values() for key in record}
@@ -72,8 +75,23 @@ def open_json_lines(text: Text, options: ReadingOptions, notes: Notes) -> Table:
         Notation(options.decimal or ".", options.missing),
         FormatSchema(ignored=ignored, features=frozenset(spread)),
         text=text,
+        unit="object" if is_array else "line",
     )
     return table
+
+
+def _array(text: Text) -> Iterator[_Records]:
+    """Yield all the objects of an array at once, by their places in it."""
+    skipped = text.line - 1
+    try:
+        records = dict(enumerate(json.loads("".join(iter(text.take, ""))), 1))
+    except (ValueError, RecursionError) as error:
+        place = f"{text.name}, line {skipped + error.lineno}" if isinstance(error, json.JSONDecodeError) else text.name
+        cause = getattr(error, "msg", "too long or too deep")
+        raise InputError(f"{place} is not valid JSON ({cause}): give one whole array of objects.") from None
+    if stray := next((number for number, record in records.items() if not isinstance(record, dict)), None):
+        raise InputError(f"Item {stray:,} of {text.name} is not a JSON object: the array needs one for each row.")
+    yield records
 
 
 def _pieces(text: Text) -> Iterator[_Records]:

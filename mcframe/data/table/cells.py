@@ -22,7 +22,7 @@ _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 #: These mean "missing" in any feature, whatever their case.
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
 #: These mean "missing" in a column of numbers. In a column of words they can be real categories.
-_MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "–", "—", "."}
+_MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "---", "–", "—", "."}
 
 
 def _grouped(decimal: str, other: str) -> re.Pattern[str]:

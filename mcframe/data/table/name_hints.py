@@ -9,6 +9,7 @@ _LABEL |= {"species", "variety", "cultivar", "diagnosis", "survived", "churn"}
 _QUALIFIERS = frozenset({"name", "names", "id", "code", "value", "true", "num", "number", "type"})
 #: Words that name labels and features alike.
 _PERHAPS_LABEL = _LABEL | {"type", "kind", "category", "quality", "grade", "result", "status", "genre", "activity"}
+_PERHAPS_LABEL |= {"categoria", "categoría", "categorie", "catégorie", "categori", "kategorie", "kategori"}
 #: Words that name a column of few values which is seldom the label.
 _NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
 _ID = frozenset({"id", "uuid", "guid"})

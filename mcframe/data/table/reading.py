@@ -15,6 +15,7 @@ FIELDS = {
     "parquet": _OF_TABLES,
     "jsonl": ("encoding", *_OF_TABLES),
     "lines": ("encoding", *_OF_TABLES),
+    "labelled lines": ("encoding", *_OF_TABLES),
     "npy": _OF_TABLES,
     "npz": _OF_TABLES,
     "sparse": ("header", "width", "labels"),

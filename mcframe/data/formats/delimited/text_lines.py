@@ -1,4 +1,4 @@
-"""Reading a file of one text per line, whose commas and blanks belong to the texts."""
+"""Reading a file of one text per line, which a label may lead. Commas and blanks belong to the texts."""
 
 import csv
 import re
@@ -13,10 +13,13 @@ from mcframe.data.table import name_hints, names
 from mcframe.data.table.cells import Notation, is_number
 from mcframe.data.table.options import ReadingOptions
 from mcframe.data.table.reading import Reading
-from mcframe.data.table.table import Block, NumberedRow, Table, in_blocks
+from mcframe.data.table.table import Block, FormatSchema, NumberedRow, Table, in_blocks
+from mcframe.errors import InputError
 
 #: `Text` removes every NUL, so this delimiter never cuts a line.
 _NO_DELIMITER = "\0"
+#: A label as fastText or TREC writes it, and then the text. A plain first word could as well belong to the text.
+_LABELLED = re.compile(r"(?:__label__|(?=[^\W\d]\w*:[^\W\d]))(\S+)(?:\s+(.*))?")
 
 
 def has_columns(lines: list[str], known: Collection[str] = ()) -> bool:
@@ -88,3 +91,31 @@ def open_text_lines(text: Text, options: ReadingOptions, known: Collection[str],
 
     columns = names.unique_names([first if header else next(iter(known), "")])
     return Table(text.name, columns, blocks, Reading("lines", header), Notation(".", options.missing), text=text)
+
+
+def are_labelled(lines: list[str], is_expected: bool) -> bool:
+    """Tell whether nine lines in ten are a label and a text. Unless that is expected, the rest must look like texts."""
+    lines = [line for line in lines if line.strip()]
+    texts = [match[2] for line in lines if (match := _LABELLED.fullmatch(line)) and match[2]]
+    return len(texts) > 0.9 * len(lines) and (is_expected or (are_texts(texts) and not has_columns(lines)))
+
+
+def open_labelled_lines(text: Text, options: ReadingOptions) -> Table:
+    """Return a table of the columns "label" and "text"."""
+
+    def rows() -> Iterator[NumberedRow]:
+        first = text.line
+        lines = (line for piece in iter(text.take, "") for line in piece.split("\n")[:-1])
+        for number, line in enumerate(lines, first):
+            match = _LABELLED.fullmatch(line)
+            if match and not (match[2] or "").startswith("__label__"):
+                yield number, [match[1], match[2] or ""]
+            elif line.strip():
+                fault = "has several labels" if match else "does not start with a label"
+                raise InputError(f"{text.name}, line {number} {fault}: each line needs one label, a blank and a text.")
+
+    reading, notation = Reading("labelled lines", header=True), Notation(".", options.missing)
+    declared = FormatSchema(target=0)
+    return Table(
+        text.name, ("label", "text"), lambda as_text: in_blocks(rows()), reading, notation, declared, text=text
+    )
