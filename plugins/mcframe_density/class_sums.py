@@ -57,14 +57,17 @@ class BalancedStrategy(DensityStrategy):
     """Weighs the rows by one joint problem, in which every class has the same total α and each α is at most 2/θ.
 
     That assumes equal classes. For others the bounds are scaled to give every class the same room, and the classes'
-    sizes come back as priors that multiply their sums.
+    sizes come back as priors that multiply their sums. ``priors=False`` solves the problem as it stands.
     """
 
     theta: float
+    priors: bool
 
     def validate(self) -> None:
         super().validate()
         self.require_number("theta", above=0)
+        if not isinstance(self.priors, bool | np.bool_):
+            raise mcframe.InputError(f"priors must be True or False, not {self.priors!r}.")
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
         return {"theta": mcframe.Ladder([8, 2, 0.5], reach=1)}
@@ -74,6 +77,6 @@ class BalancedStrategy(DensityStrategy):
         labels = workspace.labels
         weights = workspace.weights / workspace.class_weights[labels]
         totals = np.bincount(labels, weights)
-        sizes = totals / totals.mean()
+        sizes = totals / totals.mean() if self.priors else np.ones_like(totals)
         problem = mcframe.DualProblem(workspace.gram, labels, 2 / self.theta * weights / sizes[labels], coupling)
         return workspace.solve(problem), sizes * workspace.class_weights

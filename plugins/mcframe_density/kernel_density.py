@@ -19,8 +19,9 @@ class KernelDensity(BalancedStrategy):
     Once fitted it has ``alpha_``, the paper's α for each row passed to ``fit``, and ``objective_``.
     """
 
-    def __init__(self, theta: float = 2.0, probability: bool = False) -> None:
+    def __init__(self, theta: float = 2.0, probability: bool = False, priors: bool = True) -> None:
         self.theta = theta
+        self.priors = priors
         self.probability = probability
 
     def train(self, workspace: mcframe.Workspace) -> None:

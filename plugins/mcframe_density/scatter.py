@@ -15,9 +15,10 @@ class Scatter(BalancedStrategy):
     scores are then no shares, and it has probabilities only with ``probability``.
     """
 
-    def __init__(self, theta: float = 2.0, bias: bool = False, probability: bool = False) -> None:
+    def __init__(self, theta: float = 2.0, bias: bool = False, probability: bool = False, priors: bool = True) -> None:
         self.theta = theta
         self.bias = bias
+        self.priors = priors
         self.probability = probability
 
     def validate(self) -> None:

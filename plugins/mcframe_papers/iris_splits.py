@@ -29,7 +29,7 @@ class IrisSplit:
 
     def fit(self, theta: float | None, gamma: float) -> Any:
         """The multiclass SVM with kernel densities; or, with no theta, the Bayes classifier."""
-        strategy, options = ("parzen", {}) if theta is None else ("kernel-density", {"theta": theta})
+        strategy, options = ("parzen", {}) if theta is None else ("kernel-density", {"theta": theta, "priors": False})
         return mcframe.make(strategy, gamma=gamma, n_jobs=1, **options).fit(self.X, self.y)
 
     def measure(self, theta: float | None, gamma: float) -> tuple[int, float, float]:

@@ -59,6 +59,13 @@ def test_iris_means_over_100_splits(theta, expected):
     assert means * (1, 100, 100) == pytest.approx(expected, abs=1.5)
 
 
+def test_iris_training_accuracy_peaks_where_the_papers_does():
+    """Table 1's 80 rows make classes of unequal size, which the paper gives no priors."""
+    parts = [part for seed, split in enumerate(iris_splits(20, 0)) for part in split.partitions(3, seed)]
+    scores = {theta: np.mean([part.measure(theta, np.pi)[1] for part in parts]) for theta in (0.03, 0.3, 1, 3)}
+    assert max(scores, key=scores.get) == 0.3
+
+
 def test_the_drawn_densities_integrate_to_1():
     (split,), gamma = iris_splits(1, 0), 30
     grid = iris_figures._grid(split)
