@@ -61,7 +61,8 @@ class BalancedStrategy(DensityStrategy):
     """
 
     theta: float
-    priors: bool
+    #: The default also serves a subclass whose constructor does not take it.
+    priors: bool = True
 
     def validate(self) -> None:
         super().validate()
