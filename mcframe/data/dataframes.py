@@ -57,7 +57,8 @@ def read_frame(X: Any, y: Array, options: FrameOptions, notes: Notes) -> FrameCo
     """Give the columns their roles, by the rules for a file. The numbers of an array are all features."""
     frame, index_columns = FrameColumns(X), _index_columns(X)
     as_text, used, unwanted = (
-        {j for name in given for j in names.find_all(name, frame.names)} for given in options[:3]
+        {j for name in given for j in names.find_all(name, frame.names)}
+        for given in (options.text, options.use, options.ignore)
     )
     every = (*frame.names, *(column.name for column in index_columns))
     roles = {why: names.find(name, every) for why, name in ((GROUPS, options.groups), (TIME, options.time)) if name}

@@ -11,7 +11,7 @@ from scipy import sparse
 from mcframe.arrays import Rows
 from mcframe.data.advice import on_command_line
 from mcframe.data.dataset import Feature, rows_with_features
-from mcframe.data.encoding.scaling import NARROW, in_blocks
+from mcframe.data.encoding.scaling import in_blocks, is_wide_sparse
 from mcframe.data.encoding.usual import FEWEST_CELLS, Usual
 from mcframe.data.formats import libsvm
 from mcframe.data.preprocessing import Preprocessor, as_numbers
@@ -87,7 +87,7 @@ class ColumnCheck:
 
     def add(self, rows: Rows) -> None:
         """Count more rows."""
-        if self._encoding and not (sparse.issparse(rows) and rows.shape[1] > NARROW):
+        if self._encoding and not is_wide_sparse(rows):
             self._rows += rows.shape[0]
             for block in in_blocks(rows):
                 self._tally = self._tally + self._usual.tally(as_numbers(rows[block], self._features))

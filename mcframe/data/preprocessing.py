@@ -10,7 +10,7 @@ from scipy import sparse
 from mcframe.arrays import Array, Rows, holds_objects
 from mcframe.data.dataset import Feature
 from mcframe.data.encoding import categories, dates, metric
-from mcframe.data.encoding.scaling import NARROW, Squashing, column_statistics, has_unit_rows, in_blocks
+from mcframe.data.encoding.scaling import NARROW, Squashing, column_statistics, has_unit_rows, in_blocks, is_wide_sparse
 from mcframe.data.encoding.text import TermCounts, TextEncoding, count_terms
 from mcframe.data.encoding.usual import Usual, sample
 from mcframe.data.table.cells import MISSING
@@ -97,7 +97,7 @@ class Preprocessor:
 
     def with_usual(self, X: Rows, features: Sequence[Feature], labels: Array) -> "Preprocessor":
         """Also learn what the columns usually hold, by which a model to keep checks its later rows."""
-        if sparse.issparse(X) and X.shape[1] > NARROW:
+        if is_wide_sparse(X):
             return self
         labels = np.unique(np.ravel(labels), return_inverse=True)[1]
         rows, amounts = sample(labels), np.setdiff1d(self.numeric, columns_of_kind(features, "date"))
@@ -179,7 +179,7 @@ def numbers_of(X: Rows, features: Sequence[Feature]) -> Rows:
 
 def scale_that_applies(X: Rows, features: Sequence[Feature], scale: str) -> str:
     """Return the scaling that these rows get where that one is asked for."""
-    if sparse.issparse(X) and X.shape[1] > NARROW and scale in ("robust", "learned"):
+    if is_wide_sparse(X) and scale in ("robust", "learned"):
         scale = "standard"
     if scale == "standard":
         return "none" if has_unit_rows(numbers_of(X, features)) else scale

@@ -13,7 +13,7 @@ from scipy import sparse
 from mcframe.arrays import Array, Rows
 from mcframe.data.dataset import Feature
 from mcframe.data.encoding.metric import centred_targets, ridge_coefficients, squared_distances
-from mcframe.data.encoding.scaling import NARROW, has_unit_rows
+from mcframe.data.encoding.scaling import has_unit_rows, is_wide_sparse
 from mcframe.data.preprocessing import Preprocessor, numbers_of, scale_that_applies
 from mcframe.data.table.numbered import columns_of_kind
 from mcframe.engine.training.links import Links, RowSplit
@@ -38,7 +38,7 @@ _SAMPLE_ROWS = 5000
 
 def default_scale(X: Rows, features: Sequence[Feature]) -> str:
     """Return "robust" where wild cells or long tails would squeeze the rest of a column together; else "standard"."""
-    if columns_of_kind(features, "object") or (sparse.issparse(X) and X.shape[1] > NARROW):
+    if columns_of_kind(features, "object") or is_wide_sparse(X):
         return "standard"
     numbers = numbers_of(X, features)
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
@@ -62,8 +62,7 @@ def default_scale(X: Rows, features: Sequence[Feature]) -> str:
 
 def choose_scale(X: Rows, features: Sequence[Feature], labels: Array, links: Links, seed: int) -> str:
     """Return the scaling that suits these training rows."""
-    is_wide_sparse = sparse.issparse(X) and X.shape[1] > NARROW
-    if is_wide_sparse or columns_of_kind(features, "text") or labels.size < _FEWEST_ROWS:
+    if is_wide_sparse(X) or columns_of_kind(features, "text") or labels.size < _FEWEST_ROWS:
         return "standard"
     rows = np.sort(np.random.default_rng(seed).permutation(labels.size)[:_ROWS])
     links = links.take(rows)

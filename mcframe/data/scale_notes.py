@@ -1,10 +1,8 @@
 """Notes on how a data set will be scaled and encoded, where that is not what was asked for."""
 
-from scipy import sparse
-
 from mcframe.data.dataset import Dataset
 from mcframe.data.encoding.categories import MOST_CATEGORIES
-from mcframe.data.encoding.scaling import NARROW
+from mcframe.data.encoding.scaling import is_wide_sparse
 from mcframe.data.preprocessing import scale_that_applies
 from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 from mcframe.errors import argument
@@ -20,18 +18,14 @@ def scale_notes(data: Dataset, scale: str | None) -> list[str]:
         if len(feature.categories or ()) > MOST_CATEGORIES
     ]
     scale = scale or "standard"
-    applied, is_wide_sparse = scale_that_applies(data.X, data.features, scale), _is_wide_sparse(data)
-    if scale == "auto" and (is_wide_sparse or columns_of_kind(data.features, "text")):
+    applied, is_wide = scale_that_applies(data.X, data.features, scale), is_wide_sparse(data.X)
+    if scale == "auto" and (is_wide or columns_of_kind(data.features, "text")):
         return [*notes, f"With sparse rows or text, {argument('scale', 'auto')} is the same as standard."]
     if scale == "auto" and scale_that_applies(data.X, data.features, "learned") != "learned":
         return [*notes, "There are too many columns to learn a metric, so auto chooses between standard and robust."]
     if applied == "none" != scale:
         return [*notes, "The rows have length 1, as embeddings do, so they are not scaled: that would blur them."]
     if applied != scale:
-        cause = "would make sparse rows dense" if is_wide_sparse else "needs a table of a few hundred columns at most"
+        cause = "would make sparse rows dense" if is_wide else "needs a table of a few hundred columns at most"
         return [*notes, f"{argument('scale', scale)} {cause}, so the scaling is {applied}."]
     return notes
-
-
-def _is_wide_sparse(data: Dataset) -> bool:
-    return bool(sparse.issparse(data.X) and data.X.shape[1] > NARROW)

@@ -16,7 +16,7 @@ from mcframe.storage.estimator import StoredEstimator, read_estimator
 from mcframe.storage.libsvm_model import is_libsvm_model, read_libsvm_model
 from mcframe.storage.values import MalformedError, field, require
 
-#: The newest format. A model is written in the oldest that holds it.
+#: The newest format, in which every model is written.
 FORMAT = 3
 KIND = "model"
 #: The distribution of the built-in components, whose stored form the format's version covers.

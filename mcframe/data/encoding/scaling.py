@@ -19,6 +19,11 @@ _EMBEDDING_WIDTH, _UNIT_TOLERANCE = 16, 0.01
 _SAMPLE_ROWS = 50_000
 
 
+def is_wide_sparse(X: Rows) -> bool:
+    """Tell whether these rows are sparse, with too many columns to be made dense."""
+    return bool(sparse.issparse(X) and X.shape[1] > NARROW)
+
+
 def in_blocks(X: Rows) -> Iterator[slice]:
     """Cut rows into blocks, so that arithmetic on them needs no second copy of the matrix."""
     step = max(1, 2**18 // max(1, X.shape[1]))
@@ -41,7 +46,7 @@ def column_statistics(X: Rows, scale: str) -> tuple[Array, Array, Array]:
 
     A column that is constant gets a factor of 0: nothing was learnt of it, so a later value must have no effect.
     """
-    if sparse.issparse(X) and X.shape[1] > NARROW:
+    if is_wide_sparse(X):
         fill, shift, spread = _sparse_statistics(X, scale)
     else:
         X = X.toarray() if sparse.issparse(X) else X

@@ -30,7 +30,7 @@ ONLY_COPIES = "Every feature is a copy of the label or a constant, so any model 
 #: More different sentences than this are free text, however often they repeat.
 _MANY_CATEGORIES = 1_000
 #: So many subjects can fill the default folds.
-_FEWEST_SUBJECTS = 5
+FEWEST_SUBJECTS = 5
 
 
 def reason_to_leave_out(column: Column, unnamed_first: bool = False) -> str | None:
@@ -63,7 +63,7 @@ def is_named_identifier(column: Column) -> bool:
         return False
     if column.distinct > min(FEW_VALUES, column.cells.size / 2):
         return True
-    return is_subject and column.distinct >= _FEWEST_SUBJECTS and all(re.search(r"\d", text) for text in texts)
+    return is_subject and column.distinct >= FEWEST_SUBJECTS and all(re.search(r"\d", text) for text in texts)
 
 
 def with_codes(column: Column) -> Column:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from mcframe.arrays import Array
 from mcframe.data.dataset import Dataset
 from mcframe.data.inference.clues import times_of
-from mcframe.data.inference.exclusions import DATES, GROUPS, TIME, is_named_identifier
+from mcframe.data.inference.exclusions import DATES, FEWEST_SUBJECTS, GROUPS, TIME, is_named_identifier
 from mcframe.data.linking.cells import Cells
 from mcframe.data.linking.copies import are_natural
 from mcframe.data.linking.drift import drifts
@@ -27,8 +27,8 @@ from mcframe.messages import quoted
 NATURAL = "equal rows are natural repeats"
 #: Under this fraction of copies, no score is flattered by enough to change the folds.
 _MATTERS = 0.01
-#: A guess must leave so many groups: that of an identifier, and that of copies.
-_FEWEST_SUBJECTS, _FEWEST_ORIGINALS = 5, 10
+#: Copies group the rows only if they leave so many groups.
+_FEWEST_ORIGINALS = 10
 #: A column orders the rows if this fraction of its steps go one way.
 _IN_ORDER = 0.9
 #: Drift and likeness are looked for in about so many rows.
@@ -61,7 +61,7 @@ def decide_links(data: Dataset, labels: Array, duplicates: str) -> Decision:
         reasons.append(f"the groups are {quoted(used[0]) if used else 'given'}")
     else:
         for name, codes in _repeating_identifiers(data, cells, labels):
-            if _leaves_enough(joined := _joined(groups, _pairs_of(codes)), labels, _FEWEST_SUBJECTS):
+            if _leaves_enough(joined := _joined(groups, _edges_of(codes)), labels, FEWEST_SUBJECTS):
                 groups, used = joined, [*used, name]
                 reasons.append(f"{quoted(name)} repeats")
     if duplicates != "keep":
@@ -105,7 +105,7 @@ def _repeating_identifiers(data: Dataset, cells: Cells, labels: Array) -> list[t
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True, equal_nan=False)
         # A value that most rows have stands for "not known", as a missing one does.
         codes = np.where(2 * counts[codes] > labels.size, counts.size + np.arange(labels.size), codes)
-        first, second = _pairs_of(codes)
+        first, second = _edges_of(codes)
         if first.size < _MATTERS * labels.size:
             continue
         agreement = np.mean(labels[first] == labels[second])
@@ -134,11 +134,11 @@ def _points_without(data: Dataset, cells: Cells, left_out: Collection[str], rows
 
 def _with_copies(groups: Array, cells: Cells, labels: Array, insists: bool, reasons: list[str]) -> Array:
     """Join the groups that share a copy or a near copy, and say so among the reasons."""
-    n, exact = labels.size, _pairs_of(cells.copy_numbers)
+    n, exact = labels.size, _edges_of(cells.copy_numbers)
     if not insists and exact.shape[1] >= _MATTERS * n and not cells.sentences and are_natural(cells, labels):
         reasons.append(NATURAL)
         return groups
-    near = [exact, *map(_pairs_of, cells.sentences)]
+    near = [exact, *map(_edges_of, cells.sentences)]
     originals = np.sort(np.unique(cells.copy_numbers, return_index=True)[1])
     if (pairs := near_pairs(cells.take(originals) if exact.size else cells, labels[originals])) is not None:
         pairs = originals[pairs]
@@ -198,7 +198,7 @@ def _recording_times(data: Dataset) -> Iterator[tuple[str, Array]]:
             yield name, times
 
 
-def _pairs_of(codes: Array) -> Array:
+def _edges_of(codes: Array) -> Array:
     """Return pairs of rows, as two arrays of positions, that chain together all the rows of each code."""
     order = np.argsort(codes, kind="stable")
     same = np.flatnonzero(np.diff(codes[order]) == 0)

@@ -64,7 +64,7 @@ class Links:
                 found.append((np.union1d(train, returned), test))
         return found
 
-    def latest_part(self, labels: Array, fraction: float, seed: int) -> RowSplit:
+    def validation_split(self, labels: Array, fraction: float, seed: int) -> RowSplit:
         """Hold out about this fraction of the rows, which with times are the last ones. It may hold out none."""
         count = round((1 if self.times is None else 1 - _NEVER_TESTED) / fraction)
         folds = self.folds_with_all_classes(labels, count, seed)

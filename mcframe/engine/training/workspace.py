@@ -147,7 +147,7 @@ class Workspace:
         everything = np.arange(self.labels.size)
         if fraction * self.cases(everything) < fewest:
             return everything, everything[:0]
-        return self._training.links.latest_part(self.labels, fraction, self.seed)
+        return self._training.links.validation_split(self.labels, fraction, self.seed)
 
     def cases(self, rows: Array) -> int:
         """Count the independent cases among these rows: those of one group and one class are a single case."""
