@@ -13,8 +13,8 @@ import mcframe
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.running.tasks import tasks_of
-from mcframe.selection.candidates import plan_candidates
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.search.candidates import plan_candidates
+from mcframe.search.splits import EvaluationSettings, split_dataset
 
 STUDY = ("letter", "vehicle", "glass")
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.selection.splits import EvaluationSettings, SplitDataset, split_dataset
+from mcframe.search.splits import EvaluationSettings, SplitDataset, split_dataset
 
 NAMES = ("iris", "wine", "glass", "vowel", "vehicle", "digits", "letter")
 

@@ -14,9 +14,9 @@ import mcframe
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running import running_task
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.data.dataset import Dataset
-from mcframe.selection.candidates import plan_candidates
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.reading.dataset import Dataset
+from mcframe.search.candidates import plan_candidates
+from mcframe.search.splits import EvaluationSettings, split_dataset
 from mcframe_strategies import ADAG, OneVsRest
 
 GRID = {"C": [1, 10], "gamma": [0.1, 1]}

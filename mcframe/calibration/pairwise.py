@@ -17,7 +17,7 @@ from mcframe.calibration.strategies import Calibrated
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.training.workspace import Workspace
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.plugin.strategy import PairwiseStrategy
 
 #: Those two terms are fitted for at most so many classes, with at least so many held-out cases a class.
 _MOST_CLASSES, _FEWEST_CASES = 32, 12

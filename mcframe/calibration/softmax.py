@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # It loads a subpackage on first use, and predicting needs no optimiser.
 
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
 
 #: The fit sees about this many values of each kind at most, of at least so many rows.
 _MOST_CELLS, _FEWEST_ROWS = 2**18, 1000

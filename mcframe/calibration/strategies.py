@@ -11,9 +11,9 @@ import scipy  # It loads a subpackage on first use, and most runs need none of t
 from mcframe.calibration.softmax import HeldOut, fit_softmax
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.training.workspace import Workspace
-from mcframe.errors import InputError, UnsupportedError
-from mcframe.interfaces.component import is_in_force, parameter_defaults, unfitted_copy
-from mcframe.interfaces.strategy import MulticlassStrategy
+from mcframe.plugin.component import is_in_force, parameter_defaults, unfitted_copy
+from mcframe.plugin.strategy import MulticlassStrategy
+from mcframe.runtime.errors import InputError, UnsupportedError
 
 #: The predicted class's logit is at least this far above every other.
 _LEAD = 1e-6

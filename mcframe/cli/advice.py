@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mcframe.data.dataset import Dataset
-    from mcframe.selection.candidates import Candidate
+    from mcframe.reading.dataset import Dataset
+    from mcframe.search.candidates import Candidate
 
 #: The options that say how the data is read and judged, which every advised command repeats.
 _CARRIED = (
@@ -40,10 +40,10 @@ def _fit_command(context: Any, method: Sequence[str], carried: Sequence[str] = _
 
 def saving_command(context: Any, candidate: Candidate) -> str:
     """Return the command that fits a candidate of a comparison."""
-    from mcframe.comparison.rendering.tables import value_text
-    from mcframe.estimator.components import components_of
-    from mcframe.registry.components import name_of
-    from mcframe.selection.naming import short_names
+    from mcframe.model.components import components_of
+    from mcframe.plugin.registry.components import name_of
+    from mcframe.report.comparison.tables import value_text
+    from mcframe.search.naming import short_names
 
     components, words = components_of(candidate.estimator), ["-s", candidate.strategy]
     for kind, flag in ("kernel", "-k"), ("classifier", "--classifier"), ("solver", "--solver"):
@@ -58,8 +58,8 @@ def smaller_model_advice(context: Any, candidates: Sequence[Candidate], data: Da
     """Return a sentence on the route for very many rows, or "" if these candidates are not exact kernel machines."""
     from scipy import sparse
 
-    from mcframe.data.table.numbered import columns_of_kind
-    from mcframe.estimator.components import components_of
+    from mcframe.model.components import components_of
+    from mcframe.reading.table.numbered import columns_of_kind
 
     exact = [components_of(one.estimator) for one in candidates if one.kernel and one.takes_numbers and not one.skipped]
     if all(one.strategy.size_params or ("classifier" in one.in_use and one.classifier.size_params) for one in exact):

@@ -12,9 +12,10 @@ import mcframe
 from mcframe.cli import options
 from mcframe.cli.advice import notes_on_size, saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
-from mcframe.cli.console import print_notes, progress_bar
+from mcframe.cli.console import print_notes
 from mcframe.cli.flags import unless_given
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
+from mcframe.runtime.progress import progress_bar
 
 _ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint makes a run resumable."
 
@@ -80,7 +81,7 @@ def compare(
     """Compare multiclass strategies on your data, and say which to use."""
     from mcframe.comparison.compare import Interrupted
     from mcframe.comparison.result import with_command
-    from mcframe.selection.methods import RBF, SMO, SVM, Methods
+    from mcframe.search.methods import RBF, SMO, SVM, Methods
 
     outputs = Outputs(output, report, predictions, save, figures)
     files = [*data, *filter(None, [test])]

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcframe.atomic import require_writable, write_whole
-from mcframe.cli.console import print_error, print_notes, print_text, progress_bar
-from mcframe.errors import InputError, unknown
+from mcframe.cli.console import print_error, print_notes, print_text
 from mcframe.report.folders import require_folder
+from mcframe.runtime.atomic import require_writable, write_whole
+from mcframe.runtime.errors import InputError, unknown
+from mcframe.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     from mcframe.comparison.result import Result
-    from mcframe.selection.candidates import Candidate
+    from mcframe.search.candidates import Candidate
 
 _FORMATS = ("table", "json", "csv", "markdown", "latex")
 
@@ -73,7 +74,7 @@ class Outputs:
         if self.format == "table" and sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"):
             from rich.console import Console
 
-            from mcframe.comparison.rendering.terminal import show
+            from mcframe.report.comparison.terminal import show
 
             show(result, Console(width=min(Console().width, 110)))
         else:

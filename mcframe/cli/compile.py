@@ -4,13 +4,14 @@ import time
 
 import typer
 
-from mcframe.cli.console import print_lines, print_notes, progress_bar
-from mcframe.errors import InputError
+from mcframe.cli.console import print_lines, print_notes
+from mcframe.runtime.errors import InputError
+from mcframe.runtime.progress import progress_bar
 
 
 def compile() -> None:
     """Compile all code for this processor now, as for an image, so that no later command waits for it."""
-    from mcframe.precompile import precompile
+    from mcframe.cli.precompile import precompile
     from mcframe.runtime import jit
 
     if not jit.keeps_code():

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mcframe.printable import UNPRINTABLE, printable, printable_lines
+from mcframe.runtime.errors import UNPRINTABLE, printable, printable_lines
 from mcframe.runtime.progress import progress_bar as progress_bar
 
 _STAND_INS = {"–": "-", "±": "+-", "×": "x"}

@@ -17,9 +17,9 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX or in LIBSVM's format, to run without mcframe."""
-    from mcframe.atomic import require_other_file
-    from mcframe.exporting.files import exporter_for
+    from mcframe.runtime.atomic import require_other_file
     from mcframe.runtime.caught_warnings import warnings_as_notes
+    from mcframe.storage.exporting import exporter_for
 
     exporter = exporter_for(path, to)
     for ending in ("", *exporter.companions):

@@ -6,14 +6,14 @@ import typer
 
 from mcframe.cli import options
 from mcframe.cli.advice import notes_on_size, smaller_model_advice
-from mcframe.cli.console import print_error, print_json, print_notes, print_text, progress_bar
+from mcframe.cli.console import print_error, print_json, print_notes, print_text
 from mcframe.cli.flags import unless_given
-from mcframe.errors import InputError
-from mcframe.messages import counted
+from mcframe.runtime.errors import InputError, counted
+from mcframe.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
-    from mcframe.model import Model
-    from mcframe.selection.search.race import Choice
+    from mcframe.model.model import Model
+    from mcframe.search.race import Choice
 
 
 def fit(
@@ -48,12 +48,12 @@ def fit(
 
     Parameters that -p does not fix are searched as in compare. The exit status is 1 if it does not converge.
     """
-    from mcframe.atomic import require_other_file, require_writable
-    from mcframe.selection.final import fit_final
-    from mcframe.selection.fit_model import prepare
-    from mcframe.selection.methods import MAX_WINS, RBF, SMO, SVM, Methods
-    from mcframe.selection.metrics import metric_name, resolve_metric
-    from mcframe.selection.splits import EvaluationSettings
+    from mcframe.runtime.atomic import require_other_file, require_writable
+    from mcframe.search.final import fit_final
+    from mcframe.search.fit_model import prepare
+    from mcframe.search.methods import MAX_WINS, RBF, SMO, SVM, Methods
+    from mcframe.search.metrics import metric_name, resolve_metric
+    from mcframe.search.splits import EvaluationSettings
     from mcframe.storage.files import require_saveable, save
 
     as_json = options.wants_json(output)
@@ -110,7 +110,7 @@ def fit(
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
-    from mcframe.selection.naming import short_names
+    from mcframe.search.naming import short_names
 
     estimator = model.estimator
     chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())
@@ -128,7 +128,7 @@ def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
 
 def _as_text(summary: dict[str, Any]) -> str:
     from mcframe.report.terminal import fields_text
-    from mcframe.selection.metrics import score_text
+    from mcframe.search.metrics import score_text
 
     params = (f"{name}={v:g}" if type(v) is float else f"{name}={v}" for name, v in summary["params"].items())
     searched, vectors = summary["search_score"], summary["support_vectors"]

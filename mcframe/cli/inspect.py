@@ -17,7 +17,7 @@ def inspect(
     time: options.Time = None,
 ) -> None:
     """Show how a file is read: its label, classes, features and flaws."""
-    from mcframe.data.inspection import inspection_facts
+    from mcframe.reading.inspection import inspection_facts
     from mcframe.report.inspection import inspection_text
 
     as_json = options.wants_json(output)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from mcframe.atomic import exit_now, on_termination
+from mcframe.runtime.atomic import exit_now, on_termination
 
 INTERRUPTED = 130
 #: Seconds that the main thread has to notice a signal. It cannot while it is inside native code.

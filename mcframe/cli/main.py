@@ -14,7 +14,7 @@ from mcframe.cli.console import print_error, printable_warnings
 from mcframe.cli.flags import as_flag
 from mcframe.cli.interrupts import INTERRUPTED, leave_stragglers, watching_for_ctrl_c
 from mcframe.cli.streams import guarded_streams, reader_has_left, stdout_failure
-from mcframe.errors import InputError, arguments_spelt_by
+from mcframe.runtime.errors import InputError, arguments_spelt_by
 
 
 class _Commands(TyperGroup):

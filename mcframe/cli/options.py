@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import mcframe
-from mcframe.errors import InputError, unknown
-from mcframe.selection.written import Written, parse_value
+from mcframe.runtime.errors import InputError, unknown
+from mcframe.search.written import Written, parse_value
 
 DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
 

@@ -6,7 +6,8 @@ import typer
 
 import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
+from mcframe.cli.console import print_json, print_notes, print_text
+from mcframe.runtime.progress import progress_bar
 
 
 def orders(
@@ -39,7 +40,7 @@ def orders(
 
     Trains once, and replays each pairwise strategy (by default max-wins, adag and ddag) under random class orders.
     """
-    from mcframe.order_study.tables import order_tables
+    from mcframe.studies.orders.tables import order_tables
 
     as_json, fixed = options.wants_json(output), options.parameters(params)
     dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels, time=time)

@@ -6,8 +6,9 @@ import typer
 
 import mcframe
 from mcframe.cli import options
-from mcframe.cli.console import print_notes, print_text, progress_bar
-from mcframe.printable import printable
+from mcframe.cli.console import print_notes, print_text
+from mcframe.runtime.errors import printable
+from mcframe.runtime.progress import progress_bar
 
 
 def plot(
@@ -39,8 +40,8 @@ def plot(
     By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
     Of the settings that score alike, the one with the fewest support vectors is shown. Dashed lines are margins.
     """
-    from mcframe.plotting.regions import require_figure_path, save_figure
     from mcframe.runtime.caught_warnings import warnings_as_notes
+    from mcframe.studies.plots.regions import require_figure_path, save_figure
 
     require_figure_path(output)
     dataset = options.read_data(data, target, ignore, use, reading, None, text, labels)

@@ -28,7 +28,7 @@ def _list_by_default(context: typer.Context, output: options.Format = "table") -
 @app.command("list")
 def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
     """Show each component, and why any plugin did not load."""
-    from mcframe.registry import listing
+    from mcframe.plugin.registry import listing
 
     as_json = options.wants_json(output)
     entries, faults = listing.select(name)
@@ -58,7 +58,7 @@ def new(
     output: options.Format = "table",
 ) -> None:
     """Write an installable package with a small working component."""
-    from mcframe.registry.scaffold import write_plugin
+    from mcframe.plugin.registry.scaffold import write_plugin
 
     as_json = options.wants_json(output)
     files = [path.as_posix() for path in write_plugin(name, kind, Path())]
@@ -80,7 +80,7 @@ def check(name: _Name = None, output: options.Format = "table") -> None:
     import contextlib
     import sys
 
-    from mcframe.registry import listing
+    from mcframe.plugin.registry import listing
     from mcframe.testing import kit
 
     as_json = options.wants_json(output)

@@ -9,11 +9,11 @@ import typer
 from mcframe.cli import options
 from mcframe.cli.console import print_notes, safe_for_stdout
 from mcframe.cli.streams import stdout_failure
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from mcframe.data.model_columns import ModelColumns
     from mcframe.engine.training.fit import Fit
+    from mcframe.model.model_columns import ModelColumns
 
 
 def predict(
@@ -49,15 +49,15 @@ def predict(
     """
     import numpy as np
 
-    from mcframe.atomic import require_other_file, write_whole
     from mcframe.calibration import Calibrated
-    from mcframe.data.model_columns import ColumnCheck
-    from mcframe.data.notes import Notes
-    from mcframe.data.stream import stream
+    from mcframe.model.model_columns import ColumnCheck
+    from mcframe.reading.notes import Notes
+    from mcframe.reading.stream import stream
     from mcframe.report.csv_text import csv_text
+    from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
-    from mcframe.selection.metrics import score_text
-    from mcframe.selection.scorecard import Scorecard
+    from mcframe.search.metrics import score_text
+    from mcframe.search.scorecard import Scorecard
     from mcframe.storage.libsvm_model import is_libsvm_model
 
     if min_probability is not None and not 0 <= min_probability <= 1:
@@ -128,8 +128,8 @@ def predict(
 def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     """Read a model file. It builds no estimator, since importing scikit-learn would double the time of a small job."""
     from mcframe.calibration.strategies import giving_probabilities
-    from mcframe.data.model_columns import ModelColumns
-    from mcframe.registry.components import name_of
+    from mcframe.model.model_columns import ModelColumns
+    from mcframe.plugin.registry.components import name_of
     from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.libsvm_model import is_libsvm_model
     from mcframe.storage.loading import read_model_file
@@ -148,8 +148,8 @@ def _predict_chunk(
     fit: "Fit", encoded: Any, by_probability: bool, least: float | None, by_votes: bool
 ) -> tuple[Any, Any]:
     """Return the class number of each row, unless its probability is under ``least``; and any probabilities."""
-    from mcframe.estimator.inputs import require_finite
-    from mcframe.selection.scorecard import UNANSWERED
+    from mcframe.model.inputs import require_finite
+    from mcframe.search.scorecard import UNANSWERED
 
     if not by_probability:
         return fit.predict(require_finite(encoded)), None

@@ -1,5 +1,6 @@
 """``mcframe reproduce``."""
 
+import importlib
 import inspect
 import numbers
 from pathlib import Path
@@ -7,14 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from mcframe.atomic import require_writable
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_notes, print_text, progress_bar
-from mcframe.errors import InputError, unknown
+from mcframe.cli.console import print_json, print_notes, print_text
+from mcframe.runtime.atomic import require_writable
+from mcframe.runtime.errors import InputError, unknown
+from mcframe.runtime.progress import progress_bar
 
-#: Each experiment is an entry point of that name, and takes these with -p.
-_EXPERIMENTS = {"iris": (), "letter": ("d", "c", "C"), "vowel": ("d", "c", "C"), "theory": ("p",), "margin": ()}
-_LISTS = ("d", "c")
+#: The module of each experiment in `mcframe.studies.papers`. It has a function of the experiment's name.
+_EXPERIMENTS = {"iris": "iris", "letter": "letter", "vowel": "vowel", "theory": "simulation", "margin": "margin"}
 
 
 def reproduce(
@@ -48,16 +49,14 @@ def reproduce(
     jobs: options.Jobs = None,
 ) -> None:
     """Repeat a published experiment, with our numbers beside theirs."""
-    from importlib import metadata
-
     from mcframe.runtime.caught_warnings import warnings_as_notes
 
     if name not in _EXPERIMENTS:
         raise unknown("experiment", name, _EXPERIMENTS)
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
-    as_json, known = options.wants_json(output), _EXPERIMENTS[name]
-    experiment = metadata.entry_points(group="mcframe.experiments")[name].load()
+    as_json = options.wants_json(output)
+    experiment = getattr(importlib.import_module(f"mcframe.studies.papers.{_EXPERIMENTS[name]}"), name)
     takes = inspect.signature(experiment).parameters
     flags = {"data": data, "test": test, "orders": orders, "bandwidth": bandwidth, "splits": splits}
     given: dict[str, Any] = {flag: value for flag, value in flags.items() if value is not None}
@@ -66,7 +65,8 @@ def reproduce(
             raise InputError(
                 f"The {name} experiment takes no {'DATA' if flag == 'data' else '--' + flag}: leave it out."
             )
-    given |= _parameters(params, known)
+    own = {key: one for key, one in takes.items() if key not in (*flags, "seed", "n_jobs", "progress")}
+    given |= _parameters(params, own)
     if data is not None:
         given["data"] = options.read_data(data, target, ignore, use, reading, groups)
     elif any((test, target, ignore, use, reading, groups)):
@@ -85,14 +85,15 @@ def reproduce(
         print_notes([f"The page is {outcome.write(out)}, and its figures are beside it."])
 
 
-def _parameters(given: list[str] | None, known: tuple[str, ...]) -> dict[str, Any]:
-    parsed = options.parameters(given)
+def _parameters(given: list[str] | None, own: dict[str, inspect.Parameter]) -> dict[str, Any]:
+    """Read -p for an experiment's own parameters. One whose default is None takes a list, and any other one number."""
+    parsed, lists = options.parameters(given), [name for name, one in own.items() if one.default is None]
     for name, values in parsed.items():
-        if name not in known:
-            raise unknown("parameter", name, known)
-        if not all(isinstance(value, numbers.Real) for value in values) or (len(values) > 1 and name not in _LISTS):
-            raise InputError(f"{name} takes {'numbers' if name in _LISTS else 'one number'}, not {values}.")
-    return {name: values if name in _LISTS else values[0] for name, values in parsed.items()}
+        if name not in own:
+            raise unknown("parameter", name, own)
+        if not all(isinstance(value, numbers.Real) for value in values) or (len(values) > 1 and name not in lists):
+            raise InputError(f"{name} takes {'numbers' if name in lists else 'one number'}, not {values}.")
+    return {name: values if name in lists else values[0] for name, values in parsed.items()}
 
 
 def _prepare(folder: Path, name: str) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.records import COSTS, Row, Setting
 from mcframe.comparison.running.scheduler import Outcomes
-from mcframe.interfaces.component import cache_key
-from mcframe.plain import to_plain
-from mcframe.selection.metrics import confusion
-from mcframe.selection.naming import names_of, short_names
-from mcframe.selection.search.race import Choice
+from mcframe.plugin.component import cache_key
+from mcframe.plugin.plain import to_plain
+from mcframe.report.records import COSTS, Row, Setting
+from mcframe.search.metrics import confusion
+from mcframe.search.naming import names_of, short_names
+from mcframe.search.race import Choice
 
 
 def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:

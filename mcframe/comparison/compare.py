@@ -10,22 +10,22 @@ from typing import Any
 from mcframe.comparison.giveaways import with_giveaways
 from mcframe.comparison.judging.recommending import PREFERENCES
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.records import Settings
 from mcframe.comparison.result import Result, RunData, with_command
 from mcframe.comparison.running.pilot import seconds_ahead
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.summary import summarise
-from mcframe.errors import InputError, argument, unknown
-from mcframe.plain import to_plain
-from mcframe.registry.components import name_of, resolve
+from mcframe.plugin.plain import to_plain
+from mcframe.plugin.registry.components import name_of, resolve
+from mcframe.report.records import Settings
+from mcframe.runtime.errors import InputError, argument, unknown
 from mcframe.runtime.progress import ProgressBar, reporting
-from mcframe.selection.absent_classes import require_scorable
-from mcframe.selection.candidates import DEFAULT_STRATEGIES, as_understood
-from mcframe.selection.methods import RBF, SMO, SVM, Methods
-from mcframe.selection.metrics import metric_name, needs_probabilities, resolve_metric
-from mcframe.selection.row_forms import as_objects, with_encoding_notes
-from mcframe.selection.sources import as_dataset, as_datasets, check_precomputed
-from mcframe.selection.splits import EvaluationSettings, split_dataset, with_sound_split
+from mcframe.search.absent_classes import require_scorable
+from mcframe.search.candidates import DEFAULT_STRATEGIES, as_understood
+from mcframe.search.methods import RBF, SMO, SVM, Methods
+from mcframe.search.metrics import metric_name, needs_probabilities, resolve_metric
+from mcframe.search.row_forms import as_objects, with_encoding_notes
+from mcframe.search.sources import as_dataset, as_datasets, check_precomputed
+from mcframe.search.splits import EvaluationSettings, split_dataset, with_sound_split
 
 
 class Interrupted(KeyboardInterrupt):

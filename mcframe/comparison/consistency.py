@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from mcframe.comparison.records import Comparison, Row
-from mcframe.comparison.result_data import ResultData
+from mcframe.report.records import Comparison, ResultData, Row
 
 
 def contradictions(result: ResultData) -> Iterator[str]:

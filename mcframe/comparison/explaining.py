@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.records import Explanation, Importance, Miss
 from mcframe.comparison.running.measuring import class_numbers_of
 from mcframe.comparison.running.scheduler import Outcomes
-from mcframe.data.dataset import Dataset
-from mcframe.messages import shortened
-from mcframe.selection.fitting import fit_chosen
-from mcframe.selection.fold import Fold
-from mcframe.selection.naming import names_of
-from mcframe.selection.splits import Split, stratified_sample
+from mcframe.reading.dataset import Dataset
+from mcframe.report.records import Explanation, Importance, Miss
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import shortened
+from mcframe.search.fitting import fit_chosen
+from mcframe.search.fold import Fold
+from mcframe.search.naming import names_of
+from mcframe.search.splits import Split, stratified_sample
 
 #: Beyond this many source columns none is shuffled: it would take long, and no one of them would show.
 MOST_COLUMNS = 300

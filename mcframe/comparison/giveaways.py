@@ -6,11 +6,11 @@ import numpy as np
 
 from mcframe.comparison.aggregation import aggregate
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.result_data import ResultData
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.data.inference.leaks import giveaways
-from mcframe.selection.metrics import score_text
-from mcframe.selection.naming import names_of
+from mcframe.reading.inference.leaks import giveaways
+from mcframe.report.records import ResultData
+from mcframe.search.metrics import score_text
+from mcframe.search.naming import names_of
 
 
 def with_giveaways(result: ResultData, plan: Plan, execution: ExecutionSettings) -> ResultData:

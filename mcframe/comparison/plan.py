@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mcframe.selection.candidates import Candidate
-from mcframe.selection.splits import EvaluationSettings, SplitDataset
+from mcframe.search.candidates import Candidate
+from mcframe.search.splits import EvaluationSettings, SplitDataset
 
 
 @dataclass(frozen=True, eq=False)

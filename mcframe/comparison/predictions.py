@@ -6,7 +6,7 @@ import numpy as np
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.scheduler import Outcomes
-from mcframe.selection.naming import names_of
+from mcframe.search.naming import names_of
 
 _FIXED = ("dataset", "row", "repeat", "fold", "label")
 

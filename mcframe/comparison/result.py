@@ -8,24 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mcframe.atomic import write_whole
 from mcframe.comparison.consistency import contradictions
 from mcframe.comparison.explaining import explain
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.predictions import prediction_columns
-from mcframe.comparison.records import Explanation
-from mcframe.comparison.rendering import formats
-from mcframe.comparison.result_data import SCHEMA, ResultData, flat_rows
 from mcframe.comparison.running.scheduler import Outcomes
-from mcframe.data.dataset import Dataset
-from mcframe.errors import InputError, unknown
-from mcframe.model import Model
-from mcframe.plain import from_plain, invalid_result
-from mcframe.printable import printable
+from mcframe.model.model import Model
+from mcframe.plugin.plain import from_plain, invalid_result
+from mcframe.reading.dataset import Dataset
+from mcframe.report.comparison import formats
+from mcframe.report.records import SCHEMA, Explanation, ResultData, flat_rows
+from mcframe.runtime.atomic import write_whole
+from mcframe.runtime.errors import InputError, printable, unknown
 from mcframe.runtime.threads import thread_budget
-from mcframe.selection.candidates import Candidate
-from mcframe.selection.final import fit_final
-from mcframe.selection.naming import names_of
+from mcframe.search.candidates import Candidate
+from mcframe.search.final import fit_final
+from mcframe.search.naming import names_of
 
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
@@ -128,7 +126,7 @@ class Result(ResultData):
 
     def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write every figure of the report as SVG and PDF, and return the paths. The folder is created if need be."""
-        from mcframe.comparison.rendering.figure_files import write_figures  # matplotlib takes half a second to load.
+        from mcframe.report.comparison.figure_files import write_figures  # matplotlib takes half a second to load.
 
         return write_figures(self, folder, self._run.explanations(self) if self._run else ())
 

@@ -13,7 +13,6 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.arrays import Array, holds_objects
 from mcframe.comparison.aggregation import aggregate
 from mcframe.comparison.judging.by_cost import best_of, lags
 from mcframe.comparison.judging.ranking import rank
@@ -21,15 +20,25 @@ from mcframe.comparison.judging.recommending import recommend, recommend_across
 from mcframe.comparison.judging.resampling import rescore
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
 from mcframe.comparison.plan import Plan
-from mcframe.comparison.records import Baseline, Comparison, DataSummary, Ranking, Recommendation, Row, Settings, versus
-from mcframe.comparison.result_data import ResultData
 from mcframe.comparison.running.scheduler import Outcomes
-from mcframe.data.dataset import Dataset
-from mcframe.data.linking.decide import NATURAL
-from mcframe.data.linking.overlap import copied_test_rows
-from mcframe.registry.discovery import KINDS, registry
-from mcframe.selection.metrics import metric_name, score_labels, score_text, widest_gap
-from mcframe.selection.splits import EvaluationSettings, SplitDataset
+from mcframe.model.linking.decide import NATURAL
+from mcframe.model.linking.overlap import copied_test_rows
+from mcframe.plugin.registry.discovery import KINDS, registry
+from mcframe.reading.dataset import Dataset
+from mcframe.report.records import (
+    Baseline,
+    Comparison,
+    DataSummary,
+    Ranking,
+    Recommendation,
+    ResultData,
+    Row,
+    Settings,
+    versus,
+)
+from mcframe.runtime.arrays import Array, holds_objects
+from mcframe.search.metrics import metric_name, score_labels, score_text, widest_gap
+from mcframe.search.splits import EvaluationSettings, SplitDataset
 
 #: The libraries whose versions a result records, with their modules.
 _LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "scikit-learn": "sklearn", "numba": "numba"}

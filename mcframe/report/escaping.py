@@ -2,7 +2,7 @@
 
 import re
 
-from mcframe.printable import printable
+from mcframe.runtime.errors import printable
 
 
 def for_markdown(text: str) -> str:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
 
 
 def require_folder(folder: str | os.PathLike[str]) -> None:

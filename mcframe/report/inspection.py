@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.data.inspection import RARE_ROWS
-from mcframe.messages import counted, listing
+from mcframe.reading.inspection import RARE_ROWS
 from mcframe.report.table import Column, Table
 from mcframe.report.terminal import fields_text, table_text
+from mcframe.runtime.errors import counted, listing
 
 #: A longer list is cut short in the table; JSON has it all.
 _MOST_LINES = 40

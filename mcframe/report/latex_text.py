@@ -9,7 +9,7 @@ import itertools
 import re
 import unicodedata
 
-from mcframe.printable import printable
+from mcframe.runtime.errors import printable
 
 _SPECIALS = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 import mcframe
-from mcframe.printable import printable_lines
+from mcframe.runtime.errors import printable_lines
 
 
 def _spelt_out(value: Any) -> Any:

@@ -13,8 +13,8 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from mcframe.printable import printable
 from mcframe.report.wrapping import wrapped
+from mcframe.runtime.errors import printable
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")

@@ -11,9 +11,9 @@ from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mcframe.printable import printable, printable_lines
 from mcframe.report.table import Column, Table
 from mcframe.report.wrapping import wrapped
+from mcframe.runtime.errors import printable, printable_lines
 
 #: The columns of text that is not fitted to a terminal.
 WIDTH = 80

@@ -23,8 +23,8 @@ import numpy as np
 from numba.core import caching, dispatcher, serialize
 from numba.core.runtime import rtsys
 
-from mcframe.atomic import write_whole
-from mcframe.errors import InputError
+from mcframe.runtime.atomic import write_whole
+from mcframe.runtime.errors import InputError
 
 #: Code from these packages is covered by the versions of numba and Python.
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}

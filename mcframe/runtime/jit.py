@@ -17,10 +17,10 @@ from numba.core import event
 from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic, is_jitted
 
-from mcframe.arrays import Precision
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Precision
 from mcframe.runtime.code_cache import CodeCache
 from mcframe.runtime.compiler import COMPILED_WITH, EntryPoint
+from mcframe.runtime.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from mcframe.arrays import Array, Precision
-from mcframe.errors import InputError, argument
+from mcframe.runtime.arrays import Array, Precision
+from mcframe.runtime.errors import InputError, argument
 
 MEGABYTE = 2**20
 _LARGEST_DEFAULT = 2000 * MEGABYTE

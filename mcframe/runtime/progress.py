@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcframe.printable import printable
+from mcframe.runtime.errors import printable
 
 #: Seconds of work that an estimate rests on at least.
 _SETTLING = 5.0

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 
 import joblib
 
-from mcframe.errors import InputError, argument
 from mcframe.runtime.background import in_background
 from mcframe.runtime.blas import native_thread_pools, single_threaded_blas
 from mcframe.runtime.cancellation import UNWIND_SECONDS, CancelScope, raise_if_cancelled
+from mcframe.runtime.errors import InputError, argument
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

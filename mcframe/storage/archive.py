@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array
-from mcframe.atomic import write_whole
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.atomic import write_whole
+from mcframe.runtime.errors import InputError
 
 #: The NumPy kinds that are plain memory: booleans, numbers, text, bytes and times.
 PLAIN_KINDS = "biufcUSMm"

@@ -6,15 +6,15 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
-from mcframe.data.dataset import Feature
-from mcframe.data.encoding.scaling import NARROW, Squashing
-from mcframe.data.encoding.text import TextEncoding
-from mcframe.data.encoding.usual import Usual
-from mcframe.data.model_columns import ModelColumns
-from mcframe.data.preprocessing import Preprocessor, numeric_columns
-from mcframe.data.table.dates import ORDERS
-from mcframe.data.table.numbered import columns_of_kind, indices_of
-from mcframe.data.table.reading import FIELDS, Reading
+from mcframe.model.encoding.scaling import NARROW, Squashing
+from mcframe.model.encoding.text import TextEncoding
+from mcframe.model.encoding.usual import Usual
+from mcframe.model.model_columns import ModelColumns
+from mcframe.model.preprocessing import Preprocessor, numeric_columns
+from mcframe.reading.table.columns import Feature
+from mcframe.reading.table.dates import ORDERS
+from mcframe.reading.table.numbered import columns_of_kind, indices_of
+from mcframe.reading.table.reading import FIELDS, Reading
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import ValueReader, field, require
 

@@ -11,15 +11,15 @@ from typing import Any, get_args
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines, OpaqueMachines
 from mcframe.engine.problems.solution import Solution, Status
-from mcframe.errors import InputError
-from mcframe.interfaces.classifier import Expansion
-from mcframe.interfaces.component import Component, parameter_defaults
-from mcframe.interfaces.kernel import Kernel
-from mcframe.registry.adapters import FunctionKernel, ScikitLearnClassifier
-from mcframe.registry.discovery import Entry, registry
+from mcframe.plugin.classifier import Expansion
+from mcframe.plugin.component import Component, parameter_defaults
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.registry.adapters import FunctionKernel, ScikitLearnClassifier
+from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 from mcframe.storage.values import UnstorableError, ValueReader, ValueWriter, field, finite, require
 
 

@@ -11,18 +11,18 @@ from scipy import sparse
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.machines import KernelMachines, Machines, pair_rows
 from mcframe.engine.training.fit import Fit
-from mcframe.errors import InputError
-from mcframe.interfaces.component import unfitted_copy
-from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
-from mcframe.registry.components import resolve
-from mcframe.registry.discovery import KINDS
+from mcframe.plugin.component import unfitted_copy
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.registry.components import resolve
+from mcframe.plugin.registry.discovery import KINDS
+from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import thread_budget
 from mcframe.storage.components import ComponentReader, ComponentWriter
 from mcframe.storage.values import field, require
 
 if TYPE_CHECKING:
-    from mcframe.estimator.classifier import MulticlassClassifier
+    from mcframe.model.classifier import MulticlassClassifier
 
 _STATUSES = ("optimum", "stationary point", "not converged")
 

@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.base import clone
 
 import mcframe
-from mcframe.arrays import Array
-from mcframe.data.model_columns import ModelColumns
-from mcframe.errors import InputError, place_in_plugin
-from mcframe.estimator.classifier import MulticlassClassifier, set_fit
-from mcframe.estimator.components import components_of
-from mcframe.interfaces.strategy import PairwiseStrategy
-from mcframe.model import Model
+from mcframe.model.classifier import MulticlassClassifier, set_fit
+from mcframe.model.components import components_of
+from mcframe.model.model import Model
+from mcframe.model.model_columns import ModelColumns
+from mcframe.model.svc.estimators import BaseSVC
+from mcframe.plugin.strategy import PairwiseStrategy
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError, place_in_plugin
 from mcframe.storage.archive import write_archive
 from mcframe.storage.columns import write_columns
 from mcframe.storage.components import ComponentWriter, UnregisteredError
@@ -25,7 +26,6 @@ from mcframe.storage.estimator import StoredEstimator, write_estimator, write_pa
 from mcframe.storage.loading import FORMAT, KIND, OWN, read_model, read_model_file
 from mcframe.storage.svc import estimator_of, read_svc, write_svc
 from mcframe.storage.values import MalformedError, UnstorableError
-from mcframe.svc.estimators import BaseSVC
 
 #: What the zip and NumPy's header add to each array.
 _BYTES_PER_MEMBER = 240

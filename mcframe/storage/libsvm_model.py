@@ -16,22 +16,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
-from mcframe.data.files import limits
-from mcframe.data.formats.libsvm import TARGET, parse_entries, widened
-from mcframe.data.model_columns import ModelColumns
-from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.table.numbered import numbered_features
-from mcframe.data.table.reading import Reading
 from mcframe.engine.kernels.transform import RowTransform
 from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.training.fit import Fit
-from mcframe.errors import InputError
-from mcframe.interfaces.component import unfitted_copy
-from mcframe.interfaces.kernel import DistanceKernel, Kernel
-from mcframe.messages import quoted
-from mcframe.registry.discovery import registry
+from mcframe.model.model_columns import ModelColumns
+from mcframe.model.preprocessing import Preprocessor
+from mcframe.plugin.component import unfitted_copy
+from mcframe.plugin.kernel import DistanceKernel, Kernel
+from mcframe.plugin.registry.discovery import registry
+from mcframe.reading.files import limits
+from mcframe.reading.formats.libsvm import TARGET, parse_entries, widened
+from mcframe.reading.table.numbered import numbered_features
+from mcframe.reading.table.reading import Reading
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, quoted
 from mcframe.storage.estimator import StoredEstimator
 from mcframe.storage.values import MalformedError, require
 

@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from mcframe.arrays import Array
-from mcframe.data.model_columns import ModelColumns
-from mcframe.errors import InputError
-from mcframe.registry.discovery import KINDS, Entry, normal_name, registry
+from mcframe.model.model_columns import ModelColumns
+from mcframe.plugin.registry.discovery import KINDS, Entry, normal_name, registry
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 from mcframe.storage.archive import read_archive
 from mcframe.storage.columns import read_columns
 from mcframe.storage.components import ComponentReader

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.prediction.machines import KernelMachines
-from mcframe.errors import InputError
-from mcframe.estimator.classifier import MulticlassClassifier, set_fit
+from mcframe.model.classifier import MulticlassClassifier, set_fit
+from mcframe.model.svc.estimators import SVC, BaseSVC, NuSVC, current_fit, set_estimator
+from mcframe.runtime.errors import InputError
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import UnstorableError, ValueReader, field, require
-from mcframe.svc.estimators import SVC, BaseSVC, NuSVC, current_fit, set_estimator
 
 SHELLS: dict[str, type[BaseSVC]] = {"SVC": SVC, "NuSVC": NuSVC}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 from mcframe.storage.archive import PLAIN_KINDS
 
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}

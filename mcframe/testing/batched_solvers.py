@@ -7,9 +7,9 @@ from mcframe.engine.problems.dual import DualProblem
 from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import SolutionSet
 from mcframe.engine.training.tasks import TaskSet
-from mcframe.interfaces.classifier import BinaryClassifier
-from mcframe.interfaces.component import batch_method, is_in_force
-from mcframe.interfaces.solver import Solver
+from mcframe.plugin.classifier import BinaryClassifier
+from mcframe.plugin.component import batch_method, is_in_force
+from mcframe.plugin.solver import Solver
 from mcframe.testing.rules import Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest, blobs
 

@@ -10,15 +10,15 @@ from unittest import SkipTest
 import numpy as np
 from sklearn.base import clone
 
-from mcframe.arrays import holds_objects
 from mcframe.engine.training.fit import fit
-from mcframe.errors import InputError
-from mcframe.estimator import inputs
-from mcframe.estimator.classifier import set_fit
-from mcframe.estimator.components import components_of
-from mcframe.interfaces.component import Ladder, SearchContext, parameter_defaults
-from mcframe.interfaces.solver import Solver
-from mcframe.registry.discovery import registry
+from mcframe.model import inputs
+from mcframe.model.classifier import set_fit
+from mcframe.model.components import components_of
+from mcframe.plugin.component import Ladder, SearchContext, parameter_defaults
+from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.solver import Solver
+from mcframe.runtime.arrays import holds_objects
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
 from mcframe.storage.files import load, save
 from mcframe.storage.values import UnstorableError, ValueWriter

@@ -10,15 +10,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
-from mcframe.arrays import Array
 from mcframe.calibration.strategies import giving_probabilities
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.evaluation import Evaluation
 from mcframe.engine.prediction.machines import Machines, OpaqueMachines
 from mcframe.engine.prediction.matches import Matches
-from mcframe.errors import UnsupportedError
-from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.model.classifier import MulticlassClassifier
+from mcframe.plugin.strategy import PairwiseStrategy
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import UnsupportedError
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest, blobs
 

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from mcframe.errors import UnsupportedError
-from mcframe.estimator.make import make
-from mcframe.exporting.files import export
+from mcframe.model.make import make
+from mcframe.runtime.errors import UnsupportedError
+from mcframe.storage.exporting import export
 from mcframe.testing.rules import Rules, require
 from mcframe.testing.subject import ComponentUnderTest, blobs
 

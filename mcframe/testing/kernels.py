@@ -7,10 +7,10 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, holds_objects
 from mcframe.engine.kernels.profiles import evaluator_for
-from mcframe.interfaces.component import Ladder, SearchContext
-from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.plugin.component import Ladder, SearchContext
+from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.runtime.arrays import Array, holds_objects
 from mcframe.runtime.jit import address_of
 from mcframe.testing.rules import Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from unittest import SkipTest
 
-from mcframe.errors import InputError, place_of, unknown
-from mcframe.registry.discovery import ALL_KINDS, registry
+from mcframe.plugin.registry.discovery import ALL_KINDS, registry
+from mcframe.runtime.errors import InputError, place_of, unknown
 from mcframe.testing import batched_solvers, components, estimators, exporters, kernels, solvers
 from mcframe.testing.rules import Mismatch, Rule
 from mcframe.testing.subject import ComponentUnderTest

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import optimize
 from scipy.spatial.distance import cdist
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.dual import DualProblem
 from mcframe.engine.problems.solution import Solution
-from mcframe.errors import UnsupportedError
-from mcframe.interfaces.kernel import Kernel
+from mcframe.plugin.kernel import Kernel
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import UnsupportedError
 from mcframe.testing.rules import Mismatch, Rules, require, require_close
 from mcframe.testing.subject import ComponentUnderTest, blobs
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array
-from mcframe.errors import UnsupportedError
-from mcframe.estimator.classifier import MulticlassClassifier
-from mcframe.interfaces.component import unfitted_copy
-from mcframe.registry.discovery import registry
+from mcframe.model.classifier import MulticlassClassifier
+from mcframe.plugin.component import unfitted_copy
+from mcframe.plugin.registry.discovery import registry
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import UnsupportedError
 
 
 @dataclass(frozen=True)

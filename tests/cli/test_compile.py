@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcframe import precompile
+from mcframe.cli import precompile
 
 JOBS = """
 import mcframe, numpy as np, scipy.sparse, sklearn.datasets

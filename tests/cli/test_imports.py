@@ -27,13 +27,13 @@ for command in "fit rows.csv -o model -p C=1", "predict model rows.csv", "orders
     app(command.split(), standalone_mode=False)
 """
     modules = loaded_by(script, tmp_path)
-    assert "mcframe.selection.search.run" in modules
+    assert "mcframe.search.run" in modules
     assert "mcframe.comparison" not in modules
 
 
 def test_compare_does_not_load_matplotlib(tmp_path):
     modules = loaded_by("import mcframe; mcframe.compare", tmp_path)
-    assert "mcframe.comparison.rendering.formats" in modules
+    assert "mcframe.report.comparison.formats" in modules
     assert "matplotlib" not in modules
 
 

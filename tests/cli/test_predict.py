@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import mcframe
-from mcframe.data import stream
+from mcframe.reading import stream
 from storage.samples import NEW, X, model_of, table, y
 
 pytestmark = pytest.mark.filterwarnings("ignore:Missing cells")

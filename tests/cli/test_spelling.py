@@ -5,8 +5,8 @@ import pytest
 import mcframe
 from mcframe.cli.flags import as_flag
 from mcframe.comparison.running.spelling import fill_placeholders, placeholder
-from mcframe.errors import argument, arguments_spelt_by
 from mcframe.runtime import memory
+from mcframe.runtime.errors import argument, arguments_spelt_by
 from running_parts import Spinning, blobs, causes, plan_of, ran
 
 

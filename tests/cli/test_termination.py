@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from mcframe.atomic import write_whole
+from mcframe.runtime.atomic import write_whole
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends signals")]
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -37,7 +37,7 @@ def ended(process):
 def test_a_program_that_is_ended_while_writing_keeps_the_old_file_and_dies_of_that_signal(tmp_path, number):
     script = f"""
 import os, time
-from mcframe.atomic import write_whole
+from mcframe.runtime.atomic import write_whole
 with write_whole("out") as file:
     file.write(b"half")
     os.kill(os.getpid(), {number:d})
@@ -52,7 +52,7 @@ with write_whole("out") as file:
 def test_a_command_that_is_ended_in_native_code_leaves_no_file(tmp_path, number):
     script = """
 import hashlib
-from mcframe.atomic import write_whole
+from mcframe.runtime.atomic import write_whole
 from mcframe.cli.main import app, main
 
 @app.command()
@@ -73,7 +73,7 @@ main()
 def test_a_forked_worker_that_is_ended_leaves_the_file_to_its_parent(tmp_path):
     script = """
 import os, signal
-from mcframe.atomic import write_whole
+from mcframe.runtime.atomic import write_whole
 with write_whole("out") as file:
     if not os.fork():
         signal.raise_signal(signal.SIGTERM)

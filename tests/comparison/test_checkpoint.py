@@ -25,22 +25,11 @@ from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.entries import read_entry, write_entry
 from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerprints
 from mcframe.comparison.running.tasks import TaskResult, tasks_of
-from mcframe.data.table.numbered import Numbered, numbered_features
-from mcframe.errors import InputError
-from mcframe.selection.search.race import Choice
+from mcframe.reading.table.numbered import Numbered, numbered_features
+from mcframe.runtime.errors import InputError
+from mcframe.search.race import Choice
 from mcframe_strategies import ADAG
-from running_parts import (
-    GRID,
-    Overrunning,
-    Raising,
-    answers,
-    blobs,
-    causes,
-    eventually,
-    plan_of,
-    ran,
-    stopped_clock,
-)
+from running_parts import GRID, Overrunning, Raising, answers, blobs, causes, eventually, plan_of, ran, stopped_clock
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

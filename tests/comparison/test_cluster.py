@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import running_parts
 from mcframe.comparison.running import availability, cluster
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import (
     Killing,

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import mcframe
-from mcframe.data.dataset import Dataset
-from mcframe.data.linking.cells import Cells
+from mcframe.model.linking.cells import Cells
+from mcframe.reading.dataset import Dataset
 
 #: 60 rows of noise, each four times.
 SOURCE = np.tile(np.arange(60), 4)

@@ -8,8 +8,8 @@ from sklearn.model_selection import ShuffleSplit
 import mcframe
 from mcframe.comparison.judging.significance import corrected_t
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
-from mcframe.data.dataset import Dataset
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.reading.dataset import Dataset
+from mcframe.search.splits import EvaluationSettings, split_dataset
 
 KINDS = ("stratified", "repeated", "copies", "grouped", "forward", "grouped forward", "splitter", "test set")
 ROWS, RUNS = 400, 400

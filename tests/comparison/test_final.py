@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.data.dataset import Dataset
-from mcframe.selection.candidates import plan_candidates
-from mcframe.selection.final import fit_final
-from mcframe.selection.splits import EvaluationSettings
+from mcframe.reading.dataset import Dataset
+from mcframe.search.candidates import plan_candidates
+from mcframe.search.final import fit_final
+from mcframe.search.splits import EvaluationSettings
 
 X, y = load_wine(return_X_y=True)
 _shuffled = np.random.default_rng(0).permutation(y.size)

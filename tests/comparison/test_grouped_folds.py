@@ -11,8 +11,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import mcframe
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
-from mcframe.data.dataset import Dataset
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.reading.dataset import Dataset
+from mcframe.search.splits import EvaluationSettings, split_dataset
 
 #: The sizes of the groups, and whether a group holds one class only.
 STRUCTURES = {

@@ -13,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.order_study.replay import Tally, class_orders, replay
+from mcframe.studies.orders.replay import Tally, class_orders, replay
 from mcframe_strategies import ADAG, DDAG, MaxWins
 
 FIXED = {"C": 100, "gamma": 2}

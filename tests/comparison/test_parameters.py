@@ -8,8 +8,8 @@ from sklearn.datasets import load_iris
 
 import mcframe
 from mcframe.cli.options import parameters
-from mcframe.registry.discovery import Entry, registry
-from mcframe.selection.candidates import plan_candidates
+from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.search.candidates import plan_candidates
 from mcframe_strategies import OneVsRest
 
 X, y = load_iris(return_X_y=True)

@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.data.dataset import Dataset
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.reading.dataset import Dataset
+from mcframe.search.splits import EvaluationSettings, split_dataset
 
 X, y = load_iris(return_X_y=True)
 FIXED = {"strategies": "max-wins", "params": {"C": 10, "gamma": 0.1}}

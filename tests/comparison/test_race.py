@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcframe.selection.search.grid import Axis, from_the_middle
-from mcframe.selection.search.race import Race, Trial
+from mcframe.search.grid import Axis, from_the_middle
+from mcframe.search.race import Race, Trial
 
 ROWS, FOLDS = 1000, 3
 

@@ -9,7 +9,7 @@ from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.recommending import recommend, recommend_across
 from mcframe.comparison.judging.significance import corrected_t
 from mcframe.comparison.judging.verdicts import judge_family
-from mcframe.comparison.records import Baseline, Row, Settings
+from mcframe.report.records import Baseline, Row, Settings
 
 
 def row(name, score, values=None, machines=None, seconds=1.0, **fields):

@@ -11,8 +11,8 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.rendering import formats
 from mcframe.comparison.running.scheduler import execute
+from mcframe.report.comparison import formats
 from mcframe.runtime.progress import Forecast
 
 X, y = load_iris(return_X_y=True)

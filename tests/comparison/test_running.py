@@ -12,9 +12,9 @@ from mcframe.comparison.running import estimates, local, tasks
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.progress_model import ProgressModel
 from mcframe.comparison.running.tasks import Task, tasks_of
-from mcframe.errors import InputError
 from mcframe.runtime import memory
 from mcframe.runtime.background import background_is_busy
+from mcframe.runtime.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import (
     Clock,

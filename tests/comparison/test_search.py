@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.selection.candidates import plan_candidates
+from mcframe.search.candidates import plan_candidates
 from mcframe_kernels import RBF
 from mcframe_smo import SMO
 from mcframe_strategies import ADAG

@@ -5,7 +5,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.data.dataset import Dataset
+from mcframe.reading.dataset import Dataset
 from mcframe_strategies import MaxWins
 
 GROUPS = np.arange(120) // 6

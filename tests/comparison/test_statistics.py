@@ -11,10 +11,10 @@ from mcframe.comparison.judging import significance
 from mcframe.comparison.judging.ranking import rank
 from mcframe.comparison.judging.resampling import resample_named
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
-from mcframe.comparison.records import versus
-from mcframe.data.dataset import Dataset
-from mcframe.selection.metrics import score_labels
-from mcframe.selection.splits import EvaluationSettings, split_dataset
+from mcframe.reading.dataset import Dataset
+from mcframe.report.records import versus
+from mcframe.search.metrics import score_labels
+from mcframe.search.splits import EvaluationSettings, split_dataset
 
 ORACLES = {
     "accuracy": metrics.accuracy_score,

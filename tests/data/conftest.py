@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcframe.data.files import source, text
+from mcframe.reading.files import source, text
 
 
 @pytest.fixture
@@ -46,4 +46,4 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(source, "HEAD_BYTES", 600)
     monkeypatch.setattr(text, "HEAD_BYTES", 600)
     monkeypatch.setattr(text, "PIECE_CHARACTERS", 300)
-    monkeypatch.setattr("mcframe.data.formats.delimited.reader.PIECE_CHARACTERS", 300)
+    monkeypatch.setattr("mcframe.reading.formats.delimited.reader.PIECE_CHARACTERS", 300)

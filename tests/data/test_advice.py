@@ -7,7 +7,7 @@ import pytest
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset
+from mcframe.reading.dataset import Dataset
 
 TABLE = "x,class\n" + "".join(f"{row % 13}.5,{'ab'[row % 2]}\n" for row in range(60))
 AMBIGUOUS = "soil,x,tree\n" + "".join(f"{'pq'[row % 2]},{row}.5,{row % 3}\n" for row in range(30))

@@ -13,7 +13,7 @@ from hypothesis.extra import numpy as hnp
 from scipy import sparse
 
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, rows_with_features
+from mcframe.reading.dataset import Dataset, rows_with_features
 
 X = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
 Y = ["oak", "silver birch", "elm, wych"] * 4

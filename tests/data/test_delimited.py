@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from mcframe import InputError, read
-from mcframe.data.files import limits
+from mcframe.reading.files import limits
 
 
 def text(rows, delimiter=",", **options):

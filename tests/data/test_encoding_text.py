@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import mcframe
-from mcframe.data.encoding.text import TextEncoding, count_terms
+from mcframe.model.encoding.text import TextEncoding, count_terms
 
 TOPICS = {
     "card": "card lost stolen blocked pin",

@@ -12,7 +12,7 @@ from sklearn import datasets
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.formats import libsvm
+from mcframe.reading.formats import libsvm
 
 
 def workbook(**sheets):

@@ -17,11 +17,11 @@ from openpyxl.styles import PatternFill
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.dataset import Feature
-from mcframe.data.files import limits, source
-from mcframe.data.files.metering import BoundedLines
-from mcframe.data.formats.delimited import reader
-from mcframe.data.table import numbered
+from mcframe.reading.files import limits, source
+from mcframe.reading.files.metering import BoundedLines
+from mcframe.reading.formats.delimited import reader
+from mcframe.reading.table import numbered
+from mcframe.reading.table.columns import Feature
 
 TABLE = b"a,b,class\n" + b"1,2,x\n2,3,y\n" * 10
 
@@ -115,7 +115,7 @@ def test_an_endless_pipe_is_refused(monkeypatch, start, repeated, message):
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data[: 2**21]), lzma.compress])
 def test_an_overly_packed_table_is_refused_before_most_of_it_is_parsed(file, monkeypatch, pack, piped):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
-    monkeypatch.setattr("mcframe.data.read.read_columns", lambda *given: pytest.fail("Its rows were parsed."))
+    monkeypatch.setattr("mcframe.reading.read.read_columns", lambda *given: pytest.fail("Its rows were parsed."))
     content = pack(TABLE + b"1,2,x\n" * 10**6)
     pipe(monkeypatch, io.BytesIO(content))
     with pytest.raises(InputError, match="unpacks to over 1 MiB and over 500 times its size"):

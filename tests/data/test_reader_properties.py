@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
-from mcframe.data.formats.delimited.fast_path import plain_columns
-from mcframe.data.stream import stream
-from mcframe.data.table.cells import clean, number
+from mcframe.reading.formats.delimited.fast_path import plain_columns
+from mcframe.reading.stream import stream
+from mcframe.reading.table.cells import clean, number
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 ROWS = st.lists(st.tuples(FLOATS, FLOATS), min_size=6, max_size=15)

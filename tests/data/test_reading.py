@@ -3,8 +3,8 @@
 import pytest
 
 from mcframe import read
-from mcframe.data.notes import Notes
-from mcframe.data.table.reading import Reading
+from mcframe.reading.notes import Notes
+from mcframe.reading.table.reading import Reading
 
 OF_TABLES = {"header": True, "columns": ["x", "class"], "target": "class", "missing": [], "numeric": []}
 READINGS = {

@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, Feature, rows_with_features
-from mcframe.data.inference.leaks import leak_notes
-from mcframe.data.inspection import inspection_facts
-from mcframe.data.stream import stream
-from mcframe.data.table import dates
+from mcframe.reading.dataset import Dataset, rows_with_features
+from mcframe.reading.inference.leaks import leak_notes
+from mcframe.reading.inspection import inspection_facts
+from mcframe.reading.stream import stream
+from mcframe.reading.table import dates
+from mcframe.reading.table.columns import Feature
 from mcframe.report.inspection import inspection_text
-from mcframe.selection.scorecard import Scorecard
+from mcframe.search.scorecard import Scorecard
 
 N = 60
 _random = np.random.default_rng(2)

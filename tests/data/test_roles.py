@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset
+from mcframe.reading.dataset import Dataset
 
 N = 60
 _random = np.random.default_rng(1)

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mcframe
-from mcframe.data.dataset import Dataset
-from mcframe.data.preprocessing import Preprocessor
+from mcframe.model.preprocessing import Preprocessor
+from mcframe.reading.dataset import Dataset
 from oracles import blobs
 
 

@@ -10,9 +10,10 @@ from scipy import sparse
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, Feature, rows_with_features
-from mcframe.data.preprocessing import Preprocessor
-from mcframe.data.stream import stream
+from mcframe.model.preprocessing import Preprocessor
+from mcframe.reading.dataset import Dataset, rows_with_features
+from mcframe.reading.stream import stream
+from mcframe.reading.table.columns import Feature
 
 
 def chunks_like(data, source, **options):

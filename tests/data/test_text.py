@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from mcframe import InputError, read
-from mcframe.data.stream import stream
+from mcframe.reading.stream import stream
 
 ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 ENDINGS = {

@@ -11,10 +11,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mcframe import InputError, read
-from mcframe.data.dataset import Dataset, Feature, rows_with_features, with_columns
-from mcframe.data.inspection import inspection_facts
-from mcframe.data.stream import stream
-from mcframe.data.table.cells import clean
+from mcframe.reading.dataset import Dataset, rows_with_features, with_columns
+from mcframe.reading.inspection import inspection_facts
+from mcframe.reading.stream import stream
+from mcframe.reading.table.cells import clean
+from mcframe.reading.table.columns import Feature
 from mcframe.report.inspection import inspection_text
 
 TEXTS = [f"where is my {thing}, {who}?" for thing in ("card", "pin", "cash", "new bill") for who in "abcdef"]

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
 from mcframe.engine.training.links import Links
-from mcframe.interfaces.component import cache_key
+from mcframe.plugin.component import cache_key
 from mcframe_svm import SVM
 from oracles import STRATEGIES, blobs
 

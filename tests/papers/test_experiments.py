@@ -4,13 +4,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe_papers import iris_figures
-from mcframe_papers.iris import iris
-from mcframe_papers.iris_splits import iris_splits
-from mcframe_papers.letter import letter
-from mcframe_papers.margin import margin
-from mcframe_papers.slide_tables import _merged
-from mcframe_papers.vowel import vowel
+from mcframe.studies.papers import iris_figures
+from mcframe.studies.papers.iris import iris
+from mcframe.studies.papers.iris_splits import iris_splits
+from mcframe.studies.papers.letter import letter
+from mcframe.studies.papers.margin import margin
+from mcframe.studies.papers.slide_tables import _merged
+from mcframe.studies.papers.vowel import vowel
 
 
 @pytest.mark.slow

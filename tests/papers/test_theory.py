@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcframe
-from mcframe_papers import simulation
+from mcframe.studies.papers import simulation
 
 FORMULAS = {"adag": mcframe.adag_accuracy, "ddag": mcframe.ddag_accuracy}
 CLASSES = np.arange(2, 34)

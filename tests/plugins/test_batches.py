@@ -9,8 +9,8 @@ from sklearn.metrics import log_loss
 import mcframe
 from mcframe.calibration import TemperatureScaled
 from mcframe.engine.training.fit import fit
-from mcframe.estimator import inputs
-from mcframe.estimator.components import components_of
+from mcframe.model import inputs
+from mcframe.model.components import components_of
 from mcframe.testing import check_component
 from mcframe_smo import SMO
 from mcframe_strategies import OneVsRest

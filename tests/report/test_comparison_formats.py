@@ -17,7 +17,7 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.rendering import paper, tables
+from mcframe.report.comparison import paper, tables
 from mcframe.report.csv_text import columns_as_csv
 from mcframe.report.latex_text import for_latex
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 import mcframe
 from mcframe.cli.compare_outputs import Outputs
-from mcframe.comparison.rendering import figure_files
+from mcframe.report.comparison import figure_files
 from mcframe.report.folders import file_stems
 
 #: No font has a letter that Unicode has not assigned.

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 import mcframe
-from mcframe.registry.discovery import registry
-from mcframe.selection.candidates import plan_candidates
-from mcframe.selection.final import fit_final
-from mcframe.selection.splits import EvaluationSettings
+from mcframe.plugin.registry.discovery import registry
+from mcframe.search.candidates import plan_candidates
+from mcframe.search.final import fit_final
+from mcframe.search.splits import EvaluationSettings
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
-from mcframe.errors import InputError
+from mcframe.runtime.errors import InputError
 from mcframe.storage.archive import read_archive, write_archive
 
 

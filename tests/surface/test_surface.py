@@ -15,8 +15,8 @@ import typer
 
 import mcframe
 from mcframe.cli.main import app
-from mcframe.comparison import records
-from mcframe.registry.discovery import registry
+from mcframe.plugin.registry.discovery import registry
+from mcframe.report import records
 from mcframe.testing import checks_for
 from mcframe.testing.kit import RULES
 from mcframe_svm import SVM

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from mcframe.comparison.records import Comparison, Row
-from mcframe.selection.metrics import amount
+from mcframe.report.records import Comparison, Row
+from mcframe.search.metrics import amount
 
 #: The fields of a row that say what predicting costs, the most reliable first.
 _COSTS = ("kernel_values_per_row", "machines_per_row", "predict_seconds")

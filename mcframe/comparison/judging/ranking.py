@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from mcframe.arrays import Array
 from mcframe.comparison.judging.significance import LEVEL, wilcoxon
 from mcframe.comparison.judging.verdicts import judge_family
-from mcframe.comparison.records import Comparison, Ranking
+from mcframe.report.records import Comparison, Ranking
+from mcframe.runtime.arrays import Array
 
 
 def rank(names: Sequence[str], scores: Array, margin: float, widest_gap: float = math.inf) -> Ranking:

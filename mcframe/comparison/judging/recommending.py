@@ -4,16 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from mcframe.comparison.judging.by_cost import best_of, by_cost, cheapest, conveniences, mean_relative_costs
-from mcframe.comparison.records import (
-    Baseline,
-    Comparison,
-    Ranking,
-    Recommendation,
-    Row,
-    Settings,
-    versus,
-)
-from mcframe.selection.metrics import amount
+from mcframe.report.records import Baseline, Comparison, Ranking, Recommendation, Row, Settings, versus
+from mcframe.search.metrics import amount
 
 PREFERENCES = ("score", "cost")
 #: Scores are practically tied within this fraction of the margin.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from mcframe.arrays import Array
-from mcframe.selection.metrics import METRICS
+from mcframe.runtime.arrays import Array
+from mcframe.search.metrics import METRICS
 
 _RESAMPLES = 2000
 #: A scorer takes milliseconds per call, where a named metric takes microseconds.

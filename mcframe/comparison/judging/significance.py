@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special, stats
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 
 #: The error rate of every test. Intervals cover the rest.
 LEVEL = 0.05

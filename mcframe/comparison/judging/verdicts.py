@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.comparison.judging import significance
 from mcframe.comparison.judging.resampling import resample_named, resample_scorer
 from mcframe.comparison.judging.significance import LEVEL, NO_CEILING, Ceiling, Evidence
-from mcframe.comparison.records import Comparison
-from mcframe.selection.metrics import widest_gap
-from mcframe.selection.splits import EvaluationSettings, SplitDataset
+from mcframe.report.records import Comparison
+from mcframe.runtime.arrays import Array
+from mcframe.search.metrics import widest_gap
+from mcframe.search.splits import EvaluationSettings, SplitDataset
 
 #: With so few folds a t-test is too weak to be corrected for pairs that no table shows.
 _FEW_FOLDS = 5

@@ -9,7 +9,7 @@ import math
 import time
 from typing import Any
 
-from mcframe.errors import argument
+from mcframe.runtime.errors import argument
 
 #: Seconds without any worker, at the start of a run, before the run says so.
 _FIRST_WORKER_SECONDS = 3

@@ -12,8 +12,8 @@ from typing import Any
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints, is_importable
-from mcframe.errors import InputError
-from mcframe.registry.discovery import registry
+from mcframe.plugin.registry.discovery import registry
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
 
 

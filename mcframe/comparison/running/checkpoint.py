@@ -17,10 +17,9 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.entries import FORMAT, Listed, UnlistedValueError, read_entry, write_entry
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
 from mcframe.comparison.running.tasks import Task, TaskResult
-from mcframe.data.table.numbered import categorical_columns, columns_of_kind
-from mcframe.errors import InputError, argument
-from mcframe.messages import counted
-from mcframe.selection.candidates import Candidate
+from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.runtime.errors import InputError, argument, counted
+from mcframe.search.candidates import Candidate
 from mcframe.storage.values import MalformedError
 
 #: Seconds after which a half-written file can belong to no living run.

@@ -20,7 +20,7 @@ from mcframe.comparison.running.bundle import PlanBundle, pack, unpack
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.running_task import TICK
 from mcframe.comparison.running.tasks import Failure, Task, TaskResult
-from mcframe.errors import InputError, argument
+from mcframe.runtime.errors import InputError, argument
 from mcframe.runtime.memory import size_text
 from mcframe.runtime.threads import thread_count
 

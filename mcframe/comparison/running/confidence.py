@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.blocks import over_blocks
 from mcframe.engine.training.fit import Fit
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.plugin.strategy import PairwiseStrategy
+from mcframe.runtime.arrays import Array, Rows
 
 
 def confidences(fits: Sequence[Fit], X: Rows, predicted: Sequence[Array]) -> list[Array]:

@@ -9,12 +9,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mcframe.arrays import Array
 from mcframe.comparison.running.fingerprint import Fingerprints
 from mcframe.comparison.running.measuring import Measurement
 from mcframe.comparison.running.tasks import TaskResult
-from mcframe.errors import InputError
-from mcframe.selection.search.race import Choice
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
+from mcframe.search.race import Choice
 from mcframe.storage.archive import read_archive, write_archive
 from mcframe.storage.values import UnstorableError, ValueReader, ValueWriter
 

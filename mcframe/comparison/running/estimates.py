@@ -10,18 +10,18 @@ from scipy import sparse
 
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.tasks import Task, tasks_of
-from mcframe.data.encoding.scaling import NARROW
-from mcframe.data.table.numbered import categorical_columns, columns_of_kind
 from mcframe.engine.kernels.routes import choose_route
 from mcframe.engine.training.workspace import training_bytes
-from mcframe.errors import argument
-from mcframe.estimator.components import components_of
-from mcframe.interfaces.kernel import ProfileKernel
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.model.components import components_of
+from mcframe.model.encoding.scaling import NARROW
+from mcframe.plugin.kernel import ProfileKernel
+from mcframe.plugin.strategy import PairwiseStrategy
+from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.runtime.errors import argument
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
-from mcframe.selection.candidates import Candidate
-from mcframe.selection.search.run import grids_of
-from mcframe.selection.splits import SplitDataset
+from mcframe.search.candidates import Candidate
+from mcframe.search.run import grids_of
+from mcframe.search.splits import SplitDataset
 
 #: Seconds for a fit, however small.
 _EACH_FIT = 1e-3

@@ -13,9 +13,9 @@ import numpy as np
 from numba.extending import is_jitted
 from scipy import sparse
 
-from mcframe.errors import InputError
-from mcframe.interfaces.component import Component
-from mcframe.registry.discovery import registry
+from mcframe.plugin.component import Component
+from mcframe.plugin.registry.discovery import registry
+from mcframe.runtime.errors import InputError
 
 #: The folders of the core that cannot change a score.
 PRESENTATION_FOLDERS = ("cli", "comparison/rendering", "exporting", "plotting", "report", "storage", "testing")

@@ -21,8 +21,8 @@ from typing import Any
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.running_task import TICK, Perform
 from mcframe.comparison.running.tasks import Task
-from mcframe.estimator.components import components_of
-from mcframe.registry.discovery import registry
+from mcframe.model.components import components_of
+from mcframe.plugin.registry.discovery import registry
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.threads import thread_budget
 

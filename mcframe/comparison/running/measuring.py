@@ -10,17 +10,17 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mcframe.arrays import Array
-from mcframe.comparison.records import NOISE_SECONDS
 from mcframe.comparison.running.confidence import confidences, external_confidences
-from mcframe.errors import InputError
+from mcframe.report.records import NOISE_SECONDS
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.caught_warnings import caught_warnings
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
-from mcframe.selection.candidates import Candidate
-from mcframe.selection.fitting import same_machines
-from mcframe.selection.fold import Fold
-from mcframe.selection.search.race import Choice
+from mcframe.search.candidates import Candidate
+from mcframe.search.fitting import same_machines
+from mcframe.search.fold import Fold
+from mcframe.search.race import Choice
 from mcframe.storage.files import file_size
 
 Value = TypeVar("Value")

@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcframe.arrays import Array
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.estimates import Estimates
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
 from mcframe.comparison.running.tasks import tasks_of
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import compiler_activity, has_compiled
-from mcframe.selection.splits import Split, SplitDataset, stratified_sample
+from mcframe.search.splits import Split, SplitDataset, stratified_sample
 
 #: With fewer training rows, the run's own pace is known about as soon.
 _FROM_ROWS = 30_000

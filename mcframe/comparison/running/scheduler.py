@@ -20,9 +20,9 @@ from mcframe.comparison.running.measuring import Measurement
 from mcframe.comparison.running.progress_model import ProgressModel
 from mcframe.comparison.running.spelling import fill_placeholders
 from mcframe.comparison.running.tasks import Failure, ResultKey, Task, TaskResult, tasks_of
-from mcframe.errors import InputError, argument
+from mcframe.runtime.errors import InputError, argument
 from mcframe.runtime.threads import thread_count
-from mcframe.selection.search.race import Choice
+from mcframe.search.race import Choice
 
 
 @dataclass(frozen=True)

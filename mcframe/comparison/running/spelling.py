@@ -8,7 +8,7 @@ import ast
 import re
 from typing import Any
 
-from mcframe.errors import argument
+from mcframe.runtime.errors import argument
 
 #: A name and perhaps a value, as Python literals, between two of the code points that Unicode keeps for internal use.
 _PLACEHOLDER = re.compile("\ufdd0(.*?)\ufdd1")

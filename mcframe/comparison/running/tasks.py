@@ -11,12 +11,12 @@ from typing import Any
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.measuring import Measurement, measure
 from mcframe.comparison.running.spelling import placeholder
-from mcframe.errors import InputError, arguments_spelt_by, place_in_plugin
 from mcframe.runtime.caught_warnings import caught_warnings
-from mcframe.selection.candidates import families
-from mcframe.selection.fold import Fold
-from mcframe.selection.search.race import Choice
-from mcframe.selection.search.run import search
+from mcframe.runtime.errors import InputError, arguments_spelt_by, place_in_plugin
+from mcframe.search.candidates import families
+from mcframe.search.fold import Fold
+from mcframe.search.race import Choice
+from mcframe.search.run import search
 
 #: The key of one result: a data set, a split and a candidate, by their positions in the plan.
 ResultKey = tuple[int, int, int]

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.evaluator import Evaluator
+from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.threads import parallel_map
 

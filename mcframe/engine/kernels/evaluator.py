@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.compiled.loops import NOT_COMPILED, CompiledKernel
 from mcframe.engine.kernels.precision import sum_error
-from mcframe.errors import InputError
-from mcframe.interfaces.kernel import Kernel
+from mcframe.plugin.kernel import Kernel
+from mcframe.runtime.arrays import Array, Precision, Rows, as_given
 from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.errors import InputError
 
 #: The most cells of sparse rows that are made dense at a time.
 _DENSE_CELLS = 2**21

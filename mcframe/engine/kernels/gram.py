@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows, as_given
 from mcframe.engine.kernels.checked import checked_sums
 from mcframe.engine.kernels.compiled.loops import RowSource
 from mcframe.engine.kernels.evaluator import empty_block
@@ -16,7 +15,8 @@ from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.routes import RowCache, values_of
 from mcframe.engine.kernels.transform import squared_norms
 from mcframe.engine.kernels.values import TiledValues
-from mcframe.interfaces.kernel import Kernel
+from mcframe.plugin.kernel import Kernel
+from mcframe.runtime.arrays import Array, Precision, Rows, as_given
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.memory import cache_bytes
 from mcframe.runtime.threads import parallel_map

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.evaluator import Evaluator, empty_block, overflow_error
 from mcframe.engine.kernels.precision import SINGLE_TOLERANCE, sum_error, terms_of, unit_roundoff
 from mcframe.engine.kernels.profiles import ProfileEvaluator
 from mcframe.engine.kernels.rows import KernelRows
+from mcframe.runtime.arrays import Array, Precision
 
 #: Smaller training sets gain nothing from single precision.
 _SINGLE_FROM_ROWS = 256

@@ -7,7 +7,7 @@ The constants cover the largest errors that the tests find, on rows that are bui
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Precision, Rows
+from mcframe.runtime.arrays import Precision, Rows
 
 #: Single precision is offered to a solver while its error is under this fraction of a typical kernel value.
 SINGLE_TOLERANCE = 6e-4

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.kernels.compiled import distances, loops
 from mcframe.engine.kernels.compiled.distances import MOST_CANCELLATION
 from mcframe.engine.kernels.evaluator import Evaluator, LookupEvaluator, empty_block
 from mcframe.engine.kernels.precision import DOUBLE_TOLERANCE, product_error, sum_error, terms_of
 from mcframe.engine.kernels.transform import squared_norms
-from mcframe.errors import InputError
-from mcframe.interfaces.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.runtime.arrays import Array, Precision, Rows
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import address_of
 
 #: Squared distances at which a profile is probed, as multiples of the largest squared norm.

@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.compiled.panels import NARROW
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.precision import terms_of
@@ -14,7 +13,8 @@ from mcframe.engine.kernels.rows import KernelRows
 from mcframe.engine.kernels.stores import has_room, whole_store
 from mcframe.engine.kernels.transform import RowTransform
 from mcframe.engine.kernels.values import OnDemandValues, StoredValues, TiledValues
-from mcframe.interfaces.kernel import DistanceKernel, Kernel
+from mcframe.plugin.kernel import DistanceKernel, Kernel
+from mcframe.runtime.arrays import Array, Rows
 
 Route = Literal["on demand", "stored", "tiled"]
 

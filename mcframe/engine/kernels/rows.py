@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.kernels.evaluator import Evaluator
 from mcframe.engine.kernels.profiles import ProfileEvaluator
 from mcframe.engine.kernels.transform import RowTransform, squared_norms
+from mcframe.runtime.arrays import Array, Precision, Rows
 
 
 @dataclass(eq=False)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.compiled import loops
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator
 from mcframe.engine.kernels.values import TILE_SIDE, StoredValues, fill_symmetric
-from mcframe.errors import argument
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import argument
 from mcframe.runtime.memory import require_memory, scratch
 from mcframe.runtime.threads import parallel_map
 

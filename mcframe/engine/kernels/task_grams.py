@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.compiled.loops import GramSource
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import route_of, values_of
 from mcframe.engine.kernels.stores import PairStore
 from mcframe.engine.kernels.values import TiledValues
+from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.threads import parallel_map
 

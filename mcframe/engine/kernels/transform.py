@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows, holds_objects
+from mcframe.runtime.arrays import Array, Rows, holds_objects
 
 #: Up to this many features, rows are held dense whatever they came as.
 _ALWAYS_DENSE = 256

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.compiled import loops, panels
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator
+from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.memory import scratch
 from mcframe.runtime.threads import parallel_map
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.cost import CostCounter
 from mcframe.engine.prediction.evaluation import (
     Evaluation,
@@ -17,7 +16,8 @@ from mcframe.engine.prediction.linear import linear_route_of
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.matches import LiveMatches, Matches
 from mcframe.engine.prediction.routes import routes_of
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError
 
 #: Under this total, kernel values have begun to underflow and their ratios are taken in logarithms.
 _UNDERFLOW = 1e-200

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines
+from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.threads import parallel_map
 
 #: The most numbers that one block holds at a time.

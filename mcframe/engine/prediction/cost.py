@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
 from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

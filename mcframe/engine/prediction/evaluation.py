@@ -10,14 +10,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.kernels.evaluator import overflow_error
 from mcframe.engine.prediction.cost import CostCounter
 from mcframe.engine.prediction.guard import ErrorBounds, PrecisionGuard
 from mcframe.engine.prediction.linear import LinearRoute
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
 from mcframe.engine.prediction.routes import routes_of
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array, Precision, Rows
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import scratch
 
 #: Single precision is not worth trying when a decision value may be off by more than this.

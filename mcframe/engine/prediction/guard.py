@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import compiled
 
 #: The sensitivity that is assumed of a strategy that declares none.

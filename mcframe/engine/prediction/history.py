@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.prediction.matches import Matches
-from mcframe.interfaces.strategy import PairwiseStrategy
+from mcframe.plugin.strategy import PairwiseStrategy
+from mcframe.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

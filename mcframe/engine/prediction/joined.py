@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Rows
 from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.runtime.arrays import Rows
 
 
 class Joined(NamedTuple):

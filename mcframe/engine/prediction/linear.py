@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.compiled import loops
 from mcframe.engine.kernels.precision import product_error
 from mcframe.engine.kernels.profiles import csr_parts
 from mcframe.engine.kernels.transform import RowTransform
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines
+from mcframe.runtime.arrays import Array, Rows
 
 #: Above this bound for a whole batch, each row gets a bound of its own, or many rows would be in doubt.
 _USEFUL_BOUND = 1e-7

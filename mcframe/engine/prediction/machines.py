@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
-from mcframe.errors import InputError
-from mcframe.interfaces.classifier import Machine
-from mcframe.interfaces.kernel import Kernel
+from mcframe.plugin.classifier import Machine
+from mcframe.plugin.kernel import Kernel
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.prediction.evaluation import Evaluation
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import compiled
 
 

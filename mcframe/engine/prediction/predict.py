@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.blocks import over_blocks
 from mcframe.engine.prediction.cost import Cost, CostCounter
@@ -17,9 +16,10 @@ from mcframe.engine.prediction.joined import Joined
 from mcframe.engine.prediction.linear import linear_route_of
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.routes import routes_of
-from mcframe.errors import InputError
-from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import parallel_map
 
 #: Under this many rows, preparing for single precision costs more than it saves.

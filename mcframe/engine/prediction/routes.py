@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision, Rows
 from mcframe.engine.kernels.checked import checked_sums
 from mcframe.engine.kernels.compiled import panels
 from mcframe.engine.kernels.evaluator import Evaluator
@@ -24,6 +23,7 @@ from mcframe.engine.kernels.transform import RowTransform, squared_norms
 from mcframe.engine.prediction import strips, sums
 from mcframe.engine.prediction.guard import ErrorBounds
 from mcframe.engine.prediction.machines import KernelMachines
+from mcframe.runtime.arrays import Array, Precision, Rows
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.memory import scratch
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.compiled.loops import CompiledKernel, kernel_tile
+from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.jit import compiled
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import compiled
 
 

@@ -14,13 +14,13 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems import kkt
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.solution import Solution, Status
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import require_memory
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import compiled
 
 #: Stands for a gradient without error.

@@ -13,14 +13,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.dual import DualProblem
 from mcframe.engine.problems.nu_kkt import ROUNDING, NuLayout
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Solution, SolutionSet
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.kkt import AT_BOUND
 from mcframe.engine.problems.solution import STATUS_TYPE, SolutionSet
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import compiled
 
 #: A margin under this fraction of a kernel value is not resolved to the tolerance, which could take for ever.

@@ -2,8 +2,8 @@
 
 from typing import ClassVar, Self
 
-from mcframe.arrays import Array
 from mcframe.engine.problems.solution import Solution
+from mcframe.runtime.arrays import Array
 
 
 class Problem:

@@ -5,21 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcframe.arrays import Array, Precision
 from mcframe.engine.kernels.compiled.loops import GramSource
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.engine.problems import kkt
 from mcframe.engine.problems.dual import DualProblem, KnownGradient, checked_answer
-from mcframe.engine.problems.solution import (
-    STATUS_TYPE,
-    Solution,
-    SolutionSet,
-    join_solutions,
-    replace_solutions,
-)
-from mcframe.errors import InputError
+from mcframe.engine.problems.solution import STATUS_TYPE, Solution, SolutionSet, join_solutions, replace_solutions
+from mcframe.runtime.arrays import Array, Precision
+from mcframe.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

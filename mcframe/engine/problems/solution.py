@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 
 Status: TypeAlias = Literal["optimum", "stationary point", "not converged", "unbounded"]
 #: A NumPy type that holds any status.

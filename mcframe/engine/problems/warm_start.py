@@ -11,14 +11,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.problems.dual import DualProblem, KnownGradient, checked_answer, feasible_point
 from mcframe.engine.problems.problem import Problem
 from mcframe.engine.problems.problem_set import ProblemSet
 from mcframe.engine.problems.solution import Solution, SolutionSet, replace_solutions
-from mcframe.errors import InputError, UnsupportedError
-from mcframe.interfaces.component import batch_method, is_in_force
-from mcframe.interfaces.solver import Solver
+from mcframe.plugin.component import batch_method, is_in_force
+from mcframe.plugin.solver import Solver
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError, UnsupportedError
 
 #: The most entries of all the sets that are solved ahead at once. Each takes about 60 bytes.
 _MOST_AHEAD = 2**22

@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcframe.arrays import Array
 from mcframe.engine.prediction.machines import Machines
 from mcframe.engine.problems.solution import Convergence
 from mcframe.engine.problems.warm_start import SetWarmStart, WarmStart
 from mcframe.engine.training.splits import Splits
+from mcframe.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

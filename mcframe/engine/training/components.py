@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from mcframe.interfaces.classifier import BinaryClassifier
-from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.solver import Solver
-from mcframe.interfaces.strategy import MulticlassStrategy
+from mcframe.plugin.classifier import BinaryClassifier
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.solver import Solver
+from mcframe.plugin.strategy import MulticlassStrategy
 
 
 @dataclass(frozen=True)

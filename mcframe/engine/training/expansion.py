@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.evaluator import overflow_error
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.engine.training.training_set import TrainingSet
+from mcframe.runtime.arrays import Array
 
 
 def expand(

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.prediction import predict
 from mcframe.engine.prediction.blocks import block_rows, lazy_block_rows
 from mcframe.engine.prediction.cost import Cost
@@ -20,10 +19,11 @@ from mcframe.engine.training.components import Components
 from mcframe.engine.training.trainer import FitLog
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.engine.training.workspace import Workspace
-from mcframe.errors import InputError
-from mcframe.interfaces.component import cache_key
-from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.plugin.component import cache_key
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError
 
 #: With more classes, rules that play few matches gain more from that than from sharing kernel values between settings.
 _JOINED_CLASSES = 32

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.training.partitions import partitions
+from mcframe.runtime.arrays import Array
 
 #: The positions of the training rows and of the test rows, each in rising order.
 RowSplit = tuple[Array, Array]

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 
 #: A move or swap must gain as much as mending an error of this fraction of a fold's due, in every class.
 #: While a repeat draws only partitions that have come before, it settles for less even ones, step by step.

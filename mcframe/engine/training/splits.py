@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mcframe.arrays import Array
-from mcframe.errors import InputError
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 
 #: The classes on the positive side of a machine, and those on its negative side.
 Split = tuple[Sequence[int], Sequence[int]]

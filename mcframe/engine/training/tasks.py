@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.task_grams import TaskGrams, map_machines
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
@@ -20,12 +19,12 @@ from mcframe.engine.training.cache import TaskWarmStarts
 from mcframe.engine.training.expansion import expand
 from mcframe.engine.training.splits import Splits
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.errors import InputError, UnsupportedError
-from mcframe.interfaces.classifier import BinaryClassifier, Expansion
-from mcframe.interfaces.component import is_in_force, unfitted_copy
-from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.solver import Solver
-from mcframe.messages import listing
+from mcframe.plugin.classifier import BinaryClassifier, Expansion
+from mcframe.plugin.component import is_in_force, unfitted_copy
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.solver import Solver
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, UnsupportedError, listing
 
 
 @dataclass(eq=False)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.prediction.machines import Machines
@@ -15,9 +14,10 @@ from mcframe.engine.training.components import Components
 from mcframe.engine.training.splits import Splits
 from mcframe.engine.training.tasks import TaskSet
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.errors import InputError
-from mcframe.interfaces.classifier import BinaryClassifier
-from mcframe.interfaces.component import batch_method, cache_key, is_in_force, unfitted_copy
+from mcframe.plugin.classifier import BinaryClassifier
+from mcframe.plugin.component import batch_method, cache_key, is_in_force, unfitted_copy
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError
 
 
 @dataclass(eq=False)

@@ -5,15 +5,15 @@ from collections.abc import Hashable
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows, as_given
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import RowCache, is_constant
 from mcframe.engine.training.cache import FitCache
 from mcframe.engine.training.links import Links
 from mcframe.engine.training.splits import Splits, TaskRows
-from mcframe.interfaces.classifier import BinaryClassifier
-from mcframe.interfaces.component import cache_key
-from mcframe.interfaces.kernel import Kernel
+from mcframe.plugin.classifier import BinaryClassifier
+from mcframe.plugin.component import cache_key
+from mcframe.plugin.kernel import Kernel
+from mcframe.runtime.arrays import Array, Rows, as_given
 
 
 class TrainingSet:

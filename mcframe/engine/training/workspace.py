@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.arrays import Array, Rows
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import values_of
@@ -22,10 +21,11 @@ from mcframe.engine.training.expansion import expand
 from mcframe.engine.training.splits import Split, Splits
 from mcframe.engine.training.trainer import FitLog, train_machines
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.errors import InputError, UnsupportedError
-from mcframe.interfaces.component import cache_key
-from mcframe.interfaces.kernel import Kernel
-from mcframe.interfaces.solver import Solver
+from mcframe.plugin.component import cache_key
+from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.solver import Solver
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, UnsupportedError
 from mcframe.runtime.memory import require_memory
 
 _CALIBRATION_FOLDS = 5

@@ -5,7 +5,7 @@ Both functions take the expanded square's operands by rows: (x, ‖x‖², 1) on
 
 import numpy as np
 
-from mcframe.arrays import Array
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import compiled
 
 #: A distance is computed again when ‖x‖² + ‖y‖² is over this many times as large.

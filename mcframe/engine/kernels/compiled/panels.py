@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcframe.arrays import Array
 from mcframe.engine.kernels.compiled.loops import DISTANCE, CompiledKernel
 from mcframe.engine.kernels.compiled.simd import GROUP, NARROW_PANEL_BYTES, PANEL_BYTES, add_terms, group_products
+from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import call_profile, compiled
 
 #: Up to this many features, a kernel value is computed faster than it is fetched from memory.

@@ -1,1 +1,0 @@
-"""scikit-learn's contract, as a thin shell round the engine's `Fit`."""

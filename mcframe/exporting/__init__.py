@@ -1,1 +1,0 @@
-"""Exporting a model: describing it as plain data, and handing that to an exporter plugin."""

@@ -1,1 +1,0 @@
-"""The four kinds of component that a plugin can supply."""

@@ -1,0 +1,129 @@
+"""Turning a column of text into TF-IDF features of words and of characters, through scikit-learn's vectorisers.
+
+Counting terms is the slow part, and needs no labels. So a comparison counts all its rows once, and each fold learns
+its vocabulary and weights from the counts of its own training rows, with the same result as counting anew.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.runtime.arrays import Array, Rows
+
+#: The scripts that have no blanks between words: Thai and Lao, Myanmar, Khmer, Japanese and Chinese.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+#: A word is a run of letters and digits, with the vowel signs of Indian scripts; or one character of those scripts.
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+#: Words and their pairs; and runs of two to five characters inside a word. Stored models depend on these.
+_ANALYSERS = (
+    {"analyzer": "word", "ngram_range": (1, 2), "token_pattern": _WORD.pattern},
+    {"analyzer": "char_wb", "ngram_range": (2, 5)},
+)
+#: Each analyser keeps at most this many terms: those that most rows have.
+_MOST_TERMS = 2**17
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def words_of(text: str) -> list[str]:
+    """Split a text into its words, without their case."""
+    return _WORD.findall(_folded(text))
+
+
+def _vectoriser(analyser: dict[str, Any], vocabulary: Sequence[str] | None = None) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    return CountVectorizer(preprocessor=_folded, vocabulary=vocabulary, dtype=np.float32, **analyser)
+
+
+@dataclass(frozen=True, eq=False)
+class TermCounts:
+    """How often each text has each term of one analyser."""
+
+    #: Sorted, as an array of objects.
+    terms: Array
+    counts: Rows
+
+    def take(self, rows: Array) -> "TermCounts":
+        """Return the counts of these rows."""
+        return replace(self, counts=self.counts[rows])
+
+
+def count_terms(texts: Sequence[str]) -> list[TermCounts]:
+    """Count all the terms that these texts have, with each analyser."""
+    found = []
+    for analyser in _ANALYSERS:
+        vectoriser = _vectoriser(analyser)
+        if any(map(vectoriser.build_analyzer(), texts)):
+            counts = sparse.csr_array(vectoriser.fit_transform(texts))
+            counts.sort_indices()
+            found.append(TermCounts(vectoriser.get_feature_names_out(), counts))
+        else:
+            found.append(TermCounts(np.empty(0, object), sparse.csr_array((len(texts), 0), dtype=np.float32)))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class TextEncoding:
+    """The vocabularies of one column. A text becomes a row of length `weight`, half of it words and half characters."""
+
+    column: int
+    #: For each analyser: its sorted terms, and each term's inverse document frequency.
+    terms: tuple[Array, ...]
+    idf: tuple[Array, ...]
+    weight: float
+
+    @classmethod
+    def fit(cls, column: int, counted: Sequence[TermCounts], weight: float) -> "TextEncoding":
+        """Learn from the counts of the training rows."""
+        terms, idf = [], []
+        for own in counted:
+            rows_with = np.bincount(own.counts.indices, minlength=own.terms.size)
+            kept = np.sort(np.argsort(-rows_with, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(rows_with))])
+            terms.append(own.terms[kept])
+            idf.append(1 + np.log((1 + own.counts.shape[0]) / (1 + rows_with[kept])))
+        return cls(column, tuple(terms), tuple(idf), weight)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @property
+    def width(self) -> int:
+        """The number of encoded columns."""
+        return sum(terms.size for terms in self.terms)
+
+    def transform(self, texts: Sequence[str], counted: Sequence[TermCounts] | None = None) -> list[Rows]:
+        """Return each analyser's columns. ``counted`` spares counting, and must have all the terms of training."""
+        parts = []
+        for number, idf in enumerate(self.idf):
+            if not idf.size:
+                continue
+            if counted is None:
+                counts = sparse.csr_array(self._vectorisers[number].transform(texts))
+            else:
+                counts = counted[number].counts[:, counted[number].terms.searchsorted(self.terms[number])]
+            values = (1 + np.log(counts.data, dtype=float)) * idf[counts.indices]
+            owners = np.arange(counts.shape[0]).repeat(np.diff(counts.indptr))
+            values *= self.weight / np.sqrt(len(self.idf) * np.bincount(owners, values**2)[owners])
+            parts.append(sparse.csr_array((values, counts.indices, counts.indptr), counts.shape))
+        return parts
+
+    def has_known_word(self, text: str) -> bool:
+        """Say whether training saw any word of a text."""
+        return not self._words.isdisjoint(words_of(text))
+
+    @cached_property
+    def _vectorisers(self) -> list[Any]:
+        return [_vectoriser(analyser, terms.tolist()) for analyser, terms in zip(_ANALYSERS, self.terms, strict=True)]
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(self.terms[0].tolist())

@@ -1,0 +1,189 @@
+"""A classifier of rows as the user has them: an estimator together with its preprocessing."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+
+from mcframe.model.classifier import MulticlassClassifier, fit_estimator
+from mcframe.model.linking.decide import decide_links
+from mcframe.model.model_columns import ColumnCheck, ModelColumns
+from mcframe.model.preprocessing import Preprocessor
+from mcframe.reading.align import are_named, class_numbers
+from mcframe.reading.dataframes import clues_beside
+from mcframe.reading.dataset import Dataset, by_index, with_columns
+from mcframe.reading.stream import stream
+from mcframe.reading.table.columns import Feature
+from mcframe.reading.table.numbered import columns_of_kind, feature_names
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, counted, quoted
+
+
+@dataclass(eq=False, repr=False)
+class Model(ClassifierMixin, BaseEstimator):
+    """An estimator with its encoding, as a scikit-learn classifier. `mcframe.fit` and the commands make one.
+
+    Its methods take rows as they were in the training file, neither scaled nor encoded: a path, a data frame, a dict
+    or a list of dicts, whose columns are matched by name, or an array with one column for each of `features`.
+    A category that training never saw gives a warning.
+    """
+
+    #: The fitted estimator, which takes encoded rows.
+    estimator: MulticlassClassifier
+    #: Imputation, categories and scaling. None where the estimator takes the rows as they are.
+    encoding: Preprocessor | None
+    #: The source columns, each with its ``name`` and its ``categories``.
+    features: tuple[Feature, ...]
+    #: The name of the label's column; empty if it had none.
+    target: str = ""
+    #: What a later file needs to be read as the training file was.
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether to predict even if a column is wholly empty, or seems to be in another unit than in training.
+    trust_columns: bool = False
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of the columns of `decision_function` and `predict_proba`."""
+        return self.estimator.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of source columns."""
+        return len(self._columns.features)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the source columns, if they have any."""
+        if not are_named(self._columns.features):
+            raise AttributeError("The columns of this model have no names.")
+        return np.array(list(feature_names(self.features)), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self.estimator, "fit_")
+
+    def __sklearn_clone__(self) -> Self:
+        return replace(self, estimator=clone(self.estimator))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.pairwise = True, self.estimator.__sklearn_tags__().input_tags.pairwise
+        tags.input_tags.allow_nan = tags.input_tags.string = self.encoding is not None
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train anew, with the same parameters and kind of scaling. All that depends on rows is learnt from these.
+
+        If X has all of `features`, only they are used, each as numbers or categories as before. Nothing is searched.
+        """
+        if isinstance(X, str | os.PathLike):
+            raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
+        is_objects = bool(columns_of_kind(self.features, "object"))
+        data = Dataset.of_objects(X, y) if is_objects else with_columns(X, y, self.features, self.reading)
+        encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
+        encoding = encoding and encoding.with_usual(data.X, data.features, data.y)
+        estimator, links = clone(self.estimator), None
+        if hasattr(estimator, "predict_proba"):  # Calibration must hold out linked rows together.
+            linked = replace(data, clues=clues_beside(X, data.features)) if hasattr(X, "columns") else data
+            links = decide_links(linked, np.unique(data.y, return_inverse=True)[1], "auto").links
+        fit_estimator(estimator, ModelColumns(encoding, data.features).encode(data.X), data.y, sample_weight, links)
+        self.estimator = estimator
+        has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
+        self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}
+        self.encoding, self.features = encoding, data.features
+        for note in data.notes:
+            warnings.warn(note, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Predict the label of each row."""
+        return self._apply(self.estimator.predict, X)
+
+    def decision_function(self, X: Any) -> Array:
+        """Return one score for each row and class. With two classes it is one value per row, above 0 for the second."""
+        return self._apply(self.estimator.decision_function, X)
+
+    @available_if(lambda model: model.estimator.predict_proba)
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each class, for an estimator that has them."""
+        return self._apply(self.estimator.predict_proba, X)
+
+    @available_if(lambda model: model.estimator.predict_proba)
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithm of `predict_proba`."""
+        return self._apply(self.estimator.predict_log_proba, X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. A file's labels are text, so the number 1 in y counts as the label "1"."""
+        predicted, truth = (
+            self.classes_.searchsorted(self.predict(X)),
+            class_numbers(np.ravel(by_index(X, "y", y)), self.classes_),
+        )
+        if truth.shape != predicted.shape:
+            raise InputError(f"There are {predicted.size:,} rows and {truth.size:,} labels: give one for each row.")
+        if (truth < 0).all():
+            warnings.warn("None of these labels is one of the model's: check how they are written.", stacklevel=2)
+        return float(np.average(predicted == truth, weights=sample_weight))
+
+    @property
+    def _columns(self) -> ModelColumns:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Model is not fitted yet: call fit first.")
+        return ModelColumns(self.encoding, self.features, self.target, self.reading)
+
+    def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
+        """Call a method of the estimator on every row, and give each note as a warning."""
+        columns, values, notes = self._columns, [], dict[str, None]()
+        check = ColumnCheck(columns, self.trust_columns)
+        for rows, own_notes in self._chunks(columns, X):
+            notes |= dict.fromkeys(own_notes)
+            check.add(rows)
+            if rows.shape[0]:
+                values.append(self._call(method, columns.encode(rows)))
+        check.finish()
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        if not values:
+            return self._call(method, columns.encode(self._blank_row()))[:0]
+        return np.concatenate(values)
+
+    def _blank_row(self) -> Array:
+        worded = columns_of_kind(self.features, "text", "object")
+        row = np.zeros((1, len(self.features)), object if worded else float)
+        if worded:
+            row[0, worded] = ""
+        return row
+
+    def _call(self, method: Callable[[Rows], Array], encoded: Rows) -> Array:
+        if not hasattr(self.estimator, "feature_names_in_"):
+            return method(encoded)
+        with warnings.catch_warnings():  # The columns were matched by name as they were read.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return method(encoded)
+
+    def _chunks(self, columns: ModelColumns, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
+        if isinstance(X, str) and columns_of_kind(self.features, "text") and X != "-" and not os.path.exists(X):
+            raise InputError(f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.")
+        if isinstance(X, str | os.PathLike):
+            for chunk in stream(X, features=self.features, target=self.target, reading=self.reading, every_row=True):
+                yield chunk.X, (*chunk.notes, *columns.unknown_text_notes(chunk.X))
+            return
+        try:
+            rows, notes = columns.rows_of(X)
+            yield rows, (*notes, *columns.unknown_text_notes(rows))
+        except InputError:  # Wrappers such as MAPIE try one row of zeros, to see whether a model is fitted.
+            if not (isinstance(X, np.ndarray) and np.array_equal(X, np.zeros((1, len(self.features))))):
+                raise
+            yield self._blank_row(), ()
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        features = counted(len(self.features), "feature")
+        if not self.__sklearn_is_fitted__():
+            return f"<Model of {features}, not fitted>"
+        parts = ", ".join(repr(part) for part in (self.estimator.strategy_, self.estimator.kernel_) if part is not None)
+        return f"<Model of {features} and {self.classes_.size:,} classes: {parts}>"

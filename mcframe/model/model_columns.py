@@ -1,0 +1,114 @@
+"""The columns that a model was trained on: how a later file is read, and how its rows are encoded."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.model.encoding.scaling import in_blocks, is_wide_sparse
+from mcframe.model.encoding.usual import FEWEST_CELLS, Usual
+from mcframe.model.preprocessing import Preprocessor, as_numbers
+from mcframe.reading.advice import on_command_line
+from mcframe.reading.dataset import rows_with_features
+from mcframe.reading.formats import libsvm
+from mcframe.reading.table.columns import Feature
+from mcframe.reading.table.numbered import columns_of_kind
+from mcframe.runtime.arrays import Rows
+from mcframe.runtime.errors import InputError, argument, listing
+
+
+@dataclass(frozen=True, eq=False)
+class ModelColumns:
+    """All of a `Model` but its estimator, under the same names."""
+
+    encoding: Preprocessor | None
+    features: tuple[Feature, ...]
+    target: str = ""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def plain(cls, names: Iterable[str] | None, n_features: int, takes_objects: bool = False) -> "ModelColumns":
+        """Return the columns of an estimator that was saved alone: by its feature names, or else by position."""
+        if takes_objects:  # The only objects that a file can hold are texts.
+            return cls(None, (Feature("1", kind="text"),))
+        return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
+
+    def rows_of(self, X: Any) -> tuple[Rows, tuple[str, ...]]:
+        """Convert rows in memory to the form of `Dataset.X`, and return the notes on that too."""
+        if self.reading.get("is_open_ended") and getattr(X, "ndim", 0) == 2:
+            if sparse.issparse(X):  # Like a LIBSVM file, it may end at its last entry.
+                return libsvm.widened(sparse.csr_array(X, dtype=float), len(self.features)), ()
+            if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and X.shape[1] > len(self.features):
+                return X, ()
+        return rows_with_features(X, self.features, self.reading)
+
+    def encode(self, rows: Rows) -> Rows:
+        """Turn rows in the form of `Dataset.X` into those that the estimator takes."""
+        if self.reading.get("is_open_ended"):
+            return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
+        return rows if self.encoding is None else self.encoding.transform(rows)
+
+    def unknown_text_notes(self, rows: Rows) -> list[str]:
+        """Return a note for each column of text that has no known word."""
+        notes = []
+        for text in self.encoding.texts if self.encoding else ():
+            known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
+            if len(known) > 1 and not any(known):
+                notes.append(
+                    f"No text of {name!r} has a word that training saw, so it says almost nothing of the class: "
+                    "check the column, its language and its encoding."
+                )
+            elif not all(known) and len(self.features) == 1:
+                notes.append(
+                    f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess."
+                )
+        return notes
+
+
+class ColumnCheck:
+    """Watches a model's later rows, some at a time, for a column that is empty or in another unit than in training."""
+
+    def __init__(self, columns: ModelColumns, is_trusted: bool) -> None:
+        self._encoding, self._features = None if is_trusted else columns.encoding, columns.features
+        self._rows, self._tally = 0, np.zeros((4, 1), int)
+
+    @cached_property
+    def _usual(self) -> Usual:
+        own, width = self._encoding, len(self._features)
+        if own and own.usual:
+            return own.usual
+        if own is None or own.squashing:  # Robust scaling does not say how far the classes reach.
+            return Usual.anything(width)
+        factor = np.where(np.isin(own.numeric, columns_of_kind(self._features, "date")), 0, own.factor)
+        return Usual.of_scaling(width, own.numeric, own.shift, factor)
+
+    def add(self, rows: Rows) -> None:
+        """Count more rows."""
+        if self._encoding and not is_wide_sparse(rows):
+            self._rows += rows.shape[0]
+            for block in in_blocks(rows):
+                self._tally = self._tally + self._usual.tally(as_numbers(rows[block], self._features))
+
+    def complaint(self) -> str:
+        """Say what is wrong with the rows so far, if anything."""
+        if self._rows < FEWEST_CELLS:
+            return ""
+        causes = (
+            "every cell of {} is missing",
+            "the values of {} are far smaller than in training, as if in another unit",
+            "the values of {} are far larger than in training, as if in another unit",
+        )
+        return "; and ".join(
+            cause.format(listing(self._features[column].name for column in np.flatnonzero(found)))
+            for cause, found in zip(causes, self._usual.faults(self._rows, self._tally), strict=True)
+            if found.any()
+        )
+
+    def finish(self) -> None:
+        """Refuse the rows if there is a complaint."""
+        if complaint := self.complaint():
+            way_out = argument("trust_columns") if on_command_line() else "model.set_params(trust_columns=True)"
+            raise InputError(f"In these rows {complaint}: mend the data, or predict anyway with {way_out}.")

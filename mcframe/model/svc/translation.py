@@ -1,0 +1,120 @@
+"""From the parameters and weights of an ``SVC`` to those of the estimator that does its work.
+
+Programs and warning filters match some of scikit-learn's messages, so those begin with its words.
+"""
+
+import math
+import numbers
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state, compute_class_weight
+
+from mcframe.model.classifier import MulticlassClassifier
+from mcframe.model.inputs import as_input_errors
+from mcframe.model.make import make
+from mcframe.plugin.gamma import scale_gamma
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, listing, unknown
+from mcframe.runtime.threads import thread_count
+
+#: scikit-learn's default for ``probability``, which means False.
+UNSET = "deprecated"
+#: For each of its kernels, the name here and the parameters that it reads.
+_KERNELS = {
+    "linear": ("linear", ()),
+    "poly": ("poly", ("degree", "gamma", "coef0")),
+    "rbf": ("rbf", ("gamma",)),
+    "sigmoid": ("tanh", ("gamma", "coef0")),
+    "precomputed": ("precomputed", ()),
+}
+
+
+def wants_probabilities(svc: Any) -> bool:
+    """Say whether ``probability`` is on."""
+    return svc.probability != UNSET and bool(svc.probability)
+
+
+def check_parameters(svc: Any) -> None:
+    """Refuse a wrong value of a parameter that no component will see."""
+    if not callable(svc.kernel) and not (isinstance(svc.kernel, str) and svc.kernel in _KERNELS):
+        raise InputError(f"{unknown('kernel', svc.kernel, _KERNELS)} mcframe.make takes every installed kernel.")
+    if svc.decision_function_shape not in ("ovr", "ovo"):
+        raise unknown("decision_function_shape", svc.decision_function_shape, ("ovr", "ovo"))
+    for name in ("shrinking", "break_ties", *(() if svc.probability == UNSET else ("probability",))):
+        if not isinstance(getattr(svc, name), bool | np.bool_):
+            raise InputError(f"{name} must be True or False, not {getattr(svc, name)!r}.")
+    if not (isinstance(svc.cache_size, numbers.Real) and 0 < float(svc.cache_size) < math.inf):
+        raise InputError(f"cache_size must be a number of megabytes above 0, not {svc.cache_size!r}.")
+    if not (svc.class_weight is None or isinstance(svc.class_weight, dict) or svc.class_weight == "balanced"):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict, not {svc.class_weight!r}.")
+    if svc.probability != UNSET:
+        message = "The `probability` parameter is deprecated in scikit-learn 1.9. mcframe will go on taking it."
+        warnings.warn(message, FutureWarning, stacklevel=3)
+
+
+def refuse_overflow(X: Rows) -> None:
+    """Refuse rows whose squares overflow, on which LIBSVM's arithmetic fails."""
+    cells = X.data if sparse.issparse(X) else X
+    if not math.isfinite(np.vdot(cells, cells)) and (largest := float(np.abs(cells).max())) > 1e150:
+        raise InputError(
+            f"The dual coefficients or intercepts are not finite for values as large as {largest:.0e}: "
+            "scale the features."
+        )
+
+
+def estimator_for(svc: Any, X: Rows, classifier: str, strength: str) -> MulticlassClassifier:
+    """Build the unfitted estimator for these training rows. ``strength`` names the classifier's one parameter."""
+    kernel, names = _KERNELS["precomputed" if callable(svc.kernel) else svc.kernel]
+    options = {f"kernel__{name}": getattr(svc, name) for name in names}
+    if isinstance(svc.gamma, str) and options.get("kernel__gamma") == "scale":
+        options["kernel__gamma"] = scale_gamma(X)  # scikit-learn's does not count the rows by their weights.
+    return make(
+        "libsvm-votes",
+        kernel=kernel,
+        classifier=classifier,
+        cache_mb=max(1, svc.cache_size),
+        strategy__break_ties=svc.break_ties,
+        strategy__probability=wants_probabilities(svc),
+        solver__tol=svc.tol,
+        solver__max_iter=None if svc.max_iter == -1 else svc.max_iter,
+        **{f"classifier__{strength}": getattr(svc, strength)},
+        **options,
+    )
+
+
+def threads() -> int:
+    """Return every core, or as many as ``OMP_NUM_THREADS`` allows. joblib sets that in its workers."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(int(limit), thread_count(None))) if limit.isdecimal() else thread_count(None)
+
+
+def seed_of(random_state: Any) -> int:
+    """Return the seed of the calibration folds. With no ``random_state`` a fit is repeatable all the same."""
+    with as_input_errors():
+        return 0 if random_state is None else int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def class_weights(class_weight: Any, classes: Array, y: Array) -> Array:
+    """Return each class's weight. "balanced" counts the rows, and not their weights."""
+    with as_input_errors():
+        weights = compute_class_weight(class_weight, classes=classes, y=y) if class_weight else np.ones(classes.size)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"class_weight must hold finite numbers that are not negative, not {class_weight!r}.")
+    return weights
+
+
+def row_weights(sample_weight: Any, labels: Array, classes: Array, cause: str) -> Array:
+    """Return each row's weight, with a negative one as 0. ``cause`` begins the error if one class is left."""
+    weights = np.ones(labels.size) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    if weights.shape != labels.shape or not np.isfinite(weights).all():
+        raise InputError(f"sample_weight needs one finite value for each of the {labels.size:,} rows.")
+    left = classes[np.unique(labels[weights > 0])].tolist()
+    if not left:
+        raise InputError("Invalid input - all samples have zero or negative weights. Give two classes some weight.")
+    if len(left) == 1:
+        raise InputError(f"{cause}: only {listing(left)} has any weight, and a classifier needs two classes.")
+    return weights.clip(0)

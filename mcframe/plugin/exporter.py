@@ -1,0 +1,65 @@
+"""The exporter: writes a trained model in the format of some other program."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcframe.plugin.component import Component
+from mcframe.runtime.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class ModelDescription:
+    """A trained model as plain data: its columns, how they are encoded, and the rule that gives a class.
+
+    An encoded row has the `numeric` columns first, as (x − `shift`) · `factor` with `fill` for a missing x, and then
+    the 0/1 columns of the categories.
+    """
+
+    #: The sorted labels of the classes that were trained.
+    classes: Array
+    #: The names of the source columns, and whether they are more than numbers for their positions.
+    names: Sequence[str]
+    is_named: bool
+    #: Each source column's index in a LIBSVM file: as in the training file if that was one, and else from 1.
+    indices: Array
+    #: The positions of the numeric source columns, and three numbers for each. `fill` is NaN where none may be missing.
+    numeric: Array
+    fill: Array
+    shift: Array
+    factor: Array
+    #: By the position of each column of categories: the encoded column that each text sets to 1. Others set none.
+    categories: Mapping[int, Mapping[str, int]]
+    #: The number of encoded columns.
+    width: int
+    #: The strategy's name, for messages, and its `MulticlassStrategy.formula`.
+    strategy: str
+    rule: str
+    values: Mapping[str, Any]
+    #: For robust and learned scaling, three rows with a number for each numeric column: a scaled value u then becomes
+    #: (u / √(1 + (bend · u)²) − shift) · factor. Only an exporter that sets `Exporter.takes_any_scaling` gets any.
+    squashing: Array | None = None
+    #: For learned scaling, the square matrix by which the whole encoded row is then multiplied.
+    metric: Array | None = None
+    #: The numbers that stand for a missing x, such as −999.
+    missing: Sequence[float] = ()
+
+
+class Exporter(Component, ABC):
+    """Writes models in one format. Only `files` is required."""
+
+    #: The endings of a file's name, in lower case, by which `mcframe.export` chooses this format.
+    suffixes: tuple[str, ...] = ()
+    #: The endings that it may add to that name, for files that go with the model.
+    companions: tuple[str, ...] = ()
+    #: True if it reads the ``squashing`` and ``metric`` of a description. Otherwise a model that has them is refused.
+    takes_any_scaling: bool = False
+
+    @abstractmethod
+    def files(self, model: ModelDescription) -> dict[str, bytes]:
+        """Return the content of the model's file under the key "", and that of each companion under its ending.
+
+        Raise `UnsupportedError`, naming the part, for a model that the format cannot express. Give a warning for
+        anything that the user must know to get the same answers.
+        """

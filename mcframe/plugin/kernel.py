@@ -1,0 +1,107 @@
+"""The kernel: a measure of likeness between two rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from mcframe.plugin.component import Component
+from mcframe.runtime.arrays import Array, Rows
+
+
+class Kernel(Component, ABC):
+    """A symmetric function k(x, y). Only ``__call__`` is required."""
+
+    #: Every Gram matrix is positive semi-definite, so a solver may call its answer an optimum.
+    positive_definite: bool = False
+    #: Non-negative and falling with distance, as the density strategies require.
+    density: bool = False
+    #: ``__call__`` accepts CSR matrices. Otherwise sparse rows reach it in small dense blocks.
+    takes_sparse: bool = False
+    #: Subtract the training mean from all rows first. It keeps a large offset from drowning the values.
+    centre_rows: bool = False
+    #: The rows are kernel values already, one column for each training row.
+    precomputed: bool = False
+    #: A row is one object, such as a string or a graph, and every method gets flat arrays of them.
+    takes_objects: bool = False
+
+    @abstractmethod
+    def __call__(self, X: Rows, Y: Rows) -> Array:
+        """Return the block of values k(x, y), with one row for each row of X and one column for each of Y."""
+
+    def diagonal(self, X: Rows) -> Array:
+        """Return k(x, x) for each row."""
+        blocks = (X[start : start + 64] for start in range(0, X.shape[0], 64))
+        return np.concatenate([np.diagonal(self(block, block)) for block in blocks])
+
+    def log(self, X: Rows, Y: Rows) -> Array:
+        """Return log k(x, y). A density kernel overrides this to stay exact where k underflows."""
+        with np.errstate(divide="ignore"):
+            return np.log(self(X, Y))
+
+    def resolve(self, X: Rows, weights: Array) -> Self:
+        """Return a kernel whose data-dependent defaults are fixed from these training rows.
+
+        It is called once for each training set, and calibration calls it again on the result for each of its folds.
+        Return a copy rather than changing ``self``.
+        """
+        return self
+
+    def examples(self) -> Sequence[Any] | None:
+        """For a kernel on objects that are not strings: some different ones, on which the conformance kit tries it."""
+        return None
+
+    def formula(self) -> tuple[str, dict[str, float]] | None:
+        """Return the name and the numbers of a standard formula that gives this kernel, or None if there is none.
+
+        It is for code that cannot call Python, such as a solver on another device. The names are "linear", "rbf"
+        (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings, and "laplace" (gamma).
+        """
+        return None
+
+
+class ProfileKernel(Kernel):
+    """A kernel that is a function, its profile, of one number that the engine computes and shares."""
+
+    @abstractmethod
+    def profile(self, values: Array) -> Array:
+        """Return the kernel value for each element of ``values``."""
+
+    def compiled_profile(self) -> tuple[Callable[[Array, Array], None], Sequence[float]] | None:
+        """Return the profile as a `mcframe.compiled` function, and the numbers to pass to it.
+
+        ``function(values, parameters)`` overwrites a flat array of single or double precision.
+        The solver then computes rows without leaving compiled code.
+        """
+        return None
+
+
+class DistanceKernel(ProfileKernel):
+    """A kernel of the squared distance ‖x − y‖². Only `profile` is required."""
+
+    centre_rows = True
+
+    def log_profile(self, values: Array) -> Array:
+        """Return the logarithm of `profile`. A density kernel overrides this to stay exact far from all rows."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.profile(values))
+
+    def __call__(self, X: Rows, Y: Rows) -> Array:
+        return self.profile(_squared_distances(X, Y))
+
+    def log(self, X: Rows, Y: Rows) -> Array:
+        return self.log_profile(_squared_distances(X, Y))
+
+
+class DotKernel(ProfileKernel):
+    """A kernel of the dot product x·y. Only `profile` is required."""
+
+    def __call__(self, X: Rows, Y: Rows) -> Array:
+        return self.profile(np.asarray(X, dtype=float) @ np.asarray(Y, dtype=float).T)
+
+
+def _squared_distances(X: Rows, Y: Rows) -> Array:
+    from scipy.spatial.distance import cdist
+
+    return cdist(X, Y, "sqeuclidean")

@@ -1,0 +1,1 @@
+"""Candidates, splits, and the search of their parameters, which `fit`, `compare` and the studies share."""

@@ -1,0 +1,163 @@
+"""The model to take away: one candidate, searched as a comparison searches it, and fitted on all training rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcframe.calibration import Calibrated, HeldOut
+from mcframe.engine.prediction.batch import Batch
+from mcframe.engine.prediction.blocks import over_blocks
+from mcframe.engine.training.fit import Fit
+from mcframe.model.inputs import class_weights, require_square
+from mcframe.model.model import Model
+from mcframe.reading.dataset import Dataset
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.caught_warnings import warnings_as_notes
+from mcframe.runtime.errors import InputError
+from mcframe.runtime.threads import thread_budget
+from mcframe.search.candidates import Candidate
+from mcframe.search.fitting import fit_chosen
+from mcframe.search.fold import Fold
+from mcframe.search.kept import KeptFits
+from mcframe.search.metrics import needs_probabilities
+from mcframe.search.race import Choice
+from mcframe.search.run import search
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample
+
+#: The fraction of the progress bar that the search takes.
+_SEARCH_FRACTION = 0.85
+#: Calibration fits no further fold once it has so many independent cases. Of those that the search kept it takes
+#: more, up to so many rows, or rows × classes.
+_ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**17
+_PROBABILITY = "strategy__probability"
+
+
+class FinalModel(NamedTuple):
+    """A model, with what the search chose and the rows that trained. The choice's notes include any warning."""
+
+    model: Model
+    choice: Choice
+    training: SplitDataset
+
+
+def customary_notes(dataset: Dataset) -> list[str]:
+    """Return a note if some rows will not train."""
+    rows = dataset.train_rows
+    return [f"Only the first {rows:,} rows of {dataset.name} train, as is customary for it."] if rows else []
+
+
+def fit_final(
+    candidate: Candidate,
+    dataset: Dataset,
+    evaluation: EvaluationSettings,
+    n_jobs: int | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> FinalModel:
+    """Search the candidate's parameters, fit it on all training rows, and give it probabilities if it can have any.
+
+    A sample limits only the search.
+    """
+    if candidate.is_external:
+        raise InputError(f"{candidate.strategy} is not an mcframe classifier, so it cannot be made a model.")
+    if candidate.skipped:
+        raise InputError(candidate.skipped)
+    if needs_probabilities(evaluation.metric):
+        candidate = candidate.calibrated() or candidate
+    report, kept = progress or (lambda fraction, what: None), KeptFits()
+    with thread_budget(n_jobs):
+        training = SplitDataset.unsplit(_training_data(dataset, candidate.precomputed), evaluation)
+        data, rows = training.data, training.sampled(evaluation.sample)
+        (choice,) = search(
+            [candidate],
+            training,
+            rows,
+            evaluation,
+            lambda fraction: report(_SEARCH_FRACTION * fraction, f"searching {candidate.strategy}"),
+            kept,
+        )
+        report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
+        if candidate.takes_numbers:  # The scaling that the search had, though it may have seen only a sample.
+            evaluation = replace(evaluation, scale=training.scale_for(rows, evaluation.scale))
+        is_wanted = choice.params.get(_PROBABILITY, candidate.calibrated() is not None)
+        # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
+        is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
+        params = choice.params | ({_PROBABILITY: not is_free} if is_wanted else {})
+        with warnings_as_notes() as warned:
+            whole = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
+            estimator = fit_chosen([candidate], [params], whole)[0].model
+        if is_free:
+            searched = params if _PROBABILITY in choice.params else choice.params
+            try:
+                with warnings_as_notes():  # The fit on all rows has given them.
+                    _calibrate(estimator.fit_, whole, candidate, searched, evaluation, kept)
+                estimator.strategy.probability = estimator.strategy_.probability = True
+            except InputError as error:
+                if _PROBABILITY in choice.params:
+                    raise
+                warned.append(f"The model has no probabilities. {error}")
+    report(1.0, "")
+    notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
+    encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
+    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    return FinalModel(model, replace(choice, notes=notes), training)
+
+
+def _calibrate(
+    final: Fit,
+    whole: Fold,
+    candidate: Candidate,
+    params: dict[str, Any],
+    evaluation: EvaluationSettings,
+    kept: KeptFits,
+) -> None:
+    """Calibrate on the held-out rows of the inner folds. A fold that the search did not keep is fitted if need be.
+
+    The folds are of all rows even if the search saw a sample, whose machines have other margins.
+    """
+    training, labels, strategy = whole.dataset, whole.dataset.labels, final.strategy
+    assert isinstance(strategy, Calibrated)
+    folds = training.links.folds_with_all_classes(labels, evaluation.inner_folds, evaluation.seed)
+    splits = [Split(train, test) for train, test in folds]
+    found = sorted(((*kept.find(split.train, params), split) for split in splits), key=lambda own: own[1] is None)
+    most = int(np.clip(_MOST_CELLS // final.classes.size, _ENOUGH, _MOST_ROWS))
+    evidence, tested = [], np.empty(0, np.intp)
+    for fold, fit, split in found:
+        if training.links.cases(tested, labels) >= (_ENOUGH if fit is None else most):
+            break
+        fold = fold or Fold.of(training, split, evaluation, candidate)
+        try:
+            fit = fit or fold.fit(candidate.build(params))
+        except InputError:  # A setting may suit all the rows and not a part of them.
+            continue
+        if np.array_equal(fit.trained_classes, final.trained_classes):
+            own = stratified_sample(fold.truth, most, evaluation.seed)
+            own = own[np.isin(fold.truth[own], final.trained_classes)]
+            evidence.append(_evidence(fit, fold.X_test[own]))
+            tested = np.concatenate([tested, fold.split.test[own]])
+    balanced, explicit = class_weights(candidate.setting(params).class_weight, training.classes, np.bincount(labels))
+    held_out = HeldOut(
+        np.concatenate(evidence) if evidence else _evidence(final, whole.X_test)[:0],
+        final.trained_classes.searchsorted(labels[tested]),
+        (balanced * explicit)[labels[tested]],
+        training.links.cases(tested, labels),
+    )
+    strategy.calibrate(held_out)
+
+
+def _evidence(fit: Fit, X: Any) -> Array:
+    strategy = fit.strategy
+    assert isinstance(strategy, Calibrated)
+    return over_blocks(lambda block: strategy.evidence(Batch(block)), X, fit.block_rows)
+
+
+def _training_data(dataset: Dataset, precomputed: bool) -> Dataset:
+    """Leave out the test rows, if there are any."""
+    n_rows = dataset.train_rows or dataset.y.size
+    data = dataset.take(np.arange(n_rows)) if dataset.train_rows else dataset
+    if precomputed:
+        if data.X.shape[1] != dataset.y.size:  # It may have columns for the test rows too, which a fold drops.
+            require_square(data.X.shape)
+        data = replace(data, features=data.features[:n_rows])
+    return data

@@ -1,0 +1,88 @@
+"""`fit`, the twin of the command of that name."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mcframe.model.model import Model
+from mcframe.reading.align import are_named
+from mcframe.reading.dataset import Dataset
+from mcframe.reading.inference.leaks import leak_notes
+from mcframe.runtime.errors import InputError, printable
+from mcframe.runtime.progress import reporting
+from mcframe.search.candidates import Candidate
+from mcframe.search.final import customary_notes, fit_final
+from mcframe.search.methods import MAX_WINS, RBF, SMO, SVM, Methods
+from mcframe.search.metrics import resolve_metric
+from mcframe.search.row_forms import as_objects, with_encoding_notes
+from mcframe.search.sources import as_dataset
+from mcframe.search.splits import EvaluationSettings, with_sound_split
+
+
+def fit(
+    X: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
+    text: Sequence[str] = (),
+    reading: Mapping[str, Any] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    duplicates: str = "auto",
+    strategy: Any = MAX_WINS,
+    kernel: Any = RBF,
+    classifier: Any = SVM,
+    solver: Any = SMO,
+    params: Mapping[str, Any] | None = None,
+    scale: str | None = None,
+    metric: Any = "accuracy",
+    sample: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    cache_mb: float | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
+) -> Model:
+    """Search one strategy's parameters and fit it, with imputation, categories and scaling, as ``mcframe fit`` does.
+
+    X is rows, such as a data frame, with their labels y; or without y a path, a bundled name or what `mcframe.read`
+    returns. ``ignore``, ``use`` and ``text`` name columns as in `mcframe.read`, and ``target`` and ``reading`` are for
+    a file. ``sample`` limits only the search. The other arguments are those of `mcframe.compare`. The model has
+    probabilities if its strategy can have any. The command's notes are warnings here.
+
+    >>> fit("iris", params={"C": 10, "gamma": 0.1}).predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
+    ['setosa']
+    """
+    evaluation = EvaluationSettings(
+        seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample, duplicates=duplicates
+    )
+    if isinstance(strategy, list | tuple | None) or isinstance(kernel, list | tuple):
+        raise InputError("fit takes one strategy and one kernel: `mcframe.compare(...).refit()` picks among several.")
+    methods = Methods(strategy, kernel, classifier, solver, params or {}, (), cache_mb)
+    given = X if y is None else as_objects((X, y), methods.before_reading())
+    for_a_file: dict[str, Any] = {name: value for name, value in (("target", target), ("reading", reading)) if value}
+    if y is not None and isinstance(X, str | os.PathLike):
+        raise InputError("A file holds its own labels: leave y out, and name their column with target=.")
+    if for_a_file and not isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"{min(for_a_file)}= is for a file: with rows in memory, give the features as X and the labels as y."
+        )
+    data = as_dataset(given, groups, time, text=text, ignore=ignore, use=use, **for_a_file)
+    candidate, data = prepare(methods, data, evaluation)
+    with reporting(progress) as report:
+        model, choice, _ = fit_final(candidate, data, evaluation, n_jobs, report)
+    for note in (*data.notes, *choice.notes):
+        warnings.warn(printable(note), stacklevel=2)
+    return model
+
+
+def prepare(methods: Methods, data: Dataset, evaluation: EvaluationSettings) -> tuple[Candidate, Dataset]:
+    """Return the candidate that suits the data, and the data with all its notes."""
+    methods, notes = methods.suited_to([data])
+    candidate, data = methods.only_candidate(), with_sound_split(data, evaluation)
+    notes += leak_notes(data.X, data.features, data.y) if candidate.takes_numbers and are_named(data.features) else []
+    data = replace(data, notes=(*data.notes, *notes, *customary_notes(data)))
+    return candidate, with_encoding_notes(data, [candidate], evaluation.scale)

@@ -1,0 +1,128 @@
+"""`Fold`, which fits and scores several models on one split, and lets them share kernel values and machines."""
+
+import copy
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mcframe.engine.training.fit import Fit, fit
+from mcframe.engine.training.training_set import TrainingSet
+from mcframe.model import inputs
+from mcframe.model.classifier import MulticlassClassifier, set_fit
+from mcframe.model.components import components_of
+from mcframe.plugin.component import cache_key
+from mcframe.plugin.registry.adapters import seed_unseeded
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import UnsupportedError, argument
+from mcframe.runtime.memory import cache_bytes, require_memory
+from mcframe.search.candidates import Candidate, Setting
+from mcframe.search.metrics import needs_probabilities, score_labels
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
+
+
+class Fold:
+    """The encoded rows of one split, and the training set whose cache all fits on them share.
+
+    ``will_refit`` says that many fits will follow, as in a search, so that kernel values are worth keeping.
+    """
+
+    def __init__(
+        self,
+        dataset: SplitDataset,
+        split: Split,
+        evaluation: EvaluationSettings,
+        precomputed: bool,
+        will_refit: bool = False,
+        takes_objects: bool = False,
+    ) -> None:
+        self.dataset, self.split, self.metric, self.seed = dataset, split, evaluation.metric, evaluation.seed
+        train, test, self.preprocessor = dataset.encode(split, evaluation.scale, precomputed, takes_objects)
+        #: The class number of each test row.
+        self.truth = dataset.labels[split.test]
+        self.X_train, self.X_test = inputs.require_finite(train), inputs.require_finite(test)
+        self._will_refit = will_refit
+        self._training: TrainingSet | None = None
+        #: Stands for the class weights and the cache size that the training set was built with.
+        self._training_key: Hashable = None
+
+    @classmethod
+    def of(
+        cls,
+        dataset: SplitDataset,
+        split: Split,
+        evaluation: EvaluationSettings,
+        user: Candidate,
+        will_refit: bool = False,
+    ) -> "Fold":
+        """Build a fold whose rows are in the form that this candidate takes."""
+        fold = cls(dataset, split, evaluation, user.precomputed, will_refit, user.takes_objects)
+        if user.is_external and not user.takes_sparse and not sparse.issparse(dataset.data.X):
+            # Its rows were dense, and only their many categories or their text made them sparse.
+            cells = (split.train.size + split.test.size) * fold.X_train.shape[1]
+            require_memory(16 * cells, f"{user.strategy}, which takes only dense rows,", "choose another estimator")
+            fold.X_train, fold.X_test = (X.toarray() if sparse.issparse(X) else X for X in (fold.X_train, fold.X_test))
+        return fold
+
+    @cached_property
+    def test_groups(self) -> Array | None:
+        """The group of each test row, numbered from 0; or None."""
+        groups = self.dataset.links.take(self.split.test).groups
+        return None if groups is None else np.unique(groups, return_inverse=True)[1]
+
+    @cached_property
+    def balanced_weights(self) -> Array:
+        """A weight for each test row. They sum to 1, and every class has the same share."""
+        counts = np.bincount(self.truth)
+        return 1 / (np.count_nonzero(counts) * counts[self.truth])
+
+    def training_set(self, model: MulticlassClassifier | Setting) -> TrainingSet:
+        """Return the shared training set, built anew if the model has other class weights or another cache size."""
+        key = cache_key((model.class_weight, model.cache_mb))
+        if self._training is None or self._training_key != key:
+            rows, budget = self.split.train, cache_bytes(model.cache_mb)
+            self._training = inputs.training_set(
+                self.X_train,
+                self.dataset.classes,
+                self.dataset.labels[rows],
+                None,
+                model.class_weight,
+                budget,
+                self.dataset.links.take(rows),
+                self.seed,
+                self._will_refit,
+            )
+            self._training_key = key
+        return self._training
+
+    def fit(self, model: MulticlassClassifier) -> Fit:
+        """Fit a model in place, reusing the kernel values, machines and warm starts of earlier fits."""
+        return set_fit(model, fit(self.training_set(model), components_of(model))).fit_
+
+    def fit_external(self, estimator: Any) -> None:
+        """Fit another library's classifier in place, with the seed of the run unless it has its own."""
+        seed_unseeded(estimator, self.seed)
+        estimator.fit(self.X_train, self.dataset.data.y[self.split.train])
+
+    def clear_cache(self) -> None:
+        """Free all that the fits computed, so that the next one starts cold."""
+        self._training = None
+
+    def with_empty_cache(self) -> "Fold":
+        """Return a fold of the same rows that shares no fit with this one."""
+        fold = copy.copy(self)
+        fold.clear_cache()
+        return fold
+
+    def score(self, model: Any, predicted: Array) -> float:
+        """Return the test score of a fitted model that predicted these class numbers."""
+        if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
+            raise UnsupportedError(
+                f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
+                "on a strategy that has it."
+            )
+        if callable(self.metric):
+            return float(self.metric(model, self.X_test, self.dataset.classes[self.truth]))
+        return score_labels(self.metric, self.truth, predicted, self.dataset.classes.size)

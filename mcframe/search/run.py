@@ -1,0 +1,138 @@
+"""Running the searches of several candidates on the inner folds of some training rows.
+
+Candidates that share their machines go through the grid in lockstep, so each setting is trained once for them all.
+"""
+
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mcframe.plugin.component import cache_key
+from mcframe.runtime.arrays import Array, as_given
+from mcframe.runtime.memory import cache_bytes
+from mcframe.search.absent_classes import scorable_inner_folds
+from mcframe.search.candidates import Candidate, families
+from mcframe.search.fold import Fold
+from mcframe.search.grid import Axis, Point, axes_of, from_the_middle, with_class_weights, without_final_params
+from mcframe.search.kept import KeptFits
+from mcframe.search.race import Choice, Race
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
+from mcframe.search.trials import try_path
+
+#: The fraction of a search's progress that comes before any widening.
+_FIRST_ROUND = 0.9
+#: The metrics in which a rare class counts as much as a common one.
+_BY_CLASS = ("balanced-accuracy", "macro-f1")
+
+
+def search(
+    candidates: Sequence[Candidate],
+    dataset: SplitDataset,
+    rows: Array,
+    evaluation: EvaluationSettings,
+    progress: Callable[[float], None] = lambda fraction: None,
+    kept: KeptFits | None = None,
+) -> list[Choice]:
+    """Find the best parameters for each candidate, from these training rows alone.
+
+    ``progress`` is told the fraction of the search that is done, as far as it can be known.
+    ``kept`` is offered the fits, for a search of one candidate.
+    """
+    if candidates[0].is_external:
+        return [Choice({}) for _ in candidates]
+    scaling = []
+    if evaluation.scale == "auto" and candidates[0].takes_numbers:
+        evaluation = replace(evaluation, scale=dataset.scale_for(rows, "auto"))
+        scaling = [f"Automatic scaling chose {evaluation.scale}."]
+    # Candidates search together where they share their training, and only the parameters of their rules differ.
+    together: dict[Hashable, list[int]] = {}
+    grids, postponed = grids_of(candidates, dataset, rows, evaluation.scale), [dict[str, Any]() for _ in candidates]
+    for number, candidate in enumerate(candidates):
+        if not callable(evaluation.metric):
+            grids[number], postponed[number] = without_final_params(grids[number], candidate)
+        if evaluation.metric in _BY_CLASS:
+            grids[number] = with_class_weights(grids[number], candidate, dataset.labels[rows])
+    for family, numbers in enumerate(families(candidates)):
+        for number in numbers:
+            common = [axis for axis in grids[number] if not axis.is_of_the_rule]
+            together.setdefault((family, cache_key([vars(axis) for axis in common])), []).append(number)
+    choices: dict[int, Choice] = {}
+    for members in together.values():
+        axes = [axis for member in members for axis in grids[member] if len(axis.values) > 1]
+        splits = [*itertools.chain(*dataset.folds_of(rows, evaluation.inner_folds, 1, evaluation.seed))] if axes else []
+        if dataset.links.times is not None:  # A race may be decided on its first fold, so that has the most rows.
+            splits.reverse()
+        splits = [split for split in splits if np.unique(dataset.labels[split.train]).size > 1]
+        splits, notes = scorable_inner_folds(dataset, splits, evaluation.metric)
+        folds = [Fold.of(dataset, split, evaluation, candidates[0], will_refit=True) for split in splits]
+        fold_rows = [split.test.size for split in splits]
+        races = {
+            Race(grids[m], fold_rows if _has_choice(grids[m]) else [], not callable(evaluation.metric)): candidates[m]
+            for m in members
+        }
+        _run_in_lockstep(races, folds, progress, kept)
+        for member, race in zip(members, races, strict=True):
+            choice = race.choice()
+            noted = scaling + choice.notes + notes * _has_choice(grids[member])
+            choices[member] = replace(choice, params=choice.params | postponed[member], notes=noted)
+    return [choices[number] for number in range(len(candidates))]
+
+
+def _has_choice(grid: tuple[Axis, ...]) -> bool:
+    return any(len(axis.values) > 1 for axis in grid)
+
+
+def grids_of(
+    candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str | None
+) -> list[tuple[Axis, ...]]:
+    """Return the grid of each of some candidates that take rows of one form."""
+    form = candidates[0].precomputed, candidates[0].takes_objects
+    X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
+    return [axes_of(candidate, X) for candidate in candidates]
+
+
+def _run_in_lockstep(
+    races: Mapping[Race, Candidate], folds: Sequence[Fold], progress: Callable[[float], None], kept: KeptFits | None
+) -> None:
+    """Run races over the same grid, fold after fold and kernel after kernel, until none has more to try."""
+    first, running, tried, reported = next(iter(races)), list(races), 0, 0.0
+    budget, is_first_round = cache_bytes(races[first].estimator.cache_mb), True
+    while running:
+        for number, fold in enumerate(folds):
+            kernels = {point[: first.n_leading] for race in running for point in race.waiting(number)}
+            for leading in sorted(kernels, key=lambda leading: from_the_middle(first.axes, leading)):
+                for entries in _shared_paths({race: race.path(leading, number) for race in running}):
+                    trials = try_path(fold, [(races[race], race.params(point)) for race, point in entries], kept)
+                    for (race, point), trial in zip(entries, trials, strict=True):
+                        race.record(point, trial)
+                    tried += len({point for _, point in entries})
+                if is_first_round and tried:
+                    left = max(race.trials_left(number) for race in running)
+                    progress(reported := max(reported, _FIRST_ROUND * tried / (tried + left)))
+            if 8 * fold.split.train.size**2 * len(folds) > budget:
+                fold.clear_cache()
+            for race in running:
+                race.narrow(number + 1)
+        running, is_first_round = [race for race in running if race.widen()], False
+
+
+def _shared_paths(wanted: Mapping[Race, list[Point]]) -> list[list[tuple[Race, Point]]]:
+    """Arrange the points that each race wants in as few paths as can be. Each fit is warm-started by the last.
+
+    A solution depends on where the solver started: within its tolerance, or wholly if the kernel is not convex.
+    So races share a path only if it takes each of them through the very points that it would try alone.
+    """
+    # Points that differ only in a parameter of the rule are one step of a path.
+    steps = {race: list(dict.fromkeys(point[: race.n_training] for point in wanted[race])) for race in wanted}
+    paths: list[dict[Point, list[tuple[Race, Point]]]] = []
+    for race, own in sorted(steps.items(), key=lambda item: -len(item[1])):
+        path = next((path for path in paths if list(path)[: len(own)] == own), None)
+        if path is None:
+            path = {step: [] for step in own}
+            paths.append(path)
+        for point in wanted[race]:
+            path[point[: race.n_training]].append((race, point))
+    return [[entry for entries in path.values() for entry in entries] for path in paths if path]

@@ -1,1 +1,0 @@
-"""Choosing parameters by cross-validation: a `grid`, a `race` among its points, and their `trials` on inner folds."""

@@ -1,0 +1,1 @@
+"""Studies on top of fitting: class orders, decision regions, and the papers' experiments."""

@@ -1,0 +1,89 @@
+"""What a study of class orders found, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mcframe.plugin.plain import to_plain
+from mcframe.runtime.arrays import Array
+
+#: Scores this close are equal: they are sums of the same ratios in another order.
+_EQUAL = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The scores of one strategy over the class orders."""
+
+    strategy: str
+    kernel: str | None
+    mean: float
+    sd: float
+    min: float
+    max: float
+    #: The parameters used, one dict for each split.
+    params: list[dict[str, Any]]
+    #: The test rows on which no class wins all its matches.
+    contested_rows: int
+    #: One score an order. Every strategy has the same orders.
+    scores: Array = field(repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, strategy: str, kernel: str | None, scores: Array, params: list[dict[str, Any]], contested_rows: int
+    ) -> "Spread":
+        """Summarise one score an order."""
+        low, high = float(scores.min()), float(scores.max())
+        return cls(strategy, kernel, *_mean_and_sd(scores), low, high, params, contested_rows, scores)
+
+
+@dataclass(frozen=True)
+class HeadToHead:
+    """Two strategies on the same machines, order by order."""
+
+    a: str
+    b: str
+    kernel: str | None
+    #: The mean and the standard deviation of a's score less b's.
+    difference: float
+    sd: float
+    #: The fractions of the orders under which a scores above, the same as and below b.
+    wins: float
+    ties: float
+    losses: float
+
+    @classmethod
+    def of(cls, a: Spread, b: Spread) -> "HeadToHead":
+        """Compare two strategies under each order."""
+        gaps = np.where(np.abs(a.scores - b.scores) > _EQUAL, a.scores - b.scores, 0)
+        fractions = (float(np.mean(np.sign(gaps) == sign)) for sign in (1, 0, -1))
+        return cls(a.strategy, b.strategy, a.kernel, *_mean_and_sd(gaps), *fractions)
+
+
+def _mean_and_sd(values: Array) -> tuple[float, float]:
+    """Measure from the first value, so that equal values have exactly that mean and no spread."""
+    shifted = values - values[0]
+    return float(values[0] + shifted.mean()), float(shifted.std())
+
+
+@dataclass(frozen=True, eq=False)
+class OrderStudy:
+    """The result of `mcframe.orders`. Scores run from 0 to 1."""
+
+    dataset: str
+    metric: str
+    #: The class orders tried, and whether they are all that exist.
+    orders: int
+    exhaustive: bool
+    seed: int
+    test_rows: int
+    #: None for one fixed test set.
+    folds: int | None
+    results: list[Spread]
+    comparisons: list[HeadToHead]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``mcframe orders --format json`` prints: everything but the score under each order."""
+        return {"schema": 1, **to_plain(self)}
