@@ -6,15 +6,16 @@ import os
 import signal
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import mcframe
+from given import dataset
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running import running_task
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.reading.dataset import Dataset
 from mcframe.search.candidates import plan_candidates
 from mcframe.search.splits import EvaluationSettings, split_dataset
 from mcframe_strategies import ADAG, OneVsRest
@@ -26,7 +27,7 @@ def blobs(seed=0, rows=90, classes=3, features=4):
     y = np.arange(rows) % classes
     generator = np.random.default_rng(seed)
     X = generator.normal(size=(classes, features))[y] + generator.normal(size=(rows, features))
-    return Dataset.of(X, y, name=f"blobs {seed}")
+    return replace(dataset(X, y), name=f"blobs {seed}")
 
 
 def plan_of(strategies=("one-vs-rest", "adag", "ddag"), data=None, kernels="rbf", params=GRID, **options):

@@ -59,7 +59,7 @@ def smaller_model_advice(context: Any, candidates: Sequence[Candidate], data: Da
     from scipy import sparse
 
     from mcframe.model.components import components_of
-    from mcframe.reading.table.numbered import columns_of_kind
+    from mcframe.reading.features import columns_of_kind
 
     exact = [components_of(one.estimator) for one in candidates if one.kernel and one.takes_numbers and not one.skipped]
     if all(one.strategy.size_params or ("classifier" in one.in_use and one.classifier.size_params) for one in exact):

@@ -50,9 +50,7 @@ def predict(
     import numpy as np
 
     from mcframe.calibration import Calibrated
-    from mcframe.model.model_columns import ColumnCheck
-    from mcframe.reading.notes import Notes
-    from mcframe.reading.stream import stream
+    from mcframe.reading.options import DataOptions
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
@@ -75,18 +73,9 @@ def predict(
         require_other_file(path, model_path, data, *filter(None, [labels_path]))
         if path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")):
             raise InputError(f"predict writes plain CSV, which {path!r} would not be taken for: end the name in .csv.")
-    chunks = stream(
-        data,
-        features=model.features,
-        target=target or model.target,
-        reading=model.reading,
-        keep=kept,
-        override=options.reading(reading),
-        labels=labels_path,
-        every_row=True,
-    )
+    given = DataOptions.of(target, options.reading(reading), keep=kept, labels=labels_path)
     # Lines wait for the first rows, and while a column is in doubt, so that a file which is refused leaves no output.
-    pending, notes, check = csv_text([[*kept, *added]], raw), Notes(), ColumnCheck(model, trust_columns)
+    pending = csv_text([[*kept, *added]], raw)
     destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
     with thread_budget(jobs), destination as file:
 
@@ -96,17 +85,12 @@ def predict(
             if path is None and stdout_failure():  # Nobody would read the other rows.
                 raise typer.Exit(1)
 
-        for chunk in chunks:
+        for chunk, is_in_doubt in model.read(data, given, fit.classes, trust_columns):
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            notes.add(*chunk.notes, *model.unknown_text_notes(chunk.X))
-            check.add(chunk.X)
-            if not (is_in_doubt := check.complaint()):
-                print_notes(notes.take_new())
+            print_notes(chunk.notes)
             if chunk.X.shape[0]:
-                predicted, chances = _predict_chunk(
-                    fit, model.encode(chunk.X), by_probability, min_probability, by_votes
-                )
+                predicted, chances = _predict_chunk(fit, chunk.X, by_probability, min_probability, by_votes)
                 columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist()]
                 columns += chances.T.tolist() if probabilities else []
                 pending += csv_text(zip(*columns, strict=True), raw)
@@ -114,7 +98,6 @@ def predict(
                 if not is_in_doubt:
                     write(pending)
                     pending = ""
-        check.finish()
         write(pending)
     print_notes(card.notes())
     if min_probability is not None and card.offered:

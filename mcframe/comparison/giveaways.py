@@ -7,7 +7,7 @@ import numpy as np
 from mcframe.comparison.aggregation import aggregate
 from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.reading.inference.leaks import giveaways
+from mcframe.reading.inspection import giveaways
 from mcframe.report.records import ResultData
 from mcframe.search.metrics import score_text
 from mcframe.search.naming import names_of

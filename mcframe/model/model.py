@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,16 +13,16 @@ from sklearn.utils.metaestimators import available_if
 
 from mcframe.model.classifier import MulticlassClassifier, fit_estimator
 from mcframe.model.linking.decide import decide_links
-from mcframe.model.model_columns import ColumnCheck, ModelColumns
+from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
-from mcframe.reading.align import are_named, class_numbers
-from mcframe.reading.dataframes import clues_beside
-from mcframe.reading.dataset import Dataset, by_index, with_columns
-from mcframe.reading.stream import stream
-from mcframe.reading.table.columns import Feature
-from mcframe.reading.table.numbered import columns_of_kind, feature_names
+from mcframe.reading.coding import class_numbers
+from mcframe.reading.features import Feature, are_named, columns_of_kind, feature_names
+from mcframe.reading.options import DataOptions
+from mcframe.reading.read import by_index, relearnt_dataset
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import InputError, counted, quoted
+from mcframe.runtime.errors import InputError, Note, counted, quoted
+
+_AS_IN_TRAINING = DataOptions()
 
 
 @dataclass(eq=False, repr=False)
@@ -83,14 +83,12 @@ class Model(ClassifierMixin, BaseEstimator):
         """
         if isinstance(X, str | os.PathLike):
             raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
-        is_objects = bool(columns_of_kind(self.features, "object"))
-        data = Dataset.of_objects(X, y) if is_objects else with_columns(X, y, self.features, self.reading)
+        data = relearnt_dataset(X, y, self)
         encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
         encoding = encoding and encoding.with_usual(data.X, data.features, data.y)
         estimator, links = clone(self.estimator), None
         if hasattr(estimator, "predict_proba"):  # Calibration must hold out linked rows together.
-            linked = replace(data, clues=clues_beside(X, data.features)) if hasattr(X, "columns") else data
-            links = decide_links(linked, np.unique(data.y, return_inverse=True)[1], "auto").links
+            links = decide_links(data, np.unique(data.y, return_inverse=True)[1], "auto").links
         fit_estimator(estimator, ModelColumns(encoding, data.features).encode(data.X), data.y, sample_weight, links)
         self.estimator = estimator
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
@@ -138,19 +136,23 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
         """Call a method of the estimator on every row, and give each note as a warning."""
-        columns, values, notes = self._columns, [], dict[str, None]()
-        check = ColumnCheck(columns, self.trust_columns)
-        for rows, own_notes in self._chunks(columns, X):
-            notes |= dict.fromkeys(own_notes)
-            check.add(rows)
-            if rows.shape[0]:
-                values.append(self._call(method, columns.encode(rows)))
-        check.finish()
+        columns, has_text = self._columns, bool(columns_of_kind(self.features, "text"))
+        if isinstance(X, str) and has_text and X != "-" and not os.path.exists(X):
+            raise InputError(
+                f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.", "no-file"
+            )
+        values, notes = [], list[Note]()
+        try:
+            for chunk, _ in columns.read(X, _AS_IN_TRAINING, self.classes_, self.trust_columns):
+                notes += chunk.notes
+                values += [self._call(method, chunk.X)] if chunk.X.shape[0] else []
+        except InputError:  # Wrappers such as MAPIE try one row of zeros, to see whether a model is fitted.
+            if not (isinstance(X, np.ndarray) and np.array_equal(X, np.zeros((1, len(self.features))))):
+                raise
+            return self._call(method, columns.encode(self._blank_row()))
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        if not values:
-            return self._call(method, columns.encode(self._blank_row()))[:0]
-        return np.concatenate(values)
+        return np.concatenate(values) if values else self._call(method, columns.encode(self._blank_row()))[:0]
 
     def _blank_row(self) -> Array:
         worded = columns_of_kind(self.features, "text", "object")
@@ -165,21 +167,6 @@ class Model(ClassifierMixin, BaseEstimator):
         with warnings.catch_warnings():  # The columns were matched by name as they were read.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             return method(encoded)
-
-    def _chunks(self, columns: ModelColumns, X: Any) -> Iterator[tuple[Rows, tuple[str, ...]]]:
-        if isinstance(X, str) and columns_of_kind(self.features, "text") and X != "-" and not os.path.exists(X):
-            raise InputError(f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.")
-        if isinstance(X, str | os.PathLike):
-            for chunk in stream(X, features=self.features, target=self.target, reading=self.reading, every_row=True):
-                yield chunk.X, (*chunk.notes, *columns.unknown_text_notes(chunk.X))
-            return
-        try:
-            rows, notes = columns.rows_of(X)
-            yield rows, (*notes, *columns.unknown_text_notes(rows))
-        except InputError:  # Wrappers such as MAPIE try one row of zeros, to see whether a model is fitted.
-            if not (isinstance(X, np.ndarray) and np.array_equal(X, np.zeros((1, len(self.features))))):
-                raise
-            yield self._blank_row(), ()
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         features = counted(len(self.features), "feature")

@@ -1,23 +1,22 @@
 """The columns that a model was trained on: how a later file is read, and how its rows are encoded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mcframe.model.encoding.scaling import in_blocks, is_wide_sparse
 from mcframe.model.encoding.usual import FEWEST_CELLS, Usual
 from mcframe.model.preprocessing import Preprocessor, as_numbers
-from mcframe.reading.advice import on_command_line
-from mcframe.reading.dataset import rows_with_features
+from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.reading.formats import libsvm
-from mcframe.reading.table.columns import Feature
-from mcframe.reading.table.numbered import columns_of_kind
-from mcframe.runtime.arrays import Rows
-from mcframe.runtime.errors import InputError, argument, listing
+from mcframe.reading.matching import Chunk, stream
+from mcframe.reading.notes import Notes, on_command_line
+from mcframe.reading.options import DataOptions
+from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.errors import InputError, Note, argument, listing, printable
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +35,19 @@ class ModelColumns:
             return cls(None, (Feature("1", kind="text"),))
         return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
 
-    def rows_of(self, X: Any) -> tuple[Rows, tuple[str, ...]]:
-        """Convert rows in memory to the form of `Dataset.X`, and return the notes on that too."""
-        if self.reading.get("is_open_ended") and getattr(X, "ndim", 0) == 2:
-            if sparse.issparse(X):  # Like a LIBSVM file, it may end at its last entry.
-                return libsvm.widened(sparse.csr_array(X, dtype=float), len(self.features)), ()
-            if isinstance(X, np.ndarray) and X.dtype.kind in "fiu" and X.shape[1] > len(self.features):
-                return X, ()
-        return rows_with_features(X, self.features, self.reading)
+    def read(self, given: Any, options: DataOptions, classes: Array, is_trusted: bool) -> Iterator[tuple[Chunk, bool]]:
+        """Yield all later rows, encoded, and with each chunk whether a column is in doubt so far.
+
+        If one still is at the end, the rows are refused. Until then their notes wait, and so should their answers.
+        """
+        check, notes = ColumnCheck(self, is_trusted), Notes()
+        for chunk in stream(given, self, options, classes, every_row=True):
+            for note in (*chunk.notes, *self._unknown_text_notes(chunk.X)):
+                notes.add(printable(note), note.code)  # A `Model` gives them as warnings, which nothing escapes.
+            check.add(chunk.X)
+            X, is_in_doubt = self.encode(chunk.X) if chunk.X.shape[0] else chunk.X, bool(check.complaint())
+            yield Chunk(X, chunk.labels, chunk.kept, () if is_in_doubt else notes.take_new()), is_in_doubt
+        check.finish()
 
     def encode(self, rows: Rows) -> Rows:
         """Turn rows in the form of `Dataset.X` into those that the estimator takes."""
@@ -51,21 +55,21 @@ class ModelColumns:
             return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
         return rows if self.encoding is None else self.encoding.transform(rows)
 
-    def unknown_text_notes(self, rows: Rows) -> list[str]:
-        """Return a note for each column of text that has no known word."""
-        notes = []
+    def _unknown_text_notes(self, rows: Rows) -> Iterator[Note]:
+        """Yield a note for each column of text that has no known word."""
         for text in self.encoding.texts if self.encoding else ():
             known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
             if len(known) > 1 and not any(known):
-                notes.append(
+                yield Note(
                     f"No text of {name!r} has a word that training saw, so it says almost nothing of the class: "
-                    "check the column, its language and its encoding."
+                    "check the column, its language and its encoding.",
+                    "unknown-words",
                 )
             elif not all(known) and len(self.features) == 1:
-                notes.append(
-                    f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess."
+                yield Note(
+                    f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess.",
+                    "unknown-words",
                 )
-        return notes
 
 
 class ColumnCheck:
@@ -111,4 +115,6 @@ class ColumnCheck:
         """Refuse the rows if there is a complaint."""
         if complaint := self.complaint():
             way_out = argument("trust_columns") if on_command_line() else "model.set_params(trust_columns=True)"
-            raise InputError(f"In these rows {complaint}: mend the data, or predict anyway with {way_out}.")
+            raise InputError(
+                f"In these rows {complaint}: mend the data, or predict anyway with {way_out}.", "changed-column"
+            )

@@ -18,9 +18,8 @@ from mcframe.model.encoding.scaling import (
 )
 from mcframe.model.encoding.text import TermCounts, TextEncoding, count_terms
 from mcframe.model.encoding.usual import Usual, sample
-from mcframe.reading.table.cells import MISSING
-from mcframe.reading.table.columns import Feature
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.reading.cells import MISSING
+from mcframe.reading.features import Feature, categorical_columns, columns_of_kind
 from mcframe.runtime.arrays import Array, Rows, holds_objects
 from mcframe.runtime.errors import InputError, unknown
 

@@ -14,8 +14,7 @@ from mcframe.engine.training.links import Links, RowSplit
 from mcframe.model.encoding.metric import centred_targets, ridge_coefficients, squared_distances
 from mcframe.model.encoding.scaling import has_unit_rows, is_wide_sparse
 from mcframe.model.preprocessing import Preprocessor, numbers_of, scale_that_applies
-from mcframe.reading.table.columns import Feature
-from mcframe.reading.table.numbered import columns_of_kind
+from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.errors import InputError

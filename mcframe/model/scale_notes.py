@@ -4,7 +4,7 @@ from mcframe.model.encoding.categories import MOST_CATEGORIES
 from mcframe.model.encoding.scaling import is_wide_sparse
 from mcframe.model.preprocessing import scale_that_applies
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.reading.features import categorical_columns, columns_of_kind
 from mcframe.runtime.errors import argument, quoted
 
 

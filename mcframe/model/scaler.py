@@ -11,7 +11,7 @@ from mcframe.engine.training.links import Links
 from mcframe.model.inputs import as_input_errors, encode_labels
 from mcframe.model.preprocessing import SCALES, Preprocessor
 from mcframe.model.scale_choice import choose_scale
-from mcframe.reading.table.numbered import numbered_features
+from mcframe.reading.features import numbered_features
 from mcframe.runtime.arrays import Rows
 from mcframe.runtime.errors import unknown
 

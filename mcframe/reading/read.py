@@ -1,32 +1,32 @@
-"""Reading a data set from a file or by its bundled name."""
+"""Reading a data set: from a file, by its bundled name, or from rows and labels in memory."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mcframe.reading.advice import read_argument
-from mcframe.reading.align import respelt
-from mcframe.reading.assemble import assemble
+from mcframe.reading.build import build
+from mcframe.reading.cells import Notation, text_of
+from mcframe.reading.coding import relearnt, respelt
+from mcframe.reading.columns import Column
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.files.bundled_sets import BUNDLED
-from mcframe.reading.files.source import Source
-from mcframe.reading.formats.detect import is_bundled, locate, open_table
-from mcframe.reading.inference import one_hot
-from mcframe.reading.inference.clues import NONE, Clues
-from mcframe.reading.inference.roles import ColumnOptions, Roles, inferred_roles, stated_roles, text_columns
-from mcframe.reading.labels import Labels, archived_labels, read_labels, require_array
+from mcframe.reading.features import Feature, columns_of_kind
+from mcframe.reading.formats.detect import open_table
+from mcframe.reading.formats.memory import are_flat_texts, open_memory, open_objects
+from mcframe.reading.labels import read_labels
+from mcframe.reading.matching import Matcher, Trained, open_later, stream
 from mcframe.reading.notes import Notes
-from mcframe.reading.stream import stream
-from mcframe.reading.table import names
-from mcframe.reading.table.cells import Notation
-from mcframe.reading.table.columns import Column, TableCells, read_columns
-from mcframe.reading.table.options import ReadingOptions, texts
-from mcframe.reading.table.table import Table, TrainingSchema
-from mcframe.runtime.errors import InputError, counted
+from mcframe.reading.options import DataOptions, ReadingOptions
+from mcframe.reading.roles.clues import Clues
+from mcframe.reading.roles.exclusions import BY_REQUEST, with_codes
+from mcframe.reading.source import BUNDLED, is_bundled, name_of_file
+from mcframe.reading.table import Declared, Expected
+from mcframe.runtime.arrays import Array, Rows, holds_objects
+from mcframe.runtime.errors import InputError, Note, counted
 
 
 def read(
@@ -43,7 +43,7 @@ def read(
     labels: str | os.PathLike[str] | None = None,
     keep: Sequence[str] = (),
 ) -> Dataset:
-    """Read labelled rows: delimited text, a workbook, ARFF, KEEL, Orange, LIBSVM, Parquet, JSON Lines or NumPy.
+    """Read labelled rows: delimited text, a workbook, ARFF, KEEL, Orange, LIBSVM, Parquet, JSON or NumPy.
 
     A column is given by its name, or by its position from 1. The result's ``notes`` tell what was guessed.
 
@@ -76,134 +76,139 @@ def read(
     >>> data.X.shape, data.target
     ((214, 9), 'Type')
     """
-    target = ",".join(texts(target)) if isinstance(target, list | tuple) else target
-    unguessed = groups, time
-    target = None if target is None else str(target) or None
-    groups, time = (None if name in (None, NONE) else str(name) or None for name in unguessed)
-    if labels is not None and os.fspath(labels) == "-" == source:
-        raise InputError("Standard input cannot hold both the features and the labels: give a path for one of them.")
-    if like is not None:
-        return _test_set(source, like, target or like.target, reading, labels, texts(keep or ()))
-    ignore, use, text, keep = (texts(given or ()) for given in (ignore, use, text, keep))
-    options = ColumnOptions(target, ignore, use, groups, ReadingOptions.of(reading), text, keep, time)
-    bundled = BUNDLED[str(source)] if is_bundled(source) else None
-    if bundled:
-        options = replace(options, target=target or bundled.target, customary=dict(bundled.ignored))
-    with locate(source).repeatable() as located:
-        data = _training_set(located, options, labels).without_guesses(*unguessed)
-    return replace(data, train_rows=bundled.train_rows) if bundled else data
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Give a path or the name of a bundled set, not a {type(source).__name__}.", "no-file")
+    links = {"groups": groups, "time": time}
+    options = DataOptions.of(target, reading, ignore=ignore, use=use, text=text, keep=keep, labels=labels, **links)
+    return load_dataset(source, options, like)
 
 
-def _training_set(source: Source, options: ColumnOptions, labels: str | os.PathLike[str] | None) -> Dataset:
-    """Read a file whole, mostly in one pass.
+def load_dataset(given: Any, options: DataOptions, like: Dataset | None = None) -> Dataset:
+    """Return the data set of a path, a bundled name, a pair ``(X, y)`` or a data set.
 
-    A column that starts with numbers is read as floats. Its spelling is needed if it later holds a word, or if it
-    turns out to be the label, and each of those two cases takes one more pass.
+    ``like`` is the training set, if these rows are its test set: they get its features.
     """
-    as_text: set[int] = set()
-    roles: Roles | None = None
-    label_notes = Notes()
-    apart = None if labels is None else read_labels(labels, options.target, label_notes)
-    schema = TrainingSchema(texts=options.text, may_be_lines=apart is not None)
-    while True:
-        notes = Notes()
-        notes.add(*label_notes)
-        with open_table(source, options.reading, schema, notes, options.target) as table:
-            is_apart = apart is not None or _has_no_label_column(table, options.target)
-            stated = stated_roles(table, replace(options, target=None) if is_apart else options)
-            stated = replace(stated, target=len(table.names), why_target="") if is_apart else stated
-            as_text |= text_columns(table, stated) - {len(table.names)}
-            cells = read_columns(table, as_text, stated.is_categorical)
-        if cells.incomplete:
-            as_text |= cells.incomplete
-            continue
-        if is_apart:
-            found = apart or _archived(table, cells.lines.size, options.target, notes)
-            cells = _with_labels(table, cells, found.for_columns(cells.columns, cells.lines.size, table.name, notes))
-        elif stated.one_hot:
-            parts = [cells.columns[index] for index in stated.one_hot]
-            name, spelt = ",".join(part.name for part in parts), one_hot.labels_from(parts, table.places(cells.lines))
-            cells = _with_labels(table, cells, Labels(table.name, name, spelt))
-        roles = roles or inferred_roles(table, cells.columns, stated, options)
-        assert roles.target is not None
-        if cells.columns[roles.target].texts is not None:
-            return assemble(table, cells, roles, options, notes)
-        as_text.add(roles.target)
-
-
-def _has_no_label_column(table: Table, target: str | None) -> bool:
-    """Tell whether the table is a bare matrix, of which no column is named as the label."""
-    return (
-        table.arrays is not None
-        and not table.reading.header
-        and (table.is_sparse or not set((target or "").split(",")) <= set(table.names))
-    )
-
-
-def _archived(table: Table, rows: int, target: str | None, notes: Notes) -> Labels:
-    """Return the labels that are stored beside a matrix, and refuse a matrix without any."""
-    require_array(target, table.arrays or {})
-    if found := archived_labels(table.arrays or {}, rows, target, table.name, notes):
-        return found
-    column = "" if table.is_sparse else f", or the position of their column with {read_argument('target')}"
-    raise InputError(f"{table.name} holds no labels: name a file of them with {read_argument('labels')}{column}.")
-
-
-def _with_labels(table: Table, cells: TableCells, labels: Labels) -> TableCells:
-    """Add labels that were kept apart as a last column, which the table's own names do not list."""
-    name = labels.name if table.is_sparse else names.unique_names([*table.names, labels.name])[-1]
-    return replace(cells, columns=[*cells.columns, Column.of(name, labels.texts, table.notation)])
-
-
-def _test_set(
-    source: str | os.PathLike[str],
-    like: Dataset,
-    target: str,
-    reading: Mapping[str, Any] | None,
-    labels: str | os.PathLike[str] | None,
-    keep: Sequence[str],
-) -> Dataset:
-    """Read the labelled rows of a file with the features of the training set ``like``."""
-    name = locate(source).name
-    chunks = list(
-        stream(
-            source,
-            features=like.features,
-            target=target,
-            reading=like.reading,
-            keep=keep,
-            override=reading,
-            labels=labels,
-            if_present=list(like.clues.identifiers),
+    if isinstance(given, str | os.PathLike):
+        if options.labels is not None and os.fspath(options.labels) == "-" == given:
+            raise InputError(
+                "Standard input cannot hold both the features and the labels: give a path for one of them.", "option"
+            )
+        data = _from_file(given, options) if like is None else _test_set(given, None, options, like)
+    elif isinstance(given, tuple) and len(given) == 2:
+        X, y = given
+        if isinstance(X, str | os.PathLike):
+            raise InputError("A file holds its own labels: leave y out, and name their column with target=.", "option")
+        _refuse(
+            options,
+            ("target", "reading"),
+            "{}= is for a file: with rows in memory, give the features as X and the labels as y.",
         )
+        options = replace(options, groups=by_index(X, "groups", options.groups), time=by_index(X, "time", options.time))
+        y = by_index(X, "y", y)
+        data = _from_memory(X, y, options) if like is None else _test_set(X, _checked_labels(y), options, like)
+    elif isinstance(given, Dataset):
+        _refuse(options, vars(options), "This data set has been read already: give {}= to mcframe.read.")
+        data = given if like is None else _test_set(given, given.y, options, like)
+    else:
+        raise InputError(
+            "Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.", "shape"
+        )
+    return data if like else data.linked(options.groups, options.time)
+
+
+def _refuse(options: DataOptions, late: Iterable[str], message: str) -> None:
+    """Refuse those of some options that say how to read a file or a column."""
+    for name in late:
+        value = options.column_of(name) if name in ("groups", "time") else getattr(options, name)
+        if value and value != ReadingOptions():
+            raise InputError(message.format(name), "option")
+
+
+def _from_file(path: str | os.PathLike[str], options: DataOptions) -> Dataset:
+    notes, bundled = Notes(), BUNDLED[str(path)] if is_bundled(path) else None
+    apart = None if options.labels is None else read_labels(options.labels, options.target, notes)
+    with open_table(path, options, Expected(texts=options.text, may_be_lines=apart is not None), notes) as table:
+        if bundled is None:
+            return build(table, options, apart, notes)
+        customary = Declared(ignored={table.names.index(name): why for name, why in bundled.ignored})
+        data = build(
+            replace(table, declared=customary), replace(options, target=options.target or bundled.target), apart, notes
+        )
+    return replace(data, train_rows=bundled.train_rows)
+
+
+def _from_memory(X: Any, y: Any, options: DataOptions) -> Dataset:
+    table, labels = open_memory(X, Expected()), _checked_labels(y)
+    if are_flat_texts(X) and table.names:
+        options = replace(options, text=table.names)
+    block = next(table.blocks)
+    _require_a_label_each(block.lines.size, labels)
+    if block.entries is not None:
+        block = replace(block, entries=_finite_floats(block.entries))
+    data = build(replace(table, blocks=iter([block])), options, labels, Notes())
+    target = getattr(y, "name", None)
+    return replace(data, target=target if isinstance(target, str) and target not in table.names else "")
+
+
+def of_objects(items: Any, y: Any) -> Dataset:
+    """Build a data set whose one feature holds any objects, such as graphs, for a kernel that takes them."""
+    rows, labels = open_objects(items), _checked_labels(y)
+    _require_a_label_each(len(rows), labels)
+    return Dataset("data", rows, labels, (Feature("item", kind="object"),))
+
+
+def relearnt_dataset(X: Any, y: Any, trained: Trained) -> Dataset:
+    """Build a data set of just training's columns, with its own categories; or of all columns, if X lacks one."""
+    if isinstance(X, Dataset):
+        return replace(X, y=np.asarray(y), notes=())
+    if columns_of_kind(trained.features, "object"):
+        return of_objects(X, y)
+    notes, options, features, others = Notes(), DataOptions(), tuple(trained.features), []
+    try:
+        with open_later(X, trained, options, notes) as table:
+            matcher, block = Matcher(table, trained, options, notes), next(table.blocks)
+        if table.names:
+            features = tuple(map(relearnt, features, matcher.columns(block)))
+            unused = (index for index in range(len(table.names)) if index not in matcher.order)
+            others = [with_codes(Column.of(table.names[index], block.columns[index], Notation())) for index in unused]
+        like = Dataset("", None, np.empty(0), features, reading=trained.reading)
+        data = _test_set(X, _checked_labels(by_index(X, "y", y)), options, like)
+    except InputError as error:
+        if error.code not in ("missing-column", "wrong-width"):
+            raise
+        return load_dataset((X, y), options)
+    return replace(data, notes=(), clues=Clues.among(others, {column.name: BY_REQUEST for column in others}, ()))
+
+
+def _test_set(given: Any, y: Array | None, options: DataOptions, like: Dataset) -> Dataset:
+    """Read labelled rows with the features of the training set ``like``. Without ``y``, they are in a file."""
+    identifiers, classes = list(like.clues.identifiers), np.unique(like.y) if y is None else ()
+    chunks = list(stream(given, like, options, classes, if_present=() if isinstance(given, Dataset) else identifiers))
+    parts, notes = (
+        [chunk.X for chunk in chunks if chunk.X.shape[0]] or [chunks[0].X],
+        [note for chunk in chunks for note in chunk.notes],
     )
+    X = parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+    if isinstance(given, Dataset):
+        return replace(given, X=X, features=like.features, notes=(*given.notes, *notes))
+    cells = {key: np.array([cell for chunk in chunks for cell in chunk.kept[key]], object) for key in chunks[0].kept}
+    clues = Clues({key: Column.of(key, list(cells[key]), Notation()) for key in identifiers if key in cells})
+    data = Dataset("data", X, X[:, :0], like.features, like.target, reading=like.reading, clues=clues)
+    data = replace(data, kept={key: cells[key] for key in options.keep}, notes=tuple(notes))
+    if y is not None:
+        _require_a_label_each(X.shape[0], y)
+        return replace(data, X=X if holds_objects(X) else _finite_floats(X), y=y)
+    name, target = name_of_file(given), options.target or like.target
     y = np.array([label for chunk in chunks for label in chunk.labels or [""] * chunk.X.shape[0]], dtype=str)
-    labelled = y != ""
-    if not labelled.any():
+    if not (labelled := np.flatnonzero(y != "")).size:
         where = f" in a column {target!r}" if target else ""
-        raise InputError(f"{name} has no labels{where}, and a test set needs them; `mcframe predict` does not.")
-    parts = [chunk.X for chunk in chunks]
-    X = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
-    notes = [note for chunk in chunks for note in chunk.notes]
-    if not labelled.all():
-        notes.append(f"Left out of {name} (no label): {counted(int(np.sum(~labelled)), 'row')}.")
-    y = _of_type(respelt(y[labelled], like.y), like.y.dtype)
-    cells = {
-        key: np.array([c for chunk in chunks for c in chunk.kept.get(key, ())], object)[labelled]
-        for key in chunks[0].kept
-    }
-    identifiers = {key: Column.of(key, list(cells[key]), Notation()) for key in like.clues.identifiers if key in cells}
-    return Dataset(
-        name,
-        X[labelled],
-        y,
-        like.features,
-        like.target,
-        notes=tuple(notes),
-        reading=like.reading,
-        kept={key: cells[key] for key in keep},
-        clues=Clues(identifiers),
-    )
+        raise InputError(
+            f"{name} has no labels{where}, and a test set needs them; `mcframe predict` does not.", "no-label"
+        )
+    if labelled.size < y.size:
+        notes.append(Note(f"Left out of {name} (no label): {counted(y.size - labelled.size, 'row')}.", "unlabelled"))
+    data = replace(data, name=name, y=y, notes=tuple(notes)).take(labelled)
+    return replace(data, y=_of_type(respelt(data.y, like.y), like.y.dtype))
 
 
 def _of_type(labels: Any, kind: np.dtype) -> Any:
@@ -212,3 +217,59 @@ def _of_type(labels: Any, kind: np.dtype) -> Any:
         return labels.astype(kind) if kind.kind in "iuf" else labels
     except (ValueError, OverflowError):
         return labels
+
+
+def by_index(X: Any, name: str, values: Any) -> Any:
+    """Put a pandas series in the order of a frame that has the same index in another order."""
+    if not (hasattr(X, "iloc") and hasattr(values, "iloc")) or X.index.equals(values.index):
+        return values
+    if len(X) != len(values) or not X.index.isin(values.index).all():
+        return values
+    # An index of 0, 1, 2, … may be the keys, or may have been reset after both were shuffled alike.
+    if not X.index.is_unique or any(index.tolist() == list(range(len(X))) for index in (X.index, values.index)):
+        raise InputError(
+            f"X and {name} have the same index in different orders: give {name}.loc[X.index] to pair them by the "
+            f"index, or {name}.to_numpy() to pair them by position.",
+            "index-order",
+        )
+    return values.loc[X.index]
+
+
+def _checked_labels(y: Any) -> Array:
+    """Return labels in memory as a flat array of one type, and refuse a row without one."""
+    if isinstance(y, str):
+        raise InputError(f"y is the text {y!r}: give the labels themselves, and X without their column.", "shape")
+    # NumPy would make a NaN among a list's words into one more word.
+    values = (
+        np.asarray(y, dtype=object)
+        if (plain := np.asarray(y)).dtype.kind == "U" and isinstance(y, list | tuple)
+        else plain
+    )
+    if values.shape[1:] not in ((), (1,)) or not values.ndim:
+        raise InputError(f"y has the shape {values.shape}: give one label for each row.", "shape")
+    if (values := values.ravel()).dtype.kind not in "Of":
+        return values
+    if absent := [row for row, label in enumerate(values) if not text_of(label)]:
+        raise InputError(
+            f"y has no label for {counted(len(absent), 'row')}, first row {absent[0]}: drop them.", "no-label"
+        )
+    if not all(isinstance(label, str | Number | np.generic) for label in values):
+        return np.array(list(map(text_of, values)))  # Such as the intervals of pandas.cut.
+    return np.array(values.tolist()) if len(set(map(type, values))) == 1 else plain.ravel()
+
+
+def _require_a_label_each(rows: int, y: Array) -> None:
+    if rows != y.size or not rows:
+        raise InputError(
+            f"There are {counted(rows, 'row')} and {counted(y.size, 'label')}: give one for each row.", "label-count"
+        )
+
+
+def _finite_floats(X: Rows) -> Rows:
+    """Return a matrix as floats, of which some may be missing."""
+    if X.dtype.kind == "c" or not X.shape[1]:
+        raise InputError("X has complex numbers, or no column: give a real number for each feature.", "number-type")
+    X = X if X.dtype in ("f4", "f8") else X.astype(float)
+    if np.isinf(X.data if sparse.issparse(X) else X).any():
+        raise InputError("X contains infinity: mend such values, or make them NaN.", "not-a-number")
+    return X

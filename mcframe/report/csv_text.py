@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from mcframe.reading.table.cells import is_number
+from mcframe.reading.cells import is_number
 
 #: Spreadsheets in East Asian locales take the full-width signs too.
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")

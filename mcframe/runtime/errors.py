@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 #: Beside the controls, there are the line separators, the marks that reorder the text after them, and the
 #: surrogates that stand for the undecodable bytes of a file's name.
@@ -64,7 +64,14 @@ _LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", 
 
 
 class InputError(ValueError):
-    """The data or an option is wrong. The message names the cause and the way out."""
+    """The data or an option is wrong. The message names the cause and the way out.
+
+    ``code`` names the kind of fault for programs, since the wording may change.
+    """
+
+    def __init__(self, message: object = "", code: str = "input") -> None:
+        super().__init__(message)
+        self.code = code
 
     def __str__(self) -> str:
         return printable_lines(super().__str__())  # It names the user's files and columns.
@@ -75,6 +82,17 @@ class UnsupportedError(InputError):
 
     An example is a density strategy with a polynomial kernel.
     """
+
+
+class Note(str):
+    """What a user should know, as a sentence. ``code`` names its kind for programs, since the wording may change."""
+
+    code: str
+
+    def __new__(cls, text: str, code: str = "") -> Self:
+        note = super().__new__(cls, text)
+        note.code = code
+        return note
 
 
 #: Takes the name of a Python argument and none or one value, and writes them as the user would.
@@ -129,4 +147,4 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
     hint = f" (did you mean {by_lower[nearest[0]]!r}?)" if nearest else ""
     choice = f"choose from {', '.join(names)}" if names else "there is none to choose"
-    return InputError(f"Unknown {what} {name!r}{hint}: {choice}.")
+    return InputError(f"Unknown {what} {name!r}{hint}: {choice}.", f"unknown-{what.replace(' ', '-')}")

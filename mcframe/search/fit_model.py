@@ -1,15 +1,14 @@
 """`fit`, the twin of the command of that name."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from mcframe.model.model import Model
-from mcframe.reading.align import are_named
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.inference.leaks import leak_notes
+from mcframe.reading.features import are_named
+from mcframe.reading.inspection import leak_notes
 from mcframe.runtime.errors import InputError, printable
 from mcframe.runtime.progress import reporting
 from mcframe.search.candidates import Candidate
@@ -64,12 +63,6 @@ def fit(
     methods = Methods(strategy, kernel, classifier, solver, params or {}, (), cache_mb)
     given = X if y is None else as_objects((X, y), methods.before_reading())
     for_a_file: dict[str, Any] = {name: value for name, value in (("target", target), ("reading", reading)) if value}
-    if y is not None and isinstance(X, str | os.PathLike):
-        raise InputError("A file holds its own labels: leave y out, and name their column with target=.")
-    if for_a_file and not isinstance(given, str | os.PathLike):
-        raise InputError(
-            f"{min(for_a_file)}= is for a file: with rows in memory, give the features as X and the labels as y."
-        )
     data = as_dataset(given, groups, time, text=text, ignore=ignore, use=use, **for_a_file)
     candidate, data = prepare(methods, data, evaluation)
     with reporting(progress) as report:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.table.numbered import columns_of_kind
+from mcframe.reading.features import columns_of_kind
 from mcframe.runtime.errors import InputError, argument
 from mcframe.search.candidates import Candidate, plan_candidates
 

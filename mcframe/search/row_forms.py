@@ -6,7 +6,8 @@ from typing import Any
 
 from mcframe.model.scale_notes import scale_notes
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.table.numbered import columns_of_kind
+from mcframe.reading.features import columns_of_kind
+from mcframe.reading.read import of_objects
 from mcframe.runtime.errors import InputError, argument
 from mcframe.search.candidates import Candidate
 
@@ -17,7 +18,7 @@ def as_objects(given: Any, candidates: Sequence[Candidate]) -> Any:
         return given
     X, y = given
     is_text = hasattr(X, "columns") or all(isinstance(item, str) for item in X)
-    return given if is_text or isinstance(X, Dataset | str) else Dataset.of_objects(X, y)
+    return given if is_text or isinstance(X, Dataset | str) else of_objects(X, y)
 
 
 def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str | None) -> Dataset:

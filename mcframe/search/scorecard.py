@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcframe.reading.align import ClassFinder
+from mcframe.reading.coding import ClassFinder
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing, unknown
 from mcframe.search.metrics import METRICS, resolve_metric

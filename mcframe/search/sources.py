@@ -9,8 +9,9 @@ import numpy as np
 
 from mcframe.model.inputs import require_square
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.read import read
-from mcframe.runtime.errors import InputError, argument
+from mcframe.reading.options import DataOptions
+from mcframe.reading.read import load_dataset
+from mcframe.runtime.errors import InputError
 from mcframe.search.candidates import Candidate, takes_kernel_values
 
 
@@ -40,34 +41,8 @@ def _is_pair(given: Any) -> bool:
 def as_dataset(
     given: Any, groups: Any = None, time: Any = None, like: Dataset | None = None, **columns: Any
 ) -> Dataset:
-    """Read or wrap one data set, with its groups and times. ``like`` is the training set, if this is its test set.
-
-    ``columns`` are further arguments of `mcframe.read`.
-    """
-    if isinstance(given, str | os.PathLike):
-        named: dict[str, Any] = {
-            name: value for name, value in (("groups", groups), ("time", time)) if isinstance(value, str)
-        }
-        given = read(given, like=like, **named, **columns)
-        given = given.linked(*(None if isinstance(value, str) else value for value in (groups, time)))
-    elif isinstance(given, tuple) and len(given) == 2:
-        given = Dataset.of(*given, groups=groups, time=time, like=like, **columns)
-    elif not isinstance(given, Dataset):
-        raise InputError("Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.")
-    elif late := [name for name, value in columns.items() if value]:
-        raise InputError(f"This data set has been read already: give {late[0]}= to mcframe.read.")
-    else:
-        given = given.linked(groups, time)
-    if given.groups is not None:
-        try:
-            codes = np.unique(given.groups, return_inverse=True)[1]
-        except TypeError:
-            codes = None
-        if codes is None or (given.groups != given.groups).any():
-            raise InputError(
-                f"{argument('groups')} has missing values, or mixes text with numbers: give every row a group."
-            )
-    return given
+    """Read or wrap one data set."""
+    return load_dataset(given, DataOptions.of(groups=groups, time=time, **columns), like)
 
 
 def check_precomputed(candidates: Sequence[Candidate], datasets: Sequence[Dataset], test: Any) -> None:

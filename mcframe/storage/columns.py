@@ -1,9 +1,9 @@
 """Storing and loading what a `Model` adds to its estimator: the columns and their preprocessing."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_type_hints
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from mcframe.model.encoding.scaling import NARROW, Squashing
@@ -11,12 +11,11 @@ from mcframe.model.encoding.text import TextEncoding
 from mcframe.model.encoding.usual import Usual
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor, numeric_columns
-from mcframe.reading.table.columns import Feature
-from mcframe.reading.table.dates import ORDERS
-from mcframe.reading.table.numbered import columns_of_kind, indices_of
-from mcframe.reading.table.reading import FIELDS, Reading
+from mcframe.reading.dates import FIRST_YEAR, ORDERS
+from mcframe.reading.features import Feature, columns_of_kind, indices_of
+from mcframe.reading.options import Reading, has_entries
 from mcframe.storage.components import ComponentWriter
-from mcframe.storage.values import ValueReader, field, require
+from mcframe.storage.values import MalformedError, ValueReader, field, require
 
 _KINDS = ("text", "object", "date")
 
@@ -25,9 +24,9 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
     """Return the columns as JSON, and leave the arrays in the writer."""
     kinds = columns_of_kind(model.features, *_KINDS)
     notations = [
-        {"feature": number, "unit": feature.unit, "date_order": feature.date_order}
+        {"feature": number, "unit": feature.unit, "date_order": feature.date_order, "first_year": feature.first_year}
         for number, feature in enumerate(model.features)
-        if feature.unit is not None or feature.date_order
+        if feature.unit is not None or feature.kind == "date"
     ]
     return {
         **({"notations": notations} if notations else {}),
@@ -86,10 +85,14 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     kinds = {field(entry, "feature", int): field(entry, "kind", str) for entry in record.get("kinds", ())}
     require(set(kinds.values()) <= set(_KINDS) and not kinds.keys() & categories.keys(), "a feature's kind is unknown")
     notations = {
-        field(entry, "feature", int): (field(entry, "unit", str, type(None)), field(entry, "date_order", str))
+        field(entry, "feature", int): (
+            field(entry, "unit", str, type(None)),
+            field(entry, "date_order", str),
+            int(entry.get("first_year", FIRST_YEAR)),
+        )
         for entry in record.get("notations", ())
     }
-    require(all(order in ("", *ORDERS) for _, order in notations.values()), "the order of a date is unknown")
+    require(all(order in ("", *ORDERS) for _, order, _ in notations.values()), "the order of a date is unknown")
     features = tuple(
         Feature(name, categories.get(number), kinds.get(number, ""), *notations.get(number, ()))
         for number, name in enumerate(names)
@@ -104,21 +107,14 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     return ModelColumns(encoding, features, field(record, "target", str), reading)
 
 
-def _check_reading(plain: dict[str, Any], features: tuple[Feature, ...]) -> None:
-    reading = Reading.from_dict(plain)
-    for name, kind in get_type_hints(Reading).items():
-        value = getattr(reading, name)
-        is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-        fits = is_list if kind == Sequence[str] else isinstance(value, kind)
-        require(fits, f"{name!r} in 'reading' is of the wrong type")
-    for name, known in {"format": ("", *FIELDS), "decimal": (None, ".", ","), "index_base": (0, 1)}.items():
-        require(getattr(reading, name) in known, f"{name!r} in 'reading' is none of its possible values")
-    if reading.is_sparse:
+def _check_reading(reading: dict[str, Any], features: tuple[Feature, ...]) -> None:
+    try:
+        msgspec.convert(reading, Reading)
+    except msgspec.ValidationError as error:
+        raise MalformedError(f"'reading' is damaged ({error})") from None
+    if has_entries(reading):
         require(all(one.name.isdecimal() for one in features), "'format' in 'reading' needs numbered features")
-        width, offsets = (
-            len(features) if reading.width is None else reading.width,
-            indices_of(features) - reading.index_base,
-        )
+        width, offsets = reading.get("width") or len(features), indices_of(features) - reading.get("index_base", 1)
         require(0 <= offsets.min() <= offsets.max() < width < 2**31, "'width' in 'reading' does not fit the features")
 
 

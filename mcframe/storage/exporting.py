@@ -17,10 +17,9 @@ from mcframe.plugin.exporter import Exporter, ModelDescription
 from mcframe.plugin.registry.components import name_of, resolve
 from mcframe.plugin.registry.discovery import registry
 from mcframe.plugin.strategy import formula_of
-from mcframe.reading.align import are_named, spellings_of
-from mcframe.reading.table.cells import Notation, text_of
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind, feature_names, indices_of
-from mcframe.reading.table.reading import Reading
+from mcframe.reading.cells import Notation, text_of
+from mcframe.reading.coding import spellings_of
+from mcframe.reading.features import are_named, categorical_columns, columns_of_kind, feature_names, indices_of
 from mcframe.runtime.atomic import require_writable, write_whole
 from mcframe.runtime.errors import InputError, UnsupportedError, argument, listing
 from mcframe.storage.files import parts_of
@@ -28,22 +27,24 @@ from mcframe.storage.files import parts_of
 
 def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     """Describe a fit, with the columns that it takes."""
-    (rule, values), features, reading = _formula(fit), columns.features, Reading.from_dict(columns.reading)
+    (rule, values), features, reading = _formula(fit), columns.features, columns.reading
     for column in columns_of_kind(features, "text", "object", "date"):
         raise UnsupportedError(
             f"This model cannot be exported, since no format holds the encoding of the {features[column].kind} in "
             f"{features[column].name!r}: fit it again without that column, or serve it with mcframe."
         )
-    if reading.is_open_ended:
+    if reading.get("is_open_ended"):
         values["machines"] = _without_last_column(values["machines"])
     encoding = columns.encoding or Preprocessor.without_imputation(np.zeros(len(features)), np.ones(len(features)))
-    is_libsvm = reading.format == "libsvm"
-    categories, marks = {}, Notation(reading.decimal or ".", tuple(reading.missing)).missing_numbers()
+    is_libsvm = reading.get("format") == "libsvm"
+    categories, marks = {}, Notation(reading.get("decimal") or ".", tuple(reading.get("missing", ()))).missing_numbers()
     for column in categorical_columns(features):
         (own,) = np.nonzero(encoding.indicator_columns == column)
         encoded = dict(zip(encoding.indicator_codes[own].tolist(), (encoding.numeric.size + own).tolist(), strict=True))
         # A runtime is sent the text of a typed cell, such as −999.0 or None.
-        codes = spellings_of(features[column], (*reading.missing, *map(str, marks), *map(text_of, marks), "None"))
+        codes = spellings_of(
+            features[column], (*reading.get("missing", ()), *map(str, marks), *map(text_of, marks), "None")
+        )
         categories[column] = {text: encoded[code] for text, code in codes.items() if code in encoded}
     return ModelDescription(
         classes=fit.classes[fit.trained_classes],

@@ -25,10 +25,10 @@ from mcframe.model.preprocessing import Preprocessor
 from mcframe.plugin.component import unfitted_copy
 from mcframe.plugin.kernel import DistanceKernel, Kernel
 from mcframe.plugin.registry.discovery import registry
-from mcframe.reading.files import limits
-from mcframe.reading.formats.libsvm import TARGET, parse_entries, widened
-from mcframe.reading.table.numbered import numbered_features
-from mcframe.reading.table.reading import Reading
+from mcframe.reading import limits
+from mcframe.reading.features import numbered_features
+from mcframe.reading.formats.libsvm import TARGET, parse_entries
+from mcframe.reading.table import widened
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, quoted
 from mcframe.storage.estimator import StoredEstimator
@@ -125,11 +125,12 @@ def _model(text: str, path: str) -> tuple[StoredEstimator, ModelColumns]:
     fit = Fit(
         strategy, kernel, classes, np.arange(n), indices.size + (scaling is None), (machines,), None, "optimum", 0
     )
-    reading = Reading("libsvm", False, index_base=int(indices[0]), width=indices.size, is_open_ended=scaling is None)
+    reading = {"format": "libsvm", "header": False, "index_base": int(indices[0]), "width": indices.size}
+    reading |= {} if scaling else {"is_open_ended": True}
     encoding = None
     if scaling is not None:
         encoding = Preprocessor.without_imputation(*np.pad(scaling, ((0, 0), (0, entries.shape[1])))[:, indices])
-    columns = ModelColumns(encoding, numbered_features(indices), TARGET, reading.to_dict())
+    columns = ModelColumns(encoding, numbered_features(indices), TARGET, reading)
     return StoredEstimator(params, fit, None), columns
 
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import mcframe
-from mcframe.reading import stream
+from mcframe.model import model_columns as stream
 from storage.samples import NEW, X, model_of, table, y
 
 pytestmark = pytest.mark.filterwarnings("ignore:Missing cells")

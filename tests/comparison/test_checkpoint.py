@@ -25,7 +25,7 @@ from mcframe.comparison.running.checkpoint import Checkpoint
 from mcframe.comparison.running.entries import read_entry, write_entry
 from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerprints
 from mcframe.comparison.running.tasks import TaskResult, tasks_of
-from mcframe.reading.table.numbered import Numbered, numbered_features
+from mcframe.reading.features import Numbered, numbered_features
 from mcframe.runtime.errors import InputError
 from mcframe.search.race import Choice
 from mcframe_strategies import ADAG

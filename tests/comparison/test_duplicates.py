@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import mcframe
+from given import dataset
 from mcframe.model.linking.cells import Cells
-from mcframe.reading.dataset import Dataset
 
 #: 60 rows of noise, each four times.
 SOURCE = np.tile(np.arange(60), 4)
@@ -90,7 +90,7 @@ def test_a_test_set_gets_the_share_with_a_copy_and_the_score_on_the_others():
 
 
 def test_a_customary_split_gives_way_to_copies_that_it_would_divide():
-    data = replace(Dataset.of(X, y), train_rows=180)
+    data = replace(dataset(X, y), train_rows=180)
     kept, grouped = (mcframe.compare(data, duplicates=choice, **FIXED) for choice in ("auto", "group"))
     assert (kept.datasets[0].folds, grouped.datasets[0].folds) == (None, 5)
     assert about_copies(kept.notes)[0].startswith("100.0% of the test rows")

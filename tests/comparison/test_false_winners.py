@@ -6,9 +6,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import ShuffleSplit
 
 import mcframe
+from given import dataset as dataset_of
 from mcframe.comparison.judging.significance import corrected_t
 from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
-from mcframe.reading.dataset import Dataset
 from mcframe.search.splits import EvaluationSettings, split_dataset
 
 KINDS = ("stratified", "repeated", "copies", "grouped", "forward", "grouped forward", "splitter", "test set")
@@ -27,7 +27,7 @@ def has_winner(kind, candidates, seed):
         X += rng.normal(size=X.shape).cumsum(axis=0) / ROWS**0.5
     if kind == "copies":
         X, y = (values[np.arange(ROWS) // 3] for values in (X, y))
-    data = Dataset.of(X.reshape(ROWS, -1), y, groups, time=np.arange(ROWS) if "forward" in kind else None)
+    data = dataset_of(X.reshape(ROWS, -1), y, groups, time=np.arange(ROWS) if "forward" in kind else None)
     evaluation = EvaluationSettings(
         folds=ShuffleSplit(10, test_size=0.2, random_state=seed) if kind == "splitter" else None,
         repeats=4 if kind == "repeated" else 1,

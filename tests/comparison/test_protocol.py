@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.reading.dataset import Dataset
+from given import dataset as dataset_of
 from mcframe.search.splits import EvaluationSettings, split_dataset
 
 X, y = load_iris(return_X_y=True)
@@ -78,7 +78,7 @@ def test_the_scores_do_not_depend_on_the_threads():
 def test_each_repeat_tests_each_row_once_and_groups_stay_whole_in_inner_folds_too(seed, folds, grouped):
     rng = np.random.default_rng(seed)
     groups = rng.integers(9, size=60) if grouped else np.arange(60)
-    data = Dataset.of(np.zeros((60, 1)), rng.integers(3, size=60), groups if grouped else None)
+    data = dataset_of(np.zeros((60, 1)), rng.integers(3, size=60), groups if grouped else None)
     dataset = split_dataset(data, EvaluationSettings(folds=folds, repeats=2, seed=seed))
     for repeat in (dataset.splits[: dataset.folds], dataset.splits[dataset.folds :]):
         assert sorted(np.concatenate([split.test for split in repeat])) == list(range(60))
@@ -89,7 +89,7 @@ def test_each_repeat_tests_each_row_once_and_groups_stay_whole_in_inner_folds_to
 
 
 def test_a_customary_split_gives_way_to_groups_that_it_would_divide():
-    data = replace(Dataset.of(X[::-1], np.arange(150) % 3), train_rows=100)
+    data = replace(dataset_of(X[::-1], np.arange(150) % 3), train_rows=100)
     assert mcframe.compare(data, groups=np.arange(150) // 10, **FIXED).datasets[0].folds is None
     result = mcframe.compare(data, groups=np.arange(150) % 10, **FIXED)
     assert result.datasets[0].folds == 5

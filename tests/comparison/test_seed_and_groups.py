@@ -5,7 +5,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.reading.dataset import Dataset
+from given import dataset
 from mcframe_strategies import MaxWins
 
 GROUPS = np.arange(120) // 6
@@ -36,7 +36,7 @@ def test_every_fit_has_the_seed_and_calibrates_on_whole_groups(command):
             seeds.append(workspace.seed)
             workspace.held_out(lambda part: set(part.X[:, 0]), measure)
 
-    COMMANDS[command](Dataset.of(X, y, GROUPS), strategies=Watching, params=FIXED | {"C": [1, 10]}, seed=7)
+    COMMANDS[command](dataset(X, y, GROUPS), strategies=Watching, params=FIXED | {"C": [1, 10]}, seed=7)
     assert set(seeds) == {7}
     assert len(shared) >= 5 * 7
     assert not any(shared)

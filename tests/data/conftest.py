@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mcframe.reading.files import source, text
+from mcframe.reading import source
+from mcframe.reading.formats import delimited
 
 
 @pytest.fixture
@@ -44,6 +45,5 @@ def assert_trees(trees):
 def small_pieces(monkeypatch):
     """Make a few thousand characters go the way of a large file: in many blocks, through pyarrow."""
     monkeypatch.setattr(source, "HEAD_BYTES", 600)
-    monkeypatch.setattr(text, "HEAD_BYTES", 600)
-    monkeypatch.setattr(text, "PIECE_CHARACTERS", 300)
-    monkeypatch.setattr("mcframe.reading.formats.delimited.reader.PIECE_CHARACTERS", 300)
+    monkeypatch.setattr(source, "PIECE_CHARACTERS", 300)
+    monkeypatch.setattr(delimited, "_TAIL_CHARACTERS", 100)

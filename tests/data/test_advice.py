@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import mcframe
+from given import dataset
 from mcframe import InputError, read
-from mcframe.reading.dataset import Dataset
 
 TABLE = "x,class\n" + "".join(f"{row % 13}.5,{'ab'[row % 2]}\n" for row in range(60))
 AMBIGUOUS = "soil,x,tree\n" + "".join(f"{'pq'[row % 2]},{row}.5,{row % 3}\n" for row in range(30))
@@ -16,7 +16,7 @@ CASES = {
     "label": (TABLE, "--target chooses another", "mcframe.read(path, target=...) chooses another"),
     "ambiguous": (AMBIGUOUS, "Choose with --target.", "Choose with mcframe.read(path, target=...)."),
     "left out": (TABLE.replace("\n", ",same\n"), "--use keeps", "mcframe.read(path, use=...) keeps"),
-    "no feature": ("id,class\n1,a\n2,b\n", "or --use a column", "keep a column with mcframe.read(path, use=...)"),
+    "no feature": ("id,class\n1,a\n2,b\n", "--use keeps a column", "mcframe.read(path, use=...) keeps"),
     "no header": (TABLE[8:], "(--reading header=yes if", "(mcframe.read(path, reading={'header': True}) if"),
     "title": ("Trees\n" + TABLE, "(--reading skip=N sets", "(mcframe.read(path, reading={'skip': N}) sets"),
     "ragged": (TABLE + "1,a,b\n", "--reading delimiter=X or skip=N.", "X}) or mcframe.read(path, reading={'skip': N})"),
@@ -53,13 +53,7 @@ def test_every_call_that_an_error_offers_reads_the_file(case, file):
         assert set(eval(call, {"mcframe": mcframe, "path": path}).y) == {"a", "b"}
 
 
-def test_a_reason_keeps_one_wording_while_its_note_is_spelt_for_python():
-    data = read("vowel", ignore=["V2"])
-    assert data.ignored == {"V1": "the speaker, for --groups V1", "V2": "by --ignore"}
-    assert "the speaker, for mcframe.read(path, groups='V1')" in " ".join(data.notes)
-
-
 def test_rows_in_memory_are_offered_no_reading_option():
     frame = pd.DataFrame({"x": [*map(str, range(0, 60, 2)), "tall"]}).sample(frac=1, random_state=0)
     with pytest.raises(InputError, match=r"as missing with NaN; or say what the column is, with dtype category\.$"):
-        Dataset.of(frame, [0, 1] * 15 + [0])
+        dataset(frame, [0, 1] * 15 + [0])

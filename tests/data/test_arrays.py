@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from scipy import sparse
 
+from given import dataset, matched
 from mcframe import InputError, read
-from mcframe.reading.dataset import Dataset, rows_with_features
 
 X = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
 Y = ["oak", "silver birch", "elm, wych"] * 4
@@ -148,9 +148,9 @@ def test_a_column_of_a_matrix_is_the_label_only_when_named(file):
         (saved(np.savez, X=X, tree=Y, site=CODES), "Which array of data.bin holds the labels"),
         (saved(np.savez, X=X, y=Y[1:]), "has 11 labels"),
         (saved(np.savez, X=X * np.inf, y=Y), "row 1: 'inf'"),
-        ('{"a": 1}\n{"a": 2\n', "line 2 is not a whole JSON object"),
-        ('// exported\n{"a": 1}\n', "line 1 is not a whole JSON object"),
-        ('{"a": 1}\n[2]\n', "line 2 is not a JSON object"),
+        ('{"a": 1}\n{"a": 2\n', "line 2 is not valid JSON"),
+        ('// exported\n{"a": 1}\n', "line 1 is not JSON.*skip"),
+        ('{"a": 1}\n[2]\n', "line 2 is not valid JSON"),
         (json_lines({"v": [1.5] * (2 + (n == 5)), "label": Y[n]} for n in range(12)), "line 6: the cell in 'v'"),
     ],
     ids=range(13),
@@ -181,15 +181,15 @@ RECORDS = [{"tree": tree, "e": None if e is None else e.tolist(), "tags": tags} 
 
 def test_vectors_are_the_same_features_in_files_frames_and_dicts(file):
     expected, paths = np.vstack([[np.nan] * 3, X[1:]]), [file(FRAME.to_parquet(), "p"), file(json_lines(RECORDS), "j")]
-    sets = [*map(read, paths), Dataset.of(FRAME.drop(columns="tree"), Y)]
+    sets = [*map(read, paths), dataset(FRAME.drop(columns="tree"), Y)]
     assert [data.X.dtype for data in sets] == [np.float32, np.float64, np.float32]
     for data in sets:
         assert ([feature.name for feature in data.features], list(data.ignored)) == (["e[0]", "e[1]", "e[2]"], ["tags"])
         later = [read(path, like=data, target="tree").X for path in paths]
-        for rows in (data.X, *later, *(rows_with_features(rows, data.features)[0] for rows in (FRAME, RECORDS))):
+        for rows in (data.X, *later, *(matched(rows, data.features)[0] for rows in (FRAME, RECORDS))):
             np.testing.assert_array_equal(rows, expected)
         for rows in (RECORDS[1], {"e": X[1]}, {"e": X[1:2]}, FRAME.e[1:2], X[1:2]):
-            assert rows_with_features(rows, data.features)[0].tolist() == X[1:2].tolist()
+            assert matched(rows, data.features)[0].tolist() == X[1:2].tolist()
 
 
 def test_a_vector_is_left_out_by_its_name(file):

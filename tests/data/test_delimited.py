@@ -10,8 +10,9 @@ import zipfile
 import numpy as np
 import pytest
 
+from given import codes
 from mcframe import InputError, read
-from mcframe.reading.files import limits
+from mcframe.reading import limits
 
 
 def text(rows, delimiter=",", **options):
@@ -154,7 +155,7 @@ def test_a_lone_thousands_or_decimal_comma_is_not_guessed(file):
     with pytest.raises(InputError, match=r"line 2: '1,234'.*'decimal': 'point'"):
         read(path)
     assert [read(path, reading={"decimal": mark}).X[0, 0] for mark in ",."] == [1.234, 1234]
-    assert "'decimal': 'comma'" in read(file("x;kind\n" + "1.234;a\n12;b\n" * 4)).notes[0]
+    assert "decimal" in codes(read(file("x;kind\n" + "1.234;a\n5.678;b\n" * 4)).notes)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +173,7 @@ def test_a_lone_thousands_or_decimal_comma_is_not_guessed(file):
         (lambda rows: bytes(range(256)) * 9, "not text"),
         (lambda rows: "[[1, 2]]", "is JSON"),
         (lambda rows: "<!DOCTYPE html>\n<p>Not found", "web page"),
-        (lambda rows: text(rows) + "1,2,clay," + "x" * (limits.CELL_CHARACTERS + 1), "over 1,000,000 characters"),
+        (lambda rows: text(rows) + "1,2,clay," + "x" * (limits.CELL_CHARACTERS + 1), "the limit is 1,000,000"),
         (lambda rows: text(rows) + "1,2,clay," + "x" * (limits.LABEL_CHARACTERS + 1), "the limit is 500"),
         (lambda rows: ("1," * limits.COLUMNS + "a\n") * 2, "100,001 columns, and the limit is 100,000"),
     ],

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import mcframe
+from given import refused
 
 TEXTS = {"water": "the tap drips , again", "power": "no light in the hall since Monday", "heat": "radiator is cold"}
 
@@ -54,12 +55,11 @@ def test_a_json_array_reads_as_its_lines_do(tmp_path, indent):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [(json.dumps(RECORDS, indent=0)[:-2], "line 10[12] is not valid JSON"), (json.dumps([*RECORDS, 3]), "Item 21 of")],
+    "content", [json.dumps(RECORDS, indent=0)[:-2], json.dumps([*RECORDS, 3]), "```json\n" + json.dumps(RECORDS)]
 )
-def test_a_broken_json_array_is_refused_by_its_place(tmp_path, content, message):
+def test_a_broken_json_array_is_refused(tmp_path, content):
     (tmp_path / "rows.json").write_text(content)
-    with pytest.raises(mcframe.InputError, match=message):
+    with refused("json", "rows.json"):
         mcframe.read(tmp_path / "rows.json")
 
 

@@ -17,11 +17,10 @@ from openpyxl.styles import PatternFill
 
 import mcframe
 from mcframe import InputError, read
-from mcframe.reading.files import limits, source
-from mcframe.reading.files.metering import BoundedLines
-from mcframe.reading.formats.delimited import reader
-from mcframe.reading.table import numbered
-from mcframe.reading.table.columns import Feature
+from mcframe.reading import features as numbered
+from mcframe.reading import limits, source
+from mcframe.reading.features import Feature
+from mcframe.reading.formats import delimited
 
 TABLE = b"a,b,class\n" + b"1,2,x\n2,3,y\n" * 10
 
@@ -48,25 +47,11 @@ def pipe(monkeypatch, raw):
     monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=io.BufferedReader(raw), isatty=lambda: False))
 
 
-@pytest.mark.parametrize("end", [b"\n", b"\r", b"\r\n"])
-@pytest.mark.parametrize("chunk", [1, 7, 100, 1000])
-def test_the_limit_on_a_line_is_exact_wherever_the_chunks_end(monkeypatch, end, chunk):
-    def through(length):
-        content = end.join([b"a" * 100, b"b" * 13, b"c" * length, b"d" * 100])
-        stream = BoundedLines(io.BytesIO(content), "data")
-        return b"".join(iter(lambda: stream.read(chunk), b"")) == content
-
-    monkeypatch.setattr(limits, "LINE_BYTES", 100)
-    assert through(100)
-    with pytest.raises(InputError, match="line of over 100 bytes, which is the limit"):
-        through(101)
-
-
 @pytest.mark.parametrize("before", [b"", TABLE, b"@relation r\n", b"1 1:2\n"])
-def test_a_line_just_over_the_limit_is_refused_in_any_text_format(file, monkeypatch, before):
-    monkeypatch.setattr(limits, "LINE_BYTES", 300_000)
-    with pytest.raises(InputError, match="line of over 300,000 bytes"):
-        read(file(before + b"1," * 150_001 + b"a\n"))
+def test_a_line_over_the_limit_is_refused_in_any_text_format(file, monkeypatch, before):
+    monkeypatch.setattr(limits, "LINE_CHARACTERS", 300_000)
+    with pytest.raises(InputError, match="line of over 300,000 characters"):
+        read(file(before + b"1," * 300_001 + b"a\n"))
 
 
 @pytest.mark.parametrize("before", [b"", TABLE])
@@ -74,7 +59,7 @@ def test_a_line_just_over_the_limit_is_refused_in_any_text_format(file, monkeypa
     ("cell", "message"), [(b"1,", "100,000 columns"), (b'"a",', "100,000 columns"), (b"x", "1,000,000 characters")]
 )
 def test_a_huge_line_is_refused_before_its_cells_are_made(file, monkeypatch, before, cell, message):
-    monkeypatch.setattr(reader, "find_delimiter", lambda *given: pytest.fail("It was parsed."))
+    monkeypatch.setattr(delimited, "find_delimiter", lambda *given: pytest.fail("It was parsed."))
     with pytest.raises(InputError, match=f"over {message}, which is the limit"):
         read(file(before + cell * 2_100_000 + b"\n"))
 
@@ -87,24 +72,24 @@ def test_a_long_row_with_commas_in_its_quoted_cells_is_read(file):
 
 @pytest.mark.skipif(not Path("/dev/zero").exists(), reason="needs an endless file")
 def test_an_endless_device_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
-    with pytest.raises(InputError, match="zero has a line of over 1,048,576 bytes"):
+    monkeypatch.setattr(limits, "LINE_CHARACTERS", 2**20)
+    with pytest.raises(InputError, match="zero has a line of over 1,048,576 characters"):
         read("/dev/zero")
 
 
 @pytest.mark.parametrize(
     ("start", "repeated", "message"),
     [
-        (TABLE, b"x", "line of over"),
-        (b"", bytes(range(32)), "not text"),
+        (b"", b"x", "line of over"),
+        (b"", bytes(range(32)), "half of the memory"),
         (TABLE, b" " * 4095 + b"\n", "over 4 MB, which is half of the memory and the limit"),
-        (b"PK\x03\x04", b"x", "half of the memory"),
-        (b"PAR1\x15", b"x", "half of the memory"),
+        (b"PK\x03\x04", b"x\n", "half of the memory"),
+        (b"PAR1\x15", b"x\n", "half of the memory"),
     ],
     ids=["line", "binary", "blank lines", "zip", "parquet"],
 )
 def test_an_endless_pipe_is_refused(monkeypatch, start, repeated, message):
-    monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "LINE_CHARACTERS", 2**20)
     monkeypatch.setattr(limits, "machine_bytes", lambda: 2**23)
     pipe(monkeypatch, Endless(start, repeated))
     with pytest.raises(InputError, match=message):
@@ -115,7 +100,7 @@ def test_an_endless_pipe_is_refused(monkeypatch, start, repeated, message):
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: bz2.compress(data[: 2**21]), lzma.compress])
 def test_an_overly_packed_table_is_refused_before_most_of_it_is_parsed(file, monkeypatch, pack, piped):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
-    monkeypatch.setattr("mcframe.reading.read.read_columns", lambda *given: pytest.fail("Its rows were parsed."))
+    monkeypatch.setattr("mcframe.reading.read.build", lambda *given: pytest.fail("Its rows were parsed."))
     content = pack(TABLE + b"1,2,x\n" * 10**6)
     pipe(monkeypatch, io.BytesIO(content))
     with pytest.raises(InputError, match="unpacks to over 1 MiB and over 500 times its size"):

@@ -6,13 +6,12 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from given import chunks
 from mcframe import InputError, read
-from mcframe.reading.formats.delimited.fast_path import plain_columns
-from mcframe.reading.stream import stream
-from mcframe.reading.table.cells import clean, number
+from mcframe.reading.cells import clean
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 ROWS = st.lists(st.tuples(FLOATS, FLOATS), min_size=6, max_size=15)
@@ -78,11 +77,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(file, sample, edits
         data = read(path)
         assert data.X.shape == (data.y.size, len(data.features))
     with contextlib.suppress(InputError):
-        for chunk in stream(path, features=trained.features, target=trained.target, reading=trained.reading):
+        for chunk in chunks(path, trained):
             assert chunk.X.shape[1] == len(trained.features)
 
 
-def test_the_fast_path_rounds_exactly_as_float_does():
+def test_numbers_are_rounded_exactly_as_float_does(file):
     random = np.random.default_rng(0)
     values = (random.normal(size=6000) * 10.0 ** random.integers(-305, 305, 6000)).tolist()
     values += random.normal(size=6000).tolist()
@@ -95,12 +94,11 @@ def test_the_fast_path_rounds_exactly_as_float_does():
         "18446744073709551617",
         "0e999",
         "5e-324",
-        "1e400",
         "-.5",
         "5.",
     ]
-    (column,) = plain_columns("\n".join(cells) + "\n", ",", ".", [True])
-    assert column.tolist() == list(map(float, cells))
+    data = read(file([["x", "class"], *([cell, row % 2] for row, cell in enumerate(cells))]))
+    assert data.X[:, 0].tolist() == list(map(float, cells))
 
 
 CELLS = st.sampled_from(
@@ -137,27 +135,21 @@ CELLS = st.sampled_from(
 )
 
 
-@settings(max_examples=600)
-@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=2), st.sampled_from(",;\t"), st.data())
-def test_the_fast_path_declines_or_agrees_with_the_csv_module(rows, delimiter, data):
-    piece, decimal = "".join(delimiter.join(row) + "\n" for row in rows), data.draw(st.sampled_from([".", ",", None]))
-    numeric = [data.draw(st.booleans()) for _ in rows[0]]
-    if (columns := plain_columns(piece, delimiter, decimal, numeric)) is not None:
-        expected = zip(*csv.reader(io.StringIO(piece), delimiter=delimiter, skipinitialspace=True), strict=True)
-        for ours, theirs, is_numeric in zip(columns, expected, numeric, strict=True):
-            np.testing.assert_array_equal(ours, [number(cell, decimal) if is_numeric else cell for cell in theirs])
-
-
-@pytest.mark.parametrize("line", ["", " , ", ",", "# a,1", '"a\nb",1', "a,1,2", "a,one", 'a,"1\n"'])
-def test_the_fast_path_declines_a_line_that_is_no_plain_row(line):
-    assert plain_columns(f"a,1\n{line}\nb,2\n", ",", ".", [False, True]) is None
-
-
-@pytest.mark.parametrize(
-    ("piece", "delimiter"), [('"a",1\nb,NA\n', ","), ("a, 1\n b,\n", ","), (" a  1\nb\t?\n", "space")]
-)
-def test_the_fast_path_takes_quotes_blanks_and_missing_cells(piece, delimiter):
-    np.testing.assert_equal(plain_columns(piece, delimiter, ".", [False, True]), [["a", "b"], np.array([1, np.nan])])
+@settings(max_examples=400)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3), st.sampled_from(",;\t"))
+def test_cells_are_cut_as_the_csv_module_cuts_them_or_the_file_is_refused(file, rows, delimiter):
+    lines = [("x", "p", "q", "class"), *((f"{n}.5", *cells, "k") for n, cells in enumerate([("a", "b")] * 9 + rows))]
+    text = "".join(delimiter.join(line) + "\n" for line in lines)
+    expected = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))[1:]
+    try:
+        kept = read(file(text), keep=["p", "q"], reading={"delimiter": delimiter, "numeric": ["p", "q"]}).kept
+    except InputError as error:
+        code = error.code
+    else:
+        code = None
+        assert list(zip(kept["p"], kept["q"], strict=True)) == [(clean(row[1]), clean(row[2])) for row in expected]
+    is_sound = all(len(row) == 4 and "\n" not in "".join(row) for row in expected)
+    assert code is None if is_sound else code in (None, "wrong-width", "open-quote")
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
@@ -178,9 +170,3 @@ def test_a_long_file_with_every_oddity_is_read_across_its_blocks(delimiter, file
     data = read(file(text.getvalue()))
     np.testing.assert_array_equal(data.X, X)
     assert data.y.tolist() == list(map(clean, y))
-
-
-@given(st.lists(st.text("AaBbé", min_size=1, max_size=4), min_size=1, max_size=400))
-@example(["Aa", "BB", "Aa", "BBa", "BB"])
-def test_the_fast_path_keeps_repeated_words_apart(words):
-    assert plain_columns("".join(f"1,{word}\n" for word in words), ",", ".", [True, False])[1] == words

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -13,13 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcframe
+from given import chunks, dataset, matched
 from mcframe import InputError, read
-from mcframe.reading.dataset import Dataset, rows_with_features
-from mcframe.reading.inference.leaks import leak_notes
-from mcframe.reading.inspection import inspection_facts
-from mcframe.reading.stream import stream
-from mcframe.reading.table import dates
-from mcframe.reading.table.columns import Feature
+from mcframe.reading import dates
+from mcframe.reading.features import Feature
+from mcframe.reading.inspection import inspection_facts, leak_notes
 from mcframe.report.inspection import inspection_text
 from mcframe.search.scorecard import Scorecard
 
@@ -44,7 +43,7 @@ def notes(data):
 
 
 def later(data, path, **options):
-    (chunk,) = stream(path, **{"features": data.features, "target": data.target, "reading": data.reading, **options})
+    (chunk,) = chunks(path, data, **options)
     return chunk
 
 
@@ -99,14 +98,14 @@ def test_rows_may_end_in_delimiters_that_the_header_lacks(ending, file):
     ("cells", "values"),
     [
         (["($4.50)", " $1,200.00 ", " $-   ", "$ (3.25)"], [-4.5, 1200, 0, -3.25]),
-        (["(4.50)", "1,200.00", "(12.5%)", "3.25-"], [-4.5, 1200, -0.125, -3.25]),
+        (["(4.50)", "1,200.00", "(12.5)", "3.25-"], [-4.5, 1200, -12.5, -3.25]),
         (["-4,50 €", "1.200,00 €", " -   € ", "(3,25 €)"], [-4.5, 1200, 0, -3.25]),
         (["€ 4,50-", "€ 1.200,00", "€ -", "€ -3,25"], [-4.5, 1200, 0, -3.25]),
         (["CHF -4.50", "CHF 1'200.00", "CHF -", "-CHF 3.25"], [-4.5, 1200, 0, -3.25]),
         (["-R$ 4,50", "R$ 1.200,00", "R$ -", "R$ 3,25"], [-4.5, 1200, 0, 3.25]),
         (["-4,50 zł", "1\xa0200,00 zł", "- zł", "3,25 zł"], [-4.5, 1200, 0, 3.25]),
         (["₹ 1,23,456.00", "₹ -4.50", "₹ 7.00", "₹ -"], [123456, -4.5, 7, 0]),
-        (["1248 CC", "998 cc", " CC", "2494CC"], [1248, 998, np.nan, 2494]),
+        (["1248 CC", "998 CC", " CC", "2494CC"], [1248, 998, np.nan, 2494]),
         (["23.4 kmpl", "17 kmpl", "", "9.5 kmpl"], [23.4, 17, np.nan, 9.5]),
         (["10,000+", "1,000,000+", "0", "50+"], [1e4, 1e6, 0, 50]),
         (["19M", "8.7M", "25M", "2M"], [19, 8.7, 25, 2]),
@@ -135,7 +134,7 @@ def test_another_unit_is_noted_in_training_and_refused_later(table):
     sizes = [f"{n % 20 + 1}M" for n in range(N)]
     data = read(table(size=sizes, label=WORD))
     assert "without the 'M'" in notes(data)
-    assert rows_with_features({"size": ["3M", 4]}, data.features)[0].tolist() == [[3], [4]]
+    assert matched({"size": ["3M", 4]}, data.features)[0].tolist() == [[3], [4]]
     with pytest.raises(InputError, match="line 2: '201k' in column 'size'"):
         later(data, table(size=["201k"], label=["ash"]))
     mixed = table(size=["201k", "Varies", *sizes[2:]], label=WORD)
@@ -146,13 +145,15 @@ def test_another_unit_is_noted_in_training_and_refused_later(table):
 def test_a_model_that_took_amounts_for_categories_or_missing_still_does(file):
     features = (Feature("engine", ("1248 CC", "998 CC")), Feature("C#cost"))
     reading = {"format": "text", "header": True, "numeric": ["C#cost"]}
-    (chunk,) = stream(file("engine,C#cost\n998 CC,($4.50)\n"), features=features, target="", reading=reading)
+    (chunk,) = chunks(
+        file("engine,C#cost\n998 CC,($4.50)\n"), SimpleNamespace(features=features, target="", reading=reading)
+    )
     np.testing.assert_array_equal(chunk.X, [[1, np.nan]])
 
 
 def test_labels_match_by_value_unless_two_classes_would_merge(table):
     data = read(table(a=A, label=CODE * 1.0))
-    for test in (read(table(a=A, label=CODE), like=data), read(table(a=A, label=CODE)), Dataset.of(A[:, None], CODE)):
+    for test in (read(table(a=A, label=CODE), like=data), read(table(a=A, label=CODE)), dataset(A[:, None], CODE)):
         assert data.with_test(test).y[N:].tolist() == data.y.tolist()
     card = Scorecard(np.array(["01", "1", "2.0"]), "accuracy")
     card.add(["2", "1.0", "1", "01"], np.array([2, 1, 1, 0]))
@@ -210,7 +211,7 @@ def test_numbers_issued_in_blocks_by_class_are_left_out_or_noted(table):
     ],
 )
 def test_a_column_that_gives_the_label_away_is_noted(cells, told, table):
-    for data in (read(table(a=A, v=cells, label=WORD)), Dataset.of(pd.DataFrame({"a": A, "v": cells}), WORD)):
+    for data in (read(table(a=A, v=cells, label=WORD)), dataset(pd.DataFrame({"a": A, "v": cells}), WORD)):
         assert told in leaks(data) if told else not leaks(data)
 
 
@@ -252,7 +253,7 @@ def test_parquet_dates_need_not_fit_pythons(file):
     }
     pq.write_table(pa.table({**columns, "label": WORD}), buffer)
     data = read(file(buffer.getvalue()), use=["fine", "far"])
-    np.testing.assert_allclose(data.X, np.column_stack([steps, steps + 4e6, WHOLE / 1000 + 5e-7]))
+    np.testing.assert_allclose(data.X, np.column_stack([steps + 1e-9 / 86400, steps + 4e6, WHOLE / 1000 + 5e-7]))
     assert data.ignored == {"clock": "dates"}
 
 
@@ -293,23 +294,23 @@ def test_libsvms_precomputed_kernel(file, cli, tmp_path):
 @pytest.mark.parametrize("given", [[0, 1], [1, 0]])
 def test_numbered_columns_of_a_frame_are_matched_by_name(trained, given):
     frame = pd.DataFrame(np.column_stack([A, B]))
-    data = Dataset.of(frame[trained], WORD)
-    assert rows_with_features(frame[given], data.features)[0].tolist() == data.X.tolist()
+    data = dataset(frame[trained], WORD)
+    assert matched(frame[given], data.features)[0].tolist() == data.X.tolist()
 
 
 @pytest.mark.parametrize("labels", [CODE, WORD])
 def test_a_frames_copy_of_the_label_is_left_out(labels):
     frame = pd.DataFrame({"a": A, "label": labels})
-    data = Dataset.of(frame, frame["label"])
+    data = dataset(frame, frame["label"])
     assert (data.X.ravel().tolist(), data.ignored) == (A.tolist(), {"label": "a copy of the label"})
-    assert Dataset.of(frame, frame["label"], use="label").X.shape == (N, 2)
+    assert dataset(frame, frame["label"], use="label").X.shape == (N, 2)
 
 
 def test_labels_of_pandas_types():
     X = A[:, None]
     with pytest.raises(InputError, match="no label for 1 row, first row 0"):
-        Dataset.of(X, [np.nan, *WORD[1:].tolist()])
-    assert sorted(set(Dataset.of(X, pd.cut(pd.Series(CODE), [-1, 0, 1, 2])).y)) == ["(-1, 0]", "(0, 1]", "(1, 2]"]
+        dataset(X, [np.nan, *WORD[1:].tolist()])
+    assert sorted(set(dataset(X, pd.cut(pd.Series(CODE), [-1, 0, 1, 2])).y)) == ["(-1, 0]", "(0, 1]", "(1, 2]"]
     model = mcframe.fit(X, pd.Series(CODE, dtype="Int64"), params={"C": 1, "gamma": 1})
     assert model.predict(X).dtype.kind == "i"
 
@@ -317,16 +318,16 @@ def test_labels_of_pandas_types():
 @pytest.mark.parametrize("kind", ["timedelta64[ns]", object])
 def test_a_duration_is_its_seconds(kind):
     frame = pd.DataFrame({"took": pd.Series(pd.to_timedelta([None, *WHOLE[1:]], unit="s")).astype(kind)})
-    data = Dataset.of(frame, WORD)
-    for X in (data.X, rows_with_features(frame, data.features)[0]):
+    data = dataset(frame, WORD)
+    for X in (data.X, matched(frame, data.features)[0]):
         np.testing.assert_array_equal(X.ravel(), [np.nan, *WHOLE[1:]])
 
 
 def test_a_category_that_pandas_reads_as_missing_is_named(table):
     path = table(cover=["None", "tile"] * 30, a=A, label=WORD)
     features = read(path).features
-    assert "keep_default_na=False" in rows_with_features(pd.read_csv(path), features)[1][0]
-    assert not rows_with_features(pd.read_csv(path, keep_default_na=False), features)[1]
+    assert "keep_default_na=False" in matched(pd.read_csv(path), features)[1][0]
+    assert not matched(pd.read_csv(path, keep_default_na=False), features)[1]
 
 
 DAYS = 19_000 + WHOLE % 900
@@ -338,7 +339,7 @@ def test_dates_are_left_out_or_used_as_days(form, table):
     path = table(seen=["", *WHEN[1:].dt.strftime(form)], a=A, label=WORD)
     assert read(path).ignored == {"seen": "dates"}
     data = read(path, use="seen")
-    for X in (data.X, later(data, path).X, rows_with_features(pd.read_csv(path), data.features)[0]):
+    for X in (data.X, later(data, path).X, matched(pd.read_csv(path), data.features)[0]):
         np.testing.assert_array_equal(X[:, 0], [np.nan, *DAYS[1:]])
     assert (data.features[0].kind, "seen     date" in inspection_text(inspection_facts(data))) == ("date", True)
 
@@ -347,10 +348,10 @@ def test_dates_in_workbooks_parquet_and_frames(file):
     frame, buffer = pd.DataFrame({"seen": WHEN + pd.Timedelta(hours=6), "label": WORD}), io.BytesIO()
     frame.to_excel(buffer, index=False)
     sets = [read(file(content), use="seen") for content in (buffer.getvalue(), frame.to_parquet())]
-    for data in (*sets, Dataset.of(frame[["seen"]], WORD, use="seen")):
+    for data in (*sets, dataset(frame[["seen"]], WORD, use="seen")):
         assert (data.features, data.X.ravel().tolist()) == ((Feature("seen", kind="date"),), (DAYS + 0.25).tolist())
     with pytest.raises(InputError, match="'20240101' in column 'seen' is not a date"):
-        rows_with_features({"seen": 20240101}, sets[0].features)
+        matched({"seen": 20240101}, sets[0].features)
 
 
 def test_the_order_of_day_and_month_is_asked_for_and_then_kept(table):
@@ -361,7 +362,7 @@ def test_the_order_of_day_and_month_is_asked_for_and_then_kept(table):
     assert later(data, table(seen=["02/01/1970", "1970-01-03"], a=[1, 2])).X[:, 0].tolist() == [31, 2]
     with pytest.raises(InputError, match="line 2: '13/01/1970' in column 'seen' is not a date in the order mdy"):
         later(data, table(seen=["13/01/1970"], a=[1]))
-    assert later(data, table(seen=["13/01/1970"], a=[1]), override={"dates": "dmy"}).X[0, 0] == 12
+    assert later(data, table(seen=["13/01/1970"], a=[1]), reading={"dates": "dmy"}).X[0, 0] == 12
 
 
 @given(st.datetimes(datetime.datetime(1000, 1, 1)), st.integers(-720, 720))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from given import dataset
 from mcframe import InputError, read
-from mcframe.reading.dataset import Dataset
 
 N = 60
 _random = np.random.default_rng(1)
@@ -207,4 +207,4 @@ def test_groups_are_no_feature(table):
 
 def test_a_frames_ids_are_left_out_when_they_are_digits_held_as_text():
     frame = pd.DataFrame({"Ticket ID": [f"{n:06}" for n in range(40)], "size": [n * 7 % 11 + 0.5 for n in range(40)]})
-    assert Dataset.of(frame, [0] * 20 + [1] * 20).ignored == {"Ticket ID": "identifiers"}
+    assert dataset(frame, [0] * 20 + [1] * 20).ignored == {"Ticket ID": "identifiers"}

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mcframe
+from given import dataset
 from mcframe.model.preprocessing import Preprocessor
-from mcframe.reading.dataset import Dataset
 from oracles import blobs
 
 
@@ -104,7 +104,7 @@ def test_rows_of_unit_length_are_left_as_they_are():
 
 def test_many_categories_stay_sparse_and_rare_ones_are_pooled():
     names = [f"common {i % 900}" for i in range(9000)] + [f"rare {i}" for i in range(3000)]
-    data = Dataset.of(pd.DataFrame({"shop": pd.Categorical(names), "x": np.arange(12_000) % 7}), np.arange(12_000) % 2)
+    data = dataset(pd.DataFrame({"shop": pd.Categorical(names), "x": np.arange(12_000) % 7}), np.arange(12_000) % 2)
     encoded = Preprocessor.fit(data.X, data.features, "standard").transform(data.X)
     assert sparse.issparse(encoded)
     assert encoded.shape == (12_000, 901)

@@ -9,19 +9,14 @@ import pytest
 from scipy import sparse
 
 import mcframe
+from given import chunks, dataset, matched
 from mcframe import InputError, read
 from mcframe.model.preprocessing import Preprocessor
-from mcframe.reading.dataset import Dataset, rows_with_features
-from mcframe.reading.stream import stream
-from mcframe.reading.table.columns import Feature
-
-
-def chunks_like(data, source, **options):
-    return stream(source, **{"features": data.features, "target": data.target, "reading": data.reading, **options})
+from mcframe.reading.features import Feature
 
 
 def only_chunk(data, source, **options):
-    (chunk,) = chunks_like(data, source, **options)
+    (chunk,) = chunks(source, data, **options)
     return chunk
 
 
@@ -81,7 +76,7 @@ def test_a_stray_word_is_an_error_by_line_unless_training_allowed_it(data, file,
         only_chunk(data, later)
     for reading in ({"missing": ["heavy"]}, {"numeric": ["mass"]}):
         assert np.isnan(only_chunk(read(file(trees), reading=reading), later).X[1, 1])
-        assert np.isnan(only_chunk(data, later, override=reading).X[1, 1])
+        assert np.isnan(only_chunk(data, later, reading=reading).X[1, 1])
 
 
 def test_without_names_the_label_may_be_absent_wherever_it_stood(file):
@@ -102,7 +97,7 @@ def test_a_delimiter_at_the_end_of_each_line_is_not_taken_for_a_feature(file):
 
 
 def test_features_from_an_array_are_taken_by_position(file):
-    data = Dataset.of(np.eye(2), [0, 1])
+    data = dataset(np.eye(2), [0, 1])
     assert only_chunk(data, file("p,q\n3,4\n")).X.tolist() == only_chunk(data, file("3,4\n")).X.tolist() == [[3, 4]]
     chunk = only_chunk(data, file("id,p,q,truth\nx,3,4,1\n"), target="truth", keep=["id"])
     assert (chunk.X.tolist(), chunk.labels, chunk.kept) == ([[3, 4]], ["1"], {"id": ["x"]})
@@ -123,15 +118,15 @@ def test_libsvm_takes_its_index_base_and_width_from_training(file):
     from_one, from_zero = read(file("1 1:1 2:1\n2 1:2\n")), file("1 0:7\n", "later")
     with pytest.raises(InputError, match="line 1 has the index 0"):
         only_chunk(from_one, from_zero)
-    assert only_chunk(from_one, from_zero, override={"index_base": 0}).X.toarray().tolist() == [[7, 0]]
+    assert only_chunk(from_one, from_zero, reading={"index_base": 0}).X.toarray().tolist() == [[7, 0]]
 
 
 def test_a_long_packed_pipe_comes_in_order_in_many_chunks(data, trees, small_pieces, monkeypatch):
     lines = [",".join(map(str, row)) for row in [trees[0], *trees[1:] * 20]]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress("\n".join(lines).encode()))))
-    chunks = list(chunks_like(data, "-"))
-    assert len(chunks) > 20
-    assert np.vstack([chunk.X for chunk in chunks]).tolist() == data.X.tolist() * 20
+    found = list(chunks("-", data))
+    assert len(found) > 20
+    assert np.vstack([chunk.X for chunk in found]).tolist() == data.X.tolist() * 20
 
 
 def test_memory_does_not_grow_with_the_file(data, file, trees, small_pieces):
@@ -139,7 +134,7 @@ def test_memory_does_not_grow_with_the_file(data, file, trees, small_pieces):
         path = file([trees[0], *trees[1:] * repeats])
         tracemalloc.start()
         try:
-            assert sum(len(chunk.X) for chunk in chunks_like(data, path)) == 30 * repeats
+            assert sum(len(chunk.X) for chunk in chunks(path, data)) == 30 * repeats
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
@@ -158,7 +153,7 @@ def test_a_test_file_gets_the_training_sets_features(data, file):
 
 def test_a_test_set_that_was_read_alone_is_recoded(data, file):
     test = read(file("soil,mass,height,kind\nwet sand,2,1,oak\nwet sand,4,3,oak\nrock,6,5,ash\n"), target="kind")
-    assert data.with_test(test).X[-3:].tolist() == [[1, 2, 1], [3, 4, 1], [5, 6, 2]]
+    assert matched(test, data.features)[0].tolist() == [[1, 2, 1], [3, 4, 1], [5, 6, 2]]
 
 
 def test_frames_go_by_name_and_arrays_by_position(data, frame):
@@ -169,41 +164,41 @@ def test_frames_go_by_name_and_arrays_by_position(data, frame):
         data,
         data.X,
     ):
-        assert rows_with_features(rows, data.features)[0].tolist() == data.X.tolist()
-    assert rows_with_features(sparse.csr_matrix(data.X), data.features)[0].toarray().tolist() == data.X.tolist()
+        assert matched(rows, data.features)[0].tolist() == data.X.tolist()
+    assert matched(sparse.csr_matrix(data.X), data.features)[0].toarray().tolist() == data.X.tolist()
     with pytest.raises(InputError, match="lacks the column 'mass'"):
-        rows_with_features(frame.drop(columns="mass"), data.features)
+        matched(frame.drop(columns="mass"), data.features)
     with pytest.raises(InputError, match="2 columns, and training used 3"):
-        rows_with_features(data.X[:, :2], data.features)
+        matched(data.X[:, :2], data.features)
     with pytest.raises(InputError, match="two dimensions"):
-        rows_with_features(data.X[0], data.features)
+        matched(data.X[0], data.features)
 
 
 def test_a_category_that_is_a_number_is_never_taken_for_a_code():
     features = (Feature("legs", ("0", "2", "4")),)
-    assert rows_with_features(pd.DataFrame({"legs": [2.0, 4.0]}), features)[0].tolist() == [[1], [2]]
+    assert matched(pd.DataFrame({"legs": [2.0, 4.0]}), features)[0].tolist() == [[1], [2]]
     with pytest.raises(InputError, match="pass a data frame"):
-        rows_with_features(np.array([[2.0]]), features)
+        matched(np.array([[2.0]]), features)
 
 
 def test_a_frame_with_text_is_read_as_its_file_is(frame, assert_trees):
-    data = Dataset.of(frame.drop(columns="kind").assign(tag=[f"t{i}" for i in range(30)]), frame.kind)
+    data = dataset(frame.drop(columns="kind").assign(tag=[f"t{i}" for i in range(30)]), frame.kind)
     assert_trees(data)
     assert (data.target, data.ignored) == ("kind", {"tag": "identifiers"})
 
 
 def test_a_frames_own_types_and_missing_values_are_honoured():
     columns = {"n": pd.array([5, None, 7], "Int64"), "c": pd.Categorical([3, 1, None]), "b": [True, False, True]}
-    data = Dataset.of(pd.DataFrame({**columns, "s": ["x", None, "y"]}), [0, 1, 0])
+    data = dataset(pd.DataFrame({**columns, "s": ["x", None, "y"]}), [0, 1, 0])
     np.testing.assert_array_equal(data.X, [[5, 1, 1, 0], [np.nan, 0, 0, np.nan], [7, np.nan, 1, 1]])
     with pytest.raises(InputError, match="no label for 1 row, first row 1"):
-        Dataset.of(data.X, pd.Series(["a", None, "b"]))
+        dataset(data.X, pd.Series(["a", None, "b"]))
 
 
 def test_a_frames_row_numbers_are_left_out_unless_they_are_asked_for(frame):
     numbered = frame[["height"]].reset_index()
-    assert Dataset.of(numbered, frame.kind).ignored == {"index": "row numbers"}
-    assert Dataset.of(numbered, frame.kind, use=["index"]).X.shape == (30, 2)
+    assert dataset(numbered, frame.kind).ignored == {"index": "row numbers"}
+    assert dataset(numbered, frame.kind, use=["index"]).X.shape == (30, 2)
 
 
 def test_compare_takes_frames_with_text_for_training_and_test():

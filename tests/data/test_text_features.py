@@ -10,12 +10,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from given import chunks, dataset, matched, refused
 from mcframe import InputError, read
-from mcframe.reading.dataset import Dataset, rows_with_features, with_columns
+from mcframe.reading.cells import clean
+from mcframe.reading.features import Feature
 from mcframe.reading.inspection import inspection_facts
-from mcframe.reading.stream import stream
-from mcframe.reading.table.cells import clean
-from mcframe.reading.table.columns import Feature
+from mcframe.reading.read import of_objects, relearnt_dataset
 from mcframe.report.inspection import inspection_text
 
 TEXTS = [f"where is my {thing}, {who}?" for thing in ("card", "pin", "cash", "new bill") for who in "abcdef"]
@@ -36,8 +36,8 @@ def written(delimiter=",", **columns):
 
 
 def later_rows(data, path, **options):
-    chunks = stream(path, features=data.features, target=data.target, reading=data.reading, **options)
-    return np.vstack([chunk.X for chunk in chunks]).tolist()
+    found = chunks(path, data, **options)
+    return np.vstack([chunk.X for chunk in found]).tolist()
 
 
 @pytest.fixture
@@ -66,8 +66,8 @@ def test_beside_other_features_text_needs_the_flag_that_its_note_names(texts, fi
     assert "Left out (free text): 'said'. mcframe.read(path, text=...)" in " ".join(read(path).notes)
     data = read(path, text=["said"])
     assert data.X[1].tolist() == [texts[1], SIZES[1], 1.0]
-    assert rows_with_features(data.X, data.features)[0].tolist() == data.X.tolist()
-    assert with_columns(data.X, KINDS, data.features, {}).X.tolist() == data.X.tolist()
+    assert matched(data.X, data.features)[0].tolist() == data.X.tolist()
+    assert relearnt_dataset(data.X, KINDS, data).X.tolist() == data.X.tolist()
     assert "said     text" in inspection_text(inspection_facts(data))
     with pytest.raises(InputError, match="both target and text"):
         read(path, text="said", target="said")
@@ -124,30 +124,30 @@ def test_a_test_file_in_another_format_joins_its_training_set(data, file):
     ],
 )
 def test_texts_in_memory_train_and_align(form):
-    data = Dataset.of(form(TEXTS), KINDS)
+    data = dataset(form(TEXTS), KINDS)
     assert (data.features, data.X[:, 0].tolist()) == ((Feature("text", kind="text"),), TEXTS)
-    assert rows_with_features(form([" why ", "how"]), data.features)[0].tolist() == [["why"], ["how"]]
-    assert with_columns(form(TEXTS[:3]), KINDS[:3], data.features, {}).X.tolist() == data.X[:3].tolist()
+    assert matched(form([" why ", "how"]), data.features)[0].tolist() == [["why"], ["how"]]
+    assert relearnt_dataset(form(TEXTS[:3]), KINDS[:3], data).X.tolist() == data.X[:3].tolist()
 
 
 def test_a_frame_names_its_text_and_a_missing_one_is_empty():
     frame = pd.DataFrame({"size": SIZES, "said": [None, *TEXTS[1:]]})
-    data = Dataset.of(frame, KINDS, text=["said"])
+    data = dataset(frame, KINDS, text=["said"])
     assert data.X[:2].tolist() == [[SIZES[0], ""], [SIZES[1], TEXTS[1]]]
-    assert Dataset.of(frame.iloc[:, ::-1], KINDS, text="said").rows_for(data.features)[0].tolist() == data.X.tolist()
-    assert "text= makes a column a text feature" in Dataset.of(frame, KINDS).notes[0]
+    assert matched(dataset(frame.iloc[:, ::-1], KINDS, text="said"), data.features)[0].tolist() == data.X.tolist()
+    assert "text= makes a column a text feature" in dataset(frame, KINDS).notes[0]
     with pytest.raises(InputError, match="'said' is text, and these rows hold only numbers"):
-        rows_with_features(np.ones((2, 2)), data.features)
+        matched(np.ones((2, 2)), data.features)
 
 
 @pytest.mark.parametrize("items", [[[1, 2], [3, 4]], [(1,), (2,)], [{"a": 1}, {"a": 2}], [" x", np.eye(2)]])
 def test_objects_are_left_untouched(items):
-    data = Dataset.of_objects(items, ["p", "q"])
-    for X in (data.X, rows_with_features(items, data.features)[0], data.with_test(data).X[2:]):
+    data = of_objects(items, ["p", "q"])
+    for X in (data.X, matched(items, data.features)[0], data.with_test(data).X[2:]):
         assert X.shape == (2, 1)
         assert all(cell is item for cell, item in zip(X[:, 0], items, strict=True))
-    with pytest.raises(InputError, match="inconsistent numbers"):
-        Dataset.of_objects(items, ["p"])
+    with refused("label-count"):
+        of_objects(items, ["p"])
 
 
 def test_kept_columns_follow_their_rows_as_written(file):

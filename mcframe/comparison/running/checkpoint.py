@@ -17,7 +17,7 @@ from mcframe.comparison.plan import Plan
 from mcframe.comparison.running.entries import FORMAT, Listed, UnlistedValueError, read_entry, write_entry
 from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints
 from mcframe.comparison.running.tasks import Task, TaskResult
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.reading.features import categorical_columns, columns_of_kind
 from mcframe.runtime.errors import InputError, argument, counted
 from mcframe.search.candidates import Candidate
 from mcframe.storage.values import MalformedError

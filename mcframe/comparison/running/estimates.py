@@ -16,7 +16,7 @@ from mcframe.model.components import components_of
 from mcframe.model.encoding.scaling import NARROW
 from mcframe.plugin.kernel import ProfileKernel
 from mcframe.plugin.strategy import PairwiseStrategy
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.reading.features import categorical_columns, columns_of_kind
 from mcframe.runtime.errors import argument
 from mcframe.runtime.memory import cache_bytes, machine_bytes, require_memory
 from mcframe.search.candidates import Candidate

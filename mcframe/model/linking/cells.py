@@ -8,9 +8,9 @@ from scipy import sparse
 
 from mcframe.model.encoding.scaling import NARROW, in_blocks
 from mcframe.model.encoding.text import words_of
+from mcframe.reading import hints
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.table import prose
-from mcframe.reading.table.numbered import categorical_columns, columns_of_kind
+from mcframe.reading.features import categorical_columns, columns_of_kind
 from mcframe.runtime.arrays import Array, Rows, holds_objects
 
 #: Two texts of so many words are never equal by chance.
@@ -37,7 +37,7 @@ class Cells:
         X, coded, sentences = data.X, categorical_columns(data.features), []
         for column in coded:
             texts = data.features[column].categories or ()
-            if prose.are_phrases(texts, _SENTENCE_WORDS) and len(data.features) == 1:
+            if hints.are_phrases(texts, _SENTENCE_WORDS) and len(data.features) == 1:
                 positions = np.nan_to_num(X[:, column].astype(float), nan=-1).astype(np.intp)
                 sentences.append(_sentence_codes([*map(words_of, texts), [], []])[positions])
         if holds_objects(X):

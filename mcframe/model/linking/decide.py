@@ -13,13 +13,13 @@ from mcframe.model.linking.cells import Cells
 from mcframe.model.linking.copies import are_natural
 from mcframe.model.linking.drift import drifts
 from mcframe.model.linking.near_copies import near_pairs
+from mcframe.reading import dates, hints
+from mcframe.reading.cells import key_texts
+from mcframe.reading.columns import Column
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.inference.clues import times_of
-from mcframe.reading.inference.exclusions import DATES, FEWEST_SUBJECTS, GROUPS, TIME, is_named_identifier
-from mcframe.reading.table import dates, name_hints
-from mcframe.reading.table.cells import key_texts
-from mcframe.reading.table.columns import Column
-from mcframe.reading.table.numbered import Numbered
+from mcframe.reading.features import Numbered
+from mcframe.reading.roles.clues import times_of
+from mcframe.reading.roles.exclusions import DATES, FEWEST_SUBJECTS, GROUPS, TIME, is_named_identifier
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError, argument, quoted
 
@@ -162,7 +162,7 @@ def _drifting_times(data: Dataset, cells: Cells, labels: Array, groups: Array, r
         order = order[np.diff(groups[order], prepend=-1) != 0]  # The rows of one group are alike without any drift.
         order = order[np.sort(generator.permutation(order.size)[:_ROWS])]
         # A time that is a feature drifts whatever the rest does. One that only may be a time is a feature like any.
-        clocks = [own for own, column in data.clues.times.items() if column.kind or name_hints.says_period(own)]
+        clocks = [own for own, column in data.clues.times.items() if column.kind or hints.says_period(own)]
         points = _points_without(data, cells, [name, *clocks], order)
         classes = labels[order, None] == np.arange(labels.max() + 1)
         forward = Links(times=times).folds(labels, 5, 1, 0)
@@ -183,7 +183,7 @@ def _drifting_times(data: Dataset, cells: Cells, labels: Array, groups: Array, r
 def _recording_times(data: Dataset) -> Iterator[tuple[str, Array]]:
     """Yield the columns that say when a row was recorded: by their name, or since the rows are in their order."""
     for name, column in sorted(data.clues.times.items(), key=lambda item: -item[1].distinct):
-        if name_hints.says_birth(name) or (times := times_of(column)) is None:
+        if hints.says_birth(name) or (times := times_of(column)) is None:
             continue
         if column.is_numeric:  # Numbers this large are Unix time, or such as 20240131. Smaller ones may be a duration.
             is_date = column.kind == "date" or times.min() > 1e7
@@ -191,9 +191,9 @@ def _recording_times(data: Dataset) -> Iterator[tuple[str, Array]]:
             is_date = dates.are_dates(texts := column.categories[0]) or bool(_YEAR.search(texts[len(texts) // 2]))
         steps = np.sign(np.diff(times))
         if abs(steps.sum()) >= (2 * _IN_ORDER - 1) * np.abs(steps).sum():
-            if is_date or name_hints.says_period(name) or data.ignored.get(name) == DATES:
+            if is_date or hints.says_period(name) or data.ignored.get(name) == DATES:
                 yield name, times
-        elif is_date and name_hints.says_recording_time(name):
+        elif is_date and hints.says_recording_time(name):
             yield name, times
 
 

@@ -7,13 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcframe.reading.files import limits
-from mcframe.reading.files.text import Text
-from mcframe.reading.table import name_hints, names
-from mcframe.reading.table.cells import Notation, normalised
-from mcframe.reading.table.options import ReadingOptions
-from mcframe.reading.table.reading import Reading
-from mcframe.reading.table.table import FormatSchema, NumberedRow, Table, in_blocks
+from mcframe.reading import hints, limits, names
+from mcframe.reading.cells import normalised
+from mcframe.reading.options import ReadingOptions
+from mcframe.reading.source import Text
+from mcframe.reading.table import Declared, NumberedRow, Table, in_blocks_of_text
 from mcframe.runtime.errors import InputError, counted, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -42,7 +40,7 @@ def is_arff(head: str) -> bool:
 
 def open_arff(text: Text, options: ReadingOptions) -> Table:
     """Read the declarations, and return the table of the rows below them."""
-    lines = _lines(text)
+    lines = ((number, line) for number, line in text.lines() if line[0] != "%")
     attributes: list[_Attribute] = []
     roles: dict[str, list[str]] = {}
     for number, line in lines:
@@ -54,31 +52,14 @@ def open_arff(text: Text, options: ReadingOptions) -> Table:
         elif keyword != "@relation" and not keyword.startswith("#"):
             attributes.append(_attribute(line, f"{text.name}, line {number}"))
     else:
-        raise InputError(f"{text.name} has no @data line, so it is cut short: fetch or save it again.")
+        raise InputError(f"{text.name} has no @data line, so it is cut short: fetch or save it again.", "arff")
     if not attributes:
-        raise InputError(f"{text.name} declares no @attribute: add one for each column.")
+        raise InputError(f"{text.name} declares no @attribute: add one for each column.", "arff")
     limits.require_columns(len(attributes), text.name)
     columns = names.unique_names([attribute.name for attribute in attributes])
-    return Table(
-        text.name,
-        columns,
-        lambda as_text: in_blocks(_rows(lines, attributes, text.name, options.missing)),
-        Reading("keel" if roles else "arff", header=True),
-        Notation(".", options.missing),
-        _declared(columns, [attribute.kind for attribute in attributes], roles),
-        text=text,
-    )
-
-
-def _lines(text: Text) -> Iterator[tuple[int, str]]:
-    """Yield each line that is neither blank nor a comment, with its number."""
-    while True:
-        first, piece = text.line, text.take()
-        if not piece:
-            return
-        for number, line in enumerate(map(str.strip, piece.split("\n")), first):
-            if line and line[0] != "%":
-                yield number, line
+    blocks = in_blocks_of_text(_rows(lines, attributes, text.name, options.missing))
+    reading = {"format": "keel" if roles else "arff", "encoding": text.encoding, "header": True}
+    return Table(text.name, columns, blocks, reading, _declared(columns, [one.kind for one in attributes], roles))
 
 
 def _attribute(line: str, place: str) -> _Attribute:
@@ -94,12 +75,13 @@ def _attribute(line: str, place: str) -> _Attribute:
     if not match or not kind:
         raise InputError(
             f"{place}: {quoted(line)} is not an @attribute of type numeric, string, date or {{a, b}}: "
-            "mend or remove it."
+            "mend or remove it.",
+            "arff",
         )
     return _Attribute(_value(match[1]), "numeric", "0") if kind[1] else _Attribute(_value(match[1]), kind[0])
 
 
-def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[str]]) -> FormatSchema:
+def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[str]]) -> Declared:
     """Turn the attributes' kinds, and KEEL's @inputs and @outputs, into the roles of the columns."""
     nominal = frozenset(index for index, kind in enumerate(kinds) if kind == "nominal")
     ignored = {index: "dates" for index, kind in enumerate(kinds) if kind == "date"}
@@ -108,10 +90,10 @@ def _declared(columns: tuple[str, ...], kinds: list[str], roles: dict[str, list[
         inputs = {names.find(name, columns) for name in roles["@input"]}
         ignored |= {index: "not among the file's @inputs" for index in range(len(columns)) if index not in inputs}
     # Weka takes the last attribute. That is only a custom, so a name such as "class" elsewhere casts doubt on it.
-    if not outputs and kinds[-1] == "nominal" and not any(map(name_hints.says_label, set(columns[:-1]) - {"y", "Y"})):
+    if not outputs and kinds[-1] == "nominal" and not any(map(hints.says_label, set(columns[:-1]) - {"y", "Y"})):
         outputs = [len(columns) - 1]
     numeric = frozenset(index for index, kind in enumerate(kinds) if kind == "numeric")
-    return FormatSchema(outputs[0] if len(outputs) == 1 else None, nominal, numeric, ignored)
+    return Declared(outputs[0] if len(outputs) == 1 else None, nominal, numeric, ignored)
 
 
 def _tokens(line: str) -> list[str]:
@@ -150,7 +132,7 @@ def _rows(
         place, tokens = f"{name}, line {number}", _tokens(line)
         if len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}"):
             if normalised(tokens[-2]) != 1:
-                raise InputError(f"{place} has an instance weight, which would be lost: remove the weights.")
+                raise InputError(f"{place} has an instance weight, which would be lost: remove the weights.", "arff")
             del tokens[-3:]
         if line.startswith("{"):
             cells = _sparse_row(tokens, defaults, place)
@@ -168,7 +150,8 @@ def _declared_spelling(cell: str, attribute: _Attribute, place: str) -> str:
     if len(same) != 1:
         raise InputError(
             f"{place}: {quoted(cell)} is not among the values that {quoted(attribute.name)} declares: "
-            "mend it, or add it to the @attribute line."
+            "mend it, or add it to the @attribute line.",
+            "arff",
         )
     return same[0]
 
@@ -180,20 +163,21 @@ def _dense_row(line: str, tokens: list[str], width: int, place: str) -> list[str
         cells = tokens
     if len(cells) != width and cells[width:] != [""]:
         count = len(cells) if len(cells) > 1 else len(tokens)
-        raise InputError(f"{place} has {counted(count, 'value')} for {width} attributes: mend that line.")
+        raise InputError(f"{place} has {counted(count, 'value')} for {width} attributes: mend that line.", "arff")
     return [_value(cell) for cell in cells[:width]]
 
 
 def _sparse_row(tokens: list[str], defaults: list[str], place: str) -> list[str]:
     """Expand a row such as ``{0 1.5, 3 oak}`` to all its cells."""
     if tokens[-1] != "}":
-        raise InputError(f"{place} does not end with its closing brace: mend that line.")
+        raise InputError(f"{place} does not end with its closing brace: mend that line.", "arff")
     cells, inside = defaults.copy(), tokens[1:-1]
     for index, *value in (inside[start : start + 2] for start in range(0, len(inside), 2)):
         if not value or not index.isdecimal() or int(index) >= len(cells):
             raise InputError(
                 f"{place}: {quoted(' '.join([index, *value]))} is not an index below {len(cells)} and a value: "
-                "mend that line, and put quotes around a value with blanks."
+                "mend that line, and put quotes around a value with blanks.",
+                "arff",
             )
         cells[int(index)] = _value(value[0])
     return cells

@@ -5,10 +5,9 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from mcframe.reading.table import name_hints, names
-from mcframe.reading.table.amounts import amount
-from mcframe.reading.table.cells import MISSING, is_number, is_word, number
-from mcframe.reading.table.table import TrainingSchema
+from mcframe.reading import hints, names
+from mcframe.reading.cells import MISSING, is_number, is_word, number
+from mcframe.reading.table import Expected
 
 Row = list[str]
 #: Of a wide table, so many columns at each end are compared.
@@ -30,20 +29,15 @@ class _Cell(enum.Enum):
     UNTELLING = enum.auto()
 
 
-def _is_value(cell: str) -> bool:
-    """Tell whether a cell is a number, plain or in an accounting format."""
-    return is_number(cell) or bool((parts := amount(cell)) and not parts.unit and is_number(parts.digits))
-
-
 def _judge(cell: str, values: list[str]) -> _Cell:
     """A name is a word above numbers, a word above others that recur while it does not, or a label's name."""
     if cell.lower() in MISSING or not values:
         return _Cell.UNTELLING
     if cell in values:
         return _Cell.NUMBER if is_number(cell) else _Cell.REPEATED_WORD
-    if 2 * sum(map(_is_value, values[:_CELLS])) > len(values[:_CELLS]):
-        return _Cell.NUMBER if _is_value(cell) else _Cell.NAME if is_word(cell) else _Cell.UNTELLING
-    return _Cell.NAME if 2 * len(set(values)) <= len(values) or name_hints.says_label(cell) else _Cell.UNTELLING
+    if 2 * sum(map(is_number, values[:_CELLS])) > len(values[:_CELLS]):
+        return _Cell.NUMBER if is_number(cell) else _Cell.NAME if is_word(cell) else _Cell.UNTELLING
+    return _Cell.NAME if 2 * len(set(values)) <= len(values) or hints.says_label(cell) else _Cell.UNTELLING
 
 
 def header_score(cells: Row, following: Sequence[Row], width: int) -> int:
@@ -72,7 +66,7 @@ def _are_new_words(cells: Row, below: list[Row]) -> bool:
 
 def _has_a_role(cells: Row) -> bool:
     """A name such as "class" or "id" makes a header of the numbers beside it."""
-    return any(name_hints.says_label(cell) or name_hints.says_id(cell) for cell in cells)
+    return any(hints.says_label(cell) or hints.says_id(cell) for cell in cells)
 
 
 def _numbers(cells: Sequence[str]) -> list[float]:
@@ -99,10 +93,9 @@ def _is_axis(cells: Row, below: list[Row]) -> bool:
     return len(set(steps)) == 1 or 3 * sum(map(is_outlying, columns)) > 2 * len(columns)
 
 
-def known_names(training: TrainingSchema) -> set[str]:
+def known_names(expected: Expected) -> set[str]:
     """Return the names by which a later file's header is recognised. Positions are no names."""
-    had_header = training.reading is not None and training.reading.header
-    return {names.loose(name) for name in training.names if is_word(name) or had_header}
+    return {names.loose(name) for name in expected.names if is_word(name) or expected.trained("header")}
 
 
 def has_known_names(cells: Row, known: set[str], width: int) -> bool:
@@ -111,20 +104,32 @@ def has_known_names(cells: Row, known: set[str], width: int) -> bool:
     return 2 * len(hits) > min(len(known), width) and (len(hits) == len(known) or any(map(is_word, hits)))
 
 
-def has_known_cells(cells: Row, training: TrainingSchema) -> bool:
+def has_known_cells(cells: Row, expected: Expected) -> bool:
     """A row with one of training's categories is data, if at most half of its cells are other words."""
-    words = list(filter(is_word, cells)) if training.categories else []
-    others = sum(word not in training.categories for word in words)
+    words = list(filter(is_word, cells)) if expected.categories else []
+    others = sum(word not in expected.categories for word in words)
     return others < len(words) and 2 * others <= len(cells)
 
 
 def is_units(cells: Row, following: Sequence[Row], every_row: bool) -> bool:
     """Tell whether a row holds units: words that never recur, above columns of numbers."""
     below = [row for row in following if len(row) == len(cells)]
-    if not below or any(map(_is_value, cells)):
+    if not below or any(map(is_number, cells)):
         return False
     stated = [column for column, cell in enumerate(cells) if cell.lower() not in MISSING]
     if any(row[column] == cells[column] for row in below for column in stated):
         return False
     stated = [column for column in stated if is_word(cells[column]) or not every_row]  # "-" may be a missing number.
     return any(is_number(row[column]) for row in below[:_NEXT_ROWS] for column in stated)
+
+
+def are_column_numbers(cells: Row) -> bool:
+    """Tell whether a row only counts the columns, from 0 or from 1."""
+    counts = [cell for cell in cells if cell]
+    return len(counts) > 1 and counts in ([str(n + start) for n in range(len(counts))] for start in (0, 1))
+
+
+def holds_labels(cells: Row) -> bool:
+    """Tell whether a row is a label's name and then a few values that recur, as where each column is a sample."""
+    is_named = hints.says_label(cells[0]) or hints.hints_label(cells[0]) or cells[0].lower() in ("group", "groups")
+    return is_named and 1 < len(set(cells[1:]) - {""}) <= (len(cells) - 1) / 3

@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from mcframe.reading.advice import reading_option
-from mcframe.reading.files import limits
-from mcframe.reading.files.text import Text
-from mcframe.reading.table.cells import Notation, number
-from mcframe.reading.table.options import ReadingOptions
-from mcframe.reading.table.reading import Reading
-from mcframe.reading.table.table import Block, Table
+from mcframe.reading import limits
+from mcframe.reading.cells import clean, number
+from mcframe.reading.notes import reading_option
+from mcframe.reading.source import Text
+from mcframe.reading.table import Block, Table, widened
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import InputError, quoted
+from mcframe.runtime.errors import InputError
 
 #: The format does not name its labels.
 TARGET = "label"
@@ -31,25 +29,23 @@ def is_libsvm(head: str) -> bool:
     return 2 * sum(bool(_LINE.fullmatch(" ".join(line.split(None, 20)[:20]))) for line in lines) > len(lines)
 
 
-def open_libsvm(text: Text, options: ReadingOptions) -> Table:
+def open_libsvm(text: Text) -> Table:
     """Return the file as a table with one named column, the label. The features are in each block's ``entries``."""
-    reading, notation = Reading("libsvm", header=False), Notation(".", options.missing)
-    return Table(text.name, (TARGET,), lambda as_text: _blocks(text), reading, notation, text=text)
+    return Table(text.name, (TARGET,), _blocks(text), {"format": "libsvm", "encoding": text.encoding, "header": False})
 
 
 def _blocks(text: Text) -> Iterator[Block]:
-    while True:
-        first, piece = text.line, text.take()
-        if not piece:
-            return
+    for first, piece in text.pieces(size=2**20):
         lines, labels, bodies = [], [], []
         for position, line in enumerate(piece.split("\n"), first):
-            if parts := line.partition("#")[0].split(None, 1):
+            if parts := clean(line.partition("#")[0]).split(None, 1):
                 lines.append(position)
                 labels.append("" if ":" in parts[0] else parts.pop(0))
                 bodies.append(" ".join(parts).removeprefix("0:?"))  # A precomputed test row needs no serial number.
                 if "," in labels[-1]:
-                    raise InputError(f"{text.name}, line {position} has several labels: give each row one.")
+                    raise InputError(
+                        f"{text.name}, line {position} has several labels: give each row one.", "several-labels"
+                    )
         if lines:
             yield Block(np.array(lines), [labels], _entries(bodies, lines, text.name))
 
@@ -61,12 +57,13 @@ def _entries(bodies: list[str], lines: list[int], name: str) -> Rows:
         line = next(line for line, body in zip(lines, bodies, strict=True) if parse_entries([body]) is None)
         raise InputError(
             f"{name}, line {line} is not in LIBSVM's form: it needs index:number pairs, with rising "
-            f"indices up to {limits.SPARSE_COLUMNS:,}."
+            f"indices up to {limits.SPARSE_COLUMNS:,}.",
+            "libsvm",
         )
     limits.require_within(X.shape[1] - 1, limits.SPARSE_COLUMNS, f"{name} has the index {{}}", "renumber the features")
     if (infinite := np.isinf(X.data)).any():
         line = lines[X.tocoo().row[infinite.argmax()]]
-        raise InputError(f"{name}, line {line} has an infinite value: mend it.")
+        raise InputError(f"{name}, line {line} has an infinite value: mend it.", "not-a-number")
     return X
 
 
@@ -98,11 +95,6 @@ def kernel_serials(X: Rows) -> Array | None:
     return serials.astype(int) if values.nnz and abs(values - values.T).max() <= 1e-4 * abs(values).max() else None
 
 
-def widened(X: Rows, width: int) -> Rows:
-    """Return the same rows with at least ``width`` columns."""
-    return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], max(width, X.shape[1])))
-
-
 def with_norm_of_the_rest(X: Rows, start: int, end: int) -> Rows:
     """Return the columns from ``start`` up to ``end``, and after them one with the norm of all the others."""
     if not sparse.issparse(X):
@@ -130,13 +122,6 @@ def require_base(entries: Rows, base: int, place: Callable[[int], str]) -> None:
     if base and (zero := entries.indices == 0).any():
         raise InputError(
             f"{place(entries.tocoo().row[zero.argmax()])} has the index 0, but the features are "
-            f"numbered from 1: if this file counts from 0, say {reading_option('index_base', 0)}."
+            f"numbered from 1: if this file counts from 0, say {reading_option('index_base', 0)}.",
+            "index-base",
         )
-
-
-def no_such_option(option: str, value: str) -> InputError:
-    """Build the error for an option that needs named columns."""
-    return InputError(
-        f"A LIBSVM file has only its label and numbered features, so {option} {quoted(value)} does not apply: "
-        "leave it out."
-    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from mcframe.reading.table.table import FormatSchema, NumberedRow
+from mcframe.reading.table import Declared, NumberedRow
 
 MISSING = ("?", "~", ".", "NA", "nan")
 _TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
@@ -13,7 +13,7 @@ _BLANKS = re.compile(r"(?<!\\) +")
 _PREFIX = re.compile(r"(?=.{1,2}#)([cmiw]?)([CDST]?)([cmiw]?)#(.+)")
 
 
-def header(rows: Sequence[NumberedRow], known: Collection[str]) -> tuple[list[str], FormatSchema, int] | None:
+def header(rows: Sequence[NumberedRow], known: Collection[str]) -> tuple[list[str], Declared, int] | None:
     """Return the names, their declared roles and the first line of data, or None if this is no Orange header.
 
     A prefix is part of a name that is ``known`` from training.
@@ -46,7 +46,7 @@ def _are_types_and_roles(types: list[str], roles: list[str]) -> bool:
     )
 
 
-def _declared(types: list[str], roles: list[str]) -> FormatSchema:
+def _declared(types: list[str], roles: list[str]) -> Declared:
     targets, ignored = [], {}
     for column, (kind, role) in enumerate(zip(types, roles, strict=True)):
         flags = _ROLES.intersection(_BLANKS.split(role))
@@ -55,7 +55,7 @@ def _declared(types: list[str], roles: list[str]) -> FormatSchema:
         elif flags or kind in ("s", "string", "text", "t", "time"):
             ignored[column] = "the file marks it as no feature"
     ignored |= dict.fromkeys(targets, "the file marks it as a label")
-    return FormatSchema(
+    return Declared(
         targets[0] if len(targets) == 1 else None,
         frozenset(column for column, kind in enumerate(types) if kind in ("d", "discrete") or " " in kind),
         frozenset(column for column, kind in enumerate(types) if kind in ("c", "continuous")),

@@ -1,71 +1,63 @@
 """Reading workbooks through calamine: xlsx, xls, xlsb and ods."""
 
-import itertools
+import functools
 import re
-import zipfile
-from collections.abc import Collection, Iterator
-from typing import IO, Any
+from typing import Any
 
-from mcframe.reading.advice import Placeholder, reading_option
-from mcframe.reading.files import limits
-from mcframe.reading.files.source import Content
-from mcframe.reading.formats.layout import SAMPLE_ROWS, filled_cells, find_layout
-from mcframe.reading.formats.row_filter import RowFilter
-from mcframe.reading.notes import Notes
-from mcframe.reading.table.cells import Notation, decimal_mark, decimal_mark_of_amounts, note_unclear_points, text_of
-from mcframe.reading.table.options import ReadingOptions
-from mcframe.reading.table.reading import Reading
-from mcframe.reading.table.table import Block, NumberedRow, Table, TrainingSchema, in_blocks
+from mcframe.reading import limits
+from mcframe.reading.cells import check_points, decimal_mark, decimal_mark_of_amounts, text_of
+from mcframe.reading.formats.data_rows import RowFilter
+from mcframe.reading.formats.layout import filled_cells, find_layout
+from mcframe.reading.notes import Notes, Placeholder, empty, reading_option
+from mcframe.reading.options import ReadingOptions
+from mcframe.reading.source import SAMPLE_ROWS, ZIP, Source
+from mcframe.reading.table import Expected, NumberedRow, Table, in_blocks_of_text
 from mcframe.runtime.errors import InputError, listing, unknown
 
-MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAGIC = (ZIP, b"\xd0\xcf\x11\xe0")
 
 
-def open_sheet(content: Content, options: ReadingOptions, training: TrainingSchema, notes: Notes) -> Table:
+def open_sheet(source: Source, options: ReadingOptions, expected: Expected, notes: Notes) -> Table:
     """Load the sheet that holds the table."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    file = content.seekable()
     try:
-        if content.head.startswith(MAGIC[0]):
-            _require_size(file, content.name)
-        with CalamineWorkbook.from_filelike(file) as book:
-            sheet = _choose(book, options.sheet, content.name, notes)
+        with CalamineWorkbook.from_filelike(source.file) as book:
+            sheet = _choose(book, options.sheet, source.name, notes)
             corner, values, merged = sheet.start or (0, 0), sheet.to_python(), sheet.merged_cell_ranges or []
-    except (CalamineError, RuntimeError) as error:  # zipfile raises the latter for a part that it cannot unpack.
+    except CalamineError as error:
         # A sheet is loaded as one full rectangle, so a single value in a far corner makes it too large.
-        if cells := re.search(r"Cell limit exceeded \((\d+) cells", str(error)):
+        if span := re.search(r"Cell limit exceeded \((\d+) cells", str(error)):
             advice = f"delete the stray cells far from the table, pick another with {_sheet_option()}, or save as CSV"
             limits.require_within(
-                int(cells[1]), limits.SHEET_CELLS, f"{content.name} has a sheet that spans {{}} cells", advice
+                int(span[1]), limits.SHEET_CELLS, f"{source.name} has a sheet that spans {{}} cells", advice
             )
         raise InputError(
-            f"{content.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password."
+            f"{source.name} cannot be read as a workbook ({error}): save it again as xlsx, without a password.",
+            "damaged",
         ) from None
     typed = [(line, row) for line, row in enumerate(values, corner[0] + 1) if line > options.skip]
     written = [cell for _, row in typed[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
     decimal = options.decimal or decimal_mark(written) or decimal_mark_of_amounts(written)
-    if decimal is None:
-        note_unclear_points(written, notes)
-
-    def cell_text(cell: Any) -> str:
-        # True numbers are spelt as those that are stored as text, so that one rule reads both.
-        return text_of(cell).replace(".", ",") if decimal == "," and isinstance(cell, float) else text_of(cell)
-
+    # True numbers are spelt as those that are stored as text, so that one rule reads both.
+    cell_text = functools.partial(text_of, decimal=decimal)
     # A stray value far below the table brings up to a million empty rows, which share one list.
     blank = [""] * sheet.width
     rows: list[NumberedRow] = [(line, blank if row == blank else list(map(cell_text, row))) for line, row in typed]
-    layout = find_layout(content.name, rows[:SAMPLE_ROWS], options.header, training, notes)
+    layout = find_layout(source.name, rows[:SAMPLE_ROWS], options.header, expected, notes)
     _fill_merged({line: cells for line, cells in rows if line >= layout.start and any(cells)}, merged, corner[1])
     sample = [cells for line, cells in rows[:SAMPLE_ROWS] if line >= layout.start]
-    row_filter = RowFilter(layout, sample, training, notes)
-
-    def blocks(as_text: Collection[int]) -> Iterator[Block]:
-        return in_blocks(row_filter.data_rows(itertools.dropwhile(lambda row: row[0] < layout.start, rows), last=True))
-
-    reading = Reading("workbook", layout.header is not None, sheet=sheet.name, decimal=decimal)
-    notation = Notation(decimal, options.missing)
-    return Table(content.name, layout.names, blocks, reading, notation, sample=sample, unit="row")
+    if decimal is None:
+        columns = zip(*(row for line, row in typed[:SAMPLE_ROWS] if line >= layout.start), strict=True)
+        check_points(
+            (list(map(text_of, own)) for own in columns if any("." in c for c in own if isinstance(c, str))), notes
+        )
+    row_filter, rows = RowFilter(layout, sample, expected, notes), [row for row in rows if row[0] >= layout.start]
+    while rows and row_filter.skips_footer(*rows[-1]):
+        rows.pop()
+    blocks = in_blocks_of_text((line, cells) for line, row in rows if (cells := row_filter.mended(line, row)))
+    reading = {"format": "workbook", "sheet": sheet.name, "decimal": decimal, "header": layout.header is not None}
+    return Table(source.name, layout.names, blocks, reading, sample=sample, unit="row")
 
 
 def _fill_merged(rows: dict[int, list[str]], merged: list[Any], margin: int) -> None:
@@ -97,19 +89,12 @@ def _choose(book: Any, wanted: str | None, name: str, notes: Notes) -> Any:
     ]
     sizes = {sheet.name: sheet.height * sheet.width for sheet in sheets if sheet.height}
     if not sizes:
-        raise InputError(f"{name} is empty: save or export it again.")
+        raise empty(name)
     chosen = next(sheet for sheet in sheets if 5 * sizes.get(sheet.name, 0) >= max(sizes.values()))
     if others := listing(other for other in sizes if other != chosen.name):
-        notes.add(f"The sheet {chosen.name!r} is read, not {others} ({_sheet_option()}).")
+        notes.add(f"The sheet {chosen.name!r} is read, not {others} ({_sheet_option()}).", "sheet")
     return chosen
 
 
 def _sheet_option() -> str:
     return reading_option("sheet", Placeholder("NAME"))
-
-
-def _require_size(file: IO[bytes], name: str) -> None:
-    with zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        limits.require_within(size, limits.WORKBOOK_BYTES, f"{name} unpacks to {{}} bytes", "save it as CSV")
-    file.seek(0)

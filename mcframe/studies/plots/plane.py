@@ -13,7 +13,7 @@ from mcframe.model.inputs import require_finite
 from mcframe.model.preprocessing import Preprocessor
 from mcframe.model.scale_choice import choose_scale, default_scale
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.table.columns import Feature
+from mcframe.reading.features import Feature
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, unknown
 from mcframe.search.splits import EvaluationSettings

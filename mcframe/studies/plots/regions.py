@@ -15,7 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from mcframe.engine.training.links import Links
 from mcframe.model.inputs import encode_labels
 from mcframe.model.linking.decide import Decision
-from mcframe.reading.dataset import Dataset
+from mcframe.reading.options import DataOptions
+from mcframe.reading.read import load_dataset
 from mcframe.report.figure_file import figure_bytes
 from mcframe.report.style import new_figure, plain, styled
 from mcframe.runtime.arrays import Array
@@ -127,7 +128,12 @@ def _fit(
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
     encoded = EvaluationSettings(seed=evaluation.seed, scale="none")
     dataset = SplitDataset(
-        Dataset.of(X, plane.labels), *encode_labels(plane.labels), (), None, (), decision=Decision(links)
+        load_dataset((X, plane.labels), DataOptions()),
+        *encode_labels(plane.labels),
+        (),
+        None,
+        (),
+        decision=Decision(links),
     )
     fold = Fold(dataset, Split.training_only(rows), encoded, precomputed=False)
     panels: dict[int, _Panel] = {}

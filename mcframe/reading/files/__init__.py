@@ -1,1 +1,0 @@
-"""Opening, unpacking and decoding files, within limits."""

@@ -1,1 +1,0 @@
-"""Reading text with delimiters: CSV and its relatives."""

@@ -1,1 +1,0 @@
-"""Deciding which column is the label, and which columns are features."""
