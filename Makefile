@@ -33,7 +33,7 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports
 
 docs: $(VENV)/installed
-	MCFRAME_UPDATE=1 $(BIN)/pytest -q tests/surface/test_surface.py tests/surface/test_api_reference.py
+	MCFRAME_UPDATE=1 $(BIN)/pytest -q tests/surface/test_command_reference.py tests/surface/test_api_reference.py
 
 # A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed

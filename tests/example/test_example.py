@@ -106,3 +106,10 @@ def test_swiss_works_in_a_study_of_orders(cli):
     swiss, adag = sorted(json.loads(done.stdout)["results"], key=lambda row: row["strategy"] != "swiss")
     assert swiss["sd"] > 0
     assert swiss["mean"] == pytest.approx(adag["mean"], abs=0.03)
+
+
+def test_its_components_are_searched_and_compared():
+    result = mcframe.compare(
+        X, y, strategies=["swiss", "parzen"], kernels="cauchy", classifier="least-squares", folds=2
+    )
+    assert [(row.status, row.score > 0.85, bool(row.search)) for row in result.results] == [("ok", True, True)] * 2
