@@ -11,15 +11,15 @@ import math
 import os
 import subprocess
 import sys
+import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.jobs import JOBS
 from benchmarks.measure import print_head, print_row
 
-#: The last release.
-RELEASE = "4f49396"
 ROOT = Path(__file__).parents[1]
+RELEASE = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["mcframe"]["last-release"]
 #: The two versions take so many turns at a job, so that a slow spell of the machine falls on both.
 TURNS = 5
 #: A job whose turns have taken this many seconds ends early, though never after the first, which may compile.

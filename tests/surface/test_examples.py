@@ -3,20 +3,15 @@
 import doctest
 import inspect
 import re
-import shlex
-import shutil
-import subprocess
-import sys
-import types
 from pathlib import Path
 
 import pytest
 
 import mcframe
+from manual import BLOCK, examples, runner
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def words(text):
@@ -33,25 +28,13 @@ def figures(text):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_pages_examples(page, cli, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    monkeypatch.setitem(sys.modules, "page", module := types.ModuleType("page"))
-    for skipped, language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if language == "python" and not skipped:
-            exec(compile(code, str(page), "exec"), vars(module))
-        for example in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:] if language == "console" and not skipped else ():
-            command, _, shown = example.partition("\n")
-            program, *arguments = shlex.split(command)
-            ran = cli(*arguments) if program == "mcframe" else subprocess.run(shlex.split(command), **CAPTURED)
-            assert ran.returncode == 0, ran.stderr
-            notes = "".join(line for line in ran.stderr.splitlines(True) if not re.search("compiling|% done", line))
-            assert words(notes + ran.stdout) == words(shown), command
+    run = runner(ROOT, page.name, cli, tmp_path, monkeypatch)
+    for example in examples(page):
+        printed = run(example)
+        if example.language == "console":
+            assert words(printed) == words(example.shown), example.code
             # A solver stops within its tolerance, so the last digits and a few support vectors vary by processor.
-            assert figures(notes + ran.stdout) == pytest.approx(figures(shown), rel=0.02, abs=0.011), command
-
-
-CAPTURED = {"capture_output": True, "text": True}
+            assert figures(printed) == pytest.approx(figures(example.shown), rel=0.02, abs=0.011), example.code
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
