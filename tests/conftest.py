@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -13,6 +14,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With MCFRAME_REQUIRE_ALL, which .ci/run sets, a skip whose reason begins with "needs" is a failure."""
+    report = yield
+    if os.environ.get("MCFRAME_REQUIRE_ALL") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason.startswith("needs"):
+            report.outcome, report.longrepr = "failed", f"This test {reason}, and MCFRAME_REQUIRE_ALL forbids a skip."
+    return report
 
 
 @pytest.fixture
