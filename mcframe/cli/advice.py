@@ -42,7 +42,7 @@ def saving_command(context: Any, candidate: Candidate) -> str:
     """Return the command that fits a candidate of a comparison."""
     from mcframe.model.components import components_of
     from mcframe.plugin.registry.components import name_of
-    from mcframe.report.comparison.tables import value_text
+    from mcframe.report.summary import value_text
     from mcframe.search.naming import short_names
 
     components, words = components_of(candidate.estimator), ["-s", candidate.strategy]

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcframe.cli.console import print_error, print_notes, print_text
-from mcframe.report.folders import require_folder
 from mcframe.runtime.atomic import require_writable, write_whole
 from mcframe.runtime.errors import InputError, unknown
 from mcframe.runtime.progress import progress_bar
@@ -74,7 +73,7 @@ class Outputs:
         if self.format == "table" and sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf"):
             from rich.console import Console
 
-            from mcframe.report.comparison.terminal import show
+            from mcframe.report.terminal import show
 
             show(result, Console(width=min(Console().width, 110)))
         else:
@@ -83,6 +82,8 @@ class Outputs:
 
 def _check_figures(folder: str, taken: Mapping[Path, str]) -> None:
     """Refuse a folder that cannot be written, or whose figures would be in the way of the files that are taken."""
+    from mcframe.report.figures import require_folder  # matplotlib takes half a second to load.
+
     if folder == "-":
         raise InputError("--figures takes the name of a folder, since the result itself goes to standard output.")
     require_folder(folder)

@@ -16,7 +16,7 @@ from mcframe.comparison.running.scheduler import Outcomes
 from mcframe.model.model import Model
 from mcframe.plugin.plain import from_plain, invalid_result
 from mcframe.reading.dataset import Dataset
-from mcframe.report.comparison import formats
+from mcframe.report import formats
 from mcframe.report.records import SCHEMA, Explanation, ResultData, flat_rows
 from mcframe.runtime.atomic import write_whole
 from mcframe.runtime.errors import InputError, printable, unknown
@@ -126,7 +126,7 @@ class Result(ResultData):
 
     def write_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write every figure of the report as SVG and PDF, and return the paths. The folder is created if need be."""
-        from mcframe.report.comparison.figure_files import write_figures  # matplotlib takes half a second to load.
+        from mcframe.report.figures import write_figures  # matplotlib takes half a second to load.
 
         return write_figures(self, folder, self._run.explanations(self) if self._run else ())
 

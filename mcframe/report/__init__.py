@@ -1,1 +1,1 @@
-"""What every output is made of: tables, CSV, escaping, HTML pages and the style of figures."""
+"""Everything that is rendered for people or programs: tables, pages and figures. It trains nothing."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mcframe.reading.inspection import RARE_ROWS
-from mcframe.report.table import Column, Table
 from mcframe.report.terminal import fields_text, table_text
+from mcframe.report.text_table import TextColumn, TextTable
 from mcframe.runtime.errors import counted, listing
 
 #: A longer list is cut short in the table; JSON has it all.
@@ -84,6 +84,6 @@ def _left_out(facts: dict[str, Any]) -> str:
 
 def _table(heading: Sequence[str], sides: str, rows: Iterable[Sequence[str]], count: int) -> str:
     shown = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in islice(rows, _MOST_LINES)]
-    columns = [Column(name, [row[k] for row in shown], sides[k] == ">") for k, name in enumerate(heading)]
+    columns = [TextColumn(name, [row[k] for row in shown], sides[k] == ">") for k, name in enumerate(heading)]
     rest = f"\nand {count - _MOST_LINES:,} more; --format json lists them all" if count > _MOST_LINES else ""
-    return table_text(Table(columns), underlined=False) + rest
+    return table_text(TextTable(columns), underlined=False) + rest

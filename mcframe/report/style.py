@@ -10,10 +10,11 @@ from typing import Any
 
 import matplotlib
 from markupsafe import Markup, escape
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
-from mcframe.report.wrapping import wrapped
 from mcframe.runtime.errors import printable
 
 #: Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -49,6 +50,8 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "mcframe",
     "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
 }
+#: With no date or version in it, the same figure gives the same file.
+_METADATA = {"svg": dict.fromkeys(("Creator", "Date", "Format", "Type")), "pdf": {"CreationDate": None}}
 
 
 @contextlib.contextmanager
@@ -72,19 +75,42 @@ def plain(text: object, longest: int | None = None) -> str:
     return ("\u200b" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-def plain_lines(text: object, width: int = 24) -> str:
-    """As `plain`, but a long text is broken into lines. Only what exceeds five of them is cut, from the middle."""
-    lines = wrapped(printable(text), width)
-    return "\n".join(map(plain, lines if len(lines) <= 5 else [*lines[:2], "…", *lines[-2:]]))
+def figure_bytes(figure: Figure, format: str, **options: Any) -> bytes:
+    """Write a figure as "svg", "pdf" or "png", with further options of ``savefig``.
+
+    A PDF or PNG shows a letter that the font lacks by its code point, which changes the figure for good. An SVG keeps
+    the letter, since its viewer brings the fonts.
+    """
+    buffer = io.BytesIO()
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        if format != "svg":
+            _spell_out_missing_letters(figure)
+        figure.savefig(buffer, format=format, metadata=_METADATA.get(format), **options)
+    return buffer.getvalue()
+
+
+def _spell_out_missing_letters(figure: Figure) -> None:
+    """Without this, all such letters would be drawn as boxes, and two names could not be told apart."""
+    font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+
+    def readable(text: str) -> str:
+        # The zero-width space of `plain` has done its work once the legend is made, and a PDF would show a gap for it.
+        letters = text.replace("\u200b", "")
+        return "".join(c if c.isascii() or font.get_char_index(ord(c)) else f"[U+{ord(c):04X}]" for c in letters)
+
+    for text in figure.findobj(Text):
+        text.set_text(readable(text.get_text()))
+    # The labels of ticks are written anew from their formatter whenever the figure is drawn.
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        labels = [label.get_text() for label in axis.get_ticklabels()]
+        if labels != (spelt_out := list(map(readable, labels))):
+            axis.set_ticks(axis.get_ticklocs(), spelt_out)
 
 
 def inline_svg(figure: Figure, description: str) -> Markup:
     """Return the figure as an ``<svg>`` element for a page. ``description`` is what a screen reader says."""
-    buffer = io.StringIO()
-    with styled(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    svg = buffer.getvalue()
+    svg = figure_bytes(figure, "svg").decode()
     svg = svg[svg.index("<svg") + len("<svg") :]
     # In a page, ids and style sheets are shared with every other figure.
     prefix = "f" + hashlib.sha256(svg.encode()).hexdigest()[:6]

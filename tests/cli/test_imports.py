@@ -33,7 +33,7 @@ for command in "fit rows.csv -o model -p C=1", "predict model rows.csv", "orders
 
 def test_compare_does_not_load_matplotlib(tmp_path):
     modules = loaded_by("import mcframe; mcframe.compare", tmp_path)
-    assert "mcframe.report.comparison.formats" in modules
+    assert "mcframe.report.formats" in modules
     assert "matplotlib" not in modules
 
 

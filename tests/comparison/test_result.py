@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import mcframe
 from mcframe.comparison.running.scheduler import execute
-from mcframe.report.comparison import formats
+from mcframe.report import formats
 from mcframe.runtime.progress import Forecast
 
 X, y = load_iris(return_X_y=True)

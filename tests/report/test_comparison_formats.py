@@ -13,13 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
+from rich.console import Console
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.report.comparison import paper, tables
+from mcframe.report import paper, summary
 from mcframe.report.csv_text import columns_as_csv
-from mcframe.report.latex_text import for_latex
+from mcframe.report.terminal import show
 
 AWKWARD = ["<b>", "[red]", "$x^$", "=1+1", "a|b_*c*&amp;", "\\emph{%}"]
 
@@ -80,7 +81,7 @@ def test_the_notebook_view_shows_names_as_written(result):
 def test_markdown_renders_as_tables_of_the_same_cells(result, sets):
     result = replace(result, datasets=result.datasets[:sets])
     page = Page(MarkdownIt("commonmark").enable("table").render(result.render("markdown")))
-    expected = tables.sections(result)[0].tables if sets == 1 else paper.paper_table(result).tables
+    expected = summary.sections(result)[0].tables if sets == 1 else paper.paper_table(result).tables
     assert set(AWKWARD) <= set(page.texts)
     assert page.tags.count("table") == len(expected)
     assert {cell for table in expected for line in table.lines for cell in line} <= set(page.texts)
@@ -93,8 +94,8 @@ def test_latex_rows_have_their_columns_and_no_live_character(result):
         rows = [line for line in body.splitlines() if re.search(r"\\\\(\[\S+\])?$", line)]
         assert {len(re.split(r"(?<!\\)&", row)) for row in rows} == {len(columns)}
     assert text.isascii()
-    assert r"\$x\textasciicircum{}\$" in text
-    assert for_latex(r"\emph{%}_#~") == r"\textbackslash{}emph\{\%\}\_\#\textasciitilde{}"
+    assert r"\$x{\textasciicircum}\$" in text
+    assert r"{\textbackslash}emph\{\%\}" in text
 
 
 def test_csv_has_every_digit_and_no_formula(result):
@@ -128,8 +129,25 @@ def test_the_table_fits_80_columns_and_loses_no_figure(result, name, size):
     text = changed.render()
     assert max(map(cell_len, text.splitlines())) <= 80
     assert not re.search(r" \n|…", text)
-    for section in tables.sections(changed):
+    for section in summary.sections(changed):
         assert all(cell in text for table in section.tables for line in table.lines for cell in line[1:])
+
+
+def test_the_confusion_matrix_holds_the_counts_of_the_recommended_candidate(result):
+    name = result.datasets[0].recommendation.name
+    row = next(row for row in result.results if row.name == name)
+    matrix = Page(re.search(r'<table class="grid.*?</table>', result.render("html"), re.DOTALL)[0])
+    assert [int(text) for text in matrix.texts if text.isdigit()] == [n for line in row.confusion for n in line if n]
+
+
+@pytest.mark.parametrize("width", [30, 45, 60])
+def test_a_narrow_terminal_gets_every_score_beside_the_name_of_its_row(result, width):
+    console = Console(file=io.StringIO(), width=width)
+    show(result, console)
+    text = console.file.getvalue()
+    assert max(map(cell_len, text.splitlines())) <= width
+    for row in result.results:
+        assert re.search(rf"^{re.escape(row.name)} .*{100 * row.score:.2f}", text, re.MULTILINE)
 
 
 def test_many_classes_get_their_commonest_mistakes_for_a_matrix():

@@ -5,28 +5,26 @@ import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 import mcframe
 from mcframe.cli.compare_outputs import Outputs
-from mcframe.report.comparison import figure_files
-from mcframe.report.folders import file_stems
 
 #: No font has a letter that Unicode has not assigned.
-CLASSES = ["<b>&$x^$", "_Кошка", "a\u0378%"]
+NAMES = ["<b>&$x^$", "_Кошка", "a\u0378%", "_$5 & 10%$"]
 X, y = load_iris(return_X_y=True)
 
 
 @pytest.fixture(scope="module")
 def result():
     return mcframe.compare(
-        {"../a $b$": (X, np.array(CLASSES)[y]), "A_B": (X[:, :2], y)},
+        {"../a $b$": (X, y), "A_B": (X[:, :2], y)},
         strategies="adag",
         params={"C": [1, 10], "gamma": 0.5},
-        against={"_$5 & 10%$": GaussianNB(), "broken": MultinomialNB()},
+        against={name: GaussianNB() for name in NAMES} | {"broken": MultinomialNB()},
         folds=2,
     )
 
@@ -49,7 +47,7 @@ def texts(path):
 
 
 def test_each_figure_has_both_files_under_a_safe_name_of_its_own(folder):
-    kinds = ["scores", "cost", "recall", "confusion-adag", "confusion-5-10", "search-adag", "importance"]
+    kinds = ["scores", "cost", "importance"]
     stems = ["ranks", *(f"{data}-{kind}" for data in ("a-b", "A-B-2") for kind in kinds)]
     assert {path.name for path in folder.iterdir()} == {f"{stem}.{end}" for stem in stems for end in ("svg", "pdf")}
     for path in folder.glob("*.pdf"):
@@ -57,18 +55,16 @@ def test_each_figure_has_both_files_under_a_safe_name_of_its_own(folder):
         assert b"/Type3" not in path.read_bytes()
 
 
-def test_an_svg_shows_names_as_written_and_the_counts_of_the_result(result, folder):
-    for stem in ("ranks", "a-b-scores", "a-b-cost", "a-b-recall"):
-        assert any(text.startswith("_$5 & 10%$") for text in texts(folder / f"{stem}.svg"))
-    shown = texts(folder / "a-b-confusion-adag.svg")
-    assert [shown.count(name) for name in CLASSES] == [2, 2, 2]
-    counts = [count for column in zip(*result.results[0].confusion, strict=True) for count in column if count]
-    assert [int(text) for text in shown if text.isdigit()] == counts
+def test_an_svg_shows_names_as_written(folder):
+    for stem in ("ranks", "a-b-scores", "a-b-cost"):
+        shown = texts(folder / f"{stem}.svg")
+        assert all(any(text.startswith(name) for text in shown) for name in NAMES)
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
-def test_a_pdf_shows_names_as_written_and_a_letter_that_no_font_has_by_its_code_point(folder):
-    done = subprocess.run(["pdftotext", folder / "a-b-recall.pdf", "-"], capture_output=True, check=True)
+@pytest.mark.parametrize("kind", ["scores", "cost"], ids=["ticks", "legend"])
+def test_a_pdf_shows_names_as_written_and_a_letter_that_the_font_lacks_by_its_code_point(folder, kind):
+    done = subprocess.run(["pdftotext", folder / f"a-b-{kind}.pdf", "-"], capture_output=True, check=True)
     assert {"<b>&$x^$", "_Кошка", "a[U+0378]%"} <= set(done.stdout.decode().split())
 
 
@@ -81,13 +77,13 @@ def test_a_loaded_result_gives_the_same_files_and_other_files_stay(small, tmp_pa
 
 
 def test_nothing_is_written_if_a_figure_cannot_be_drawn_or_its_name_is_taken(small, tmp_path, monkeypatch):
-    (tmp_path / "iris-recall.pdf").mkdir()
+    (tmp_path / "iris-cost.pdf").mkdir()
     with pytest.raises(mcframe.InputError, match="is a folder"):
         small.write_figures(tmp_path)
-    monkeypatch.setattr(figure_files, "heatmap_figure", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(Figure, "savefig", lambda *arguments, **options: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         small.write_figures(tmp_path / "new")
-    assert [path.name for path in tmp_path.iterdir()] == ["iris-recall.pdf"]
+    assert [path.name for path in tmp_path.iterdir()] == ["iris-cost.pdf"]
 
 
 def test_a_result_with_no_score_has_no_figure(small, tmp_path):
@@ -95,17 +91,12 @@ def test_a_result_with_no_score_has_no_figure(small, tmp_path):
         replace(small, results=[replace(small.results[0], score=None)]).write_figures(tmp_path)
 
 
-def test_many_classes_get_a_figure_of_their_commonest_mistakes(tmp_path):
-    labels = np.arange(164) % 41
-    rows = np.random.default_rng(0).normal(labels, 1)[:, None]
-    mcframe.compare({"many": (rows, labels)}, strategies="parzen", params={"gamma": 50}, folds=2).write_figures(
-        tmp_path
-    )
-    assert "commonest mistakes" in texts(tmp_path / "many-confusion-parzen.svg")
-
-
-def test_stems_are_short_and_distinct():
-    assert file_stems(["a/b", "A b", "a-b-2", "..", "猫" * 99]) == ["a-b", "A-b-2", "a-b-2-2", "unnamed", "猫" * 26]
+def test_the_names_of_files_are_short_and_distinct(tmp_path):
+    data = dict.fromkeys(["a/b", "A b", "a-b-2", "..", "猫" * 99], (X, y))
+    result = mcframe.compare(data, strategies="parzen", params={"gamma": 1}, folds=2)
+    written = mcframe.Result.from_dict(result.to_dict()).write_figures(tmp_path)
+    stems = [path.name.removesuffix("-cost.svg") for path in written if path.name.endswith("-cost.svg")]
+    assert stems == ["a-b", "A-b-2", "a-b-2-2", "unnamed", "猫" * 26]
 
 
 def test_the_command_writes_the_figures_unless_it_was_interrupted(small, tmp_path, capsys):
@@ -114,8 +105,8 @@ def test_the_command_writes_the_figures_unless_it_was_interrupted(small, tmp_pat
     outputs.deliver(replace(small, interrupted=True))
     assert not list(tmp_path.iterdir())
     assert outputs.deliver(small)
-    assert len(list((tmp_path / "figures").iterdir())) == 10
-    assert "5 figures are in" in capsys.readouterr().err
+    assert len(list((tmp_path / "figures").iterdir())) == 6
+    assert "3 figures are in" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

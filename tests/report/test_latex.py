@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,13 +11,12 @@ from sklearn.datasets import load_iris
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 import mcframe
-from mcframe.report.latex_text import for_latex, requirements, stand_ins
 
 CLASSES = ["γάτα", "Кошка", "猫 ąé"]
 
 
 @pytest.fixture(scope="module")
-def source():
+def result():
     X, y = load_iris(return_X_y=True)
     return mcframe.compare(
         {"Ελλάς": (X, np.array(CLASSES)[y])},
@@ -24,20 +24,29 @@ def source():
         params={"C": 1, "gamma": 0.5, "class_weight": dict.fromkeys(CLASSES, 1)},
         against={"Байес": GaussianNB()},
         folds=2,
-    ).render("latex")
+    )
 
 
-def test_each_script_gets_its_font_encoding_and_each_letter_a_stand_in(source):
-    assert source.startswith(r"% Needs \usepackage{booktabs,graphicx} and \usepackage[LGR,T2A,T1]{fontenc}.")
-    assert r"\mcframetext{LGR}{γάτα}:1,\mcframetext{T2A}{Кошка}:1,\mcframetext{T1}{猫} \mcframetext{T1}{ą}é:1" in source
-    declared = dict(re.findall(r"^\\mcframestandin\{(.)\}\{(\w+)\}", source, re.MULTILINE))
-    assert declared == {letter: f"{ord(letter):04X}" for letter in set(source) - {"é"} if not letter.isascii()}
+@pytest.fixture(scope="module")
+def source(result):
+    return result.render("latex")
 
 
-def test_western_text_needs_no_macro_and_a_flag_keeps_its_hyphens():
-    text = for_latex("fre\u0302ne --cache-mb 1–2")
-    assert text == "frêne -{}-cache-mb 1--2"
-    assert (requirements(text), stand_ins(text)) == ([r"% Needs \usepackage{booktabs,graphicx}."], [])
+def with_title(result, name):
+    """The LaTeX of a data set of that name, which goes in the caption and in the list of tables."""
+    rows = [replace(row, dataset=name) for row in result.results]
+    return replace(result, results=rows, datasets=[replace(result.datasets[0], name=name)]).render("latex")
+
+
+def test_the_first_line_names_the_font_encoding_only_for_cyrillic(source):
+    assert source.startswith("% Needs \\usepackage{booktabs,graphicx} and \\usepackage[T2A,T1]{fontenc}.\n")
+    western = mcframe.compare("iris", strategies="parzen", params={"gamma": 1}, folds=2)
+    assert with_title(western, "frêne γ").startswith("% Needs \\usepackage{booktabs,graphicx}.\n")
+
+
+def test_accents_and_greek_need_no_package_and_a_flag_keeps_its_hyphens(result):
+    source = with_title(result, "fre\u0302ne fű γ --cache-mb 1–2")
+    assert r"fr\^ene f\H{u} \ensuremath{\gamma} -{}-cache-mb 1--2" in source
 
 
 def compiled(engine, preamble, body, folder):
@@ -51,7 +60,7 @@ def compiled(engine, preamble, body, folder):
     for _ in range(2):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if re.search(r"[Ff]ile `\S+' not found", done.stdout):
-            pytest.skip("needs LaTeX's packages for tables, Greek and Cyrillic")
+            pytest.skip("needs LaTeX's packages for tables and Cyrillic")
         if "reverting to OT1" in done.stdout:
             pytest.skip("needs luaotfload, without which LuaLaTeX has no accented letters")
         assert done.returncode == 0, done.stdout[-2000:]
@@ -87,17 +96,29 @@ def test_the_table_of_several_data_sets_and_its_figure_compile_and_fit_the_page(
 
 
 @pytest.mark.slow
-def test_with_the_packages_that_it_names_greek_and_cyrillic_are_set_in_their_fonts(source, tmp_path):
+def test_with_the_packages_that_it_names_cyrillic_is_set_in_its_font(source, tmp_path):
     preamble = "".join(re.findall(r"\\usepackage\S+\}", source.splitlines()[0]))
     log = compiled("pdflatex", preamble + r"\showoutput", source, tmp_path)
-    assert re.search(r"\.\\LGR/\S+ g\n", log)  # The place of γ in that encoding.
     assert re.search(r"\.\\T2A/\S+ ", log)
     assert "Missing character" not in log
 
 
-@pytest.mark.parametrize("preamble", ["", r"\usepackage[LGR,T2A,T1]{fontenc}"])
+@pytest.mark.parametrize("preamble", ["", r"\usepackage[T2A,T1]{fontenc}"])
 @pytest.mark.slow
-def test_every_european_letter_and_sign_compiles(preamble, tmp_path):
-    body = "\n".join(for_latex(chr(code)) for code in (*range(0x530), *range(0x1E00, 0x2400)))
-    log = compiled("pdflatex", preamble, "\n".join([*requirements(body), *stand_ins(body), body]), tmp_path)
-    assert "Missing character" not in log
+def test_every_european_letter_and_sign_compiles(preamble, result, tmp_path):
+    codes = [*range(0x530), *range(0x1E00, 0x2400)]
+    names = [" ".join(map(chr, codes[start : start + 100])) for start in range(0, len(codes), 100)]
+    body = "\\clearpage\n".join(with_title(result, name) for name in names)
+    assert "Missing character" not in compiled("pdflatex", r"\usepackage{booktabs,graphicx}" + preamble, body, tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+@pytest.mark.slow
+def test_commands_in_a_name_are_printed_and_not_run(result, tmp_path):
+    name = r"[1]\undefined{%}#&$*|<>"
+    body = with_title(replace(result, results=[result.results[0], replace(result.results[1], name=name)]), name + "猫")
+    compiled("pdflatex", r"\usepackage{booktabs,graphicx}", body, tmp_path)
+    subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True, check=True)
+    done = subprocess.run(["pdftotext", "-raw", tmp_path / "paper.pdf", "-"], capture_output=True, check=True)
+    shown = "".join(done.stdout.decode().split())
+    assert (shown.count(name), shown.count(name + "[U+732B]")) == (4, 2)

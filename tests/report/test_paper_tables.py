@@ -4,13 +4,10 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from rich.cells import cell_len
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 import mcframe
-from mcframe.report.wrapping import wrapped
 
 FOREST = "RandomForestClassifier(n_estimators=3, max_depth=12)"
 FIXED = {"C": 1, "gamma": 0.125}
@@ -29,22 +26,22 @@ def result():
 
 def markdown_cells(result):
     lines = [line for line in result.render("markdown").splitlines() if line.startswith("|")]
-    head, _, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    head, _, *body = ([cell.strip().replace(r"\_", "_") for cell in line.strip("|").split("|")] for line in lines)
     return head, {line[0]: dict(zip(head[1:], line[1:], strict=True)) for line in body}
 
 
 def test_markdown_is_one_table_of_scores_with_intervals_the_best_in_bold_and_mean_ranks(result):
     head, cells = markdown_cells(result)
-    assert head == ["Data set", "max-wins", "lazy-wins", "parzen", "RandomForestClassifier", "broken"]
+    assert head == ["Data set", "max-wins", "lazy-wins", "parzen", FOREST, "broken"]
     assert list(cells) == ["iris", "wine", "glass", "Mean rank"]
     scored = [row for row in result.results if row.score is not None]
     for row in scored:
         text = f"{100 * row.score:.2f} ± {100 * max(row.score - row.interval[0], row.interval[1] - row.score):.2f}"
         best = max(other.score for other in scored if other.dataset == row.dataset)
-        assert cells[row.dataset][row.name.partition("(")[0]] == (f"**{text}**" if row.score == best else text)
+        assert cells[row.dataset][row.name] == (f"**{text}**" if row.score == best else text)
     for name, rank in result.ranking.mean_ranks.items():
         is_first = rank == min(result.ranking.mean_ranks.values())
-        assert cells["Mean rank"][name.partition("(")[0]] == (f"**{rank:.2f}**" if is_first else f"{rank:.2f}")
+        assert cells["Mean rank"][name] == (f"**{rank:.2f}**" if is_first else f"{rank:.2f}")
     assert [line["broken"] for line in cells.values()] == ["failed"] * 3 + ["–"]
     assert result.render("markdown").count("Negative values") == 1
 
@@ -59,7 +56,7 @@ def test_latex_is_one_float_with_the_same_figures_and_the_advice_in_comments(res
     assert r"{Accuracy (\%) of 5 classifiers on 3 data sets, measured by stratified 3-fold cross-validation." in source
     shown = "\n".join(line for line in source.splitlines() if not line.startswith("%"))
     assert "Friedman" in shown
-    assert FOREST.replace("_", r"\_") in shown
+    assert re.search(r"RandomForestClassifier\S+ \(n\\_estimators=3,\S+ max\\_depth=12\)", shown)
     for advice in ("Recommended", "ValueError"):
         assert advice in source
         assert advice not in shown
@@ -84,8 +81,8 @@ def test_many_candidates_become_the_rows_and_long_names_of_one_class_stay_apart(
     result = mcframe.compare(["iris", "wine"], strategies="parzen", params={"gamma": 1}, against=against, folds=2)
     head, cells = markdown_cells(result)
     assert head == ["Classifier", "iris", "wine", "Mean rank"]
-    assert list(cells) == ["parzen", *(f"GaussianNB ({n})" for n in range(1, 12))]
-    assert "GaussianNB (7) stands for GaussianNB(var_smoothing=1e-7)." in result.render()
+    assert list(cells) == ["parzen", *against]
+    assert all(name.partition("(")[2] in result.render() for name in against)
 
 
 @pytest.mark.parametrize("name", [FOREST, "a forest that has a very long name and no arguments at all"])
@@ -96,11 +93,7 @@ def test_a_long_name_splits_no_table_in_the_terminal(name, data, tables):
     text = mcframe.compare(data, strategies=strategies, params=params, against={name: GaussianNB()}, folds=2).render()
     assert len(re.findall(r"^-+$", text, re.MULTILINE)) == tables
     assert max(map(cell_len, text.splitlines())) <= 80
-    assert set(name.split()) <= {word.removesuffix(".") for word in text.split()}
-
-
-@given(st.text("aB類 (-,", max_size=60), st.integers(2, 30))
-def test_wrapping_keeps_every_letter_within_the_width(name, width):
-    lines = wrapped(name, width)
-    assert max(map(cell_len, lines)) <= width
-    assert "".join(lines).replace(" ", "") == name.replace(" ", "")
+    # The name goes on in indented lines, below the figures of its row.
+    rows = re.findall(rf"^({name[:8]}.*?) +\d.*\n((?:  \S.*\n)+)", text, re.MULTILINE)
+    assert len(rows) >= 2
+    assert {re.sub(r"[\s*]", "", start + rest) for start, rest in rows} == {name.replace(" ", "")}

@@ -1,17 +1,17 @@
 """The tables that all commands print."""
 
-from mcframe.report.table import Table
 from mcframe.report.terminal import definition_text, fields_text, table_text
+from mcframe.report.text_table import TextTable
 
 
 def test_a_table_is_aligned_by_what_a_terminal_shows_and_text_stays_text():
     rows = [("[bold]a", "1.5"), ("松", "10.25"), (":smile:\x1b", "")]
-    assert table_text(Table.of_rows("Title", ("name", "mean\n%"), rows, "A remark.")).splitlines() == [
+    assert table_text(TextTable.of_rows("Title", ("name", "mean\n%"), rows, "A remark.")).splitlines() == [
         "Title",
         "",
         "              mean",
         "name             %",
-        "-----------  -----",
+        "------------------",
         "[bold]a        1.5",
         "松           10.25",
         r":smile:\x1b",
@@ -23,7 +23,7 @@ def test_a_table_is_aligned_by_what_a_terminal_shows_and_text_stays_text():
 def test_no_cell_is_cut_or_wrapped_in_a_narrow_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "20")
     long = " ".join(["word"] * 60)
-    assert table_text(Table.of_rows("", ("a", "b"), [(long, "1")])).endswith(f"\n{long}  1")
+    assert table_text(TextTable.of_rows("", ("a", "b"), [(long, "1")])).endswith(f"\n{long}  1")
     assert fields_text({"a": long, "left out": None}) == f"a         {long}"
 
 

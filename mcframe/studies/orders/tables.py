@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from mcframe.report.table import Table, percent
 from mcframe.report.terminal import table_text
+from mcframe.report.text_table import TextTable, percent
 from mcframe.studies.orders.result import OrderStudy
 
 
@@ -14,7 +14,7 @@ def order_tables(study: OrderStudy) -> str:
     rows = f"{study.test_rows:,} " + (f"rows in {study.folds} folds" if study.folds else "test rows")
     machines = {(row.kernel, row.contested_rows): row for row in reversed(study.results)}
     tables = [
-        Table.of_rows(
+        TextTable.of_rows(
             f"{study.dataset}: {study.metric} (%) on {rows} under {orders} class orders",
             ("strategy", "kernel", "mean", "sd", "min", "max"),
             [
@@ -31,7 +31,7 @@ def order_tables(study: OrderStudy) -> str:
     ]
     if study.comparisons:
         tables.append(
-            Table.of_rows(
+            TextTable.of_rows(
                 "Order by order: a's score less b's, and the share of orders that each wins (%)",
                 ("a", "b", "kernel", "difference", "sd", "a wins", "ties", "b wins"),
                 [

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import mcframe
-from mcframe.report.table import Table, percent
+from mcframe.report.text_table import TextTable, percent
 from mcframe.runtime.errors import argument
 from mcframe.studies.papers.iris_figures import iris_drawings
 from mcframe.studies.papers.iris_splits import IrisSplit, iris_splits
@@ -103,7 +103,7 @@ def iris(*, bandwidth: float = 1.0, splits: int = 100, seed: int = 0, progress: 
     )
 
 
-def _table(title: str, rows: Sequence[Summary], held_out: str) -> Table:
+def _table(title: str, rows: Sequence[Summary], held_out: str) -> TextTable:
     def cells(row: Summary) -> list[str]:
         units, theirs = dict(zip(_NAMES, (1, 100, 100), strict=True)), row.published or {}
         return [
@@ -113,7 +113,7 @@ def _table(title: str, rows: Sequence[Summary], held_out: str) -> Table:
         ]
 
     columns = ("support", "train %", f"{held_out[:5]} %")
-    return Table.of_rows(
+    return TextTable.of_rows(
         f"{title}, mean ± sd",
         ("θ", *columns, *(f"paper\n{column}" for column in columns)),
         [cells(row) for row in rows],

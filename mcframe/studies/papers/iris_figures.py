@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from mcframe.report.style import BLUE, ORANGE, new_figure
-from mcframe.report.table import percent
+from mcframe.report.text_table import percent
 from mcframe.runtime.arrays import Array
 from mcframe.studies.papers.iris_splits import IrisSplit
 from mcframe.studies.papers.reproduction import Drawing

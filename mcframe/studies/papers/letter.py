@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import mcframe
 from mcframe.plugin.plain import to_plain
-from mcframe.report.table import percent
+from mcframe.report.text_table import percent
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 from mcframe.studies.papers.slide_tables import (
     LETTERS,

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import mcframe
 from mcframe.report.style import GREY, INK, new_figure
-from mcframe.report.table import Table
+from mcframe.report.text_table import TextTable
 from mcframe.runtime.arrays import Array
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Reproduction
 from mcframe.studies.plots.region_panel import draw_rows, legend_entries, mesh_around
@@ -87,7 +87,7 @@ def margin(*, seed: int = 0) -> Reproduction:
             "one uses the kernel (x·y)² and never computes Φ.",
         ],
         tables=[
-            Table.of_rows(
+            TextTable.of_rows(
                 "The maximum-margin line w·x + b = 0 of the 18 rows",
                 ("quantity", "value"),
                 [
@@ -97,7 +97,7 @@ def margin(*, seed: int = 0) -> Reproduction:
                     ("support vectors (rows from 1)", ", ".join(map(str, support))),
                 ],
             ),
-            Table.of_rows(
+            TextTable.of_rows(
                 "A disc inside a ring",
                 ("machine", "training accuracy (%)", "support vectors"),
                 [(name, f"{100 * one.accuracy:.1f}", str(one.model.support_.size)) for name, one in ring.items()],

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from mcframe.report.page import render_page
 from mcframe.report.style import inline_svg, styled
-from mcframe.report.table import Table
 from mcframe.report.terminal import paragraph, table_text
+from mcframe.report.text_table import TextTable
 from mcframe.runtime.atomic import write_whole
 from mcframe.studies.plots.regions import save_figure
 
@@ -45,7 +45,7 @@ class Reproduction:
     findings: Sequence[str]
     #: What was done, and what the source leaves open.
     method: Sequence[str]
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     drawings: Sequence[Drawing]
     #: The numbers, for JSON. Accuracies run from 0 to 1.
     numbers: dict[str, Any]

@@ -9,7 +9,7 @@ from scipy import stats
 
 import mcframe
 from mcframe.report.style import BLUE, ORANGE, new_figure
-from mcframe.report.table import Table, percent
+from mcframe.report.text_table import TextTable, percent
 from mcframe.runtime.arrays import Array
 from mcframe.studies.orders.theory import adag_accuracy, ddag_accuracy
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
@@ -126,8 +126,8 @@ def _examples(rng: np.random.Generator) -> list[Example]:
     ]
 
 
-def _agreement_table(cells: Sequence[Simulated], p: float) -> Table:
-    return Table.of_rows(
+def _agreement_table(cells: Sequence[Simulated], p: float) -> TextTable:
+    return TextTable.of_rows(
         f"Expected accuracy (%) at p = {p:g}, with {_TRIALS:,} trials per row",
         ("classes", *(f"{name.upper()}\n{kind}" for name in FORMULAS for kind in ("formula", "simulated"))),
         [
@@ -138,8 +138,8 @@ def _agreement_table(cells: Sequence[Simulated], p: float) -> Table:
     )
 
 
-def _example_table(examples: Sequence[Example]) -> Table:
-    return Table.of_rows(
+def _example_table(examples: Sequence[Example]) -> TextTable:
+    return TextTable.of_rows(
         f"The slides' example: error (%) with {_EXAMPLE_CLASSES} classes and p = {_EXAMPLE_P}",
         ("strategy", "most\nmatches", "worst place,\nformula", "worst place,\nsimulated", "slides", "average\nplace"),
         [

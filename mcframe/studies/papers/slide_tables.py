@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import mcframe
 from mcframe.report.style import BLUE, GREEN, GREY, ORANGE, new_figure
-from mcframe.report.table import Table, percent
+from mcframe.report.text_table import TextTable, percent
 from mcframe.runtime.arrays import Array
 from mcframe.studies.papers.reproduction import Progress
 
@@ -120,7 +120,7 @@ def _by_kernel(rows: Sequence[SlideRow]) -> dict[str, list[SlideRow]]:
     return {kernel: sorted((row for row in rows if row.kernel == kernel), key=lambda r: r.value) for kernel in kernels}
 
 
-def tables_of(rows: Sequence[SlideRow], formulas: Mapping[str, str], heading: str, theirs: str) -> list[Table]:
+def tables_of(rows: Sequence[SlideRow], formulas: Mapping[str, str], heading: str, theirs: str) -> list[TextTable]:
     """One table per kernel. ``theirs`` heads the published columns."""
     tables = _by_kernel(rows)
     remark = (
@@ -128,7 +128,7 @@ def tables_of(rows: Sequence[SlideRow], formulas: Mapping[str, str], heading: st
         "orders (%)."
     )
     return [
-        Table.of_rows(
+        TextTable.of_rows(
             f"{heading}, {formulas[kernel]}: accuracy (%)",
             (
                 *(LETTERS[kernel], "ADAG", "DDAG", "diff", "sd", "ADAG\nwins", "ties", "max\nwins"),

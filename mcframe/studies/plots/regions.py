@@ -16,8 +16,7 @@ from mcframe.engine.training.links import Links
 from mcframe.model.inputs import encode_labels
 from mcframe.model.linking.decide import Decision
 from mcframe.reading.dataset import Dataset
-from mcframe.report.figure_file import figure_bytes
-from mcframe.report.style import new_figure, plain, styled
+from mcframe.report.style import figure_bytes, new_figure, plain, styled
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.atomic import require_writable, write_whole
 from mcframe.runtime.errors import InputError

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mcframe.report.comparison import tables
-from mcframe.report.comparison.short_names import explanations, short_names, shortened
+from mcframe.report import summary
 from mcframe.report.records import DataSummary, ResultData, Row
-from mcframe.report.table import Column, Table
+from mcframe.report.text_table import TextColumn, TextTable
+from mcframe.runtime.errors import counted
 from mcframe.search.metrics import in_percent
 
 #: More candidates than this do not fit across a page, so they become the rows if there are fewer data sets.
@@ -28,24 +28,21 @@ class PaperTable:
     #: A few words, for a list of tables.
     title: str
     caption: str
-    tables: list[Table]
+    tables: list[TextTable]
     notes: list[str]
 
 
 def paper_table(result: ResultData) -> PaperTable:
     """Build the table of data sets and candidates; or, for one data set, its scores and costs."""
-    short = short_names(result)
     paper = _across_datasets(result) if len(result.datasets) > 1 else _of_one_dataset(result, result.datasets[0])
-    notes = [*explanations(short), *paper.notes]
-    notes += ["The run was interrupted, so this is only what had finished."] * result.interrupted
-    return replace(paper, tables=[shortened(table, short) for table in paper.tables], notes=notes)
+    return replace(paper, notes=[*paper.notes, summary.INTERRUPTED]) if result.interrupted else paper
 
 
 def causes(result: ResultData) -> list[str]:
     """Say why some rows do not have the status "ok", and on which data sets if it is not on all."""
     where: dict[str, list[str]] = {}
     for data in result.datasets:
-        for cause in tables.causes(tables.dataset_rows(result, data)):
+        for cause in summary.causes(summary.dataset_rows(result, data)):
             where.setdefault(cause, []).append(data.name)
     return [
         cause if len(own) == len(result.datasets) else f"On {_listed(own)}: {cause}" for cause, own in where.items()
@@ -54,21 +51,18 @@ def causes(result: ResultData) -> list[str]:
 
 def _of_one_dataset(result: ResultData, data: DataSummary) -> PaperTable:
     title = f"{_metric(result)} and cost of each classifier on {data.name}"
-    features = f"{data.features:,} feature{'s' * (data.features != 1)}"
-    size = f"{data.rows:,} rows, {features}, {len(data.classes)} classes"
-    caption = f"{title} ({size}), measured {_protocol(result, [data])}."
+    caption = f"{title} ({summary.data_size(data)}), measured {_protocol(result, [data])}."
     if any(pair.interval for pair in result.comparisons):
         caption += " Each difference from the best is given ± the longer side of its 95% confidence interval."
         caption += " The p-values have Holm's correction."
     if data.recommendation:
         caption += " The recommended classifier is in bold."
-    shown = [table for table in (tables.score_table(result, data), tables.cost_table(result, data)) if table.lines]
-    return PaperTable(title, caption, shown, [])
+    return PaperTable(title, caption, summary.dataset_tables(result, data), [])
 
 
 def _across_datasets(result: ResultData) -> PaperTable:
     names, sets = list(dict.fromkeys(row.name for row in result.results)), len(result.datasets)
-    title = f"{_metric(result)} of {len(names)} classifier{'s' * (len(names) != 1)} on {sets} data sets"
+    title = f"{_metric(result)} of {counted(len(names), 'classifier')} on {sets} data sets"
     caption = f"{title}, measured {_protocol(result, result.datasets)}."
     if any(row.interval for row in result.results):
         caption += " Each score is given ± the longer side of its 95% confidence interval."
@@ -81,16 +75,16 @@ def _across_datasets(result: ResultData) -> PaperTable:
     table = _score_matrix(result, names)
     if len(names) > max(_MOST_COLUMNS, sets):
         table = table.transposed("Classifier")
-    return PaperTable(title, caption, [table], [*notes, tables.rank_sentence(result)])
+    return PaperTable(title, caption, [table], [*notes, summary.rank_sentence(result)])
 
 
-def _score_matrix(result: ResultData, names: Sequence[str]) -> Table:
+def _score_matrix(result: ResultData, names: Sequence[str]) -> TextTable:
     """Tabulate one row per data set and one column per candidate, above a row of mean ranks."""
-    units, rows = tables.Units(result.settings.metric), {(row.dataset, row.name): row for row in result.results}
+    units, rows = summary.Units(result.settings.metric), {(row.dataset, row.name): row for row in result.results}
     ranks = {name: f"{rank:.2f}" for name, rank in result.ranking.mean_ranks.items()} if result.ranking else {}
     # Scores that are printed alike are both bold, since a reader could not see why one is not.
     best = {data.name: units.number(rows[data.name, data.best].score) for data in result.datasets if data.best}
-    columns = [Column("Data set", [data.name for data in result.datasets] + ["Mean rank"] * bool(ranks), False)]
+    columns = [TextColumn("Data set", [data.name for data in result.datasets] + ["Mean rank"] * bool(ranks), False)]
     for name in names:
         own = [rows.get((data.name, name)) for data in result.datasets]
         cells = [_score_cell(row, units) for row in own]
@@ -98,14 +92,14 @@ def _score_matrix(result: ResultData, names: Sequence[str]) -> Table:
         if ranks:
             cells.append(ranks.get(name, _MISSING))
             bold.append(cells[-1] == next(iter(ranks.values())))
-        columns.append(Column(name, cells, bold=bold))
-    return Table(columns, has_summary=bool(ranks))
+        columns.append(TextColumn(name, cells, bold=bold))
+    return TextTable(columns, has_summary=bool(ranks))
 
 
-def _score_cell(row: Row | None, units: tables.Units) -> str:
+def _score_cell(row: Row | None, units: summary.Units) -> str:
     if row is None or row.score is None:
         return row.status if row else _MISSING
-    spread = f" ± {units.number(max(abs(end - row.score) for end in row.interval))}" if row.interval else ""
+    spread = f" ± {units.half_width(row.score, row.interval)}" if row.interval else ""
     return units.number(row.score) + spread + NOT_CONVERGED * (row.status == "not converged")
 
 

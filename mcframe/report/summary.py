@@ -1,4 +1,4 @@
-"""A result as tables and sentences of plain text, which every format then escapes and lays out."""
+"""A comparison as tables and sentences of plain text, which every format then escapes and lays out."""
 
 import math
 from collections.abc import Sequence
@@ -7,30 +7,21 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from mcframe.report.records import (
-    Comparison,
-    DataSummary,
-    Explanation,
-    Ranking,
-    Recommendation,
-    ResultData,
-    Row,
-    versus,
-)
-from mcframe.report.table import Column, Table
-from mcframe.report.terminal import WIDTH
+from mcframe.report.records import Comparison, DataSummary, Ranking, Recommendation, ResultData, Row, versus
+from mcframe.report.text_table import WIDTH, TextColumn, TextTable
 from mcframe.runtime.errors import counted, first_few, quoted
 from mcframe.search.metrics import amount, in_percent
 
 BASELINE = "(majority class)"
+INTERRUPTED = "The run was interrupted, so this is only what had finished."
 #: A class with this recall or less is almost never found.
 _SELDOM = 0.15
 
 
-def _table(columns: Sequence[Column], recommendation: Recommendation | None) -> Table:
+def _table(columns: Sequence[TextColumn], recommendation: Recommendation | None) -> TextTable:
     """Build a table of the first column and of those others that hold something."""
     kept = [columns[0], *(column for column in columns[1:] if any(column.cells))]
-    return Table(kept, recommendation.name if recommendation else None)
+    return TextTable(kept, recommendation.name if recommendation else None)
 
 
 @dataclass(frozen=True)
@@ -55,23 +46,21 @@ class Units:
         digits = (2 if in_percent(self.metric) else 4) - coarse
         return "" if value is None else f"{self.factor * value:{sign}z.{digits}f}"
 
-    def amount(self, difference: float) -> str:
+    def in_words(self, difference: float) -> str:
         return amount(self.metric, difference)
 
     def interval(self, ends: Sequence[float] | None) -> str:
         return (" to " if ends[0] < 0 else "–").join(self.number(end, coarse=True) for end in ends) if ends else ""
 
+    def half_width(self, centre: float, ends: Sequence[float]) -> str:
+        """Write the longer side of an interval, which need not be symmetric."""
+        return self.number(max(abs(end - centre) for end in ends))
+
     def difference(self, pair: Comparison | None) -> str:
         if pair is None:
             return ""
-        # An interval need not be symmetric, and its longer side is shown.
-        half_width = (
-            f" ±{self.number(max(abs(end - pair.difference) for end in pair.interval))}" if pair.interval else ""
-        )
-        return (
-            self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "")
-            + half_width
-        )
+        text = self.number(pair.difference, sign="+" if self.number(pair.difference) != self.number(0) else "")
+        return f"{text} ±{self.half_width(pair.difference, pair.interval)}" if pair.interval else text
 
 
 def p_text(p_value: float | None) -> str:
@@ -109,6 +98,21 @@ def dataset_rows(result: ResultData, data: DataSummary) -> list[Row]:
     return [row for row in result.results if row.dataset == data.name]
 
 
+def scored_rows(result: ResultData, data: DataSummary) -> list[Row]:
+    """Return those rows of one data set that have a score."""
+    return [row for row in dataset_rows(result, data) if row.score is not None]
+
+
+def is_recommended(row: Row, data: DataSummary) -> bool:
+    """Return whether this is the recommended candidate on its data set."""
+    return data.recommendation is not None and data.recommendation.name == row.name
+
+
+def data_size(data: DataSummary) -> str:
+    """Count the rows, features and classes."""
+    return f"{data.rows:,} rows, {counted(data.features, 'feature')}, {len(data.classes)} classes"
+
+
 def data_line(result: ResultData, data: DataSummary) -> str:
     """Describe the data and how it was split and why, in a line."""
     times = data.repeats or result.settings.repeats
@@ -118,8 +122,7 @@ def data_line(result: ResultData, data: DataSummary) -> str:
         if data.folds
         else f"{data.train_rows:,} train, {data.test_rows:,} test"
     )
-    features = f"{data.features:,} feature{'s' * (data.features != 1)}"
-    size = f"{data.rows:,} rows, {features}, {len(data.classes)} classes"
+    size = data_size(data)
     if data.why:  # It goes first, so that a narrow terminal still has it on the first line.
         return f"{data.name}: {split} ({', '.join(data.why)}); {size}"
     line = f"{data.name}: {size}; {split}"
@@ -149,7 +152,7 @@ def causes(rows: Sequence[Row]) -> list[str]:
 def remarks(result: ResultData, data: DataSummary) -> list[str]:
     """Give the causes, and name the classes that the recommended candidate almost never finds."""
     rows = dataset_rows(result, data)
-    chosen = next((row for row in rows if data.recommendation and row.name == data.recommendation.name), None)
+    chosen = next((row for row in rows if is_recommended(row, data)), None)
     if chosen is None:
         return causes(rows)
     tested = (min(size, sum(given)) for size, given in zip(data.classes.values(), chosen.confusion, strict=True))
@@ -161,16 +164,16 @@ def remarks(result: ResultData, data: DataSummary) -> list[str]:
     return causes(rows) + [f"{chosen.name} almost never finds {named}."] * bool(missed)
 
 
-def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str) -> list[Column]:
+def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str) -> list[TextColumn]:
     counts = [f"{p.only_a_right}:{p.only_b_right}" if p and p.only_a_right is not None else "" for p in pairs]
     return [
-        Column(heading, [units.difference(pair) for pair in pairs]),
-        Column("rows\nwon:lost", counts),
-        Column("Holm\np", [p_text(pair.p_value) if pair else "" for pair in pairs]),
+        TextColumn(heading, [units.difference(pair) for pair in pairs]),
+        TextColumn("rows\nwon:lost", counts),
+        TextColumn("Holm\np", [p_text(pair.p_value) if pair else "" for pair in pairs]),
     ]
 
 
-def score_table(result: ResultData, data: DataSummary) -> Table:
+def score_table(result: ResultData, data: DataSummary) -> TextTable:
     """Tabulate each candidate's score, and the verdict on it against the best. The baseline is the last row."""
     rows, units = dataset_rows(result, data), Units(result.settings.metric)
     pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
@@ -181,74 +184,66 @@ def score_table(result: ResultData, data: DataSummary) -> Table:
     base = [data.baseline] if data.baseline else []
     scored: list[Any] = [*rows, *base]
     columns = [
-        Column("candidate", [row.name for row in rows] + [BASELINE] * len(base), numeric=False),
-        Column(units.heading, [units.number(one.score) for one in scored]),
-        Column("95%\ninterval", [units.interval(one.interval) for one in scored]),
-        Column("verdict", verdicts + [""] * len(base), numeric=False),
+        TextColumn("candidate", [row.name for row in rows] + [BASELINE] * len(base), numeric=False),
+        TextColumn(units.heading, [units.number(one.score) for one in scored]),
+        TextColumn("95%\ninterval", [units.interval(one.interval) for one in scored]),
+        TextColumn("verdict", verdicts + [""] * len(base), numeric=False),
         *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
     ]
     return _table(columns, data.recommendation)
 
 
-def cost_table(result: ResultData, data: DataSummary) -> Table:
+def cost_table(result: ResultData, data: DataSummary) -> TextTable:
     """Tabulate the costs of each candidate that ran, and the parameters that it chose."""
-    rows = [row for row in dataset_rows(result, data) if row.score is not None]
+    rows = scored_rows(result, data)
     columns = [
-        Column("candidate", [row.name for row in rows], numeric=False),
-        Column("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
-        Column("predict\ns", [_seconds(row.predict_seconds) for row in rows]),
-        Column("machines\nper row", [_count(row.machines_per_row) for row in rows]),
-        Column("kernel\nvalues\nper row", [_count(row.kernel_values_per_row) for row in rows]),
-        Column("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
-        Column("file\nkB", [_count(row.file_bytes and row.file_bytes / 1000) for row in rows]),
-        Column("parameters", [params_text(row.params) for row in rows], numeric=False),
+        TextColumn("candidate", [row.name for row in rows], numeric=False),
+        TextColumn("fit\ns", [_seconds(row.fit_seconds) for row in rows]),
+        TextColumn("predict\ns", [_seconds(row.predict_seconds) for row in rows]),
+        TextColumn("machines\nper row", [_count(row.machines_per_row) for row in rows]),
+        TextColumn("kernel\nvalues\nper row", [_count(row.kernel_values_per_row) for row in rows]),
+        TextColumn("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
+        TextColumn("file\nkB", [_count(row.file_bytes and row.file_bytes / 1000) for row in rows]),
+        TextColumn("parameters", [params_text(row.params) for row in rows], numeric=False),
     ]
     return _table(columns, data.recommendation)
 
 
-def miss_table(explained: Explanation) -> Table:
-    """Tabulate the rows that were missed most confidently."""
-    misses = explained.misses
-    columns = [
-        Column("row", [f"{miss.row:,}" for miss in misses]),
-        Column("label", [miss.label for miss in misses], numeric=False),
-        Column("predicted", [miss.predicted for miss in misses], numeric=False),
-        Column("confidence", [f"{miss.confidence:.2f}" for miss in misses]),
-        Column("cells", [miss.cells for miss in misses], numeric=False),
-    ]
-    return _table(columns, None)
+def dataset_tables(result: ResultData, data: DataSummary) -> list[TextTable]:
+    """Tabulate the scores on one data set and, if any candidate ran, the costs."""
+    return [table for table in (score_table(result, data), cost_table(result, data)) if table.lines]
 
 
-def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> Table:
+def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> TextTable:
     """Tabulate the verdict on every pair."""
     columns = [
-        Column("this", [pair.a for pair in comparisons], numeric=False),
-        Column("against", [pair.b for pair in comparisons], numeric=False),
-        Column("verdict", [pair.verdict for pair in comparisons], numeric=False),
+        TextColumn("this", [pair.a for pair in comparisons], numeric=False),
+        TextColumn("against", [pair.b for pair in comparisons], numeric=False),
+        TextColumn("verdict", [pair.verdict for pair in comparisons], numeric=False),
         *_pair_columns(comparisons, Units(result.settings.metric), "difference"),
     ]
     return _table(columns, None)
 
 
-def rank_table(result: ResultData, ranking: Ranking) -> Table:
+def rank_table(result: ResultData, ranking: Ranking) -> TextTable:
     """Tabulate each candidate's mean rank, and the verdict on it against the first."""
     names = list(ranking.mean_ranks)
     pairs = [versus(ranking.comparisons, None, name, names[0]) for name in names]
     columns = [
-        Column("candidate", names, numeric=False),
-        Column("mean\nrank", [f"{rank:.2f}" for rank in ranking.mean_ranks.values()]),
-        Column("verdict", [pair.verdict if pair else "first" for pair in pairs], numeric=False),
+        TextColumn("candidate", names, numeric=False),
+        TextColumn("mean\nrank", [f"{rank:.2f}" for rank in ranking.mean_ranks.values()]),
+        TextColumn("verdict", [pair.verdict if pair else "first" for pair in pairs], numeric=False),
         *_pair_columns(pairs, Units(result.settings.metric), "against\nthe first"),
     ]
     return _table(columns, result.recommendation)
 
 
-def overview_table(result: ResultData) -> Table:
+def overview_table(result: ResultData) -> TextTable:
     """Tabulate the scores alone, with one row per data set."""
     units, names = Units(result.settings.metric), dict.fromkeys(row.name for row in result.results)
     scores = {(row.dataset, row.name): units.number(row.score) for row in result.results}
-    columns = [Column(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
-    return _table([Column(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
+    columns = [TextColumn(name, [scores.get((data.name, name), "") for data in result.datasets]) for name in names]
+    return _table([TextColumn(units.label, [data.name for data in result.datasets], numeric=False), *columns], None)
 
 
 def rank_sentence(result: ResultData) -> str:
@@ -271,7 +266,7 @@ class Section:
     """What a text format shows of one data set, or of all of them together."""
 
     title: str
-    tables: list[Table]
+    tables: list[TextTable]
     remarks: list[str]
     recommendation: Recommendation | None
 
@@ -281,7 +276,7 @@ def sections(result: ResultData) -> list[Section]:
     found = [
         Section(
             data_line(result, data),
-            [table for table in (score_table(result, data), cost_table(result, data)) if table.lines],
+            dataset_tables(result, data),
             remarks(result, data),
             data.recommendation,
         )
