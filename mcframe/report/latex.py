@@ -35,7 +35,8 @@ _ENCODER = UnicodeToLatexEncoder(
     conversion_rules=[
         UnicodeToLatexConversionRule(RULE_REGEX, [(re.compile(old), new) for old, new in _CORRECTIONS.items()]),
         "defaults",
-    ]
+    ],
+    unknown_char_warning=False,  # It has no macro for ș, ț and the cedilla, which every engine sets as they are.
 )
 
 #: Opens a box that is scaled down if it is wider than the text.

@@ -44,9 +44,10 @@ def test_the_first_line_names_the_font_encoding_only_for_cyrillic(source):
     assert with_title(western, "frêne γ").startswith("% Needs \\usepackage{booktabs,graphicx}.\n")
 
 
-def test_accents_and_greek_need_no_package_and_a_flag_keeps_its_hyphens(result):
-    source = with_title(result, "fre\u0302ne fű γ --cache-mb 1–2")
-    assert r"fr\^ene f\H{u} \ensuremath{\gamma} -{}-cache-mb 1--2" in source
+def test_accents_and_greek_need_no_package_and_a_flag_keeps_its_hyphens(result, caplog):
+    source = with_title(result, "fre\u0302ne fű γ --cache-mb 1–2 ș")
+    assert r"fr\^ene f\H{u} \ensuremath{\gamma} -{}-cache-mb 1--2 ș" in source
+    assert not caplog.records
 
 
 def compiled(engine, preamble, body, folder):
