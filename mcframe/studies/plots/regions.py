@@ -17,8 +17,7 @@ from mcframe.model.inputs import encode_labels
 from mcframe.model.linking.decide import Decision
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import load_dataset
-from mcframe.report.figure_file import figure_bytes
-from mcframe.report.style import new_figure, plain, styled
+from mcframe.report.style import figure_bytes, new_figure, plain, styled
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.atomic import require_writable, write_whole
 from mcframe.runtime.errors import InputError
