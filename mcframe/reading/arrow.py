@@ -42,7 +42,7 @@ def numbers_in(array: Any) -> Array:
         return values
     kind, chunks = array.type.to_pandas_dtype(), getattr(array, "chunks", [array])
     parts = [np.frombuffer(one.buffers()[1], kind, one.offset + len(one))[one.offset :] for one in chunks if len(one)]
-    return np.concatenate([np.empty(0, kind), *parts])
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
 
 
 def parsed_numbers(texts: Any, notation: Notation) -> Array | None:
@@ -57,14 +57,22 @@ def parsed_numbers(texts: Any, notation: Notation) -> Array | None:
             return None
         texts = compute.replace_substring(texts, ",", ".")
     with contextlib.suppress(pyarrow.ArrowInvalid):
-        return numbers_in(texts.cast("float64"))
+        return _floats(texts)
     with contextlib.suppress(pyarrow.ArrowInvalid):
         texts, marks = compute.ascii_trim_whitespace(texts), [*MISSING_NUMBER, *map(str.lower, notation.missing)]
         is_present = compute.invert(compute.is_in(compute.ascii_lower(texts), arrow_texts(marks).cast(texts.type)))
         values = np.full(len(texts), np.nan)
-        values[numbers_in(is_present).view(bool)] = numbers_in(texts.filter(is_present).cast("float64"))
+        values[numbers_in(is_present).view(bool)] = _floats(texts.filter(is_present))
         return values
     return None
+
+
+def _floats(texts: Any) -> Array:
+    """Parse a chunk at a time, so that Arrow can use the same memory for each."""
+    values, start = np.empty(len(texts)), 0
+    for chunk in getattr(texts, "chunks", [texts]):
+        values[start : (start := start + len(chunk))] = numbers_in(chunk.cast("float64"))
+    return values
 
 
 def coded_texts(texts: Any) -> tuple[list[str], Array]:

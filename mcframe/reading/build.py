@@ -61,6 +61,8 @@ from mcframe.runtime.errors import InputError, argument, counted, listing, quote
 _LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 #: From so many rows on, columns are parsed on several threads.
 _MANY_ROWS = 20_000
+#: Beyond so many rows, a sample of them shows which column is the label.
+_SAMPLED_ROWS = 100_000
 
 
 def build(table: Table, options: DataOptions, labels: Labels | Array | None, notes: Notes) -> Dataset:
@@ -198,10 +200,12 @@ def _guessed_target(table: Table, columns: list[Column], roles: Roles) -> tuple[
     free = [(index, column) for index, column in enumerate(columns) if index not in taken]
     # A column of classes may go by "class_id"; and one of a single class is still the label.
     left = [c for j, c in free if hints.says_label(c.name) or not reason_to_leave_out(c, j)]
-    chosen, why = infer_target(
-        [c for c in left if hints.says_label(c.name) or not hints.says_id(c.name)] or left, table.name
-    )
-    return columns.index(chosen), why
+    left = [column for column in left if hints.says_label(column.name) or not hints.says_id(column.name)] or left
+    if (rows := columns[0].cells.size) > _SAMPLED_ROWS:
+        sample = np.random.default_rng(0).integers(rows, size=_MANY_ROWS)
+        left = [replace(column, written=None).take(sample) for column in left]
+    chosen, why = infer_target(left, table.name)
+    return table.names.index(chosen.name), why
 
 
 def _with_features(

@@ -1,5 +1,6 @@
 """Parsing the text of a cell as a number, an amount with a unit, a missing value or a word."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -109,6 +110,7 @@ def number(text: str, decimal: str | None) -> float | None:
     return float(match[1] + digits)
 
 
+@functools.lru_cache(2**12)  # The first rows are looked at many times.
 def is_number(text: str) -> bool:
     """Tell whether a cell is a number, with either decimal mark and in any of a spreadsheet's formats."""
     value = number(text := _digits(text), ".")

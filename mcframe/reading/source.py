@@ -26,9 +26,9 @@ from mcframe.runtime.errors import InputError
 #: So much of a file decides its format, and so many bytes are copied at a time.
 HEAD_BYTES = 2**18
 #: So much of a file decides its encoding.
-ENCODING_BYTES = 2**24
+ENCODING_BYTES = 2**23
 #: The usual size of a piece of text.
-PIECE_CHARACTERS = 2**22
+PIECE_CHARACTERS = 2**21
 #: So many rows decide how a text or a sheet is laid out.
 SAMPLE_ROWS = 400
 _PACKINGS: dict[bytes, Callable[..., Any]] = {

@@ -127,6 +127,8 @@ def _joined(parts: Sequence[Cells]) -> Cells:
         return list(itertools.chain.from_iterable(parts))
     import pyarrow
 
+    if len({part.type for part in parts}) > 1:  # Some blocks of a text's column came as floats.
+        parts = [part.cast("string") for part in parts]
     return pyarrow.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
 
 

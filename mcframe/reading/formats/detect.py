@@ -54,7 +54,7 @@ def open_source(source: Source, options: DataOptions, expected: Expected, notes:
     if arff.is_arff(text.head):
         return arff.open_arff(text, options.reading)
     table = None if options.reading.delimiter else _open_undelimited(text, options.reading, expected, notes)
-    return table or open_delimited(text, options.reading, expected, notes)
+    return table or open_delimited(text, options, expected, notes)
 
 
 def _open_undelimited(text: Text, options: ReadingOptions, expected: Expected, notes: Notes) -> Table | None:

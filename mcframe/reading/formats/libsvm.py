@@ -35,7 +35,7 @@ def open_libsvm(text: Text) -> Table:
 
 
 def _blocks(text: Text) -> Iterator[Block]:
-    for first, piece in text.pieces(size=2**20):
+    for first, piece in text.pieces():
         lines, labels, bodies = [], [], []
         for position, line in enumerate(piece.split("\n"), first):
             if parts := clean(line.partition("#")[0]).split(None, 1):
