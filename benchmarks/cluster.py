@@ -10,10 +10,9 @@ from typing import Any
 from distributed import Client, LocalCluster
 
 import mcframe
-from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.comparison.running.tasks import tasks_of
-from mcframe.search.candidates import plan_candidates
+from mcframe.comparison.scheduler import execute
+from mcframe.comparison.tasks import Plan, tasks_of
+from mcframe.search.request import ExecutionSettings, Methods
 from mcframe.search.splits import EvaluationSettings, split_dataset
 
 STUDY = ("letter", "vehicle", "glass")
@@ -31,7 +30,7 @@ class Timing:
 
 def _plan(names: Sequence[str], strategies: Any = None, params: Any = None, **rules: Any) -> Plan:
     evaluation = EvaluationSettings(**rules)
-    candidates = plan_candidates(strategies, "rbf", "svm", "smo", params or {}, (), None)
+    candidates = Methods(strategies, params=params).candidates()
     return Plan(tuple(split_dataset(mcframe.read(name), evaluation) for name in names), tuple(candidates), evaluation)
 
 

@@ -13,10 +13,10 @@ import numpy as np
 
 import mcframe
 from given import dataset
-from mcframe.comparison.plan import Plan
-from mcframe.comparison.running import running_task
-from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.search.candidates import plan_candidates
+from mcframe.comparison import tasks as running_task
+from mcframe.comparison.scheduler import execute
+from mcframe.comparison.tasks import Plan
+from mcframe.search.request import ExecutionSettings, Methods
 from mcframe.search.splits import EvaluationSettings, split_dataset
 from mcframe_strategies import ADAG, OneVsRest
 
@@ -32,7 +32,7 @@ def blobs(seed=0, rows=90, classes=3, features=4):
 
 def plan_of(strategies=("one-vs-rest", "adag", "ddag"), data=None, kernels="rbf", params=GRID, **options):
     solver, cache_mb = options.pop("solver", "smo"), options.pop("cache_mb", None)
-    candidates = plan_candidates(strategies, kernels, "svm", solver, params, options.pop("against", ()), cache_mb)
+    candidates = Methods(strategies, kernels, "svm", solver, params, options.pop("against", ()), cache_mb).candidates()
     evaluation = EvaluationSettings(**{"folds": 2} | options)
     return Plan(tuple(split_dataset(one, evaluation) for one in data or [blobs()]), tuple(candidates), evaluation)
 
@@ -164,3 +164,14 @@ def eventually(condition, seconds=60):
 
 def fit_natively(marker):
     mcframe.make(Native(marker)).fit([[0.0], [1.0]], [0, 1])
+
+
+class Odd(ADAG):
+    """It searches values that have no stored form."""
+
+    def __init__(self, flavour=None):
+        super().__init__()
+        self.flavour = flavour
+
+    def search_space(self, context):
+        return {"flavour": [1j, 2j]}

@@ -6,25 +6,14 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from mcframe.cli import options
+
 if TYPE_CHECKING:
     from mcframe.reading.dataset import Dataset
     from mcframe.search.candidates import Candidate
 
 #: The options that say how the data is read and judged, which every advised command repeats.
-_CARRIED = (
-    "target",
-    "ignore",
-    "use",
-    "text",
-    "labels",
-    "reading",
-    "groups",
-    "time",
-    "duplicates",
-    "scale",
-    "metric",
-    "seed",
-)
+_CARRIED = (*options.COLUMNS, *options.LINKS, "scale", "metric", "seed")
 #: From so many training rows on, an exact fit takes minutes or hours, and the first sign of that would come too late.
 _VERY_MANY_ROWS = 200_000
 

@@ -4,57 +4,41 @@ import os
 import shlex
 import sys
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-import mcframe
 from mcframe.cli import options
 from mcframe.cli.advice import notes_on_size, saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes
-from mcframe.cli.flags import unless_given
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import progress_bar
 
 _ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint makes a run resumable."
 
 
+@options.sharing(
+    *options.COLUMNS, *options.LINKS, *options.TRAINING, "strategies", "kernels", "metric", "folds", "cache_mb"
+)
 def compare(
     context: typer.Context,
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=options.DATA_HELP)],
     test: options.Test = None,
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    use: options.Use = None,
-    text: options.Text = None,
     labels: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE", help="Labels that are kept apart. Give it for each DATA, and then for --test."),
     ] = None,
-    reading: options.Reading = None,
-    groups: options.Groups = None,
-    time: options.Time = None,
-    duplicates: options.Duplicates = "auto",
-    strategies: options.Strategies = None,
-    kernels: options.Kernels = "rbf",
-    solver: options.Solver = "smo",
-    classifier: options.Classifier = "svm",
-    params: options.Params = None,
     against: Annotated[
         list[str] | None,
         typer.Option(metavar="IMPORT.PATH", help="Add a scikit-learn classifier, such as sklearn.svm.SVC. Repeatable."),
     ] = None,
-    scale: options.Scale = None,
-    metric: options.Metric = "accuracy",
     margin: Annotated[float, typer.Option(metavar="M", help="Scores closer than this are equivalent.")] = 0.01,
     prefer: Annotated[
         str, typer.Option(metavar="WHAT", help="score, or cost to recommend the cheapest that is not worse.")
     ] = "score",
-    folds: options.Folds = None,
     repeats: Annotated[int, typer.Option(metavar="R", help="Repeat the folds this many times.")] = 1,
     sample: Annotated[int | None, typer.Option(metavar="ROWS", help="Compare on a stratified subset.")] = None,
-    seed: options.Seed = 0,
     output: Annotated[
         str, typer.Option("--format", metavar="FORMAT", help="table, json, csv, markdown or latex.")
     ] = "table",
@@ -70,18 +54,18 @@ def compare(
         str | None, typer.Option(metavar="MODEL", help="Fit the recommended candidate on all rows, and save it.")
     ] = None,
     figures: Annotated[str | None, typer.Option(metavar="DIR", help="Write every figure as SVG and PDF.")] = None,
-    jobs: options.Jobs = None,
-    cache_mb: options.CacheMb = None,
     checkpoint: Annotated[
         str | None, typer.Option(metavar="DIR", help="Keep finished tasks here, so that the same command resumes.")
     ] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Fail a task that takes longer.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    **given: Any,
 ) -> None:
     """Compare multiclass strategies on your data, and say which to use."""
-    from mcframe.comparison.compare import Interrupted
+    from mcframe.comparison.compare import Interrupted, require_verdict_options, run_comparison
     from mcframe.comparison.result import with_command
-    from mcframe.search.methods import RBF, SMO, SVM, Methods
+    from mcframe.reading.options import DataOptions
+    from mcframe.reading.read import load_dataset
 
     outputs = Outputs(output, report, predictions, save, figures)
     files = [*data, *filter(None, [test])]
@@ -95,53 +79,19 @@ def compare(
         raise InputError("--save writes one model, so it takes one data set.")
     if against and os.getcwd() not in sys.path:  # A user's own module lies beside the data.
         sys.path.append(os.getcwd())
-    wanted, listed = options.names(strategies) or None, options.parameters(params)
-    own_kernels = unless_given(context, "kernels", options.names(kernels), RBF)
-    classifier, solver = (
-        unless_given(context, "classifier", classifier, SVM),
-        unless_given(context, "solver", solver, SMO),
-    )
-    methods = Methods(wanted, own_kernels, classifier, solver, listed, against, cache_mb)
-    candidates = methods.before_reading()
-    outputs.check_saveable(candidates)
-    datasets = [
-        options.read_data(one, target, ignore, use, reading, groups, text, own, keep, time)
-        for one, own in zip(data, apart, strict=False)
-    ]
-    held_out = test and mcframe.read(
-        test, like=datasets[0], labels=apart[-1], keep=options.names(keep), reading=options.reading(reading)
-    )
+    request = options.request_of(context.params, labels=None)
+    require_verdict_options(request, margin, prefer)
+    outputs.check_saveable(request.methods.before_reading())
+    each = [(path, replace(request.data, labels=own)) for path, own in zip(files, apart, strict=True)]
+    datasets = replace(request, data=DataOptions()).datasets([load_dataset(*one) for one in each[: len(data)]])
+    held_out = load_dataset(test, replace(each[-1][1], target=None), datasets[0]) if test else None
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
-    advice = smaller_model_advice(context, methods.suited_to(datasets)[0].candidates(), datasets[0])
+    advice = smaller_model_advice(context, request.methods.suited_to(datasets)[0].candidates(), datasets[0])
     print_notes(urgent := notes_on_size(advice, min(datasets[0].y.size, sample or datasets[0].y.size)))
     try:
         with progress_bar(_ADVICE if urgent else f"{_ADVICE} {advice}".strip()) as progress:
-            result = mcframe.compare(
-                datasets,
-                test=held_out or None,
-                duplicates=duplicates,
-                strategies=wanted,
-                kernels=own_kernels,
-                solver=solver,
-                classifier=classifier,
-                params=listed,
-                against=against,
-                scale=scale,
-                metric=metric,
-                margin=margin,
-                prefer=prefer,
-                folds=folds,
-                repeats=repeats,
-                sample=sample,
-                seed=seed,
-                n_jobs=jobs,
-                cache_mb=cache_mb,
-                checkpoint=checkpoint,
-                timeout=timeout,
-                scheduler=scheduler,
-                progress=progress,
-            )
+            result = run_comparison(request, datasets, held_out, margin, prefer, progress)
     except Interrupted as interruption:
         result = interruption.result
     result = replace(result, command=shlex.join(["mcframe", *sys.argv[1:]]))

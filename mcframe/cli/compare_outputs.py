@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcframe.cli.console import print_error, print_notes, print_text
-from mcframe.runtime.atomic import require_writable, write_whole
+from mcframe.runtime.atomic import require_folder, require_writable, write_whole
 from mcframe.runtime.errors import InputError, unknown
 from mcframe.runtime.progress import progress_bar
 
@@ -82,8 +82,6 @@ class Outputs:
 
 def _check_figures(folder: str, taken: Mapping[Path, str]) -> None:
     """Refuse a folder that cannot be written, or whose figures would be in the way of the files that are taken."""
-    from mcframe.report.figures import require_folder  # matplotlib takes half a second to load.
-
     if folder == "-":
         raise InputError("--figures takes the name of a folder, since the result itself goes to standard output.")
     require_folder(folder)
@@ -132,7 +130,7 @@ def _write_figures(result: Result, folder: str) -> None:
 
 
 def _write_model(result: Result, path: str) -> None:
-    from mcframe.comparison.judging.recommending import recommend
+    from mcframe.comparison.recommending import recommend
     from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.files import save
 

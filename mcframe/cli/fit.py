@@ -7,8 +7,7 @@ import typer
 from mcframe.cli import options
 from mcframe.cli.advice import notes_on_size, smaller_model_advice
 from mcframe.cli.console import print_error, print_json, print_notes, print_text
-from mcframe.cli.flags import unless_given
-from mcframe.runtime.errors import InputError, counted
+from mcframe.runtime.errors import counted
 from mcframe.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -16,71 +15,39 @@ if TYPE_CHECKING:
     from mcframe.search.race import Choice
 
 
+@options.sharing(*options.COLUMNS, *options.LINKS, *options.TRAINING, "strategy", "kernel", "metric", "cache_mb")
 def fit(
     context: typer.Context,
     data: options.Data,
     path: Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    target: options.Target = None,
-    ignore: options.Ignore = None,
-    use: options.Use = None,
-    text: options.Text = None,
-    labels: options.Labels = None,
-    reading: options.Reading = None,
-    groups: options.Groups = None,
-    time: options.Time = None,
-    duplicates: options.Duplicates = "auto",
-    strategy: Annotated[str, typer.Option("--strategy", "-s", metavar="NAME", help="The strategy.")] = "max-wins",
-    kernel: Annotated[str, typer.Option("--kernel", "-k", metavar="NAME", help="The kernel.")] = "rbf",
-    solver: options.Solver = "smo",
-    classifier: options.Classifier = "svm",
-    params: options.Params = None,
-    scale: options.Scale = None,
-    metric: options.Metric = "accuracy",
     sample: Annotated[
         int | None, typer.Option("--sample", metavar="ROWS", help="Search on this many rows, then fit on all.")
     ] = None,
-    seed: options.Seed = 0,
-    jobs: options.Jobs = None,
-    cache_mb: options.CacheMb = None,
     output: options.Format = "table",
+    **given: Any,
 ) -> None:
     """Train one model and write it to a file.
 
     Parameters that -p does not fix are searched as in compare. The exit status is 1 if it does not converge.
     """
+    from mcframe.plugin.registry.components import name_of
     from mcframe.runtime.atomic import require_other_file, require_writable
     from mcframe.search.final import fit_final
-    from mcframe.search.fit_model import prepare
-    from mcframe.search.methods import MAX_WINS, RBF, SMO, SVM, Methods
-    from mcframe.search.metrics import metric_name, resolve_metric
-    from mcframe.search.splits import EvaluationSettings
+    from mcframe.search.fit_model import USUAL_STRATEGY, prepare
+    from mcframe.search.metrics import metric_name
     from mcframe.storage.files import require_saveable, save
 
-    as_json = options.wants_json(output)
-    if "," in strategy + kernel:
-        raise InputError("fit takes one strategy and one kernel: `mcframe compare --save` picks among several.")
+    as_json, request = options.wants_json(output), options.request_of(given, sample=sample, usual=[USUAL_STRATEGY])
     require_writable(path)
-    require_other_file(path, data, *filter(None, [labels]))
-    evaluation = EvaluationSettings(
-        seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample, duplicates=duplicates
-    )
-    methods = Methods(
-        unless_given(context, "strategy", strategy, MAX_WINS),
-        unless_given(context, "kernel", kernel, RBF),
-        unless_given(context, "classifier", classifier, SVM),
-        unless_given(context, "solver", solver, SMO),
-        options.parameters(params),
-        cache_mb=cache_mb,
-    )
-    for candidate in methods.before_reading():
+    require_other_file(path, data, *filter(None, [given["labels"]]))
+    for candidate in request.methods.before_reading():
         require_saveable(candidate.build(candidate.first_params))
-    dataset = options.read_data(data, target, ignore, use, reading, groups, text, labels, time=time)
-    candidate, dataset = prepare(methods, dataset, evaluation)
+    candidate, dataset = prepare(request, request.dataset(data))
     print_notes(dataset.notes)
     advice = smaller_model_advice(context, [candidate], dataset)
     print_notes(early := notes_on_size(advice, dataset.train_rows or dataset.y.size))
     with progress_bar("" if early else advice) as progress:
-        model, choice, training = fit_final(candidate, dataset, evaluation, jobs, progress)
+        model, choice, training = fit_final(candidate, dataset, request.evaluation, request.execution.n_jobs, progress)
     print_notes(choice.notes)
     save(model, path)
     summary = {
@@ -93,10 +60,8 @@ def fit(
         "scale": model.encoding and model.encoding.scale,
         "strategy": candidate.strategy,
         "kernel": candidate.kernel,
-        "classifier": str(methods.suited_to([dataset])[0].classifier)
-        if model.estimator.strategy_.uses_classifier
-        else None,
-        "metric": metric_name(evaluation.metric),
+        "classifier": name_of(candidate.estimator.classifier) if model.estimator.strategy_.uses_classifier else None,
+        "metric": metric_name(request.evaluation.metric),
         **_fitted(model, choice),
         "notes": [*dataset.notes, *choice.notes],
     }

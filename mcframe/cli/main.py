@@ -1,8 +1,12 @@
-"""The ``mcframe`` command, and what its exit status means."""
+"""The ``mcframe`` command, what its exit status means, and how Ctrl-C ends it."""
 
-import importlib
+import atexit
+import contextlib
+import os
+import signal
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
@@ -10,11 +14,17 @@ from typer.core import TyperGroup
 
 import mcframe
 from mcframe.cli import plugins
-from mcframe.cli.console import print_error, printable_warnings
-from mcframe.cli.flags import as_flag
-from mcframe.cli.interrupts import INTERRUPTED, leave_stragglers, watching_for_ctrl_c
-from mcframe.cli.streams import guarded_streams, reader_has_left, stdout_failure
+from mcframe.cli.compare import compare
+from mcframe.cli.console import guarded_streams, print_error, printable_warnings, reader_has_left, stdout_failure
+from mcframe.cli.fit import fit
+from mcframe.cli.options import as_flag
+from mcframe.cli.predict import predict
+from mcframe.cli.small import compile, export, inspect
+from mcframe.cli.studies import orders, plot, reproduce
+from mcframe.runtime.background import background_is_busy
 from mcframe.runtime.errors import InputError, arguments_spelt_by
+
+INTERRUPTED = 130
 
 
 class _Commands(TyperGroup):
@@ -31,8 +41,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in ("compare", "inspect", "fit", "predict", "export", "orders", "plot", "reproduce", "compile"):
-    app.command(_name)(getattr(importlib.import_module(f"mcframe.cli.{_name}"), _name))
+for _command in (compare, inspect, fit, predict, export, orders, plot, reproduce, compile):
+    app.command()(_command)
 app.add_typer(plugins.app, name="plugins")
 
 
@@ -54,13 +64,13 @@ def _options(
 
 def main() -> None:
     """Exit with 0 on success, 2 for wrong input or usage, 1 for any other failure and 130 on Ctrl-C."""
-    with guarded_streams(), printable_warnings(), arguments_spelt_by(as_flag), watching_for_ctrl_c() as pressed:
+    with guarded_streams(), printable_warnings(), arguments_spelt_by(as_flag), _watching_for_ctrl_c() as pressed:
         status = _run(pressed)
         if failure := stdout_failure():
             status = status or 1
             if not reader_has_left(failure):
                 print_error(f"{failure.strerror}, so the result is not all on standard output.")
-    leave_stragglers(status)
+    _leave_stragglers(status)
     sys.exit(status)
 
 
@@ -91,3 +101,46 @@ def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return f"Out of memory{f' ({error})' if str(error) else ''}: lower --cache-mb, or use fewer rows."
     return f"{type(error).__name__}: {error} (--debug shows the traceback)"
+
+
+@contextlib.contextmanager
+def _watching_for_ctrl_c() -> Iterator[threading.Event]:
+    """Gives an event that Ctrl-C sets as it raises `KeyboardInterrupt`. A second Ctrl-C ends the process at once."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        yield pressed
+        return
+
+    def handle(number: int, frame: Any) -> None:
+        if pressed.is_set():
+            os._exit(INTERRUPTED)
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def on_ignored(ignored: Any) -> None:
+        # Raised in a finaliser, of which every import runs some, it would be printed and the command would go on.
+        if isinstance(ignored.exc_value, KeyboardInterrupt):
+            os._exit(INTERRUPTED)
+        usual_hook(ignored)
+
+    handler = signal.signal(signal.SIGINT, handle)
+    usual_hook, sys.unraisablehook = sys.unraisablehook, on_ignored
+    try:
+        yield pressed
+    finally:
+        sys.unraisablehook = usual_hook
+        signal.signal(signal.SIGINT, handler)
+
+
+def _leave_stragglers(status: int) -> None:
+    """If a thread is still in native code at exit, skip the teardown that would free its memory under it."""
+
+    def leave() -> None:
+        if background_is_busy():
+            with contextlib.suppress(OSError, ValueError):
+                sys.stdout.flush()
+                sys.stderr.flush()
+            os._exit(status)
+
+    if background_is_busy():
+        atexit.register(leave)

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.console import print_json, print_lines
-from mcframe.cli.streams import stdout_failure
+from mcframe.cli.console import print_json, print_lines, stdout_failure
 
 app = typer.Typer(help="List the installed plugins, start a new one, or check one.", rich_markup_mode=None)
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.console import print_notes, safe_for_stdout
-from mcframe.cli.streams import stdout_failure
+from mcframe.cli.console import print_notes, safe_for_stdout, stdout_failure
 from mcframe.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from mcframe.model.model_columns import ModelColumns
 
 
+@options.sharing("reading", "metric", "n_jobs", "labels")
 def predict(
     model_path: options.ModelFile,
     data: options.Data,
@@ -29,19 +29,16 @@ def predict(
     target: Annotated[
         str | None, typer.Option("--target", metavar="COL", help="The true labels.  [default: as in training]")
     ] = None,
-    reading: options.Reading = None,
-    metric: options.Metric = "accuracy",
-    jobs: options.Jobs = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Put no apostrophe before text that a spreadsheet would run as a formula.")
     ] = False,
     min_probability: Annotated[
         float | None, typer.Option(metavar="P", help="Leave a row unanswered if its likeliest class is under this.")
     ] = None,
-    labels_path: options.Labels = None,
     trust_columns: Annotated[
         bool, typer.Option("--trust-columns", help="Go on if a column is empty, or seems to be in another unit.")
     ] = False,
+    **given: Any,
 ) -> None:
     """Predict each row of a file, as CSV.
 
@@ -50,7 +47,6 @@ def predict(
     import numpy as np
 
     from mcframe.calibration import Calibrated
-    from mcframe.reading.options import DataOptions
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
@@ -65,19 +61,19 @@ def predict(
     # LIBSVM's likeliest class need not have most votes. Its own model files answer as ``svm-predict -b 1`` does.
     by_votes = by_probability and not (isinstance(fit.strategy, Calibrated) or is_libsvm_model(model_path))
     # The last label is that of the class number `UNANSWERED`.
-    card, labels = Scorecard(fit.classes, metric), np.array([*map(str, fit.classes), ""], dtype=object)
+    card, labels = Scorecard(fit.classes, given["metric"]), np.array([*map(str, fit.classes), ""], dtype=object)
     added = ["predicted", *(f"probability_{label}" for label in labels[:-1] if probabilities)]
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
     if path is not None:
-        require_other_file(path, model_path, data, *filter(None, [labels_path]))
+        require_other_file(path, model_path, data, *filter(None, [given["labels"]]))
         if path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")):
             raise InputError(f"predict writes plain CSV, which {path!r} would not be taken for: end the name in .csv.")
-    given = DataOptions.of(target, options.reading(reading), keep=kept, labels=labels_path)
+    reading = options.data_options(given | {"target": target, "keep": keep})
     # Lines wait for the first rows, and while a column is in doubt, so that a file which is refused leaves no output.
     pending = csv_text([[*kept, *added]], raw)
     destination = contextlib.nullcontext(sys.stdout.buffer) if path is None else write_whole(path)
-    with thread_budget(jobs), destination as file:
+    with thread_budget(given["n_jobs"]), destination as file:
 
         def write(text: str) -> None:
             file.write((safe_for_stdout(text) if path is None else text).encode(errors="backslashreplace"))
@@ -85,7 +81,7 @@ def predict(
             if path is None and stdout_failure():  # Nobody would read the other rows.
                 raise typer.Exit(1)
 
-        for chunk, is_in_doubt in model.read(data, given, fit.classes, trust_columns):
+        for chunk, is_in_doubt in model.read(data, reading, fit.classes, trust_columns):
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
             print_notes(chunk.notes)

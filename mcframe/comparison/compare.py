@@ -7,25 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcframe.comparison.giveaways import with_giveaways
-from mcframe.comparison.judging.recommending import PREFERENCES
-from mcframe.comparison.plan import Plan
+from mcframe.comparison.recommending import PREFERENCES
 from mcframe.comparison.result import Result, RunData, with_command
-from mcframe.comparison.running.pilot import seconds_ahead
-from mcframe.comparison.running.scheduler import ExecutionSettings, execute
-from mcframe.comparison.summary import summarise
-from mcframe.plugin.plain import to_plain
+from mcframe.comparison.scheduler import execute
+from mcframe.comparison.summary import summarise, with_giveaways
+from mcframe.comparison.tasks import Plan
 from mcframe.plugin.registry.components import name_of, resolve
+from mcframe.reading.dataset import Dataset
 from mcframe.report.records import Settings
+from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.errors import InputError, argument, unknown
-from mcframe.runtime.progress import ProgressBar, reporting
+from mcframe.runtime.progress import reporting
 from mcframe.search.absent_classes import require_scorable
-from mcframe.search.candidates import DEFAULT_STRATEGIES, as_understood
-from mcframe.search.methods import RBF, SMO, SVM, Methods
-from mcframe.search.metrics import metric_name, needs_probabilities, resolve_metric
-from mcframe.search.row_forms import as_objects, with_encoding_notes
-from mcframe.search.sources import as_dataset, as_datasets, check_precomputed
-from mcframe.search.splits import EvaluationSettings, split_dataset, with_sound_split
+from mcframe.search.candidates import as_understood
+from mcframe.search.metrics import metric_name, needs_probabilities
+from mcframe.search.request import Request
+from mcframe.search.splits import with_sound_split
 
 
 class Interrupted(KeyboardInterrupt):
@@ -41,9 +38,9 @@ def compare(
     y: Any = None,
     *,
     strategies: Any = None,
-    kernels: Any = RBF,
-    classifier: Any = SVM,
-    solver: Any = SMO,
+    kernels: Any = None,
+    classifier: Any = None,
+    solver: Any = None,
     params: Mapping[str, Any] | None = None,
     against: Any = (),
     test: Any = None,
@@ -77,10 +74,10 @@ def compare(
         Rows and labels. Without y, X is a data set: a path, a bundled name, what `mcframe.read` returns
         or a pair ``(X, y)``. Several go in a list, or in a dict by name.
     strategies, kernels
-        One or a list, each a name, a class or an instance. A kernel may also be a function.
+        One or a list, each a name, a class or an instance. A kernel may also be a function, and is "rbf" by default.
     classifier, solver
-        The binary classifier and the solver of every candidate. If the data has text and neither these nor the
-        kernels are given, the classifier is "linear-svm".
+        The binary classifier and the solver of every candidate: by default "svm" and "smo". If the data has text and
+        neither these nor the kernels are given, the classifier is "linear-svm".
     params
         For each parameter, one value to fix it or a list to search. The others get their component's own
         search space. ``"poly.gamma"`` is that of one component only.
@@ -141,36 +138,45 @@ def compare(
     >>> [row.status for row in result.results]
     ['ok', 'ok']
     """
+    request = Request.of(locals())
+    require_verdict_options(request, margin, prefer)
+    request.methods.before_reading()
+    with reporting(progress) as report:
+        return run_comparison(request, request.datasets(X, y), test, margin, prefer, report)
+
+
+def require_verdict_options(request: Request, margin: float, prefer: str) -> None:
+    """Refuse a margin or a preference that no verdict can have."""
     if not (isinstance(margin, numbers.Real) and 0 <= margin < math.inf):
-        raise InputError(f"{argument('margin')} must be a difference of scores, 0 or more, not {margin!r}.")
-    evaluation = EvaluationSettings(
-        folds, repeats, inner_folds, seed, scale, resolve_metric(metric), sample, duplicates
-    )
-    if isinstance(evaluation.metric, str) and margin >= 1:
+        raise InputError(f"{argument('margin')} must be a difference of scores, 0 or more, not {margin!r}.", "option")
+    if isinstance(request.evaluation.metric, str) and margin >= 1:
         raise InputError(
-            f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}."
+            f"{argument('margin')} is on the scale of scores from 0 to 1: for {margin:g}%, give {margin / 100:g}.",
+            "option",
         )
     if prefer not in PREFERENCES:
         raise unknown(f"choice for {argument('prefer')}", prefer, PREFERENCES)
-    methods = Methods(strategies, kernels, classifier, solver, params or {}, against, cache_mb)
-    candidates = methods.before_reading()
-    given, test = X if y is None else as_objects((X, y), candidates), as_objects(test, candidates)
-    datasets = as_datasets(given, groups, time, y is not None, text=text, use=use, ignore=ignore)
-    suited, notes = methods.suited_to(datasets)
-    candidates, strategies, classifier = suited.candidates(), suited.strategies, suited.classifier
+
+
+def run_comparison(
+    request: Request,
+    datasets: list[Dataset],
+    test: Any,
+    margin: float,
+    prefer: str,
+    report: Callable[[float, str], None],
+) -> Result:
+    """Compare on data sets that have been read."""
+    (methods, notes), evaluation = request.methods.suited_to(datasets), request.evaluation
+    candidates = methods.candidates()
     if needs_probabilities(evaluation.metric):
         candidates = [candidate.calibrated() or candidate for candidate in candidates]
-    datasets = [with_encoding_notes(data, candidates, scale) for data in datasets]
-    if test is not None and (len(datasets) > 1 or folds is not None or repeats != 1):
-        raise InputError(
-            f"A test set goes with one data set, and in place of {argument('folds')} and {argument('repeats')}."
-        )
-    check_precomputed(candidates, datasets, test)
-    held_out = None if test is None else as_dataset(test, like=datasets[0])
-    split = tuple(split_dataset(data, evaluation, held_out) for data in datasets)
+    if test is not None and len(datasets) > 1:
+        raise InputError("A test set goes with one data set.", "option")
+    split = tuple(request.split(data, candidates, test) for data in datasets)
     # The splits are drawn, and a splitter need not travel to a worker.
     plan = Plan(split, tuple(candidates), replace(evaluation, folds=None))
-    if held_out is None:  # A bundled set's model trains on its customary rows, as with `mcframe.fit`.
+    if test is None:  # A bundled set's model trains on its customary rows, as with `mcframe.fit`.
         sources, first_test_row = [with_sound_split(data, evaluation) for data in datasets], 0
     else:
         sources, first_test_row = [split[0].data], datasets[0].y.size
@@ -179,28 +185,24 @@ def compare(
     settings = Settings(
         metric_name(evaluation.metric),
         float(margin),
-        scale or " or ".join(sorted({dataset.default_scale for dataset in split}, reverse=True)),
-        int(repeats),
-        int(inner_folds),
-        to_plain(sample),
-        int(seed),
-        name_of(resolve("classifier", classifier)),
-        name_of(resolve("solver", solver)),
-        to_plain(as_understood(params or {}, candidates)),
+        evaluation.scale or " or ".join(sorted({dataset.default_scale for dataset in split}, reverse=True)),
+        int(evaluation.repeats),
+        int(evaluation.inner_folds),
+        to_plain(evaluation.sample),
+        int(evaluation.seed),
+        name_of(resolve("classifier", methods.trained_by[0])),
+        name_of(resolve("solver", methods.trained_by[1])),
+        to_plain(as_understood(methods.params or {}, candidates)),
         {c.strategy: " ".join(repr(c.estimator).split()) for c in candidates if c.is_external},
-        duplicates,
+        evaluation.duplicates,
         prefer,
     )
-    execution = ExecutionSettings(n_jobs, checkpoint, timeout, scheduler)
-    with reporting(progress) as report:
-        if isinstance(report, ProgressBar) and (seconds := seconds_ahead(plan, execution, report)):
-            report.announce(*seconds)
-        outcomes = execute(plan, execution, report)
-    absent = set(DEFAULT_STRATEGIES if strategies is None else ()) - {candidate.strategy for candidate in candidates}
+    outcomes = execute(plan, request.execution, report)
+    absent = set(methods.usual if methods.strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
     found = summarise(plan, outcomes, settings, notes)
-    found = found if outcomes.interrupted else with_giveaways(found, plan, execution)
-    result = Result(**vars(found), _run=RunData(plan, outcomes, sources, n_jobs, first_test_row))
+    found = found if outcomes.interrupted else with_giveaways(found, plan, request.execution)
+    result = Result(**vars(found), _run=RunData(plan, outcomes, sources, request.execution.n_jobs, first_test_row))
     result = with_command(result, lambda candidate: 'mcframe.save(result.refit(), "model.mcframe")')
     if result.interrupted:
         raise Interrupted(result)

@@ -1,4 +1,4 @@
-"""Which columns matter to a candidate, by held-out permutation importance, and which rows look wrongly labelled."""
+"""The held-out predictions of a comparison row by row, and which columns and rows explain them."""
 
 import copy
 import re
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.measuring import class_numbers_of
-from mcframe.comparison.running.scheduler import Outcomes
+from mcframe.comparison.measuring import class_numbers_of
+from mcframe.comparison.scheduler import Outcomes
+from mcframe.comparison.tasks import Plan
 from mcframe.reading.dataset import Dataset
 from mcframe.report.records import Explanation, Importance, Miss
 from mcframe.runtime.arrays import Array
@@ -25,6 +25,7 @@ MOST_COLUMNS = 300
 #: At most so many splits are fitted again. On each, a column is shuffled until about so many rows have been predicted.
 _MOST_SPLITS, _ROWS = 5, 2000
 _MOST_MISSES, _SHOWN_CELLS = 20, 4
+_FIXED = ("dataset", "row", "repeat", "fold", "label")
 
 
 def explain(plan: Plan, outcomes: Outcomes, d: int, c: int, first_row: int) -> Explanation:
@@ -112,3 +113,50 @@ def _cells(data: Dataset, row: int, columns: list[int]) -> str:
             text = str(np.datetime64(int(value // 1), "D")) if feature.kind == "date" else f"{value:.6g}"
         cells.append(f"{feature.name} = {text}")
     return "; ".join(cells)
+
+
+def prediction_columns(
+    plan: Plan, outcomes: Outcomes, first_row: int = 0, confidence: bool = False
+) -> dict[str, list[Any]]:
+    """Build columns with one entry for each tested row and repeat, in the order of the rows, numbered from 1.
+
+    ``first_row`` is where a separate test set begins, so that its rows go by their own numbers.
+    """
+    names = [f"{name} (predicted)" if name in _FIXED else name for name in names_of(plan.candidates)]
+    ran = sorted({c for _, _, c in outcomes.measurements})
+    sure = {c: f"{names[c]} confidence" for c in ran if confidence}
+    columns: dict[str, list[Any]] = {name: [] for name in (*_FIXED, *(names[c] for c in ran), *sure.values())}
+    kept = {key: f"{key} (kept)" if key in columns else key for dataset in plan.datasets for key in dataset.data.kept}
+    columns |= {name: [] for name in kept.values()}
+    for d, dataset in enumerate(plan.datasets):
+        rows = np.concatenate([split.test for split in dataset.splits])
+        splits = np.repeat(np.arange(len(dataset.splits)), [split.test.size for split in dataset.splits])
+        repeats, folds = np.divmod(splits, dataset.folds or 1)
+        order = np.lexsort((rows, repeats))
+        labels = np.array([*dataset.classes.tolist(), None], dtype=object)  # −1, for no prediction, is the last.
+        found = {
+            "dataset": np.full(rows.size, dataset.data.name, dtype=object),
+            "row": rows - first_row + 1,
+            "repeat": repeats + 1,
+            "fold": folds + 1,
+            "label": labels[dataset.labels[rows]],
+        }
+        for c in ran:
+            given = [
+                outcomes.measurements[d, s, c].predicted if (d, s, c) in outcomes.measurements else np.full(n, -1)
+                for s, n in enumerate(np.bincount(splits))
+            ]
+            found[names[c]] = labels[np.concatenate(given)]
+        for c, name in sure.items():
+            own = [_confidence(outcomes, (d, s, c), n) for s, n in enumerate(np.bincount(splits).tolist())]
+            found[name] = np.concatenate(own)
+        for key, name in kept.items():
+            found[name] = dataset.data.kept[key][rows] if key in dataset.data.kept else np.full(rows.size, None)
+        for name, values in found.items():
+            columns[name] += values[order].tolist()
+    return columns
+
+
+def _confidence(outcomes: Outcomes, key: tuple[int, int, int], n_rows: int) -> Any:
+    values = outcomes.measurements[key].confidence if key in outcomes.measurements else None
+    return np.full(n_rows, None) if values is None else values.astype(float).round(4).astype(object)

@@ -1,31 +1,30 @@
 """Turning what the tasks measured into a result: rows, baselines, verdicts, recommendations and notes."""
 
 import contextlib
-import hashlib
 import importlib
 import math
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from statistics import fmean
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.comparison.aggregation import aggregate
-from mcframe.comparison.judging.by_cost import best_of, lags
-from mcframe.comparison.judging.ranking import rank
-from mcframe.comparison.judging.recommending import recommend, recommend_across
-from mcframe.comparison.judging.resampling import rescore
-from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
-from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.scheduler import Outcomes
+from mcframe.comparison.recommending import best_of, lags, recommend, recommend_across
+from mcframe.comparison.scheduler import Outcomes, execute
+from mcframe.comparison.significance import rescore
+from mcframe.comparison.tasks import Plan
+from mcframe.comparison.verdicts import PairedTests, ScoredCandidate, rank
 from mcframe.model.linking.decide import NATURAL
 from mcframe.model.linking.overlap import copied_test_rows
+from mcframe.plugin.component import cache_key
 from mcframe.plugin.registry.discovery import KINDS, registry
-from mcframe.reading.dataset import Dataset
+from mcframe.reading.inspection import giveaways
 from mcframe.report.records import (
+    COSTS,
     Baseline,
     Comparison,
     DataSummary,
@@ -33,11 +32,15 @@ from mcframe.report.records import (
     Recommendation,
     ResultData,
     Row,
+    Setting,
     Settings,
     versus,
 )
-from mcframe.runtime.arrays import Array, holds_objects
-from mcframe.search.metrics import metric_name, score_labels, score_text, widest_gap
+from mcframe.runtime.arrays import Array, to_plain
+from mcframe.search.metrics import confusion, metric_name, score_labels, score_text, widest_gap
+from mcframe.search.naming import names_of, short_names
+from mcframe.search.race import Choice
+from mcframe.search.request import ExecutionSettings
 from mcframe.search.splits import EvaluationSettings, SplitDataset
 
 #: The libraries whose versions a result records, with their modules.
@@ -117,7 +120,7 @@ def _judge_dataset(
         round(tests.test_rows / tests.test_ratio),
         round(tests.test_rows),
         dataset.links.groups is not None,
-        _fingerprint(dataset.data),
+        dataset.data.digest(),
         baseline,
         best.name if best else None,
         recommend(rows, comparisons, baseline, settings),
@@ -214,17 +217,6 @@ def _only_sound_candidate(rows: Sequence[Row], datasets: Sequence[DataSummary]) 
     return None
 
 
-def _fingerprint(data: Dataset) -> str:
-    """Hash the values and labels. Stored results hold this digest, so it must not change."""
-    digest = hashlib.sha256(repr((data.X.shape, data.y.tolist())).encode())
-    if holds_objects(data.X):
-        digest.update(repr(data.X.tolist()).encode(errors="backslashreplace"))
-        return digest.hexdigest()[:16]
-    for array in (data.X.data, data.X.indices, data.X.indptr) if sparse.issparse(data.X) else (data.X,):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:16]
-
-
 def _versions(plan: Plan) -> dict[str, str]:
     """Look up the versions of Python, the libraries, and the distribution of each component in use."""
     versions = {"mcframe": mcframe.__version__, "python": platform.python_version()}
@@ -234,3 +226,103 @@ def _versions(plan: Plan) -> dict[str, str]:
             if (entry := registry().entry_of(type(getattr(candidate.estimator, kind)))) and entry.distribution:
                 versions.setdefault(entry.distribution, entry.version)
     return versions
+
+
+def aggregate(plan: Plan, outcomes: Outcomes, d: int, c: int) -> Row:
+    """Build the row of candidate ``c`` on data set ``d``, all but its interval."""
+    dataset, candidate = plan.datasets[d], plan.candidates[c]
+    name, keys = names_of(plan.candidates)[c], [(d, s, c) for s in range(len(dataset.splits))]
+    row = Row(dataset.data.name, name, candidate.strategy, candidate.kernel, "ok", outsider=candidate.is_external)
+    if candidate.skipped:
+        return replace(row, status="skipped", cause=candidate.skipped)
+    if causes := [outcomes.failures[key].cause for key in keys if key in outcomes.failures]:
+        return replace(row, status="failed", cause=causes[0])
+    finished = [key for key in keys if key in outcomes.measurements]
+    if not finished:
+        return replace(row, status="skipped", cause="Interrupted before it had finished.")
+    measured = [outcomes.measurements[key] for key in finished]
+    if not all(math.isfinite(measurement.score) for measurement in measured):
+        return replace(row, status="failed", cause="The metric is not a finite number on every split.")
+    if len(finished) < len(keys):
+        cause = f"Interrupted: its figures are from {len(finished)} of the {len(keys)} folds."
+        row = replace(row, status="skipped", cause=cause)
+    elif stuck := [measurement for measurement in measured if not measurement.converged]:
+        where = f"In {len(stuck)} of {len(keys)} folds: " if len(keys) > 1 else ""
+        row = replace(
+            row,
+            status="not converged",
+            cause=where + (stuck[0].notes or ["The solver stopped at its limit of iterations."])[0],
+        )
+    counts = np.sum(
+        [
+            confusion(dataset.labels[dataset.splits[s].test], measurement.predicted, dataset.classes.size)
+            for (_, s, _), measurement in zip(finished, measured, strict=True)
+        ],
+        axis=0,
+    )
+    choices = [outcomes.choices[key] for key in finished]
+    chosen = [short_names(choice.params) for choice in choices]
+    means: dict[str, Any] = {
+        figure: _mean(getattr(m, figure) for m in measured) for figure in ("score", *COSTS, "file_bytes")
+    }
+    return replace(
+        row,
+        params={name: _commonest([own.get(name) for own in chosen]) for name in chosen[0]},
+        scores=[float(measurement.score) for measurement in measured],
+        confusion=counts.tolist(),
+        recall=[float(own[k] / own.sum()) if own.any() else None for k, own in enumerate(counts)],
+        search=_surface(choices),
+        offers_probabilities=candidate.offers_probabilities,
+        needs_order=candidate.needs_order,
+        predict_timings=[seconds for measurement in measured for seconds in measurement.timings],
+        **means,
+    )
+
+
+def _commonest(values: list[Any]) -> Any:
+    return max(values, key=values.count)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _surface(choices: Sequence[Choice]) -> list[Setting]:
+    """Average the inner score of each setting over the splits that tried it."""
+    tried: dict[Hashable, list[tuple[dict[str, Any], float, bool]]] = {}
+    for choice in choices:
+        for point in choice.surface:
+            params = short_names(point["params"])
+            won = all(to_plain(choice.params[path]) == to_plain(value) for path, value in point["params"].items())
+            tried.setdefault(cache_key(params), []).append((params, point["score"], won))
+    return [
+        Setting(own[0][0], fmean(score for _, score, _ in own), sum(won for _, _, won in own)) for own in tried.values()
+    ]
+
+
+def with_giveaways(result: ResultData, plan: Plan, execution: ExecutionSettings) -> ResultData:
+    """Add to each data set's verdict the score without such columns, on the same splits."""
+    summaries = list(result.datasets)
+    for d, (dataset, summary) in enumerate(zip(plan.datasets, result.datasets, strict=True)):
+        data, chosen = dataset.data, summary.recommendation
+        candidate = chosen and plan.candidates[names_of(plan.candidates).index(chosen.name)]
+        if not (
+            chosen and candidate and candidate.takes_numbers and (found := giveaways(data.X, data.features, data.y))
+        ):
+            continue
+        others = np.setdiff1d(np.arange(len(data.features)), list(found))
+        fewer = replace(data, X=data.X[:, others], features=tuple(data.features[column] for column in others))
+        again = Plan((replace(dataset, data=fewer, _learnt={}),), (candidate,), plan.evaluation)
+        outcomes = execute(again, execution, lambda fraction, what: None)
+        if outcomes.interrupted:
+            return replace(result, interrupted=True)
+        score = aggregate(again, outcomes, 0, 0).score
+        without = "" if score is None else f": without that, {score_text(result.settings.metric, score)}"
+        reason = f"{chosen.reason} Column {', and column '.join(found.values())}{without}."
+        names = [data.features[column].name for column in found]
+        summaries[d] = replace(
+            summary, recommendation=replace(chosen, reason=reason), giveaways=names, score_without_giveaways=score
+        )
+    recommendation = summaries[0].recommendation if len(summaries) == 1 else result.recommendation
+    return replace(result, datasets=summaries, recommendation=recommendation)

@@ -29,6 +29,12 @@ _AMOUNT = re.compile(
 #: Indian grouping, as in 12,34,567.
 _LAKHS = re.compile(r"\d\d?(,\d\d)+,\d{3}(\.\d*)?")
 _LONGEST = 60
+_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+#: These mean "missing" in any feature, whatever their case.
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
+#: These mean "missing" in a column of numbers. In a column of words they can be real categories.
+MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "---", "–", "—", "."}
+_PADDED = re.compile(r"^0*(\d+)(?:\.0*)?$")
 
 
 class Amount(NamedTuple):
@@ -72,13 +78,6 @@ def is_sign(unit: str) -> bool:
 def _digits(text: str) -> str:
     """Return a cell without the signs of its format: a currency, per cent, or an accountant's minus."""
     return parts.digits if number(text, ".") is None and (parts := amount(text)) and is_sign(parts.unit) else text
-
-
-_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-#: These mean "missing" in any feature, whatever their case.
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
-#: These mean "missing" in a column of numbers. In a column of words they can be real categories.
-MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "---", "–", "—", "."}
 
 
 def _grouped(decimal: str, other: str) -> re.Pattern[str]:
@@ -158,9 +157,6 @@ def clean(text: str) -> str:
     """Strip the blanks around a word, and the NULs and Ctrl-Z of old programs, and compose its accents."""
     text = text.strip().strip("\0\x1a")
     return text if text.isascii() else unicodedata.normalize("NFC", text)
-
-
-_PADDED = re.compile(r"^0*(\d+)(?:\.0*)?$")
 
 
 def normalised(text: str) -> str | float:

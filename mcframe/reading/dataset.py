@@ -1,6 +1,7 @@
 """Holding a data set: its rows as numbers, its labels as written, and what each column is."""
 
 import contextlib
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +15,7 @@ from mcframe.reading.columns import Column
 from mcframe.reading.features import Feature
 from mcframe.reading.options import NONE
 from mcframe.reading.roles.clues import Clues, stated_times
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, holds_objects
 from mcframe.runtime.errors import InputError, argument
 
 
@@ -66,6 +67,15 @@ class Dataset:
         elif time == NONE:
             data = replace(data, times=None, clues=replace(data.clues, times={}))
         return data
+
+    def digest(self) -> str:
+        """Hash the values and labels."""
+        digest, X = hashlib.sha256(repr((self.X.shape, self.y.tolist())).encode()), self.X
+        if holds_objects(X):
+            digest.update(repr(X.tolist()).encode(errors="backslashreplace"))
+        for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else () if holds_objects(X) else (X,):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
 
     def take(self, rows: Array) -> "Dataset":
         """Return these rows only."""

@@ -36,6 +36,10 @@ _ENDS_IN_ID = re.compile(r".*(paid|acid|lipid|fluid|liquid|solid|humid|valid|gri
 _MEASURES = frozenset({"weight", "mass", "height", "length", "width", "depth", "age", "price", "size", "area", "score"})
 _MEASURES |= {"g", "kg", "mg", "mm", "cm", "km", "ml"}
 _ROW_NUMBER = re.compile(r"#|no|nr|idx|index|row ?(names?|number|num|no)?|(serial|s|sl|sr) no|unnamed \d+")
+#: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no blanks between words.
+_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+#: So many texts, and so many characters of each, settle these questions.
+_SAMPLE = 200
 
 
 def _words(name: str) -> list[str]:
@@ -127,12 +131,6 @@ def says_measurement(name: str) -> bool:
 def says_row_number(name: str) -> bool:
     """Tell whether row numbers go by this name."""
     return bool(_ROW_NUMBER.fullmatch(" ".join(_words(name))))
-
-
-#: Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no blanks between words.
-_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-#: So many texts, and so many characters of each, settle these questions.
-_SAMPLE = 200
 
 
 def _sample(texts: Sequence[str]) -> list[str]:

@@ -21,6 +21,9 @@ _FEWEST_BY_CHANCE = 20
 _ACCIDENT = 1e-6
 #: Where more columns than this tell the class, the classes are simply far apart.
 _MOST_COLUMNS = 3
+#: A class with fewer rows cannot be in each of the default folds.
+RARE_ROWS = 5
+_SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "index_base")
 
 
 def giveaways(X: Rows, features: Sequence[Feature], y: Array) -> dict[int, str]:
@@ -68,11 +71,6 @@ def _sorts_the_classes(values: Array, labels: Array, is_ordered: bool) -> bool:
     borders = np.count_nonzero(shares) - 1 if is_ordered else 0
     by_chance = differs.size * (1 - shares @ shares) - borders
     return bool(by_chance >= _FEWEST_BY_CHANCE and differs.sum() - borders < _FRACTION_OF_CHANCE * by_chance)
-
-
-#: A class with fewer rows cannot be in each of the default folds.
-RARE_ROWS = 5
-_SHOWN = ("format", "sheet", "encoding", "delimiter", "decimal", "header", "index_base")
 
 
 def inspection_facts(data: Dataset) -> dict[str, Any]:

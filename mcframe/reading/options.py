@@ -17,6 +17,9 @@ SPACE = "space"
 ALIGNED = "aligned"
 #: Tabs, in a file whose quotes are plain characters.
 BARE_TAB = "bare-tab"
+#: The formats, as `Reading` names them.
+_TEXTS = ("text", "orange", "arff", "keel", "jsonl", "lines", "labelled lines", "libsvm")
+FORMAT_NAMES = (*_TEXTS, "workbook", "parquet", "arrow", "npy", "npz", "sparse")
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", " ": SPACE}
 _CHOICES: dict[str, dict[str, Any]] = {
     "header": {"yes": True, "no": False, "true": True, "false": False},

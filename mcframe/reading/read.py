@@ -28,6 +28,8 @@ from mcframe.reading.table import Declared, Expected
 from mcframe.runtime.arrays import Array, Rows, holds_objects
 from mcframe.runtime.errors import InputError, Note, counted
 
+_FOR_A_FILE = "{}= is for a file: with rows in memory, give the features as X and the labels as y."
+
 
 def read(
     source: str | os.PathLike[str],
@@ -101,7 +103,7 @@ def load_dataset(given: Any, options: DataOptions, like: Dataset | None = None) 
         _refuse(
             options,
             ("target", "reading"),
-            "{}= is for a file: with rows in memory, give the features as X and the labels as y.",
+            _FOR_A_FILE,
         )
         options = replace(options, groups=by_index(X, "groups", options.groups), time=by_index(X, "time", options.time))
         y = by_index(X, "y", y)
@@ -110,6 +112,7 @@ def load_dataset(given: Any, options: DataOptions, like: Dataset | None = None) 
         _refuse(options, vars(options), "This data set has been read already: give {}= to mcframe.read.")
         data = given if like is None else _test_set(given, given.y, options, like)
     else:
+        _refuse(options, ("target",), _FOR_A_FILE)
         raise InputError(
             "Give rows and labels as X and y, or a path, a bundled name, or what mcframe.read returns.", "shape"
         )

@@ -16,7 +16,7 @@ from mcframe.report.records import DataSummary, Explanation, Importance, Ranking
 from mcframe.report.style import figure_bytes, new_figure, plain, styled
 from mcframe.report.summary import Units, is_recommended, scored_rows
 from mcframe.report.text_table import name_lines
-from mcframe.runtime.atomic import require_writable, write_whole
+from mcframe.runtime.atomic import require_folder, require_writable, write_whole
 from mcframe.runtime.errors import InputError, printable
 
 #: Narrow enough to stay legible on a phone, and for two to stand side by side.
@@ -54,17 +54,6 @@ def write_figures(
         with write_whole(path) as file:
             file.write(content)
     return list(contents)
-
-
-def require_folder(folder: str | os.PathLike[str]) -> None:
-    """Refuse a folder that can neither be written to nor created."""
-    if not os.fspath(folder):
-        raise InputError("The name of the folder is empty: give one, or '.' for the working folder.")
-    nearest = next(path for path in (Path(folder), *Path(folder).parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"{str(nearest)!r} is not a folder: give the name of a folder, which need not exist yet.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"The folder {str(nearest)!r} is not writable: choose another place.")
 
 
 def _file_stems(names: Iterable[str]) -> list[str]:

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcframe.plugin.plain import to_plain
+from mcframe.runtime.arrays import to_plain
 
 #: The fields of a row that say what it took.
 COSTS = ("fit_seconds", "predict_seconds", "machines_per_row", "kernel_values_per_row", "support_vectors")
 #: Predictions that take less time than this are too short to compare.
 NOISE_SECONDS = 0.002
 _OPPOSITE = {"better": "worse", "worse": "better"}
+#: The version of the JSON.
+SCHEMA = 1
 
 
 @dataclass(frozen=True)
@@ -245,10 +247,6 @@ def _reversed(pair: Comparison) -> Comparison:
         pair.only_b_right,
         pair.only_a_right,
     )
-
-
-#: The version of the JSON.
-SCHEMA = 1
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,6 +13,12 @@ from typing import Any, Self
 #: Beside the controls, there are the line separators, the marks that reorder the text after them, and the
 #: surrogates that stand for the undecodable bytes of a file's name.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+#: The most characters of a name or a cell that a message shows.
+_LONGEST = 60
+#: Packages in which the line of an error tells a plugin's author nothing.
+_LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
+#: Takes the name of a Python argument and none or one value, and writes them as the user would.
+Spelling = Callable[..., str]
 
 
 def printable(text: object) -> str:
@@ -23,10 +29,6 @@ def printable(text: object) -> str:
 def printable_lines(text: object) -> str:
     """As `printable`, for a text whose line breaks are meant."""
     return "\n".join(map(printable, str(text).split("\n")))
-
-
-#: The most characters of a name or a cell that a message shows.
-_LONGEST = 60
 
 
 def quoted(item: object) -> str:
@@ -59,10 +61,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-#: Packages in which the line of an error tells a plugin's author nothing.
-_LIBRARY_PACKAGES = {"mcframe", "numpy", "scipy", "sklearn", "numba", "joblib", *sys.stdlib_module_names}
-
-
 class InputError(ValueError):
     """The data or an option is wrong. The message names the cause and the way out.
 
@@ -93,10 +91,6 @@ class Note(str):
         note = super().__new__(cls, text)
         note.code = code
         return note
-
-
-#: Takes the name of a Python argument and none or one value, and writes them as the user would.
-Spelling = Callable[..., str]
 
 
 def _in_python(name: str, *value: Any) -> str:
@@ -148,3 +142,8 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     hint = f" (did you mean {by_lower[nearest[0]]!r}?)" if nearest else ""
     choice = f"choose from {', '.join(names)}" if names else "there is none to choose"
     return InputError(f"Unknown {what} {name!r}{hint}: {choice}.", f"unknown-{what.replace(' ', '-')}")
+
+
+def current_spelling() -> Spelling:
+    """Return how `argument` writes arguments here, for work that another process does."""
+    return _spelling.get()

@@ -74,13 +74,15 @@ class _Notice(event.Listener):
 class _Activity(event.Listener):
     """Counts the times that numba compiles a function or loads one from its cache."""
 
-    count = 0
+    def __init__(self) -> None:
+        self.count, self.entered = 0, list[None]()
 
     def on_start(self, started: Any) -> None:
         self.count += 1
+        self.entered.append(None)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        del self.entered[-1:]
 
 
 _notice, _activity = _Notice(), _Activity()
@@ -173,3 +175,8 @@ def call_profile(_context: Any, address: Any, values: Any, parameters: Any) -> A
         return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
 
     return types.none(address, values, parameters), build
+
+
+def is_compiling() -> bool:
+    """Say whether numba is compiling on any thread."""
+    return bool(_activity.entered)

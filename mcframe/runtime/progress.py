@@ -46,19 +46,8 @@ class Forecast:
         if left is None or self.first is None or left < _LONG or self.clock() - self.first[0] < self.next_note:
             return None
         self.next_note = 3 * (self.clock() - self.first[0])
-        return self._advised(f"Note: {fraction:.0%} done, with about {duration(left)} to go.", left)
-
-    def first_note(self, least: float, most: float) -> str | None:
-        """Return a line for a run that has not begun, and is expected to take from so many seconds to so many."""
-        if least < _LONG:
-            return None
-        span = " to ".join(dict.fromkeys(map(duration, (least, most))))
-        return self._advised(f"Note: Judging from a sample, this will take roughly {span}.", most)
-
-    def _advised(self, note: str, seconds: float) -> str:
-        if self.advice and seconds > _NEEDS_ADVICE:
-            note, self.advice = f"{note} {self.advice}", ""
-        return note
+        advice, self.advice = (self.advice, "") if left > _NEEDS_ADVICE else ("", self.advice)
+        return f"Note: {fraction:.0%} done, with about {duration(left)} to go. {advice}".rstrip()
 
 
 class ProgressBar:
@@ -73,21 +62,13 @@ class ProgressBar:
     def __call__(self, fraction: float, what: str) -> None:
         if self._compiled != self._activity():  # Compiling happens once, and says nothing of the pace.
             self._compiled, self._forecast.first = self._activity(), None
-        _print(self._forecast.note(fraction))
+        if note := self._forecast.note(fraction):
+            print(note, file=sys.stderr, flush=True)
         left = self._forecast.left(fraction)
         room, what = max(10, self._bar.console.width - 46), printable(what)
         what = what if len(what) <= room else what[: room - 1] + "…"
         time_left = f"about {duration(left)} left" if left else ""
         self._bar.update(self._task, completed=fraction, description=what, left=time_left)
-
-    def announce(self, least: float, most: float) -> None:
-        """Say how many seconds the work is expected to take, before it has a pace of its own."""
-        _print(self._forecast.first_note(least, most))
-
-
-def _print(note: str | None) -> None:
-    if note:
-        print(note, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from mcframe.model.make import make
 from mcframe.model.options import option_names, parameter_path
 from mcframe.plugin.component import cache_key, unfitted_copy
 from mcframe.plugin.registry.components import instantiate, name_of, resolve
-from mcframe.plugin.registry.discovery import KINDS, registry
+from mcframe.plugin.registry.discovery import KINDS
 from mcframe.runtime.errors import InputError, UnsupportedError, argument, unknown
 from mcframe.search.external import external_estimator, external_name
 from mcframe.search.written import Written
@@ -157,8 +157,6 @@ def plan_candidates(
         raise InputError(
             f"{argument('params')} must be a dict of names and values, such as {{'C': [1, 10]}}, not {params!r}."
         )
-    if strategies is None:  # A blocked plugin takes its strategies out of the defaults.
-        strategies = [name for name in DEFAULT_STRATEGIES if name in registry().entries["strategy"]]
     given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]
     externals = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
     externals += (

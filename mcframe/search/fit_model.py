@@ -9,15 +9,14 @@ from mcframe.model.model import Model
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import are_named
 from mcframe.reading.inspection import leak_notes
-from mcframe.runtime.errors import InputError, printable
+from mcframe.runtime.errors import printable
 from mcframe.runtime.progress import reporting
 from mcframe.search.candidates import Candidate
 from mcframe.search.final import customary_notes, fit_final
-from mcframe.search.methods import MAX_WINS, RBF, SMO, SVM, Methods
-from mcframe.search.metrics import resolve_metric
-from mcframe.search.row_forms import as_objects, with_encoding_notes
-from mcframe.search.sources import as_dataset
-from mcframe.search.splits import EvaluationSettings, with_sound_split
+from mcframe.search.request import Request, with_encoding_notes
+from mcframe.search.splits import with_sound_split
+
+USUAL_STRATEGY = "max-wins"
 
 
 def fit(
@@ -32,10 +31,10 @@ def fit(
     groups: Any = None,
     time: Any = None,
     duplicates: str = "auto",
-    strategy: Any = MAX_WINS,
-    kernel: Any = RBF,
-    classifier: Any = SVM,
-    solver: Any = SMO,
+    strategy: Any = None,
+    kernel: Any = None,
+    classifier: Any = None,
+    solver: Any = None,
     params: Mapping[str, Any] | None = None,
     scale: str | None = None,
     metric: Any = "accuracy",
@@ -49,32 +48,26 @@ def fit(
 
     X is rows, such as a data frame, with their labels y; or without y a path, a bundled name or what `mcframe.read`
     returns. ``ignore``, ``use`` and ``text`` name columns as in `mcframe.read`, and ``target`` and ``reading`` are for
-    a file. ``sample`` limits only the search. The other arguments are those of `mcframe.compare`. The model has
+    a file. The strategy is max-wins unless it is given, and ``sample`` limits only the search.
+    The other arguments are those of `mcframe.compare`. The model has
     probabilities if its strategy can have any. The command's notes are warnings here.
 
     >>> fit("iris", params={"C": 10, "gamma": 0.1}).predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
     ['setosa']
     """
-    evaluation = EvaluationSettings(
-        seed=seed, scale=scale, metric=resolve_metric(metric), sample=sample, duplicates=duplicates
-    )
-    if isinstance(strategy, list | tuple | None) or isinstance(kernel, list | tuple):
-        raise InputError("fit takes one strategy and one kernel: `mcframe.compare(...).refit()` picks among several.")
-    methods = Methods(strategy, kernel, classifier, solver, params or {}, (), cache_mb)
-    given = X if y is None else as_objects((X, y), methods.before_reading())
-    for_a_file: dict[str, Any] = {name: value for name, value in (("target", target), ("reading", reading)) if value}
-    data = as_dataset(given, groups, time, text=text, ignore=ignore, use=use, **for_a_file)
-    candidate, data = prepare(methods, data, evaluation)
+    request = Request.of(locals(), usual=[USUAL_STRATEGY])
+    request.methods.before_reading()
+    candidate, data = prepare(request, request.dataset(X, y))
     with reporting(progress) as report:
-        model, choice, _ = fit_final(candidate, data, evaluation, n_jobs, report)
+        model, choice, _ = fit_final(candidate, data, request.evaluation, n_jobs, report)
     for note in (*data.notes, *choice.notes):
         warnings.warn(printable(note), stacklevel=2)
     return model
 
 
-def prepare(methods: Methods, data: Dataset, evaluation: EvaluationSettings) -> tuple[Candidate, Dataset]:
+def prepare(request: Request, data: Dataset) -> tuple[Candidate, Dataset]:
     """Return the candidate that suits the data, and the data with all its notes."""
-    methods, notes = methods.suited_to([data])
+    (methods, notes), evaluation = request.methods.suited_to([data]), request.evaluation
     candidate, data = methods.only_candidate(), with_sound_split(data, evaluation)
     notes += leak_notes(data.X, data.features, data.y) if candidate.takes_numbers and are_named(data.features) else []
     data = replace(data, notes=(*data.notes, *notes, *customary_notes(data)))

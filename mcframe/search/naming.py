@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mcframe.plugin.plain import to_plain
+from mcframe.runtime.arrays import to_plain
 from mcframe.search.candidates import Candidate
 
 

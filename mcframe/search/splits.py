@@ -19,8 +19,6 @@ from mcframe.model.preprocessing import SCALES, Counted, Preprocessor
 from mcframe.model.scale_choice import choose_scale, default_scale
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
-from mcframe.reading.options import DataOptions
-from mcframe.reading.read import load_dataset
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, argument, counted, listing, unknown
 
@@ -193,7 +191,7 @@ class SplitDataset:
 def split_dataset(data: Dataset, evaluation: EvaluationSettings, test: Dataset | None = None) -> SplitDataset:
     """Split a data set as the settings ask and as its rows are linked. With a ``test`` set, all of it trains."""
     if test is not None:
-        dataset = SplitDataset.unsplit(data.with_test(load_dataset(test, DataOptions(), data)), evaluation)
+        dataset = SplitDataset.unsplit(data.with_test(test), evaluation)
         require_new_groups(data, test, dataset.decision)
     elif evaluation.folds is None and evaluation.repeats == 1:
         dataset = SplitDataset.unsplit(with_sound_split(data, evaluation), evaluation)

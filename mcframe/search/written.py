@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Written(str):
-    """One value of ``-p order=…``. In a class order ``01`` is that label, and for any other parameter the number 1."""
+    """One value of ``-p``. In a class order ``01`` is that label, and for any other parameter the number 1."""
 
     @property
     def value(self) -> Any:

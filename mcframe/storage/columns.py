@@ -13,7 +13,7 @@ from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor, numeric_columns
 from mcframe.reading.dates import FIRST_YEAR, ORDERS
 from mcframe.reading.features import Feature, columns_of_kind, indices_of
-from mcframe.reading.options import Reading, has_entries
+from mcframe.reading.options import FORMAT_NAMES, Reading, has_entries
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import MalformedError, ValueReader, field, require
 
@@ -112,6 +112,7 @@ def _check_reading(reading: dict[str, Any], features: tuple[Feature, ...]) -> No
         msgspec.convert(reading, Reading)
     except msgspec.ValidationError as error:
         raise MalformedError(f"'reading' is damaged ({error})") from None
+    require(reading.get("format", "text") in FORMAT_NAMES, "'format' in 'reading' is none that is read")
     if has_entries(reading):
         require(all(one.name.isdecimal() for one in features), "'format' in 'reading' needs numbered features")
         width, offsets = reading.get("width") or len(features), indices_of(features) - reading.get("index_base", 1)

@@ -126,7 +126,7 @@ def _model(text: str, path: str) -> tuple[StoredEstimator, ModelColumns]:
         strategy, kernel, classes, np.arange(n), indices.size + (scaling is None), (machines,), None, "optimum", 0
     )
     reading = {"format": "libsvm", "header": False, "index_base": int(indices[0]), "width": indices.size}
-    reading |= {} if scaling else {"is_open_ended": True}
+    reading |= {"is_open_ended": True} if scaling is None else {}
     encoding = None
     if scaling is not None:
         encoding = Preprocessor.without_imputation(*np.pad(scaling, ((0, 0), (0, entries.shape[1])))[:, indices])

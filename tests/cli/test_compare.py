@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import mcframe
-from mcframe.comparison.running.scheduler import execute
+from mcframe.comparison.scheduler import execute
 from mcframe.runtime import progress
 
 QUICK = ("-s", "max-wins,adag", "-p", "C=10", "-p", "gamma=0.25")

@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine
 
 import mcframe
 from linked_rows import noise
-from mcframe.comparison.aggregation import aggregate
+from mcframe.comparison.summary import aggregate
 from storage.samples import built_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

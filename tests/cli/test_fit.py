@@ -31,7 +31,7 @@ def test_a_customary_test_set_is_left_out_with_a_note(cli, tmp_path):
     ("arguments", "cause"),
     [
         (["-p", "probability=2"], "True or False"),
-        (["-s", "adag,ddag"], "compare --save"),
+        (["-s", "adag,ddag"], "compare picks"),
         (["-s", "parzen", "-k", "poly"], "density kernel"),
         (["-p", "gama=1"], "did you mean 'gamma'"),
         (["-o", "no/such/folder/model"], "no folder"),

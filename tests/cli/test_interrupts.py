@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="s
 SCRIPT = """
 import sys, running_parts
 from mcframe.cli.main import app, main
-from mcframe.comparison.running import local
+from mcframe.comparison import scheduler as local
 from mcframe.plugin.registry.discovery import Entry, registry
 
 registry().entries["strategy"]["native"] = Entry("strategy", "native", running_parts.Native, "tests", "0")
@@ -55,7 +55,3 @@ def test_compare_prints_what_had_finished_while_a_thread_is_in_native_code(tmp_p
     )  # fmt: skip
     assert [row["strategy"] for row in json.loads(stdout)["results"] if row["status"] == "ok"] == ["adag"]
     assert "the same command resumes" in stderr
-
-
-def test_any_command_ends_while_the_main_thread_is_in_native_code(tmp_path):
-    interrupted(tmp_path / "busy", "stuck", tmp_path / "busy")

@@ -3,10 +3,9 @@
 import pytest
 
 import mcframe
-from mcframe.cli.flags import as_flag
-from mcframe.comparison.running.spelling import fill_placeholders, placeholder
+from mcframe.cli.options import as_flag
 from mcframe.runtime import memory
-from mcframe.runtime.errors import argument, arguments_spelt_by
+from mcframe.runtime.errors import arguments_spelt_by
 from running_parts import Spinning, blobs, causes, plan_of, ran
 
 
@@ -31,15 +30,6 @@ def test_a_wrong_value(cli, command, name, value, message):
     assert f"Error: {message.format(f'--{name}')}" in cli(command, "iris", f"--{name}", value).stderr
 
 
-def test_a_note_from_a_checkpoint_is_spelt_for_whoever_resumes(cli, tmp_path):
-    flags = ("-s", "adag", "-p", "C=0.1,0.2,0.4", "-p", "gamma=0.05", "--folds", 2, "--checkpoint", tmp_path)
-    assert "try more with -p." in cli("compare", "iris", *flags).stderr
-    params = {"C": [0.1, 0.2, 0.4], "gamma": 0.05}
-    notes = " ".join(mcframe.compare("iris", strategies="adag", params=params, folds=2, checkpoint=tmp_path).notes)
-    assert "computed: 0." in notes
-    assert "try more with params=." in notes
-
-
 def test_the_advice_on_time_and_memory(monkeypatch):
     with arguments_spelt_by(as_flag):
         assert causes(ran(plan_of([Spinning()]), timeout=0.01))[0].endswith("give a higher --timeout.")
@@ -48,14 +38,3 @@ def test_the_advice_on_time_and_memory(monkeypatch):
             ran(plan_of(["adag"], data=[blobs(rows=4000, features=1000)], cache_mb=1))
         with pytest.raises(mcframe.InputError, match="lower --cache-mb"):
             ran(plan_of(["adag"], data=[blobs(rows=10_000, features=70)], cache_mb=5000))
-
-
-@pytest.mark.parametrize("given", [("n_jobs",), ("sample", ...), ("scale", "it's"), ("params", {"C": [1, 2.5]})])
-def test_a_placeholder_gives_what_argument_would(given):
-    assert fill_placeholders(f"a {placeholder(*given)} b") == f"a {argument(*given)} b"
-    with arguments_spelt_by(as_flag):
-        assert fill_placeholders(placeholder(*given)) == as_flag(*given)
-
-
-def test_a_users_text_that_looks_like_a_placeholder_stays():
-    assert fill_placeholders("\ufdd0 a label \ufdd1") == "\ufdd0 a label \ufdd1"

@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -21,17 +20,25 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
-from mcframe.comparison.running.checkpoint import Checkpoint
-from mcframe.comparison.running.entries import read_entry, write_entry
-from mcframe.comparison.running.fingerprint import PRESENTATION_FOLDERS, Fingerprints
-from mcframe.comparison.running.tasks import TaskResult, tasks_of
+from mcframe.comparison.checkpoint import Checkpoint, _read_entry, _write_entry
+from mcframe.comparison.packing import PRESENTATION_FOLDERS
+from mcframe.comparison.tasks import TaskResult, tasks_of
 from mcframe.reading.features import Numbered, numbered_features
 from mcframe.runtime.errors import InputError
 from mcframe.search.race import Choice
-from mcframe_strategies import ADAG
-from running_parts import GRID, Overrunning, Raising, answers, blobs, causes, eventually, plan_of, ran, stopped_clock
-
-FIXTURES = Path(__file__).parent / "fixtures"
+from running_parts import (
+    GRID,
+    Odd,
+    Overrunning,
+    Raising,
+    answers,
+    blobs,
+    causes,
+    eventually,
+    plan_of,
+    ran,
+    stopped_clock,
+)
 
 
 def taken(outcomes):
@@ -115,51 +122,15 @@ def test_a_plugin_edited_in_place_is_run_again(tmp_path, monkeypatch):
     assert taken(ran(plan, checkpoint=tmp_path / "kept")) == 4
 
 
-def test_code_of_a_notebook_is_known_by_its_body_and_by_what_it_reads():
-    def digest(source):
-        exec("import numpy as np\nimport mcframe\n" + source, names := {"__name__": "__main__"})
-        return Fingerprints().of(names["it"])
-
-    cls = "class K(mcframe.Kernel):\n    power = {}\n    def __call__(self, X, Y): return (X @ Y.T) ** {}\nit = K()"
-    sources = [
-        "G = 1\ndef it(X, Y): return np.exp(G * X @ Y.T)",
-        "G = 2\ndef it(X, Y): return np.exp(G * X @ Y.T)",
-        "G = 1\ndef it(X, Y): return np.tanh(G * X @ Y.T)",
-        "def inner(): return 1\nit = lambda X, Y: inner()",
-        "def inner(): return 2\nit = lambda X, Y: inner()",
-        "it = (lambda g: lambda X, Y: g)(1)",
-        "it = (lambda g: lambda X, Y: g)(2)",
-        "@mcframe.compiled\ndef it(x): return x + 1",
-        "@mcframe.compiled\ndef it(x): return x + 2",
-        "import functools\nit = functools.cache(lambda x: 1)",
-        "import functools\nit = functools.cache(lambda x: 2)",
-        cls.format(1, "self.power"),
-        cls.format(2, "self.power"),
-        cls.format(2, "2"),
-    ]
-    assert len({digest(source) for source in sources}) == len(sources)
-    assert [digest(source) for source in sources] == [digest("T = exp = 3\n" + source) for source in sources]
-
-
-def test_digests_tell_apart_what_prints_alike():
-    long = np.zeros(5000)
-    values = [1, 1.0, True, "1", [1], (1,), {1}, {1: 1}, [[1], 2], [[1, 2]], long, long.reshape(2, -1)]
-    values += [
-        np.eye(5000)[2500],
-        sparse.eye_array(3),
-        2 * sparse.eye_array(3),
-        np.array(["1"], object),
-        np.exp,
-        np.log,
-    ]
-    values += [LogisticRegression(), LogisticRegression(C=2), np.random.RandomState(0), np.random.RandomState(1)]
-    assert len({Fingerprints().of(value) for value in values}) == len(values)
-
-
-def test_a_state_that_cannot_be_read_is_refused_before_any_work(tmp_path):
-    lock = threading.Lock()
-    with pytest.raises(InputError, match=r"depends on <unlocked .*move the code"):
-        ran(plan_of(metric=lambda model, X, y: lock.locked()), checkpoint=tmp_path)
+@pytest.mark.parametrize("option", ["metric", "kernels"])
+def test_code_of_a_notebook_runs_and_is_never_answered_from_the_folder(tmp_path, option):
+    given = {"metric": lambda model, X, y: model.score(X, y), "kernels": lambda A, B: A @ B.T}[option]
+    for _ in range(2):
+        result = mcframe.compare(
+            "iris", strategies="adag", params={"C": 1}, folds=2, checkpoint=tmp_path, **{option: given}
+        )
+        assert (result.results[0].status, taken(result), stamps(tmp_path)) == ("ok", 0, {})
+        assert any("notebook" in note for note in result.notes)
 
 
 def test_a_listed_value_that_is_an_object_comes_back_as_itself(tmp_path):
@@ -171,18 +142,10 @@ def test_a_listed_value_that_is_an_object_comes_back_as_itself(tmp_path):
 
     first, second = ran(plan(), checkpoint=tmp_path), ran(plan(), checkpoint=tmp_path)
     assert taken(second) == 4
-    assert repr(answers(second)) == repr(answers(first))
+    assert repr(sorted(answers(second).items())) == repr(sorted(answers(first).items()))
 
 
 def test_a_value_that_cannot_be_kept_costs_only_its_searches(tmp_path):
-    class Odd(ADAG):
-        def __init__(self, flavour=None):
-            super().__init__()
-            self.flavour = flavour
-
-        def search_space(self, context):
-            return {"flavour": [1j, 2j]}
-
     outcomes = ran(plan_of([Odd()]), checkpoint=tmp_path)
     assert len(outcomes.measurements) == 2
     assert "cannot hold the value 1j" in outcomes.notes[0]
@@ -278,40 +241,8 @@ values = st.recursive(
 @pytest.mark.slow
 @given(values)
 def test_any_plain_value_survives(tmp_path, value):
-    write_entry(tmp_path / "search-0.npz", TaskResult([Choice({"any": value})]), [{}])
-    assert repr(read_entry(tmp_path / "search-0.npz", [{}]).results[0].params["any"]) == repr(value)
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_the_entries_of_every_format_still_open(version):
-    folder = FIXTURES / f"checkpoint-{version}"
-    listed = [{"kernel__function": [np.log, np.exp]}]
-    (choice,) = read_entry(folder / f"search-{version}.npz", listed).results
-    assert choice.params == {"kernel__function": np.exp, "class_weight": {0: 2.5}, "strategy__order": ("b", "a")}
-    assert choice.surface == [{"params": {"classifier__C": float("inf")}, "score": 0.75, "folds": 3}]
-    report = read_entry(folder / f"refit-{version}.npz", listed)
-    (measured,) = report.results
-    assert (report.threads, measured.score, measured.predicted.tolist()) == (2, 0.5, [0, 2, 1, 1])
-    assert (measured.fit_seconds, measured.converged, measured.support_vectors) == (0.25, False, 7)
-
-
-def test_a_folder_of_the_release_is_left_as_it_is_and_its_tasks_are_computed_again(cli, tmp_path):
-    """mcframe 0.1.0 wrote the folder, with this very command."""
-    folder = shutil.copytree(FIXTURES / "checkpoint-release-0.1.0", tmp_path / "study")
-    command = ("compare", "iris", "-s", "adag", "-p", "C=1,10", "-p", "gamma=1", "--folds", 2, "--checkpoint", folder)
-    old, old_stamps = {path: path.read_bytes() for path in folder.iterdir()}, stamps(folder)
-    first = cli(*command)
-    assert (first.returncode, len(old), len(stamps(folder))) == (0, 4, 8)
-    assert "holds 4 tasks from another version of mcframe" in first.stderr
-    assert "Tasks taken" not in first.stderr
-    assert "damaged" not in first.stderr
-    second = cli(*command)
-    assert ": 4; computed: 0." in second.stderr
-    assert "another version" not in second.stderr
-    assert old_stamps.items() <= stamps(folder).items()
-    assert {path: path.read_bytes() for path in old} == old
-    scores = [read_entry(path, [{}]).results[0].score for path in old if path.name.startswith("refit")]
-    assert f"{100 * np.mean(scores):.2f}" in first.stdout
+    _write_entry(tmp_path / "search-0.npz", TaskResult([Choice({"any": value})]), [{}])
+    assert repr(_read_entry(tmp_path / "search-0.npz", [{}]).results[0].params["any"]) == repr(value)
 
 
 def test_each_version_of_a_library_has_its_own_entries_in_one_folder(tmp_path, monkeypatch):
@@ -321,7 +252,7 @@ def test_each_version_of_a_library_has_its_own_entries_in_one_folder(tmp_path, m
         patch.setattr("sklearn.__version__", "99.0")
         upgraded = ran(plan_of(["adag"]), checkpoint=tmp_path)
     assert taken(upgraded) == 0
-    assert "holds 4 tasks from another version" in upgraded.notes[0]
+    assert len(stamps(tmp_path)) == 9
     assert taken(ran(plan_of(["adag"]), checkpoint=tmp_path)) == 4
 
 

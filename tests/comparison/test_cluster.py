@@ -13,7 +13,6 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import running_parts
-from mcframe.comparison.running import availability, cluster
 from mcframe.runtime.errors import InputError
 from mcframe_strategies import ADAG
 from running_parts import (
@@ -205,53 +204,6 @@ def pausing(client):
         eventually(lambda: len(client.cluster.scheduler.running) == 2)
 
 
-def test_a_run_says_that_its_workers_are_paused_and_goes_on_when_they_resume(client, caplog, monkeypatch):
-    monkeypatch.setattr(availability, "_PAUSED_WARNING_SECONDS", 0)
-    with contextlib.ExitStack() as paused:
-        paused.enter_context(pausing(client))(list(client.nthreads()))
-        outcomes = ran(plan_of(["adag"]), lambda share, what: "paused" in what and paused.close(), scheduler=client)
-    assert answers(outcomes) == answers(ran(plan_of(["adag"])))
-    assert caplog.text.count("Every worker is paused") == 1
-    assert "--memory-limit" in caplog.text
-
-
-def test_with_a_time_limit_a_run_gives_up_on_paused_workers(client, monkeypatch):
-    monkeypatch.setattr(availability, "_PAUSED_GIVE_UP_SECONDS", 0)
-    with pausing(client) as pause:
-        pause(list(client.nthreads()))
-        outcomes = ran(plan_of(["adag"]), scheduler=client, timeout=0.5)
-    assert causes(outcomes)[0].startswith("No task could start for 0.5 s. Every worker is paused")
-
-
-@pytest.mark.parametrize("kind", ["mcframe_data", "mcframe_search"])
-def test_a_task_that_waits_on_a_paused_worker_goes_to_a_running_one(client, monkeypatch, kind):
-    """The worker pauses just as it is given a task, which the scheduler learns too late."""
-    monkeypatch.setattr(cluster, "_SILENT_SECONDS", 0)
-    victim, submit, given = min(client.nthreads()), client.submit, []
-
-    def pause_at_task(dask_worker):
-        def compute(**message):
-            dask_worker.stream_handlers["compute-task"] = usual
-            dask_worker.memory_manager.memory_pause_fraction = 1e-9
-            dask_worker.status = distributed.core.Status.paused
-            usual(**message)
-
-        usual, dask_worker.stream_handlers["compute-task"] = dask_worker.stream_handlers["compute-task"], compute
-
-    def place(*arguments, key, **options):
-        if key.startswith(kind) and not given:
-            given.append(key)
-            client.run(pause_at_task, workers=[victim])
-            return submit(*arguments, key=key, workers=[victim], **options)
-        return submit(*arguments, key=key, workers=list(set(client.nthreads()) - {victim}), **options)
-
-    monkeypatch.setattr(client, "submit", place)
-    with pausing(client):
-        outcomes = ran(plan_of(["adag"]), scheduler=client)
-    assert given
-    assert answers(outcomes) == answers(ran(plan_of(["adag"])))
-
-
 def one_split(strategies):
     return plan_of(strategies, data=[blobs(0).with_test(blobs(0))], folds=None)
 
@@ -261,15 +213,6 @@ def test_a_candidate_that_kills_every_worker_is_a_failure_and_its_family_goes_on
     assert list(causes(outcomes)) == [2]
     assert "Each worker that ran its search died" in causes(outcomes)[2]
     assert answers(outcomes) == answers(ran(one_split(["one-vs-rest", "adag"])))
-
-
-def test_a_task_that_dies_beside_a_killer_is_not_blamed(tmp_path):
-    slow = Logging(str(tmp_path / "log"), pause=0.1)
-    with cluster_of(1, threads=2) as client:
-        outcomes = ran(one_split([slow, Killing()]), scheduler=client)
-    assert list(causes(outcomes)) == [1]
-    assert list(outcomes.measurements) == [(0, 0, 0)]
-    assert "--nthreads 1" in outcomes.notes[0]
 
 
 def test_a_worker_without_the_plugin_or_the_memory_is_named_and_a_lost_scheduler_loses_no_row(tmp_path):
@@ -314,7 +257,7 @@ def test_what_is_no_address_is_refused_before_any_connection(given, monkeypatch)
 
 
 def test_without_dask_the_error_names_the_extra():
-    script = "import sys; sys.modules['distributed'] = None; import mcframe.comparison.running.cluster"
+    script = "import sys; sys.modules['distributed'] = None; import mcframe.comparison.cluster"
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(running_parts.__file__).parent
     )

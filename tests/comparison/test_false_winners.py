@@ -7,8 +7,8 @@ from sklearn.model_selection import ShuffleSplit
 
 import mcframe
 from given import dataset as dataset_of
-from mcframe.comparison.judging.significance import corrected_t
-from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
+from mcframe.comparison.significance import corrected_t
+from mcframe.comparison.verdicts import PairedTests, ScoredCandidate, judge_family
 from mcframe.search.splits import EvaluationSettings, split_dataset
 
 KINDS = ("stratified", "repeated", "copies", "grouped", "forward", "grouped forward", "splitter", "test set")

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.model_selection import StratifiedGroupKFold
 
 import mcframe
-from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate
+from mcframe.comparison.verdicts import PairedTests, ScoredCandidate
 from mcframe.reading.dataset import Dataset
 from mcframe.search.splits import EvaluationSettings, split_dataset
 

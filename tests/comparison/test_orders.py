@@ -168,7 +168,7 @@ def test_searched_strategies_meet_on_the_same_machines():
         ({"orders": 0}, "at least 1"),
         ({"metric": "f1_micro"}, "choose from accuracy"),
         ({"params": {"order": list("abcd")}}, "leave the parameter order out"),
-        ({"test": noise(), "folds": 3}, "only one of them"),
+        ({"test": noise(), "folds": 3}, "the place of folds"),
     ],
 )
 def test_wrong_input_is_named(options, message):

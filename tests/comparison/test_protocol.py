@@ -190,7 +190,7 @@ def test_the_baseline_answers_with_the_commonest_training_class():
         ({"groups": [1, 2]}, "one value for each"),
         ({"groups": np.r_[np.nan, np.arange(149)]}, "missing values"),
         ({"groups": np.zeros(150)}, "too few groups"),
-        ({"test": (X, y), "folds": 3}, "in place of folds"),
+        ({"test": (X, y), "folds": 3}, "the place of folds"),
         ({"kernels": "precomputed"}, "not 150 × 4"),
         ({"X": X @ X.T, "kernels": "precomputed", "test": (X, y)}, "test rows × training rows"),
         ({"kernels": ["precomputed", "rbf"]}, "a run of its own"),

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcframe.comparison.judging.ranking import rank
-from mcframe.comparison.judging.recommending import recommend, recommend_across
-from mcframe.comparison.judging.significance import corrected_t
-from mcframe.comparison.judging.verdicts import judge_family
+from mcframe.comparison.recommending import recommend, recommend_across
+from mcframe.comparison.significance import corrected_t
+from mcframe.comparison.verdicts import judge_family, rank
 from mcframe.report.records import Baseline, Row, Settings
 
 

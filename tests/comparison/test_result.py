@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix, recall_score
 from sklearn.naive_bayes import GaussianNB
 
 import mcframe
-from mcframe.comparison.running.scheduler import execute
+from mcframe.comparison.scheduler import execute
 from mcframe.report import formats
 from mcframe.runtime.progress import Forecast
 
@@ -106,7 +106,7 @@ def test_a_stored_result_of_schema_1_still_loads_and_its_keys_are_still_written(
     [
         ({"schema": 2}, "upgrade"),
         ({"schema": None}, "no schema"),
-        ({"results": [{"dataset": "iris"}]}, r"results\[0\].name is missing"),
+        ({"results": [{"dataset": "iris"}]}, r"`name`.*results"),
         ({"notes": "none"}, "wrong type"),
     ],
 )

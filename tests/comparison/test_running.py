@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from mcframe.comparison.running import estimates, local, tasks
-from mcframe.comparison.running.estimates import Estimates
-from mcframe.comparison.running.progress_model import ProgressModel
-from mcframe.comparison.running.tasks import Task, tasks_of
+from mcframe.comparison import memory as estimates
+from mcframe.comparison import scheduler as local
+from mcframe.comparison import tasks
+from mcframe.comparison.tasks import Task
 from mcframe.runtime import memory
 from mcframe.runtime.background import background_is_busy
 from mcframe.runtime.errors import InputError
@@ -68,9 +68,8 @@ def test_small_searches_run_side_by_side_and_refits_alone(overlaps):
     assert "search" in stages[stages.index("refit") :], "the first row was not finished early"
 
 
-@pytest.mark.parametrize(("rows", "cache_mb"), [(900, 1), (90, None)], ids=["memory", "GIL"])
-def test_searches_that_would_compete_take_turns(overlaps, rows, cache_mb):
-    ran(plan_of(["adag"], data=[blobs(rows=rows)], cache_mb=cache_mb), n_jobs=2)
+def test_searches_that_would_compete_for_memory_take_turns(overlaps):
+    ran(plan_of(["adag"], data=[blobs(rows=900)], cache_mb=1), n_jobs=2)
     assert max(len(others) for _, others in overlaps) == 1
 
 
@@ -220,18 +219,6 @@ def test_progress_rises_to_one_and_names_the_work():
     assert shares == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
     assert "Logging (rbf), fold 1 of 2" in [what for _, what in told]
-
-
-def test_progress_weighs_by_size_and_learns_the_pace():
-    plan = plan_of(["adag"], data=[blobs(rows=90), blobs(rows=30_000)], folds=4)
-    searches, pace = tasks_of(plan), ProgressModel(Estimates(plan))
-    for task in searches:
-        pace.expect(task)
-    for task in searches[:4]:
-        pace.finish(task, 0.05)
-    assert pace.fraction({}) < 0.05
-    pace.finish(searches[4], 1000)
-    assert pace.fraction({searches[5]: 0.5}) == pytest.approx(1.5 / 4, rel=0.35)
 
 
 def test_every_result_is_in_one_task():

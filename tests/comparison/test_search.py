@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.search.candidates import plan_candidates
+from mcframe.search.request import Methods
 from mcframe_kernels import RBF
 from mcframe_smo import SMO
 from mcframe_strategies import ADAG
@@ -25,7 +25,7 @@ PAIRWISE = ["max-wins", "lazy-wins", "ddag", "adag"]
 
 
 def planned(strategies="adag", kernels="rbf", params=None, against=()):
-    return plan_candidates(strategies, kernels, "svm", "smo", params or {}, against, None)
+    return Methods(strategies, kernels, params=params, against=against).candidates()
 
 
 def tried(row, name):

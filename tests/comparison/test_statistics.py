@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn import metrics
 
-from mcframe.comparison.judging import significance
-from mcframe.comparison.judging.ranking import rank
-from mcframe.comparison.judging.resampling import resample_named
-from mcframe.comparison.judging.verdicts import PairedTests, ScoredCandidate, judge_family
+from mcframe.comparison import significance
+from mcframe.comparison.significance import resample_named
+from mcframe.comparison.verdicts import PairedTests, ScoredCandidate, judge_family, rank
 from mcframe.reading.dataset import Dataset
 from mcframe.report.records import versus
 from mcframe.search.metrics import score_labels

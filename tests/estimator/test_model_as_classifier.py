@@ -141,9 +141,9 @@ ROW = FRAME.iloc[0].to_dict()
         ([ROW, {"income": 1}], "Row 1 has no key 'colour': give None"),
         ([ROW, [1, 2]], "Row 1 is not a dict"),
         (ROW | {"income": "lots"}, "'lots'"),
-        (ROW | {"income": [1, 2]}, "several values under 'income'"),
+        (ROW | {"income": [1, 2]}, "in column 'income'"),
         ({name: [1] * len(name) for name in ROW}, "differ in length"),
-        ({}, "0 columns"),
+        ({}, "no column"),
     ],
 )
 def test_a_faulty_dict_is_refused_by_its_key(model, given, message):

@@ -247,5 +247,5 @@ def test_any_change_to_an_array_loads_or_is_refused(path, name, data):
 def test_a_damaged_reading_is_refused_on_loading(path, name, value):
     with edited(path, "columns") as (header, _):
         header["columns"]["reading"][name] = value
-    with pytest.raises(mcframe.InputError, match=f"not a valid model: '{name}' in 'reading'"):
+    with pytest.raises(mcframe.InputError, match=f"not a valid model: .*({name}.*'reading'|'reading'.*{name})"):
         mcframe.load(path)

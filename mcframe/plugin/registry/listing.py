@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from mcframe.plugin.component import parameter_defaults
-from mcframe.plugin.plain import to_plain
 from mcframe.plugin.registry.discovery import Entry, Fault, normal_name, registry
+from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.errors import InputError, unknown
 
 

@@ -17,6 +17,8 @@ from mcframe.runtime.errors import InputError
 _SEPARATOR = "\x1f"
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 _BLANKS = {SPACE: r"[ \t]+", ALIGNED: r"[ \t]{2,}|\t"}
+#: In order of preference.
+DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
 
 
 class Dialect:
@@ -106,10 +108,6 @@ def require_possible_row(line: str, delimiters: Sequence[str], name: str) -> Non
         "table with one row per line.",
         "limit",
     )
-
-
-#: In order of preference.
-DELIMITERS = ("\t", ";", "|", ",", SPACE, ALIGNED)
 
 
 def has_bare_tabs(lines: list[str]) -> bool:

@@ -40,6 +40,8 @@ def open_memory(X: Any, expected: Expected) -> Table:
         columns = list(rows.T)
     else:
         return Table("X", (), iter([Block(np.arange(rows.shape[0]), (), rows)]), {"header": False}, unit="row")
+    if not columns:
+        raise InputError("The rows have no column: give one for each feature.", "shape")
     numbers = list(range(len(columns)))
     # pandas numbers the columns of an array from 0. Those are names only if training's header had them.
     if keys and set(keys) == set(numbers) and not (expected.names and set(expected.names) <= set(map(str, keys))):
@@ -47,7 +49,7 @@ def open_memory(X: Any, expected: Expected) -> Table:
     header = unique_names([*(map(str, keys) if keys else [""] * len(columns)), *(name for name, _ in index)])
     are_numbers = frozenset(j for j in numbers if not keys and _are_numbers(columns[j]))
     declared = Declared(ignored=dict.fromkeys(range(len(columns), len(header)), INDEX), features=are_numbers)
-    block = Block(np.arange(len(columns[0]) if columns else 0), [*columns, *(level for _, level in index)])
+    block = Block(np.arange(len(columns[0])), [*columns, *(level for _, level in index)])
     return Table("X", header, iter([block]), {"header": bool(keys)}, declared, unit="row")
 
 

@@ -18,6 +18,12 @@ MOST_CODES = 30
 _MOST_GRADES = 20
 #: So few different fractions may be grades even in a table too short for them to recur.
 _FEW_GRADES = 5
+#: A first column with more codes than this, and than the last, is more often a count or a subject's number.
+_MOST_LEADING_CODES = 10
+#: A table of every combination has at least so many rows, and at most so many columns.
+_FEWEST_COMBINATIONS, _MOST_FACTORS = 50, 100
+#: Without one of its factors, such a table has under this share of its different rows: a half, for two levels.
+_WITHOUT_A_FACTOR = 0.6
 
 
 def labels_of(column: Column, source: str, notes: Notes) -> Array:
@@ -68,14 +74,6 @@ def _require_classes(column: Column, classes: list[str], source: str) -> None:
             "not-classes",
         )
     limits.require_within(count, limits.CLASSES, f"{name} has {{}} classes", f"merge some, or check {option}")
-
-
-#: A first column with more codes than this, and than the last, is more often a count or a subject's number.
-_MOST_LEADING_CODES = 10
-#: A table of every combination has at least so many rows, and at most so many columns.
-_FEWEST_COMBINATIONS, _MOST_FACTORS = 50, 100
-#: Without one of its factors, such a table has under this share of its different rows: a half, for two levels.
-_WITHOUT_A_FACTOR = 0.6
 
 
 def could_be_classes(column: Column) -> bool:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.plugin.plain import to_plain
-from mcframe.runtime.arrays import Array
+from mcframe.runtime.arrays import Array, to_plain
 
 #: Scores this close are equal: they are sums of the same ratios in another order.
 _EQUAL = 1e-12

@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,14 @@ from mcframe.runtime.errors import InputError, argument, unknown
 from mcframe.runtime.memory import require_memory
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
-from mcframe.search.candidates import Candidate, as_list, plan_candidates
+from mcframe.search.candidates import Candidate, as_list
 from mcframe.search.fitting import fit_chosen, training_params
 from mcframe.search.fold import Fold
-from mcframe.search.metrics import METRICS, resolve_metric
+from mcframe.search.metrics import METRICS, metric_name
 from mcframe.search.naming import short_names
-from mcframe.search.row_forms import with_encoding_notes
+from mcframe.search.request import Methods, Request
 from mcframe.search.run import search
-from mcframe.search.sources import as_dataset, check_precomputed
-from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, split_dataset
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
 from mcframe.studies.orders.fold_study import FoldStudy
 from mcframe.studies.orders.replay import Tally, class_orders
 from mcframe.studies.orders.result import HeadToHead, OrderStudy, Spread
@@ -38,9 +38,9 @@ def orders(
     y: Any = None,
     *,
     strategies: Any = None,
-    kernels: Any = "rbf",
-    classifier: Any = "svm",
-    solver: Any = "smo",
+    kernels: Any = None,
+    classifier: Any = None,
+    solver: Any = None,
     params: Mapping[str, Any] | None = None,
     orders: int = 50_000,
     test: Any = None,
@@ -87,19 +87,22 @@ def orders(
     >>> study.orders, [row.strategy for row in study.results]
     (6, ['max-wins', 'adag', 'ddag'])
     """
+    request = Request.of(locals())
+    with reporting(progress) as report:
+        return study_orders(request, X, y, test, orders, report)
+
+
+def study_orders(
+    request: Request, X: Any, y: Any, test: Any, orders: int, report: Callable[[float, str], None]
+) -> OrderStudy:
+    """Do the study of `orders`."""
+    evaluation, seed = request.evaluation, request.evaluation.seed
     if not isinstance(orders, numbers.Integral) or orders < 1:
         raise InputError(f"{argument('orders')} must be a whole number, at least 1, not {orders!r}.")
-    named = resolve_metric(metric)
-    if not isinstance(named, str):
-        raise unknown("metric for a study of class orders", metric, METRICS)
-    evaluation = EvaluationSettings(folds=folds, seed=seed, scale=scale, metric=named, duplicates=duplicates)
-    candidates = _pairwise_candidates(strategies, kernels, classifier, solver, params or {}, cache_mb)
-    if test is not None and folds is not None:
-        raise InputError(f"A test set takes the place of {argument('folds')}: give only one of them.")
-    data = as_dataset(X if y is None else (X, y), groups, time)
-    check_precomputed(candidates, [data], test)
-    data = with_encoding_notes(data, candidates, scale)
-    dataset = split_dataset(data, evaluation, None if test is None else as_dataset(test, like=data))
+    if not isinstance(named := evaluation.metric, str):
+        raise unknown("metric for a study of class orders", metric_name(named), METRICS)
+    candidates = _pairwise_candidates(request.methods)
+    dataset = request.split(request.dataset(X, y), candidates, test)
     _require_memory(int(orders), dataset.classes.size, len(candidates))
     permutations = class_orders(int(orders), dataset.classes.size, seed)
     why = [f"The folds are {dataset.kind}: {', '.join(dataset.decision.reasons)}."]
@@ -108,7 +111,7 @@ def orders(
     families = _by_kernel([candidate for candidate in candidates if not candidate.skipped])
     results: list[Spread] = []
     comparisons: list[HeadToHead] = []
-    with thread_budget(n_jobs), reporting(progress) as report:
+    with thread_budget(request.execution.n_jobs):
         for done, family in enumerate(families):
             advance = _stage_of(report, done, len(families))
             spreads = _study(family, dataset, evaluation, permutations, notes, advance)
@@ -128,10 +131,9 @@ def orders(
     )
 
 
-def _pairwise_candidates(
-    strategies: Any, kernels: Any, classifier: Any, solver: Any, params: Mapping[str, Any], cache_mb: float | None
-) -> list[Candidate]:
-    rules = [instantiate("strategy", one) for one in as_list(DEFAULT_STRATEGIES if strategies is None else strategies)]
+def _pairwise_candidates(methods: Methods) -> list[Candidate]:
+    given = DEFAULT_STRATEGIES if methods.strategies is None else methods.strategies
+    rules = [instantiate("strategy", one) for one in as_list(given)]
     for rule in rules:
         if not isinstance(rule, PairwiseStrategy):
             entries = registry().entries["strategy"].items()
@@ -139,7 +141,7 @@ def _pairwise_candidates(
             raise InputError(
                 f"{name_of(rule)} plays no matches, which are what this study replays: use {', '.join(known)}."
             )
-    candidates = plan_candidates(rules, kernels, classifier, solver, params, (), cache_mb)
+    candidates = replace(methods, strategies=rules).candidates()
     if any(c.estimator.strategy.order is not None or "strategy__order" in c.listed for c in candidates):
         raise InputError("This study chooses the class orders itself: leave the parameter order out.")
     return candidates

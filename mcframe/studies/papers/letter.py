@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 import mcframe
-from mcframe.plugin.plain import to_plain
 from mcframe.report.text_table import percent
+from mcframe.runtime.arrays import to_plain
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 from mcframe.studies.papers.slide_tables import (
     LETTERS,

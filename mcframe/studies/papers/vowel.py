@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe.plugin.plain import to_plain
 from mcframe.report.text_table import percent
+from mcframe.runtime.arrays import to_plain
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Progress, Reproduction, silent
 from mcframe.studies.papers.slide_tables import KernelSetup, chosen_values, draw_tables, run_settings, tables_of
 

@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mcframe.engine.training.links import Links
 from mcframe.model.inputs import encode_labels
 from mcframe.model.linking.decide import Decision
+from mcframe.reading.dataset import Dataset
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import load_dataset
 from mcframe.report.style import figure_bytes, new_figure, plain, styled
@@ -23,10 +24,10 @@ from mcframe.runtime.atomic import require_writable, write_whole
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
-from mcframe.search.candidates import Candidate, families, plan_candidates
+from mcframe.search.candidates import Candidate, families
 from mcframe.search.fitting import fit_chosen
 from mcframe.search.fold import Fold
-from mcframe.search.sources import as_dataset
+from mcframe.search.request import Request
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
 from mcframe.studies.plots.margins import Margins, margins_of
 from mcframe.studies.plots.plane import Plane, plane_of
@@ -53,9 +54,9 @@ def plot(
     y: Any = None,
     *,
     strategies: Any = None,
-    kernels: Any = "rbf",
-    classifier: Any = "svm",
-    solver: Any = "smo",
+    kernels: Any = None,
+    classifier: Any = None,
+    solver: Any = None,
     params: Mapping[str, Any] | None = None,
     features: Sequence[str | int] | None = None,
     scale: str | None = None,
@@ -95,23 +96,29 @@ def plot(
     >>> plot("iris", strategies=["ddag", "parzen"], params={"C": 1, "gamma": 1}).axes[0].get_xlabel()
     'principal component 1 (73% of variance)'
     """
-    evaluation = EvaluationSettings(seed=seed, scale=scale, sample=sample)
-    strategies = DEFAULT_STRATEGIES if strategies is None else strategies
-    candidates = plan_candidates(strategies, kernels, classifier, solver, params or {}, (), None)
+    request = Request.of(locals())
+    with reporting(progress) as report:
+        return draw_figure(request, request.dataset(X, y), features, ax, report)
+
+
+def draw_figure(
+    request: Request, data: Dataset, features: Sequence[str | int] | None, ax: Any, report: Callable[[float, str], None]
+) -> Figure:
+    """Draw the figure of `plot`."""
+    evaluation, candidates = request.evaluation, replace(request.methods, usual=DEFAULT_STRATEGIES).candidates()
     if any(candidate.precomputed for candidate in candidates):
         raise InputError("A precomputed kernel has no values between the rows, so it has no regions: use another.")
     for candidate in candidates:
         if candidate.skipped:
-            warnings.warn(f"{candidate.strategy} is left out. {candidate.skipped}", stacklevel=2)
+            warnings.warn(f"{candidate.strategy} is left out. {candidate.skipped}", stacklevel=3)
     candidates = [candidate for candidate in candidates if not candidate.skipped]
     given = None if ax is None else list(np.ravel(ax))
     if given is not None and (len(given) != len(candidates) or not all(isinstance(one, Axes) for one in given)):
         raise InputError(f"ax needs {len(candidates)} matplotlib axes, one for each strategy and kernel.")
-    data = as_dataset(X if y is None else (X, y))
     dataset = SplitDataset.unsplit(replace(data, train_rows=None), evaluation)
-    rows = dataset.sampled(sample)
+    rows = dataset.sampled(evaluation.sample)
     plane = plane_of(data, rows, features, evaluation)
-    with thread_budget(n_jobs), reporting(progress) as report:
+    with thread_budget(request.execution.n_jobs):
         panels = _fit(candidates, plane, dataset.links.take(rows), evaluation, report)
         report(0.9, "drawing")
         return _draw(panels, plane, data.name, given)

@@ -1,20 +1,36 @@
-"""Packing a plan for Dask workers, and checking on a worker that it has the same plugins and versions.
+"""Packing a plan for Dask workers, and telling which code it runs: the version and source of each package.
 
 Dask would unpickle a task where an error takes the whole worker down. So everything goes as bytes that the task
 opens itself, with each registered component as its name.
 """
 
+import hashlib
 import io
 import pickle
+import sys
 import types
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from mcframe.comparison.plan import Plan
-from mcframe.comparison.running.fingerprint import LIBRARIES, Fingerprints, is_importable
+from mcframe.comparison.tasks import Plan
 from mcframe.plugin.registry.discovery import registry
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
+
+#: The folders of the core that cannot change a score.
+PRESENTATION_FOLDERS = ("cli", "report", "storage", "studies", "testing")
+#: The libraries that draw the folds and do the arithmetic.
+LIBRARIES = ("numpy", "scipy", "sklearn")
+#: Each package's source as this process first saw it, which is what it still runs after an edit.
+_first_seen: dict[str, str] = {}
+
+
+def _is_importable(thing: Any) -> bool:
+    """Return whether another process could find this class or function by its name."""
+    module = sys.modules.get(thing.__module__)
+    found = module is not None and (getattr(module, "__spec__", None) is not None or hasattr(module, "__file__"))
+    return found and thing.__module__ != "__main__" and "<" not in thing.__qualname__
 
 
 class _Packer(pickle.Pickler):
@@ -29,12 +45,13 @@ class _Packer(pickle.Pickler):
     def persistent_id(self, value: Any) -> tuple[str, str] | None:
         if not isinstance(value, type | types.FunctionType) or value.__module__ == "builtins":
             return None
-        if not is_importable(value):
+        if not _is_importable(value):
             what = "class" if isinstance(value, type) else "function"
             raise InputError(
                 f"The {what} {value.__qualname__} exists only in this notebook, script or function. Code travels to "
                 "workers by name, so they could not find it: put it in a module or a plugin that is installed on "
-                "every worker, or run without a scheduler."
+                "every worker, or run without a scheduler.",
+                "not-importable",
             )
         self.modules |= {origin.__module__ for origin in getattr(value, "__mro__", [value])}
         entry = registry().entry_of(value) if isinstance(value, type) else None
@@ -61,9 +78,15 @@ def _packed(value: Any) -> tuple[bytes, _Packer]:
     except (pickle.PicklingError, TypeError, AttributeError) as error:
         raise InputError(
             f"A candidate or the metric cannot be sent to workers ({error}): define it at the top of a module that "
-            "they have, or run without a scheduler."
+            "they have, or run without a scheduler.",
+            "not-importable",
         ) from error
     return file.getvalue(), packer
+
+
+def packages_of(value: Any) -> list[str]:
+    """List the top-level packages of all the code in a value, and refuse code that has none."""
+    return sorted({module.partition(".")[0] for module in _packed(value)[1].modules})
 
 
 def unpack(content: bytes) -> Any:
@@ -94,8 +117,8 @@ class PlanBundle:
             for candidate in plan.candidates
         ]
         content, packer = _packed(replace(plan, datasets=(), candidates=tuple(candidates)))
-        prints, names = Fingerprints(), {module.partition(".")[0] for module in (*packer.modules, *LIBRARIES)}
-        return cls(content, packer.components, {name: prints.package(name) for name in sorted(names)})
+        names = {module.partition(".")[0] for module in (*packer.modules, *LIBRARIES)}
+        return cls(content, packer.components, {name: describe_package(name) for name in sorted(names)})
 
     def incompatibility(self) -> str | None:
         """Return what keeps this worker from running the plan, as the end of a sentence about the worker."""
@@ -106,12 +129,34 @@ class PlanBundle:
             unpack(self.plan)
         except Exception as error:
             return f"cannot load a candidate or the metric ({error}): install its module on every worker"
-        prints = Fingerprints()
         for name, wanted in self.packages.items():
-            if (found := prints.package(name)) != wanted:
+            if (found := describe_package(name)) != wanted:
                 return f"has {found}, and this machine {wanted}: install the same everywhere, and restart the workers"
         return None
 
 
 def _megabytes(cache_mb: float | None) -> float:
     return cache_bytes(cache_mb) / 2**20
+
+
+def describe_package(name: str) -> str:
+    """Name a package and its version, with a digest of its source unless it is an installed library."""
+    module = sys.modules.get(name)
+    if name in sys.stdlib_module_names or module is None:
+        return name
+    entries = [entry for named in registry().entries.values() for entry in named.values()]
+    versions = [entry.version for entry in entries if entry.cls.__module__.partition(".")[0] == name]
+    version = versions[0] if versions else getattr(module, "__version__", None)
+    places = [Path(place) for place in getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]]
+    installed = all({"site-packages", "dist-packages"} & set(place.parts) for place in places)
+    if version and installed and not versions and name != "mcframe":
+        return f"{name} {version}"
+    digest = hashlib.sha256()
+    for place in places:
+        for path in sorted(place.rglob("*.py")) if hasattr(module, "__path__") else [place]:
+            inside = path.relative_to(place)
+            if path.is_file() and not (name == "mcframe" and any(map(inside.is_relative_to, PRESENTATION_FOLDERS))):
+                digest.update(repr(inside.parts).encode() + path.read_bytes().replace(b"\r\n", b"\n"))
+    source = digest.hexdigest()[:16]
+    edited = "" if _first_seen.setdefault(name, source) == source else f", loaded as {_first_seen[name]}"
+    return f"{name} {version or 'without a version'} (source {source}{edited})"

@@ -1,1 +1,0 @@
-"""From scores to intervals, verdicts, ranks and a recommendation."""

@@ -1,1 +1,0 @@
-"""Running a plan's tasks: on threads or on Dask, with checkpoints and time limits."""

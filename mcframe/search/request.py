@@ -1,0 +1,202 @@
+"""What a user asks for, as one record: how to read the data, what to train, how to score it and where to run."""
+
+import contextlib
+import math
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from mcframe.model.inputs import require_square
+from mcframe.model.scale_notes import scale_notes
+from mcframe.plugin.registry.discovery import registry
+from mcframe.reading.dataset import Dataset
+from mcframe.reading.features import columns_of_kind
+from mcframe.reading.options import DataOptions
+from mcframe.reading.read import load_dataset, of_objects
+from mcframe.runtime.errors import InputError, argument
+from mcframe.runtime.threads import thread_count
+from mcframe.search.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates, takes_kernel_values
+from mcframe.search.metrics import resolve_metric
+from mcframe.search.splits import EvaluationSettings, SplitDataset, split_dataset
+
+_TEXT_CLASSIFIER, _TEXT_STRATEGIES = "linear-svm", ("one-vs-rest", "max-wins", "adag")
+
+
+@dataclass(frozen=True)
+class Methods:
+    """The arguments of `mcframe.compare` that say what is trained. None is a component that the user did not choose."""
+
+    strategies: Any = None
+    kernels: Any = None
+    classifier: Any = None
+    solver: Any = None
+    params: Mapping[str, Any] | None = None
+    against: Any = ()
+    cache_mb: float | None = None
+    #: The strategies of the command at hand, where none is chosen.
+    usual: Sequence[str] = DEFAULT_STRATEGIES
+
+    def candidates(self) -> list[Candidate]:
+        """Build the candidates. A blocked plugin takes its strategies out of the usual ones."""
+        known = [name for name in self.usual if name in registry().entries["strategy"]] or self.usual
+        strategies, kernels = (
+            known if self.strategies is None else self.strategies,
+            "rbf" if self.kernels is None else self.kernels,
+        )
+        return plan_candidates(strategies, kernels, *self.trained_by, self.params or {}, self.against, self.cache_mb)
+
+    @property
+    def trained_by(self) -> tuple[Any, Any]:
+        """The binary classifier and the solver."""
+        return self.classifier or "svm", self.solver or "smo"
+
+    def before_reading(self) -> list[Candidate]:
+        """Return the candidates as far as they are known without the data, so that a wrong name is refused at once."""
+        try:
+            return self.candidates()
+        except InputError:
+            if suited := self._for_text():
+                return suited.candidates()
+            raise
+
+    def suited_to(self, datasets: Sequence[Dataset]) -> tuple["Methods", list[str]]:
+        """Return the methods for these data sets, with a note if the defaults for text apply."""
+        if not (all(columns_of_kind(data.features, "text") for data in datasets) and (suited := self._for_text())):
+            return self, []
+        names = ", ".join(dict.fromkeys(one.strategy for one in suited.candidates() if not one.is_external))
+        return suited, [
+            f"Linear machines suit text, so the classifier is {_TEXT_CLASSIFIER}, under {names}. "
+            f"To use a kernel, give {argument('classifier', 'svm')}."
+        ]
+
+    def _for_text(self) -> "Methods | None":
+        """Return the methods for text, unless the user's choices or parameters rule them out."""
+        if not all(given is None for given in (self.kernels, self.classifier, self.solver)):
+            return None
+        suited = replace(self, classifier=_TEXT_CLASSIFIER, usual=_TEXT_STRATEGIES[: len(self.usual)])
+        with contextlib.suppress(InputError):
+            if any(not one.is_external and one.kernel is None for one in suited.candidates()):
+                return suited
+        return None
+
+    def only_candidate(self) -> Candidate:
+        """Return the one candidate of a fit."""
+        first, *others = self.candidates()
+        if others:
+            name = first.size.partition("=")[0]
+            raise InputError(
+                f"fit makes one model, so it takes one value of {name}: compare shows what each size gives."
+            )
+        return first
+
+
+@dataclass(frozen=True)
+class ExecutionSettings:
+    """How a plan is run. None of it changes a score."""
+
+    #: Threads in all; on a cluster, threads for each task, and then None is one.
+    n_jobs: int | None = None
+    #: A folder that keeps finished tasks.
+    checkpoint: Any = None
+    #: Seconds that one task may take.
+    timeout: float | None = None
+    #: A Dask scheduler's address, or a client.
+    scheduler: Any = None
+
+    def __post_init__(self) -> None:
+        thread_count(self.n_jobs)
+        if self.timeout is not None and not (isinstance(self.timeout, numbers.Real) and 0 < self.timeout <= math.inf):
+            raise InputError(f"{argument('timeout')} must be a number of seconds above 0, not {self.timeout!r}.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a user asks for but the rows. The commands and the functions both fill one."""
+
+    data: DataOptions
+    methods: Methods
+    evaluation: EvaluationSettings
+    execution: ExecutionSettings
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], **others: Any) -> "Request":
+        """Pick each record's fields out of a function's arguments, which are named as in `mcframe.compare`."""
+        given = {**arguments, **others}
+        for one, several in ("strategy", "strategies"), ("kernel", "kernels"):
+            if isinstance(given.get(one), list | tuple):
+                raise InputError("fit takes one strategy and one kernel: compare picks among several.", "option")
+            given.setdefault(several, given.get(one))
+        given["metric"] = resolve_metric(given.get("metric", "accuracy"))
+
+        def own(record: Any) -> dict[str, Any]:
+            return {one.name: given[one.name] for one in fields(record) if one.name in given}
+
+        return cls(
+            DataOptions.of(**own(DataOptions)),
+            Methods(**own(Methods)),
+            EvaluationSettings(**own(EvaluationSettings)),
+            ExecutionSettings(**own(ExecutionSettings)),
+        )
+
+    def dataset(self, X: Any, y: Any = None) -> Dataset:
+        """Read rows and labels, or a data set, in the form that the candidates take."""
+        given = X if y is None else (X, y)
+        if is_pair(given) and any(one.takes_objects for one in self.methods.before_reading()):
+            X, y = given
+            if not (hasattr(X, "columns") or isinstance(X, Dataset | str) or all(isinstance(item, str) for item in X)):
+                given = of_objects(X, y)
+        return load_dataset(given, self.data)
+
+    def datasets(self, X: Any, y: Any = None) -> list[Dataset]:
+        """Read one data set or several, each under a name of its own."""
+        if y is None and isinstance(X, Mapping):
+            datasets = [replace(self.dataset(one), name=str(name)) for name, one in X.items()]
+        elif y is None and isinstance(X, list | tuple) and not is_pair(X):
+            datasets = list(map(self.dataset, X))
+        else:
+            datasets = [self.dataset(X, y)]
+        if not datasets:
+            raise InputError("There is no data to compare on: give at least one data set.", "no-rows")
+        names = [data.name for data in datasets]
+        return [
+            replace(data, name=f"{data.name} #{names[: n + 1].count(data.name)}") if data.name in names[:n] else data
+            for n, data in enumerate(datasets)
+        ]
+
+    def split(self, data: Dataset, candidates: Sequence[Candidate], test: Any = None) -> SplitDataset:
+        """Check that the candidates can take a data set, and split it, or put it before its ``test`` set."""
+        if test is not None and (self.evaluation.folds is not None or self.evaluation.repeats != 1):
+            raise InputError(f"A test set takes the place of {argument('folds')} and {argument('repeats')}.", "option")
+        if takes_kernel_values(candidates):
+            require_square(data.X.shape)
+            if is_pair(test) and np.shape(test[0])[1:] != data.X.shape[1:]:
+                shape = " × ".join(map(str, np.shape(test[0])))
+                raise InputError(
+                    f"The test set of a precomputed kernel must be test rows × training rows, not {shape}.", "shape"
+                )
+        test = None if test is None else load_dataset(test, DataOptions(), data)
+        return split_dataset(with_encoding_notes(data, candidates, self.evaluation.scale), self.evaluation, test)
+
+
+def is_pair(given: Any) -> bool:
+    """Return whether this is ``(X, y)``, and not two data sets."""
+    return (
+        isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], Dataset | str | os.PathLike | tuple)
+    )
+
+
+def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str | None) -> Dataset:
+    """Return the data set with the notes on its scaling, provided that each candidate can read it."""
+    for candidate in (one for one in candidates if one.takes_objects and not one.skipped):
+        if len(data.features) > 1 or not columns_of_kind(data.features, "text", "object"):
+            raise InputError(
+                f"The kernel {candidate.kernel} takes one column of text, and {data.name} has other features: name "
+                f"that column with {argument('text', ...)}, and leave the others out."
+            )
+    if columns_of_kind(data.features, "object") or not any(one.takes_numbers for one in candidates):
+        return data
+    return replace(data, notes=(*data.notes, *scale_notes(data, scale)))
