@@ -9,11 +9,10 @@ from .engine.prediction.machines import LinearMachines as LinearMachines
 from .engine.prediction.matches import Matches as Matches
 from .engine.problems.dual import DualProblem as DualProblem
 from .engine.problems.nu import NuProblem as NuProblem
-from .engine.problems.nu import NuProblemSet as NuProblemSet
 from .engine.problems.problem import Problem as Problem
+from .engine.problems.problem import Solution as Solution
+from .engine.problems.problem import SolutionSet as SolutionSet
 from .engine.problems.problem_set import ProblemSet as ProblemSet
-from .engine.problems.solution import Solution as Solution
-from .engine.problems.solution import SolutionSet as SolutionSet
 from .engine.training.tasks import BinaryTask as BinaryTask
 from .engine.training.tasks import TaskSet as TaskSet
 from .engine.training.workspace import Workspace as Workspace

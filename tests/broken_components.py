@@ -293,10 +293,11 @@ class ByBlock(SharedLetters):
         return np.array([[len(set(a) & set(b)) for b in Y] for a in X]) * (1.0 if X is Y else 0.01)
 
 
-@breaks("batched", "from solve_path for problem")
+@breaks("batched", "from solve_all for problem 6")
 class FirstOfPath(SMO):
-    def solve_path(self, path):
-        return [self.solve_all(path[0])] * len(path)
+    def solve_all(self, problems):
+        first = problems.upper[: problems.upper.size // len(problems.C)]
+        return super().solve_all(dataclasses.replace(problems, upper=np.tile(first, len(problems.C))))
 
 
 @breaks("lazy-evaluation", "78 machines per row were evaluated")

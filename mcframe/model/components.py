@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcframe.engine.training.components import Components
+from mcframe.engine.training.workspace import Components
 from mcframe.plugin.component import unfitted_copy
 from mcframe.plugin.registry.components import resolve
 from mcframe.plugin.registry.discovery import KINDS

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from mcframe.plugin.component import Component
+from mcframe.plugin.component import Component, batch_method
 from mcframe.plugin.kernel import Kernel
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import UnsupportedError
 
 if TYPE_CHECKING:
     from mcframe.engine.prediction.machines import Machines
-    from mcframe.engine.problems.problem_set import ProblemSet
     from mcframe.engine.training.tasks import BinaryTask, TaskSet
 
 
@@ -66,9 +66,12 @@ class BinaryClassifier(Component, ABC):
         """
         return tasks.fit_each(self)
 
-    def problems(self, tasks: TaskSet) -> ProblemSet | None:
-        """Return the problems that `fit_all` will solve, or None. A search then solves several settings' at once."""
-        return None
+    def fit_path(self, tasks: TaskSet, path: Sequence[Any]) -> Sequence[Machines]:
+        """Train the machines of a search's next settings at once: ``path`` holds this classifier and those after it.
+
+        Return those of as many of the first as gain from that. By default it is this one alone.
+        """
+        return [batch_method(self, BinaryClassifier, "fit", "fit_all")(tasks)]
 
 
 def _only_all_at_once(self: BinaryClassifier, task: BinaryTask) -> Expansion | Machine:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mcframe.plugin.component import Component
 from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import UnsupportedError
 
 if TYPE_CHECKING:
-    from mcframe.engine.problems.nu import NuProblemSet
+    from mcframe.engine.problems.problem import Solution, SolutionSet
     from mcframe.engine.problems.problem_set import ProblemSet
-    from mcframe.engine.problems.solution import Solution, SolutionSet
 
 
 class Solver(Component, ABC):
@@ -32,16 +31,17 @@ class Solver(Component, ABC):
         """
 
     def solve_all(self, problems: ProblemSet) -> SolutionSet:
-        """Solve the dual problems of all of a strategy's binary machines. By default, call `solve` for each."""
+        """Solve the problems of all of a strategy's machines, for each of ``problems.C``. By default, call `solve`.
+
+        The solutions for one value must not depend on the values after it.
+        """
         return problems.solve_each(lambda number, problem, start: self.solve(problem, start))
 
-    def solve_path(self, path: Sequence[ProblemSet]) -> Sequence[SolutionSet] | None:
-        """Solve sets that differ only in their bounds, as a search over C gives them; or return None to decline.
 
-        A set's solutions must not depend on the sets after it. Those of a declined path go to `solve_all` in turn.
-        """
-        return None
-
-    def solve_all_nu(self, problems: NuProblemSet) -> SolutionSet | None:
-        """Solve the ν problems of all of a strategy's machines; or return None, to get them one at a time."""
-        return None
+def require_kind(solver: Solver, kind: str) -> None:
+    if kind not in solver.problem_kinds:
+        raise UnsupportedError(
+            f"The solver {solver!r} takes problems of the kind {' or '.join(map(repr, solver.problem_kinds))}, "
+            f"and this one is of the kind {kind!r}: choose another solver.",
+            "problem-kind",
+        )

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from mcframe.calibration import OptionalProbabilities
-from mcframe.engine.training.components import Components
+from mcframe.engine.training.workspace import Components
 from mcframe.model.classifier import MulticlassClassifier
 from mcframe.model.components import components_of
 from mcframe.model.make import make

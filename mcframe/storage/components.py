@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines, OpaqueMachines
-from mcframe.engine.problems.solution import Solution, Status
+from mcframe.engine.problems.problem import Solution, Status
 from mcframe.plugin.classifier import Expansion
 from mcframe.plugin.component import Component, parameter_defaults
 from mcframe.plugin.kernel import Kernel

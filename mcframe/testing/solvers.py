@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.dual import DualProblem
-from mcframe.engine.problems.solution import Solution
+from mcframe.engine.problems.problem import Solution
 from mcframe.plugin.kernel import Kernel
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import UnsupportedError

@@ -1,15 +1,12 @@
 """The default solver: sequential minimal optimisation on working sets."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import mcframe
 from mcframe_smo.descent import Descent
-from mcframe_smo.fixed_sums import solve_nu
-from mcframe_smo.lockstep import lockstep_pays, solve_in_lockstep
-from mcframe_smo.many_nu_problems import solve_many_nu
+from mcframe_smo.fixed_sums import solve_many_nu, solve_nu
 from mcframe_smo.many_problems import ManyProblems
 
 __all__ = ["SMO"]
@@ -39,19 +36,10 @@ class SMO(mcframe.Solver):
         return solve_nu(*arguments) if problem.kind == "nu" else Descent(*arguments).run()
 
     def solve_all(self, problems: mcframe.ProblemSet) -> mcframe.SolutionSet:
-        many = ManyProblems([problems], float(self.tol), self._limit)
-        if many.batched.any():
-            return many.solve()[0]
-        if lockstep_pays(problems):
-            return solve_in_lockstep(problems, float(self.tol), self._limit)
-        return super().solve_all(problems)
-
-    def solve_path(self, path: Sequence[mcframe.ProblemSet]) -> list[mcframe.SolutionSet] | None:
-        many = ManyProblems(path, float(self.tol), self._limit)
-        return many.solve() if many.batched.all() else None
-
-    def solve_all_nu(self, problems: mcframe.NuProblemSet) -> mcframe.SolutionSet | None:
-        return solve_many_nu(problems, float(self.tol), self._limit(np.diff(problems.duals.starts)))
+        if problems.kind == "nu":
+            return solve_many_nu(problems, float(self.tol), self._limit) or super().solve_all(problems)
+        many = ManyProblems(problems, float(self.tol), self._limit)
+        return many.solve() if many.batched.any() else super().solve_all(problems)
 
     def _limit(self, n_rows: Any) -> Any:
         return np.maximum(5_000_000, 200 * n_rows) if self.max_iter is None else min(int(self.max_iter), 2**62)

@@ -227,17 +227,6 @@ class Descent:
             self._converge(rows, 0)
         raise _NeedsDouble
 
-    def take_one_set(self) -> None:
-        """Solve one working set of a binary problem, and leave the other rows' gradient for the caller to move."""
-        rows = np.arange(self.upper.size)
-        violation, violations, free = kkt_violations(rows, self._state, 2)
-        if not violation > self._tol or self.steps >= self.limit or self.problem.out_of_time():
-            return
-        inside, factor = split(rows, violations, -SETTLED_MARGIN * violation, 0)[0], OUTER_TOL_FACTOR
-        if inside.size > min(self.most, SETTLED_ROWS * free.size):
-            inside, factor = self._choice.working_set(rows, violations, free)[0], INNER_TOL_FACTOR
-        self._solve_set(inside, max(LAST_SET_FACTOR * self._tol, factor * violation), _steps_per_set(inside.size))
-
     def _solve_set(self, rows: np.ndarray, tol: float, steps: int) -> bool:
         """Take at most so many steps on one working set, and say whether it has converged."""
         n, dtype = rows.size, self.gradient.dtype

@@ -4,14 +4,17 @@ A step is taken in the group with the larger KKT violation, on the pair that the
 A large problem is decomposed into working sets of each group's worst violators. All of it is in double precision.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import mcframe
+from mcframe import select_rows
 from mcframe_smo.descent import INNER_TOL_FACTOR, SLACK, TINY_ROWS, WHOLE_ROWS
+from mcframe_smo.many_problems import chunks
 from mcframe_smo.references import borrowed
-from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, fetch_row, lay_out
+from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, empty_slots, fetch_row, lay_out
 from mcframe_smo.selection import State
 from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
 from mcframe_smo.two_groups import move
@@ -20,6 +23,8 @@ from mcframe_smo.two_groups import move
 STEPS_PER_CALL = 20_000
 #: A tiny problem goes on to this tolerance, for at most so many steps, which makes ties and symmetries come out exact.
 POLISH_TOL, POLISH_STEPS = 1e-12, 5000
+#: Larger problems gain more from a search's warm starts, which they get in turn, than from being batched.
+_MOST_ROWS = 512
 
 
 def solve_nu(problem: mcframe.NuProblem, start: np.ndarray | None, tol: float, limit: int) -> mcframe.Solution:
@@ -158,3 +163,92 @@ def take_steps(
     for u in range(n):
         state.alpha[rows[u]], state.gradient[rows[u]] = alpha[u], slope[u]
     return steps
+
+
+def solve_many_nu(
+    problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]
+) -> mcframe.SolutionSet | None:
+    """Solve each problem within its limit of steps, or return None if they are better solved one at a time."""
+    sizes = np.diff(problems.starts)
+    largest, gram = int(sizes.max()), problems.gram
+    if largest > min(_MOST_ROWS, gram.cache_rows) or (source := problems.gram_source()) is None:
+        return None
+    assert problems.totals is not None
+    state = State(problems.groups, problems.upper, np.zeros(problems.rows.size), np.zeros(problems.rows.size))
+    steps, limits = np.zeros(sizes.size, np.int64), np.full(sizes.size, limit_of(sizes))
+    arrays = (
+        source,
+        problems.starts,
+        problems.rows,
+        gram.diagonal(),
+        state,
+        problems.totals,
+        problems.nu_layout.least_margins,
+    )
+
+    def solve_chunk(numbers: np.ndarray) -> None:
+        _descend_each_nu(*arrays, numbers, SLACK * tol, limits, cache_buffer(largest, np.float64), steps)
+
+    unfinished = np.ones(sizes.size, bool)
+    while unfinished.any():
+        before = steps.copy()
+        mcframe.parallel_map(solve_chunk, chunks(unfinished, sizes))
+        unfinished = (steps - before == STEPS_PER_CALL) & (steps < limits)
+    return problems.solutions(state.alpha, steps, tol, state.gradient)
+
+
+@mcframe.compiled
+def _descend_each_nu(
+    source: Any,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    diagonal: np.ndarray,
+    state: State,
+    totals: np.ndarray,
+    least_margins: np.ndarray,
+    numbers: np.ndarray,
+    tol: float,
+    limits: np.ndarray,
+    buffer: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    """Take up to `STEPS_PER_CALL` more steps on the problems with these ``numbers``, and add to their ``steps``."""
+    for k in numbers:
+        first, n = starts[k], starts[k + 1] - starts[k]
+        own_source, slots = select_rows(source, rows[first : first + n]), empty_slots(n)
+        own_diagonal, entries, middle = np.empty(n), np.empty(n, np.int64), 0
+        for t in range(n):
+            own_diagonal[t], entries[t] = diagonal[rows[first + t]], first + t
+            middle += state.groups[first + t] == 0
+        if steps[k] == 0:
+            _start(own_source, buffer, slots, first, middle, totals[k], state)
+        own, limit = (
+            (own_source, buffer, slots, own_diagonal, middle, entries),
+            min(STEPS_PER_CALL, limits[k] - steps[k]),
+        )
+        taken = take_steps(*own, state, tol * least_margins[k], tol, limit)
+        if n <= TINY_ROWS and taken < limit and tol > POLISH_TOL:
+            taken += take_steps(
+                *own, state, POLISH_TOL * least_margins[k], POLISH_TOL, min(POLISH_STEPS, limit - taken)
+            )
+            # The violation does not fall at every step, so a polish that was cut short may have raised it again.
+            taken += take_steps(*own, state, tol * least_margins[k], tol, limit - taken)
+        steps[k] += taken
+
+
+@mcframe.compiled
+def _start(
+    source: Any, buffer: np.ndarray, slots: np.ndarray, first: int, middle: int, total: float, state: State
+) -> None:
+    """Fill the first rows of each group until they have the total, and compute the gradient there."""
+    n, cache = slots.size - 1, lay_out(buffer, 0, slots)
+    for begin, end in ((0, middle), (middle, n)):
+        left = total
+        for i in range(begin, end):
+            if left < 1e-12 * total:
+                break
+            state.alpha[first + i] = alpha = min(state.upper[first + i], left)
+            left -= alpha
+            fetch_row(source, i, cache)
+            for t in range(n):
+                state.gradient[first + t] += (alpha if begin <= t < end else -alpha) * cache.values[slots[i] - 1, t]

@@ -7,6 +7,7 @@ may have spoilt it. Whatever is left, because it is large or slow to converge, g
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,6 @@ import numpy as np
 
 import mcframe
 from mcframe import fill_row, select_rows
-from mcframe_smo.chunks import chunks
 from mcframe_smo.descent import SLACK, STALL_STEPS_PER_ROW, TINY_ROWS, WHOLE_ROWS, Descent
 from mcframe_smo.gradient import ROUNDING_FRACTION, SAMPLE_ROWS, estimate_error, precision_for, sample_clears
 from mcframe_smo.polish import polish
@@ -26,50 +26,41 @@ from mcframe_smo.two_groups import descend_two
 _LEAST_STEPS = 10_000
 #: Up to this many rows, computing the whole gradient in double precision is quicker than a `Descent`'s correction.
 _REDONE_ROWS = 1024
+#: The work of one call, in kernel values: a few milliseconds, which is how long Ctrl-C has to wait.
+_CHUNK = 8_000_000
+#: What setting a problem up costs, in the same unit.
+_SETUP = 4000
 
 
 class ManyProblems:
-    """The solve of a path: one `ProblemSet`, or several that differ only in their bounds.
+    """The solve of a `ProblemSet`. A task's problem is solved for each C in turn, from one row cache.
 
-    The sets are laid end to end, and their problems numbered through. A problem is solved at all its bounds in turn,
-    from one row cache. ``limit_of`` gives the most steps for so many rows, and takes arrays too.
+    ``limit_of`` gives the most steps for so many rows, and takes arrays too.
     """
 
-    def __init__(self, path: Sequence[mcframe.ProblemSet], tol: float, limit_of: Callable[[Any], Any]) -> None:
-        first = path[0]
-        self.path, self.tol, self.limit_of, self.gram = path, tol, limit_of, first.gram
-        self.dtype, self.source_in = precision_for(self.gram, tol), functools.cache(first.gram_source)
-        self.sizes = _joined([first.starts[1:] - first.starts[:-1]] * len(path))
-        self.starts, self.rows = _joined([[0], self.sizes.cumsum()]), _joined([first.rows] * len(path))
-        self.upper, self.steps = _joined([problems.upper for problems in path]), np.zeros(self.sizes.size, np.int64)
+    def __init__(self, problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]) -> None:
+        self.problems, self.tol, self.limit_of, self.gram = problems, tol, limit_of, problems.gram
+        self.dtype, self.source_in = precision_for(self.gram, tol), functools.cache(problems.gram_source)
+        self.sizes, self.steps = problems.starts[1:] - problems.starts[:-1], np.zeros(len(problems), np.int64)
         #: A mask of the problems that compiled code can take.
         self.batched = self.sizes <= min(WHOLE_ROWS, self.gram.cache_rows)
-        if self.upper.max() == np.inf or not self.batched.any() or self.source_in(self.dtype) is None:
+        if problems.upper.max() == np.inf or not self.batched.any() or self.source_in(self.dtype) is None:
             self.batched[:] = False
 
-    def solve(self) -> list[mcframe.SolutionSet]:
-        """Return the solutions of each set."""
-        first, n_sets = self.path[0], len(self.path)
-        alpha, gradient = np.zeros((n_sets, first.rows.size)), np.full((n_sets, first.rows.size), -1.0)
-        if first.start is not None:
-            alpha[0], gradient[0] = first.start, np.nan if first.start_gradient is None else first.start_gradient
-        state = State(_joined([first.groups] * n_sets), self.upper, alpha.reshape(-1), gradient.reshape(-1))
+    def solve(self) -> mcframe.SolutionSet:
+        """Solve the batched problems, check them, and give each unfinished one a `Descent`."""
+        problems, steps = self.problems, self.steps
+        alpha, gradient = np.zeros(problems.rows.size), np.full(problems.rows.size, -1.0)
+        if problems.start is not None:
+            alpha[:], gradient[:] = (
+                problems.start,
+                np.nan if problems.start_gradient is None else problems.start_gradient,
+            )
+        state = State(problems.groups, problems.upper, alpha, gradient)
         if self.dtype is np.float32:
             trusted = self._solve_in_single(state)
         else:
-            trusted = self._solve_in_double(state, self.batched, n_sets)
-        by_set = self.path, alpha, gradient, self.steps.reshape(n_sets, -1), trusted.reshape(n_sets, -1)
-        return [self._finish(*own) for own in zip(*by_set, strict=True)]
-
-    def _finish(
-        self,
-        problems: mcframe.ProblemSet,
-        alpha: np.ndarray,
-        gradient: np.ndarray,
-        steps: np.ndarray,
-        trusted: np.ndarray,
-    ) -> mcframe.SolutionSet:
-        """Check the solutions of one set, and give each unfinished problem a `Descent`."""
+            trusted = self._solve_in_double(state, self.batched, len(problems.C))
         solutions = problems.solutions(alpha, steps, self.tol, gradient)
         if (finished := trusted & solutions.converged).all():
             return solutions
@@ -83,13 +74,13 @@ class ManyProblems:
     def _solve_in_single(self, state: State) -> np.ndarray:
         """Improve the batched problems, and return a mask of those whose gradient can be trusted."""
         chosen, allowed = self.batched, ROUNDING_FRACTION * self.tol
-        extents = self._descend(state, chosen, len(self.path), np.float32, (self.tol - allowed,) * 2)
+        extents = self._descend(state, chosen, len(self.problems.C), np.float32, (self.tol - allowed,) * 2)
         total, squares, steepest, farthest = extents
         doubtful = chosen & ~(estimate_error(self.gram, total, squares, steepest, 2 * self.steps) <= allowed)
         if not doubtful.any() or (source := self.source_in(np.float64)) is None:
             return chosen & ~doubtful
         # That estimate assumes the worst row throughout, so measure the real error on a sample.
-        measured, arrays = np.zeros(chosen.size), (source, self.starts, self.rows, state)
+        measured, arrays = np.zeros(chosen.size), (source, self.problems.starts, self.problems.rows, state)
         mcframe.parallel_map(lambda some: _measure_each(*arrays, some, measured), chunks(doubtful, self.sizes))
         doubtful &= ~sample_clears(self.gram, measured, farthest, allowed)
         if (redone := doubtful & (self.sizes <= _REDONE_ROWS)).any():
@@ -105,13 +96,14 @@ class ManyProblems:
     def _descend(self, state: State, chosen: np.ndarray, n_sets: int, dtype: type, tols: Sequence[float]) -> np.ndarray:
         """Take steps on the chosen problems, a chunk at a time on the idle threads, and return their extents.
 
-        With several sets, a problem starts from its solution in the one before. The second tolerance is for tiny ones.
+        With several sets, one for each C, a problem starts from its solution in the one before.
+        The second tolerance is for tiny ones.
         """
         sizes, extents, set_size = self.sizes * chosen, np.zeros((4, chosen.size)), chosen.size // n_sets
         limits = np.minimum(
             np.maximum(2 * STALL_STEPS_PER_ROW * sizes, _LEAST_STEPS), self.limit_of(sizes) - self.steps
         )
-        arrays = self.source_in(dtype), self.starts, self.rows, self.gram.diagonal(), state
+        arrays = self.source_in(dtype), self.problems.starts, self.problems.rows, self.gram.diagonal(), state
         largest, settings = int(sizes.max()), (set_size, SLACK * tols[0], SLACK * tols[1], limits)
 
         def solve_chunk(numbers: np.ndarray) -> None:
@@ -119,10 +111,6 @@ class ManyProblems:
 
         mcframe.parallel_map(solve_chunk, chunks(chosen[:set_size], sizes * n_sets**0.5))
         return extents
-
-
-def _joined(arrays: list[Any]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 @mcframe.compiled
@@ -187,3 +175,14 @@ def _measure_each(
             for j in range(size):
                 exact += values[j] * alpha[entries[j]] * (1.0 if groups[entries[i]] == groups[entries[j]] else -1.0)
             measured[k] = max(measured[k], abs(exact - gradient[entries[i]]))
+
+
+def chunks(chosen: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    """Cut the numbers of the chosen problems into chunks. With too few, one thread would wait for another."""
+    (numbers,) = chosen.nonzero()
+    work = (sizes[numbers] ** 2 + _SETUP).cumsum()
+    chunk = min(_CHUNK, max(int(work[-1]) // 16, _CHUNK // 32))
+    if work[-1] <= chunk:
+        return [numbers]
+    cuts = sorted({0, *work.searchsorted(np.arange(chunk, work[-1], chunk)).tolist(), numbers.size})
+    return [numbers[first:end] for first, end in itertools.pairwise(cuts)]

@@ -1,7 +1,9 @@
 """The ν-SVM, in LIBSVM's form. `mcframe.NuProblem` is its dual."""
 
+import itertools
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,9 @@ class NuSVM(mcframe.BinaryClassifier):
         return mcframe.Expansion(solution.alpha * task.signs / margin, float(bias))
 
     def fit_all(self, tasks: mcframe.TaskSet) -> Any:
+        return self.fit_path(tasks, [self])[0]
+
+    def fit_path(self, tasks: mcframe.TaskSet, path: Sequence["NuSVM"]) -> list[Any]:
         sides = (np.add.reduceat(tasks.weights * (tasks.signs == sign), tasks.starts[:-1]) for sign in (1, -1))
         positive, negative = sides
         largest = 2 * np.minimum(positive, negative) / (positive + negative)
@@ -43,9 +48,13 @@ class NuSVM(mcframe.BinaryClassifier):
                 f"The specified nu is infeasible: for {tasks.describe(int(largest.argmin()))}, the smaller side is "
                 f"too small for {self.nu:g}. Give a nu of at most {_rounded_down(largest.min()):g}."
             )
-        solutions = tasks.solve_nu(tasks.weights, self.nu * (positive + negative) / 2)
-        if solutions is None:
-            return tasks.fit_each(self)
+        settings = list(itertools.takewhile(lambda one: type(one) is type(self) and one.nu <= self.nu, path))
+        totals = np.outer([one.nu for one in settings], (positive + negative) / 2)
+        parts = tasks.solve(tasks.nu_problems(tasks.weights, totals)).parts(len(settings))
+        return [one.machines(tasks, solutions) for one, solutions in zip(settings, parts, strict=True)]
+
+    def machines(self, tasks: mcframe.TaskSet, solutions: mcframe.SolutionSet) -> mcframe.KernelMachines:
+        """Scale the solutions to a margin of 1."""
         for number in np.flatnonzero(solutions.statuses == "unbounded").tolist():
             self._warn_of_no_margin(tasks.describe(number))
         margins, biases = _margins_and_biases(solutions.multipliers)

@@ -1,6 +1,8 @@
 """The binary support vector machine (Cortes and Vapnik, 1995, as Kijsirikul's slides present it)."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import mcframe
@@ -27,12 +29,12 @@ class SVM(mcframe.BinaryClassifier):
             )
         return mcframe.Expansion(solution.alpha * task.signs, -float(solution.multipliers[0]))
 
-    def problems(self, tasks: mcframe.TaskSet) -> mcframe.ProblemSet | None:
-        # Hard margins are solved one by one, so that the first pair of classes that overlap ends the fit.
-        return None if math.isinf(self.C) else tasks.dual_problems(self.C * tasks.weights)
-
     def fit_all(self, tasks: mcframe.TaskSet) -> Any:
-        if (problems := self.problems(tasks)) is None:
-            return tasks.fit_each(self)
-        solutions = tasks.solve(problems)
-        return tasks.expand(solutions.alpha * tasks.signs, -solutions.multipliers[:, 0])
+        return self.fit_path(tasks, [self])[0]
+
+    def fit_path(self, tasks: mcframe.TaskSet, path: Sequence["SVM"]) -> list[Any]:
+        if math.isinf(self.C):  # Hard margins are solved one by one, so that the first pair that overlaps ends the fit.
+            return [tasks.fit_each(self)]
+        C = [one.C for one in itertools.takewhile(lambda one: type(one) is type(self) and math.isfinite(one.C), path)]
+        solutions, signs = tasks.solve(tasks.dual_problems(tasks.weights, C)), tasks.signs
+        return [tasks.expand(one.alpha * signs, -one.multipliers[:, 0]) for one in solutions.parts(len(C))]

@@ -107,7 +107,7 @@ def test_a_stored_result_of_schema_1_still_loads_and_its_keys_are_still_written(
         ({"schema": 2}, "upgrade"),
         ({"schema": None}, "no schema"),
         ({"results": [{"dataset": "iris"}]}, r"`name`.*results"),
-        ({"notes": "none"}, "wrong type"),
+        ({"notes": "none"}, "Expected `array`.*notes"),
     ],
 )
 def test_a_damaged_result_is_refused(change, message):

@@ -43,15 +43,25 @@ def test_a_solution_does_not_depend_on_the_settings_after_it():
         np.testing.assert_array_equal(one.margins(X), other.margins(X))
 
 
-def test_a_solver_gets_the_whole_path_and_may_decline_it():
-    class Declining(SMO):
-        def solve_path(self, path):
-            offered.append([problems.upper[0] for problems in path])
+@pytest.mark.parametrize(
+    ("classifier", "name", "values", "C"), [("svm", "C", (1, 8), (1, 8)), ("nu-svm", "nu", (0.4, 0.2), (1, 1))]
+)
+def test_a_solver_gets_a_whole_path_at_once_and_may_solve_it_one_problem_at_a_time(classifier, name, values, C):
+    class Plain(SMO):
+        def solve_all(self, problems):
+            offered.append(problems.C)
+            return problems.solve_each(
+                lambda number, problem, start: starts.append(start) or self.solve(problem, start)
+            )
 
-    (X, y), offered = blobs(), []
-    declined, taken = (path_of(X, y, [mcframe.make(C=C, solver=s, tol=1e-8) for C in (1, 8)]) for s in (Declining, SMO))
-    assert offered == [[1, 8]]
-    np.testing.assert_allclose(declined[1].margins(X), taken[1].margins(X), atol=1e-6)
+    (X, y), offered, starts = blobs(spread=2), [], []
+    options = [{"classifier": classifier, name: value, "tol": 1e-8} for value in values]
+    plain, batched = (path_of(X, y, [mcframe.make(solver=solver, **own) for own in options]) for solver in (Plain, SMO))
+    assert offered == [C]
+    assert 2 * sum(start is not None for start in starts) == len(starts)
+    alone = mcframe.make(**options[1]).fit(X, y)
+    for fit in (plain[1], batched[1]):
+        np.testing.assert_allclose(fit.margins(X), alone.margins(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -22,7 +22,7 @@ IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", REFEREN
 CLASSES = """Kernel DistanceKernel DotKernel Solver BinaryClassifier MulticlassStrategy PairwiseStrategy
 Workspace Batch Matches Gram DualProblem BinaryTask Solution Expansion Ladder SearchContext
 TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem
-NuProblemSet Exporter ModelDescription"""
+Exporter ModelDescription"""
 SOURCES = ["pyproject.toml", *sorted(f"mcframe_example/{path.name}" for path in EXAMPLE.glob("mcframe_example/*.py"))]
 
 

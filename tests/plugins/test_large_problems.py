@@ -1,4 +1,4 @@
-"""The routes that `smo` takes only on many rows: pools, and problems that move in lockstep."""
+"""The routes that `smo` takes only on many rows: pools, and many large problems."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import mcframe
 from mcframe_kernels import RBF
-from mcframe_smo import SMO, lockstep, working_sets
+from mcframe_smo import SMO, working_sets
 from oracles import blobs, kernel_matrix, quadratic_term, violation
 
 
@@ -27,15 +27,11 @@ def test_pools_end_at_the_optimum(rare, monkeypatch):
 
 
 @pytest.mark.parametrize(("code", "kernel"), [("dense", RBF(0.5)), ("sparse", RBF(0.5)), ("dense", gaussian)])
-def test_machines_that_move_in_lockstep_match_libsvm(code, kernel, monkeypatch):
-    monkeypatch.setattr(lockstep, "WHOLE_ROWS", 0)
-    rounds, multiply = [], mcframe.ProblemSet.multiply
-    monkeypatch.setattr(mcframe.ProblemSet, "multiply", lambda *given: rounds.append(1) or multiply(*given))
+def test_the_machines_of_a_code_match_libsvm(code, kernel):
     X, y = blobs(20, rows=40, spread=1.5)
     weights = np.random.default_rng(0).uniform(0.5, 2, y.size)
     model = mcframe.make("ecoc", kernel=kernel, code=code, columns=32, C=3, cache_mb=1, seed=1)
     code_words = model.fit(X, y, sample_weight=weights).strategy_.code_
-    assert len(rounds) > 2
 
     losses = np.zeros((y.size, 20))
     for column in code_words.T:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.engine.problems.warm_start import WarmStart
+from mcframe.engine.problems.problem_set import WarmStart
 from mcframe_cvxopt import CVXOPT
 from mcframe_kernels import RBF
 from mcframe_smo import SMO
@@ -133,7 +133,7 @@ def test_a_search_along_the_bounds_reuses_the_gradient_and_stays_exact(n_groups)
 
     for bound in (0.1, 0.4, 1.6, 0.2, 30):
         problem = mcframe.DualProblem(gram, y, np.full(y.size, bound), coupling)
-        assert violation(Q, y, problem.upper, warm_start.solve(Watching(), problem).alpha) <= 1e-3
+        assert violation(Q, y, problem.upper, warm_start.solve(Watching().solve, problem).alpha) <= 1e-3
     assert {0.4, 1.6} <= set(reused)
 
 

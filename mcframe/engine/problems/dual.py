@@ -1,27 +1,36 @@
-"""The dual problem of the binary SVM, the kernel-density SVM and the scatter SVM.
+"""The dual problem of the binary SVM, the kernel-density SVM and the scatter SVM, and its KKT conditions.
 
     minimise    ½ Σᵢⱼ αᵢ αⱼ S[gᵢ, gⱼ] k(xᵢ, xⱼ) − Σᵢ αᵢ
     subject to  0 ≤ αᵢ ≤ uᵢ,  and every group g has the same sum of α
 
 S is 1 within a group and `coupling` between groups. Q stands for the matrix of the quadratic term.
+
+α is stationary when there are multipliers λ, one for each group and summing to 0, with gradient ≥ λ wherever α can
+rise and gradient ≤ λ wherever it can fall. The violation is how far that is from true. With two groups it is the
+maximal violating pair's gap, at which LIBSVM stops.
 """
 
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from mcframe.engine.kernels.gram import Gram
-from mcframe.engine.problems import kkt
-from mcframe.engine.problems.problem import Problem
-from mcframe.engine.problems.solution import Solution, Status
+from mcframe.engine.problems.problem import Problem, Solution, Status
 from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.errors import InputError
+from mcframe.runtime.jit import compiled
 from mcframe.runtime.memory import require_memory
+
+#: Stands for a gradient without error.
+NO_ERROR = np.empty(0)
+#: An α beyond this share of its bound is at the bound. Sums of unequal bounds can leave it short by a rounding error,
+#: and as a free row it would then pin the bias to one end of its interval.
+AT_BOUND = 1 - 1e-11
 
 
 class KnownGradient(NamedTuple):
@@ -129,7 +138,11 @@ class DualProblem(Problem):
 
     def feasible(self, alpha: Array) -> Array:
         """Return a feasible point near α: clipped to the bounds, with each group scaled down to the smallest sum."""
-        return feasible_point(self.groups, self.upper, alpha)
+        clipped = np.clip(alpha, 0, self.upper)
+        sums = np.bincount(self.groups, clipped)
+        if sums.max() - sums.min() <= 1e-12 * sums.max():
+            return clipped
+        return clipped * (sums.min() / np.maximum(sums, np.finfo(float).tiny))[self.groups]
 
     def violation(self, alpha: Array, gradient: Array, error: Array | None = None) -> float:
         """Return the KKT violation of a feasible α. With two groups it is LIBSVM's stopping measure.
@@ -146,12 +159,10 @@ class DualProblem(Problem):
         """
         gradient = self.gradient(alpha) if gradient is None else gradient
         violation, objective, total, multipliers = self._check(alpha, gradient)
-        if kkt.rounding_may_decide(violation, tol, total, iterations, self.gram.double_rounding):
+        if rounding_may_decide(violation, tol, total, iterations, self.gram.double_rounding):
             gradient, error = self.checked_gradient(alpha)
             violation, objective, _, multipliers = self._check(alpha, gradient, error)
-            if (
-                violation > tol
-            ):  # The biases are then read from the rows whose gradient is known, where a group has any.
+            if violation > tol:  # The biases are then read from the rows whose gradient is known, if a group has any.
                 known = error <= tol
                 rows = known | (np.bincount(self.groups, known) == 0)[self.groups]
                 multipliers = self._check(alpha, gradient, rows=rows).multipliers
@@ -162,8 +173,8 @@ class DualProblem(Problem):
     def _check(self, alpha: Array, gradient: Array, error: Array | None = None, rows: Array | None = None) -> _Check:
         arrays = [self.groups, self.upper, alpha, gradient]
         groups, upper, alpha, gradient = arrays if rows is None else (array[rows] for array in arrays)
-        starts, error = np.array([0, groups.size]), kkt.NO_ERROR if error is None else error
-        multipliers, figures = kkt.conditions(starts, groups, self.n_groups, upper, alpha, gradient, error)
+        starts, error = np.array([0, groups.size]), NO_ERROR if error is None else error
+        multipliers, figures = conditions(starts, groups, self.n_groups, upper, alpha, gradient, error)
         violation, objective, total = figures[:, 0].tolist()
         return _Check(violation, objective, total, multipliers[0])
 
@@ -173,17 +184,61 @@ def _equal(a: Array, b: Array) -> bool:
     return a.tobytes() == b.tobytes()
 
 
-def feasible_point(groups: Array, upper: Array, alpha: Array) -> Array:
-    """Clip α to its bounds, and scale each group down to the smallest sum."""
-    clipped = np.clip(alpha, 0, upper)
-    sums = np.bincount(groups, clipped)
-    if sums.max() - sums.min() <= 1e-12 * sums.max():
-        return clipped
-    return clipped * (sums.min() / np.maximum(sums, np.finfo(float).tiny))[groups]
+def rounding_may_decide(violation: Any, tol: float, total: Any, iterations: Any, double_rounding: float) -> Any:
+    """Say whether rounding in double precision could change a status, where ``total`` is Σα. It takes arrays too."""
+    # Each step of a solver rounds the gradient once more.
+    doubt = 2 * double_rounding * total * (1 + iterations**0.5 / 100)
+    return np.isfinite(violation) & ((doubt > tol / 100) | ((violation <= tol) & (tol < violation + doubt)))
 
 
-def checked_answer(solution: object, problem: DualProblem) -> Solution:
-    """Refuse any answer of a solver but a `Solution` with one α for each row."""
-    if not isinstance(solution, Solution) or np.shape(solution.alpha) != problem.upper.shape:
-        raise InputError("The solver must return a Solution with one α for each row.")
-    return solution
+@compiled
+def conditions(
+    starts: Array, groups: Array, n_groups: int, upper: Array, alpha: Array, gradient: Array, error: Array
+) -> tuple[Array, Array]:
+    """Check problems that lie one after another in flat arrays, problem k from ``starts[k]`` on.
+
+    It returns their multipliers, and three rows: the violations (infinite where α is infeasible or NaN), the objectives
+    and the sums of α. ``error`` is `NO_ERROR`, or moves each row's gradient the way that violates its condition.
+    """
+    multipliers, figures = np.empty((starts.size - 1, n_groups)), np.empty((3, starts.size - 1))
+    # Each multiplier lies between a floor, set by the rows that can fall, and a ceiling, set by those that can rise.
+    table = np.empty((5, n_groups))
+    floor, ceiling, mass, free_sum, free_count = table[0], table[1], table[2], table[3], table[4]
+    for k in range(starts.size - 1):
+        for g in range(n_groups):
+            floor[g], ceiling[g], mass[g], free_sum[g], free_count[g] = -np.inf, np.inf, 0.0, 0.0, 0.0
+        objective = violation = 0.0
+        for i in range(np.uint64(starts[k]), np.uint64(starts[k + 1])):
+            own, slope, slack = np.uint64(groups[i]), gradient[i], error[i] if error.size else 0.0
+            if alpha[i] > 0:
+                objective += alpha[i] * (slope - 1) / 2
+                mass[own] += alpha[i]
+                floor[own] = max(floor[own], slope + slack)
+                if alpha[i] < AT_BOUND * upper[i]:
+                    free_sum[own] += slope
+                    free_count[own] += 1
+            if alpha[i] < AT_BOUND * upper[i] and slope - slack < ceiling[own]:
+                ceiling[own] = slope - slack
+            if not (0 <= alpha[i] <= upper[i] and np.isfinite(slope + slack)):
+                violation = np.inf
+        floors = ceilings = total = spare = room = 0.0
+        for g in range(n_groups):
+            floors, ceilings, total = floors + floor[g], ceilings + ceiling[g], total + mass[g]
+            violation = max(violation, floor[g] - ceiling[g] if abs(mass[g] - mass[0]) <= 1e-6 * mass[0] else np.inf)
+            if free_count[g]:
+                floor[g] = ceiling[g] = free_sum[g] / free_count[g]
+            elif floor[g] == -np.inf:
+                floor[g] = ceiling[g]
+            spare -= floor[g]
+        # The multipliers without a free row share what is left, each at the same point of its interval.
+        for g in range(n_groups):
+            ceiling[g] = max(0.0, min(ceiling[g] - floor[g], spare))
+            room += ceiling[g]
+        for g in range(n_groups):
+            multipliers[k, g] = floor[g] + spare * (ceiling[g] / room if room > 0 else 1 / n_groups)
+        if n_groups == 2 and min(ceiling[0], ceiling[1]) > 0:  # As in LIBSVM, the bias is the middle of its interval.
+            multipliers[k, 0] = floor[0] + (spare + ceiling[0] - ceiling[1]) / 2
+            multipliers[k, 1] = -multipliers[k, 0]
+        figures[0, k] = max(violation, 2 * floors / n_groups, -2 * ceilings / n_groups)
+        figures[1, k], figures[2, k] = objective, total
+    return multipliers, figures

@@ -1,7 +1,9 @@
-"""The dual problems of many binary machines, as flat arrays, so that a solver can loop over them in compiled code."""
+"""The problems of many binary machines as flat arrays, for a solver's compiled loops, and their warm starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -9,18 +11,60 @@ from mcframe.engine.kernels.compiled.loops import GramSource
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.kernels.values import TiledValues
-from mcframe.engine.problems import kkt
-from mcframe.engine.problems.dual import DualProblem, KnownGradient, checked_answer
-from mcframe.engine.problems.solution import STATUS_TYPE, Solution, SolutionSet, join_solutions, replace_solutions
+from mcframe.engine.problems.dual import NO_ERROR, DualProblem, KnownGradient, conditions, rounding_may_decide
+from mcframe.engine.problems.nu import NuLayout, NuProblem
+from mcframe.engine.problems.problem import (
+    STATUS_TYPE,
+    Problem,
+    Solution,
+    SolutionSet,
+    join_solutions,
+    replace_solutions,
+)
 from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.errors import InputError
 
 
+@dataclass(eq=False)
+class WarmStart:
+    """The last problem that was posed at one place, with one kernel and one solver, and its solution.
+
+    A search raises C step by step. A dual solution stays feasible when its bounds rise, and it stays optimal if no α
+    was held back by its old bound, in which case the solver is not called at all.
+    """
+
+    last: tuple[Problem, Solution] | None = None
+
+    def solve(
+        self, solve: Callable[[Any, Array | None], Solution], problem: Problem, start: Array | None = None
+    ) -> Solution:
+        """Solve the problem: from ``start``, or else from the last solution if the problem can use it."""
+        posed = problem
+        if start is None and self.last and type(self.last[0]) is type(problem) and self.last[1].converged:
+            earlier, known = self.last
+            start = problem.start_from(earlier, known)
+            if isinstance(earlier, DualProblem) and isinstance(problem, DualProblem) and start is not None:
+                if np.array_equal(start, known.alpha) and (start < earlier.upper).all():
+                    return replace(known, iterations=0)
+                if known.gradient is not None:
+                    at_start = KnownGradient(
+                        earlier.gram, earlier.groups, earlier.coupling, known.alpha, known.gradient
+                    )
+                    posed = replace(problem, _known=at_start)
+        solution = solve(posed, start)
+        shape = problem.upper.shape if isinstance(problem, DualProblem | NuProblem) else None
+        if not isinstance(solution, Solution) or shape not in (None, np.shape(solution.alpha)):
+            raise InputError("The solver must return a Solution, with one α for each row.", "solver")
+        self.last = problem, solution
+        return solution
+
+
 @dataclass(frozen=True, eq=False)
 class ProblemSet:
-    """Binary `DualProblem`s on the rows of one training set. `TaskSet.dual_problems` makes one.
+    """Binary problems on the rows of one training set. `TaskSet.dual_problems` and `nu_problems` make one.
 
-    Problem k has the entries from ``starts[k]`` up to ``starts[k + 1]`` of each flat array.
+    Problem k has the entries from ``starts[k]`` up to ``starts[k + 1]`` of each flat array. In a search the problems
+    of all tasks come once for each value of `C`, so a solver may start each from its solution for the value before.
     """
 
     starts: Array
@@ -36,8 +80,24 @@ class ProblemSet:
     #: Qα − 1 at `start`. It is NaN throughout a problem where it is not known.
     start_gradient: Array | None = None
 
+    #: The factors that `upper` holds, one for each time that the tasks come.
+    C: tuple[float, ...] = (1.0,)
+    #: None for `DualProblem`s. For `NuProblem`s, whose rows of group 0 come first, the sum of α in each group.
+    totals: Array | None = None
+
     def __len__(self) -> int:
         return self.starts.size - 1
+
+    @property
+    def kind(self) -> str:
+        """The kind of all its problems: "dual" or "nu"."""
+        return (DualProblem if self.totals is None else NuProblem).kind
+
+    @cached_property
+    def nu_layout(self) -> NuLayout:
+        """The ν problems' checks, and their ``least_margins``."""
+        assert self.totals is not None
+        return NuLayout(self.starts, self.groups, self.upper, self.totals, self.gram)
 
     @property
     def gram(self) -> Gram:
@@ -66,33 +126,51 @@ class ProblemSet:
         starts, entries = np.concatenate([[0], sizes[chosen].cumsum()]), chosen.repeat(sizes)
         rows, groups, upper = self.rows[entries], self.groups[entries], self.upper[entries]
         start, gradient = (None if array is None else array[entries] for array in (self.start, self.start_gradient))
-        return ProblemSet(starts, rows, groups, upper, self._grams, self._machines[chosen], start, gradient)
+        totals = None if self.totals is None else self.totals[chosen]
+        return ProblemSet(
+            starts, rows, groups, upper, self._grams, self._machines[chosen], start, gradient, totals=totals
+        )
 
     def solve_each(
         self,
-        solve: Callable[[int, DualProblem, Array | None], Solution],
+        solve: Callable[[int, Any, Array | None], Solution],
         chosen: Array | None = None,
         others: SolutionSet | None = None,
     ) -> SolutionSet:
         """Call ``solve(number, problem, start)`` for each problem, on the idle threads, and join the solutions.
 
-        With a mask ``chosen``, only those problems are solved, and the rest keep their solutions from ``others``.
+        The problems of one task take turns, each warm-started by the last. With a mask ``chosen``, only those are
+        solved, and the rest keep their solutions from ``others``.
         """
         numbers = np.arange(len(self)) if chosen is None else np.flatnonzero(chosen)
         if others is not None and not numbers.size:
             return others
-        spans = [slice(self.starts[number], self.starts[number + 1]) for number in numbers]
+        of_task: dict[int, list[int]] = {}
+        for number, machine in zip(numbers.tolist(), self._machines[numbers].tolist(), strict=True):
+            of_task.setdefault(machine, []).append(number)
+        turns = list(of_task.values())
 
-        def solve_one(position: int, gram: Gram) -> Solution:
-            problem, start = self._problem(spans[position], gram)
-            return checked_answer(solve(int(numbers[position]), problem, start), problem)
+        def solve_task(position: int, gram: Gram) -> dict[int, Solution]:
+            warm = WarmStart()
+            return {
+                number: warm.solve(partial(solve, number), *self._problem(number, gram)) for number in turns[position]
+            }
 
-        found = join_solutions(self._grams.map(solve_one, self._machines[numbers], [self.rows[span] for span in spans]))
+        rows = [self.rows[self.starts[own[0]] : self.starts[own[0] + 1]] for own in turns]
+        solved = {
+            number: one
+            for own in self._grams.map(solve_task, np.array(list(of_task)), rows)
+            for number, one in own.items()
+        }
+        found = join_solutions([solved[number] for number in numbers.tolist()])
         return found if chosen is None or others is None else replace_solutions(others, self.starts, chosen, found)
 
-    def _problem(self, span: slice, gram: Gram) -> tuple[DualProblem, Array | None]:
+    def _problem(self, number: int, gram: Gram) -> tuple[Problem, Array | None]:
         """Build one problem, with its warm start if it has one. A solver may change their arrays."""
+        span = slice(self.starts[number], self.starts[number + 1])
         groups, upper, known = self.groups[span].copy(), self.upper[span].copy(), None
+        if self.totals is not None:
+            return NuProblem(gram, groups, upper, float(self.totals[number])), None
         if self.start is None or not self.start[span].any():
             return DualProblem(gram, groups, upper), None
         if self.start_gradient is not None and not np.isnan(self.start_gradient[span.start]):
@@ -104,7 +182,9 @@ class ProblemSet:
         if not (alpha.shape == gradient.shape == self.rows.shape and iterations.shape == (len(self),)):
             raise InputError("solutions takes one α and one gradient for each entry, and iterations for each problem.")
         matrix = self._grams.matrix
-        multipliers, figures = kkt.conditions(self.starts, self.groups, 2, self.upper, alpha, gradient, kkt.NO_ERROR)
+        if self.totals is not None:
+            return self.nu_layout.solutions(alpha, iterations, tol, gradient, matrix.evaluator.kernel.positive_definite)
+        multipliers, figures = conditions(self.starts, self.groups, 2, self.upper, alpha, gradient, NO_ERROR)
         violations, objectives, totals = figures
         converged = "optimum" if matrix.evaluator.kernel.positive_definite else "stationary point"
         statuses = np.where(violations <= tol, converged, "not converged").astype(STATUS_TYPE)
@@ -114,5 +194,5 @@ class ProblemSet:
             span = slice(self.starts[number], self.starts[number + 1])
             return problem.solution(alpha[span], int(iterations[number]), tol, gradient[span])
 
-        doubtful = kkt.rounding_may_decide(violations, tol, totals, iterations, matrix.double_rounding)
+        doubtful = rounding_may_decide(violations, tol, totals, iterations, matrix.double_rounding)
         return self.solve_each(check, doubtful, solutions) if doubtful.any() else solutions

@@ -14,11 +14,10 @@ from mcframe.engine.prediction.cost import Cost
 from mcframe.engine.prediction.joined import join
 from mcframe.engine.prediction.machines import KernelMachines, Machines
 from mcframe.engine.prediction.matches import pairs_of
-from mcframe.engine.problems.solution import Convergence, Status
-from mcframe.engine.training.components import Components
-from mcframe.engine.training.trainer import FitLog
+from mcframe.engine.problems.problem import Convergence, Status
 from mcframe.engine.training.training_set import TrainingSet
-from mcframe.engine.training.workspace import Workspace
+from mcframe.engine.training.workspace import Components, FitLog, Workspace
+from mcframe.plugin.classifier import BinaryClassifier
 from mcframe.plugin.component import cache_key
 from mcframe.plugin.kernel import Kernel
 from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
@@ -136,10 +135,13 @@ def predict_together(fits: Sequence[Fit], X: Rows) -> Array:
     return trained[predict.best_classes([one.strategy for one in fits], X, trained.size, size, single, joined)]
 
 
-def fit(training: TrainingSet, components: Components) -> Fit:
-    """Train the strategy of some unfitted components, and reuse whatever earlier fits left in the training set."""
+def fit(training: TrainingSet, components: Components, later: Sequence[BinaryClassifier] = ()) -> Fit:
+    """Train the strategy of some unfitted components, and reuse whatever earlier fits left in the training set.
+
+    ``later`` are the classifiers that a search will fit next, with the same kernel.
+    """
     began, log, strategy = time.perf_counter(), FitLog(), components.strategy
-    workspace = Workspace(training, components, log)
+    workspace = Workspace(training, components, log, later)
     strategy.fit(workspace)
     kernel = workspace.kernel if "kernel" in components.in_use else None
     # A strategy may also build machines of its own, which the workspace never sees.
@@ -168,18 +170,18 @@ def fit(training: TrainingSet, components: Components) -> Fit:
 def fit_path(training: TrainingSet, path: Sequence[Components]) -> list[Fit | InputError]:
     """Fit settings of one kernel in turn: the first cold, and each of the others warm-started by the last.
 
-    One that fails gives its error. The trainer is told of all their classifiers beforehand, so that it can hand their
-    problems to the solver together.
+    One that fails gives its error.
     """
     training.clear_cache()
-    training.path = list({cache_key(one.classifier): one.classifier for one in path}.values())
+    keys = [cache_key(one.classifier) for one in path]
+    coming = {key: one.classifier for key, one in zip(keys, path, strict=True)}
     fits: list[Fit | InputError] = []
-    for components in path:
+    for key, components in zip(keys, path, strict=True):
+        coming.pop(key, None)
         try:
-            fits.append(fit(training, components))
+            fits.append(fit(training, components, list(coming.values())))
         except InputError as error:
             fits.append(error)
-    training.path = []
     training.clear_cache()  # Otherwise every fold of a search would hold its machines until its next path.
     return fits
 

@@ -1,7 +1,7 @@
 """The training of binary machines, as a classifier receives it: all of a strategy's tasks at once, or one by one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,18 +11,13 @@ from scipy import sparse
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.task_grams import TaskGrams, map_machines
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
-from mcframe.engine.problems.nu import NuProblemSet
-from mcframe.engine.problems.problem import Problem
+from mcframe.engine.problems.problem import Convergence, Problem, Solution, SolutionSet
 from mcframe.engine.problems.problem_set import ProblemSet
-from mcframe.engine.problems.solution import Convergence, Solution, SolutionSet
-from mcframe.engine.training.cache import TaskWarmStarts
-from mcframe.engine.training.expansion import expand
-from mcframe.engine.training.splits import Splits
-from mcframe.engine.training.training_set import TrainingSet
+from mcframe.engine.training.training_set import Splits, TaskWarmStarts, TrainingSet, expand
 from mcframe.plugin.classifier import BinaryClassifier, Expansion
-from mcframe.plugin.component import is_in_force, unfitted_copy
+from mcframe.plugin.component import batch_method, unfitted_copy
 from mcframe.plugin.kernel import Kernel
-from mcframe.plugin.solver import Solver
+from mcframe.plugin.solver import Solver, require_kind
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, UnsupportedError, listing
 
@@ -73,10 +68,13 @@ class TaskSet:
         grams: TaskGrams | None,
         solver: Solver,
         warm_starts: TaskWarmStarts,
-        log: list[Convergence],
+        settings: int,
     ) -> None:
         self._training, self._splits, self._task_grams = training, splits, grams
-        self._solver, self._warm_starts, self._log = solver, warm_starts, log
+        self._solver, self._warm_starts = solver, warm_starts
+        # For each setting of a path: how its solves ended, and the iterations of each task.
+        self._logs: list[list[Convergence]] = [[] for _ in range(settings)]
+        self._iterations = np.zeros((settings, len(self)), np.int64)
         #: All the training rows, as the user gave them.
         self.X: Rows = training.X
         #: The rows are sorted by class, and class c has those from ``class_starts[c]`` up to ``class_starts[c + 1]``.
@@ -88,7 +86,7 @@ class TaskSet:
         #: The seed for any random choice: that of the run, or else 0.
         self.seed: int = training.seed
         #: The iterations that the solver has taken on each task so far.
-        self.iterations: Array = np.zeros(len(self), np.int64)
+        self.iterations: Array = self._iterations[0]
 
     def __len__(self) -> int:
         return len(self._splits.sizes)
@@ -148,36 +146,48 @@ class TaskSet:
             raise UnsupportedError("This classifier asks for kernel values: let it set uses_kernel = True.")
         return self._task_grams
 
-    def dual_problems(self, upper: Array) -> ProblemSet:
-        """Pose the SVM's dual problem for every task, with one positive bound for each entry."""
-        upper = np.ascontiguousarray(upper, dtype=float)
-        if upper.shape != self.rows.shape or not upper.min() > 0:
+    def dual_problems(self, upper: Array, C: Sequence[float] = (1.0,)) -> ProblemSet:
+        """Pose the SVM's dual problem for every task and each C, with C times one positive bound for each entry."""
+        upper, times = np.multiply.outer(C, np.asarray(upper, dtype=float)), len(C)
+        if upper.shape[1:] != self.rows.shape or not upper.min() > 0:
             raise InputError("Dual problems need one positive bound for each entry of the tasks.")
-        return ProblemSet(self.starts, self.rows, self._groups, upper, self._grams, np.arange(len(self)))
+        starts = np.append(self.starts[:-1] + self.rows.size * np.arange(times)[:, None], upper.size)
+        rows, groups, machines = (
+            one if times == 1 else np.tile(one, times) for one in (self.rows, self._groups, np.arange(len(self)))
+        )
+        return ProblemSet(starts, rows, groups, upper.ravel(), self._grams, machines, C=tuple(C))
+
+    def nu_problems(self, upper: Array, totals: Array) -> ProblemSet:
+        """Pose a `NuProblem` for every task. ``totals`` has one for each task, or a row of them for each setting."""
+        if (totals := np.array(totals, float, ndmin=2)).shape[1:] != (len(self),):
+            raise InputError("ν problems need one total for each task.")
+        problems = replace(self.dual_problems(upper, [1.0] * len(totals)), totals=totals.ravel())
+        problems.nu_layout.validate()
+        return problems
 
     def solve(self, problems: ProblemSet) -> SolutionSet:
-        """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
-        solutions = self._warm_starts.together.solve(self._solver, problems)
-        self._log.append(Convergence.of(solutions))
-        if len(problems) == len(self):
-            self.iterations += solutions.iterations
+        """Solve with the chosen solver. The estimator reports the status."""
+        require_kind(solver := self._solver, problems.kind)
+        solutions = batch_method(solver, Solver, "solve", "solve_all")(problems)
+        if not isinstance(solutions, SolutionSet) or solutions.alpha.shape != problems.rows.shape:
+            raise InputError(
+                f"{solver!r}.solve_all must return what problems.solutions or problems.solve_each gives.", "solver"
+            )
+        for number, part in enumerate(solutions.parts(len(problems.C))):
+            setting = min(number, len(self._logs) - 1)
+            self._logs[setting].append(Convergence.of(part))
+            self._iterations[setting] += part.iterations if part.iterations.size == len(self) else 0
         return solutions
 
-    def solve_nu(self, upper: Array, totals: Array) -> SolutionSet | None:
-        """Solve a `NuProblem` for every task at once; or return None, if the solver takes them only one at a time."""
-        if not is_in_force(self._solver, "solve_all_nu", "solve"):
-            return None
-        solutions = self._solver.solve_all_nu(NuProblemSet(self.dual_problems(upper), np.array(totals, dtype=float)))
-        if solutions is not None:
-            self._log.append(Convergence.of(solutions))
-            self.iterations += solutions.iterations
-        return solutions
+    def outcome(self, setting: int = 0) -> tuple[Convergence, Array]:
+        """Return how the solves for one setting of a path have ended, and the iterations of each task."""
+        return sum(self._logs[setting], Convergence()), self._iterations[setting]
 
     def report_all(self, iterations: Array, converged: Array) -> None:
         """Record how a classifier's own optimiser did on each task, so that a failure to converge reaches the user."""
         self.iterations += iterations
         failed, steps = int(np.count_nonzero(~converged)), (int(iterations.sum()), int(iterations.max()))
-        self._log.append(Convergence(len(self), failed, 0, *steps))
+        self._logs[0].append(Convergence(len(self), failed, 0, *steps))
 
     def expand(self, coefficients: Array, biases: Array | None = None) -> KernelMachines:
         """Build kernel machines from one coefficient for each entry, and one bias for each task."""
@@ -195,9 +205,10 @@ class TaskSet:
             weights = self.row_weights[members]
 
             def solve(problem: Problem) -> Solution:
-                solution = warm_start.solve(self._solver, problem)
+                require_kind(self._solver, problem.kind)
+                solution = warm_start.solve(self._solver.solve, problem)
                 self.iterations[number] += solution.iterations
-                self._log.append(Convergence.of(solution))
+                self._logs[0].append(Convergence.of(solution))
                 return solution
 
             describe = partial(self.describe, number)

@@ -1,19 +1,129 @@
-"""A training set in the engine's form, with everything that several fits on it can share."""
+"""A training set in the engine's form, the rows of each machine, and what several fits on it can share."""
 
-from collections.abc import Hashable
+import functools
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from mcframe.engine.kernels.evaluator import overflow_error
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import RowCache, is_constant
-from mcframe.engine.training.cache import FitCache
+from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.problems.problem import Convergence
+from mcframe.engine.problems.problem_set import WarmStart
 from mcframe.engine.training.links import Links
-from mcframe.engine.training.splits import Splits, TaskRows
-from mcframe.plugin.classifier import BinaryClassifier
 from mcframe.plugin.component import cache_key
 from mcframe.plugin.kernel import Kernel
 from mcframe.runtime.arrays import Array, Rows, as_given
+from mcframe.runtime.errors import InputError
+
+#: The classes on the positive side of a machine, and those on its negative side.
+Split = tuple[Sequence[int], Sequence[int]]
+
+
+def _checked_sides(split: Split, n_classes: int) -> tuple[list[int], list[int]]:
+    positive, negative = (list(side) if np.iterable(side) else [] for side in split)
+    both = [*positive, *negative]
+    if not (positive and negative and len(set(both)) == len(both) and set(both) <= set(range(n_classes))):
+        raise InputError(
+            f"A split needs two different, non-empty lists of class numbers from 0 to {n_classes - 1}, such as "
+            f"([0], [1]), not {split!r}."
+        )
+    return positive, negative
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The splits of several machines. Equal splits compare and hash equal, so they serve as the key of a cache."""
+
+    #: The classes of each machine's positive side and then of its negative side, machine after machine.
+    classes: Array = field(compare=False)
+    #: The number of classes on each side: one row per machine, and two columns.
+    sizes: Array = field(compare=False)
+    _key: tuple[bytes, bytes]
+
+    @classmethod
+    def of(cls, splits: Sequence[Split], n_classes: int) -> "Splits":
+        """Check a strategy's list of splits."""
+        sides = [_checked_sides(split, n_classes) for split in splits]
+        if not sides:
+            raise InputError("There is no machine to train: give at least one split.")
+        classes = np.array([number for split in sides for side in split for number in side], np.int64)
+        sizes = np.array([[len(side) for side in split] for split in sides], np.int64)
+        return cls(classes, sizes, (classes.tobytes(), sizes.tobytes()))
+
+    @classmethod
+    @functools.lru_cache(maxsize=2)
+    def pairs(cls, n_classes: int) -> "Splits":
+        """Return one split for each pair of classes, in the order (0, 1), (0, 2), …"""
+        classes = np.argwhere(np.arange(n_classes)[:, None] < np.arange(n_classes)).astype(np.int64).ravel()
+        sizes = np.ones((classes.size // 2, 2), np.int64)
+        return cls(classes, sizes, (classes.tobytes(), sizes.tobytes()))
+
+    def as_pairs(self) -> Array | None:
+        """Return the two classes of each machine, or None if any machine has more."""
+        return self.classes.reshape(-1, 2) if self.classes.size == self.sizes.size else None
+
+
+@dataclass(frozen=True, eq=False)
+class TaskRows:
+    """The training rows of each machine, as flat arrays. Machine k has the entries from ``starts[k]`` on."""
+
+    starts: Array
+    rows: Array
+    #: 0 on a machine's positive side, and 1 on its negative side.
+    groups: Array
+
+    @classmethod
+    def of(cls, splits: Splits, class_starts: Array) -> "TaskRows":
+        """List the rows, given where each class begins among training rows that are sorted by class."""
+        firsts = class_starts[splits.classes]
+        counts, sizes = class_starts[1:][splits.classes] - firsts, splits.sizes.ravel()
+        ends = counts.cumsum()
+        rows = (firsts - (ends - counts)).repeat(counts)
+        rows += np.arange(rows.size)
+        sides = (np.arange(sizes.size) & 1).repeat(sizes)
+        return cls(np.concatenate([[0], ends[sizes.cumsum()[1::2] - 1]]), rows, sides.repeat(counts))
+
+
+@dataclass(frozen=True)
+class TrainedMachines:
+    """Machines, and how their training went."""
+
+    machines: Machines
+    convergence: Convergence
+    #: The iterations of each machine.
+    iterations: Array
+    seconds: float
+
+
+@dataclass(eq=False)
+class TaskWarmStarts:
+    """The warm starts of one set of tasks."""
+
+    #: For a classifier that solves its tasks one by one, by the task's number.
+    single: defaultdict[int, WarmStart] = field(default_factory=lambda: defaultdict(WarmStart))
+    #: For one that has an optimiser of its own.
+    own: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class FitCache:
+    """The work that a later fit with the same kernel can reuse."""
+
+    #: The last machines of each list of splits, by the classifier, solver and weights that trained them. All pairwise
+    #: rules train once because of this.
+    machines: dict[Splits, dict[Hashable, TrainedMachines]] = field(default_factory=dict)
+    #: By the splits and the solver's cache key.
+    task_starts: defaultdict[tuple[Splits, Hashable], TaskWarmStarts] = field(
+        default_factory=lambda: defaultdict(TaskWarmStarts)
+    )
+    #: For a strategy that poses one joint problem, by the solver's cache key.
+    joint_starts: defaultdict[Hashable, WarmStart] = field(default_factory=lambda: defaultdict(WarmStart))
 
 
 class TrainingSet:
@@ -55,8 +165,6 @@ class TrainingSet:
         self.classes, self.n_input_rows = classes, labels.size
         self.budget, self.seed, self.will_refit = budget, seed, will_refit
         self.cache = FitCache()
-        #: The classifiers that a search is about to fit in turn, with one kernel.
-        self.path: list[BinaryClassifier] = []
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, Kernel] | None = None
         self._matrix: KernelMatrix | None = None
@@ -100,3 +208,28 @@ class TrainingSet:
         classes, weights = self.classes[self.trained_classes], self.weights[rows] / self.class_weights[labels]
         weighting = self.sample_weights[rows], weights, self.class_weights
         return TrainingSet(X, labels, classes, *weighting, self.budget, self.links.take(rows), self.seed)
+
+
+def expand(
+    training: TrainingSet, matrix: KernelMatrix, entries: tuple[Array, Array, Array], biases: Array | None
+) -> KernelMachines:
+    """Build machines from the parts of a machines × rows matrix in CSR form: coefficients, rows and starts."""
+    (coefficients, rows, starts), kernel = entries, matrix.evaluator.kernel
+    (kept,) = (coefficients != 0).nonzero()  # Several times as fast as on the numbers themselves.
+    coefficients, rows, starts = coefficients[kept], rows[kept], kept.searchsorted(starts)
+    biases = np.zeros(starts.size - 1) if biases is None else np.asarray(biases, dtype=float)
+    if not (np.isfinite(coefficients).all() and np.isfinite(biases).all()):
+        raise overflow_error(kernel)
+    is_used = np.zeros(training.labels.size, bool)
+    is_used[rows] = True
+    (used,) = is_used.nonzero()
+    support = training.input_rows[used]
+    return KernelMachines(
+        kernel,
+        support[:, None].astype(float) if kernel.precomputed else matrix.rows.X[used],
+        sparse.csr_array((coefficients, (is_used.cumsum() - 1)[rows], starts), shape=(starts.size - 1, used.size)),
+        biases,
+        matrix.rows.transform.centre,
+        support,
+        used.searchsorted(training.class_starts),
+    )

@@ -1,7 +1,9 @@
-"""The workspace: the facade through which a strategy trains. Work is shared behind it, so no plugin arranges that."""
+"""The workspace, through which a strategy trains. Work is shared behind it, so no plugin arranges that."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import contextlib
+import time
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,24 +13,122 @@ from scipy import sparse
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import values_of
+from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.blocks import block_rows, over_blocks
 from mcframe.engine.prediction.machines import KernelMachines, Machines
-from mcframe.engine.problems.problem import Problem
-from mcframe.engine.problems.solution import Convergence, Solution
-from mcframe.engine.training.components import Components
-from mcframe.engine.training.expansion import expand
-from mcframe.engine.training.splits import Split, Splits
-from mcframe.engine.training.trainer import FitLog, train_machines
-from mcframe.engine.training.training_set import TrainingSet
-from mcframe.plugin.component import cache_key
+from mcframe.engine.problems.problem import Convergence, Problem, Solution
+from mcframe.engine.training.tasks import TaskSet
+from mcframe.engine.training.training_set import Split, Splits, TrainedMachines, TrainingSet, expand
+from mcframe.plugin.classifier import BinaryClassifier
+from mcframe.plugin.component import cache_key, is_in_force, unfitted_copy
 from mcframe.plugin.kernel import Kernel
-from mcframe.plugin.solver import Solver
+from mcframe.plugin.solver import Solver, require_kind
+from mcframe.plugin.strategy import MulticlassStrategy
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, UnsupportedError
 from mcframe.runtime.memory import require_memory
 
+#: The most entries of all the problems that are solved at once. Each takes about 60 bytes.
+_MOST_AT_ONCE = 2**22
 _CALIBRATION_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Components:
+    """A strategy, a kernel, a binary classifier and a solver."""
+
+    strategy: MulticlassStrategy
+    kernel: Kernel
+    classifier: BinaryClassifier
+    solver: Solver
+
+    @property
+    def in_use(self) -> tuple[str, ...]:
+        """The kinds of component that affect the model."""
+        if not self.strategy.uses_classifier:
+            return ("strategy", "kernel", "solver") if self.strategy.uses_solver else ("strategy", "kernel")
+        if not self.classifier.uses_kernel:
+            return ("strategy", "classifier")
+        return ("strategy", "kernel", "classifier", *(("solver",) if self.classifier.uses_solver else ()))
+
+    @property
+    def takes_objects(self) -> bool:
+        """Whether a row is one object, such as a string, and not numbers."""
+        return self.kernel.takes_objects and "kernel" in self.in_use
+
+    def validate(self) -> None:
+        """Refuse a parameter out of range, or a kernel that the strategy cannot use."""
+        for component in (self.strategy, self.kernel, self.classifier, self.solver):
+            component.validate()
+        if "kernel" in self.in_use:
+            self.strategy.check_kernel(self.kernel)
+            if "classifier" in self.in_use:
+                self.classifier.check_kernel(self.kernel)
+
+
+@dataclass(eq=False)
+class FitLog:
+    """What has happened so far in one fit."""
+
+    machines: list[Machines] = field(default_factory=list)
+    solves: list[Convergence] = field(default_factory=list)
+    #: For each set of binary machines, the iterations of each machine.
+    iterations: list[Array] = field(default_factory=list)
+    #: The seconds that earlier fits spent on the machines which this one took from the cache.
+    cached_seconds: float = 0.0
+
+
+def train_machines(
+    training: TrainingSet,
+    matrix: KernelMatrix | None,
+    components: Components,
+    splits: Splits,
+    weights: Array,
+    log: FitLog,
+    later: Sequence[BinaryClassifier],
+) -> Machines:
+    """Return one machine for each split, and log how they were trained. ``matrix`` is None if no kernel is used.
+
+    The classifier may train those of the ``later`` settings of a search too, which then find them in the cache.
+    """
+    classifier, solver = components.classifier, components.solver
+    # A strategy may have put weights of its own in the workspace.
+    own_weights = None if weights is training.weights else weights.tobytes()
+    key = cache_key(classifier), cache_key(solver), own_weights
+    if trained := training.cache.machines.get(splits, {}).get(key):
+        log.cached_seconds += trained.seconds
+    else:
+        began, pairs = time.perf_counter(), None if training.will_refit else splits.as_pairs()
+        grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
+        warm_starts, path = training.cache.task_starts[splits, cache_key(solver)], [unfitted_copy(classifier)]
+        if later and matrix and own_weights is None:
+            path += later[: max(0, _MOST_AT_ONCE // training.task_rows(splits).rows.size - 1)]
+        found, tasks = _fitted(
+            path, lambda settings: TaskSet(training, splits, weights, grams, solver, warm_starts, settings)
+        )
+        if not all(isinstance(machines, Machines) and len(machines) == len(tasks) for machines in found):
+            raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
+        seconds, keys = (
+            (time.perf_counter() - began) / len(found),
+            [key, *((cache_key(one), *key[1:]) for one in path[1:])],
+        )
+        fitted: dict[Hashable, TrainedMachines] = {
+            keys[n]: TrainedMachines(machines, *tasks.outcome(n), seconds) for n, machines in enumerate(found)
+        }
+        training.cache.machines[splits], trained = fitted, fitted[key]
+    log.machines.append(trained.machines)
+    log.solves.append(trained.convergence)
+    log.iterations.append(trained.iterations)
+    return trained.machines
+
+
+def _fitted(path: list[BinaryClassifier], tasks_for: Callable[[int], TaskSet]) -> tuple[Sequence[Any], TaskSet]:
+    """Return the machines of the first classifier and perhaps of later ones, and the tasks that they were given."""
+    if len(path) > 1 and is_in_force(path[0], "fit_path", "fit", "fit_all"):
+        with contextlib.suppress(InputError):  # Whose error it is shows when each is trained alone.
+            return path[0].fit_path(tasks := tasks_for(len(path)), path), tasks
+    return BinaryClassifier.fit_path(path[0], tasks := tasks_for(1), path), tasks
 
 
 def training_bytes(n_machines: float, rows_each: float) -> float:
@@ -39,8 +139,10 @@ def training_bytes(n_machines: float, rows_each: float) -> float:
 class Workspace:
     """One training set, with a kernel, a classifier and a solver. Its rows are sorted by class."""
 
-    def __init__(self, training: TrainingSet, components: Components, log: FitLog) -> None:
-        self._training, self._components, self._log = training, components, log
+    def __init__(
+        self, training: TrainingSet, components: Components, log: FitLog, later: Sequence[BinaryClassifier] = ()
+    ) -> None:
+        self._training, self._components, self._log, self._later = training, components, log, later
         self._kernel = training.use_kernel(components.kernel) if "kernel" in components.in_use else None
         #: The class of each row, from 0.
         self.labels: Array = training.labels
@@ -118,12 +220,13 @@ class Workspace:
 
     def _train(self, splits: Splits) -> Machines:
         matrix = None if self._kernel is None else self._matrix
-        return train_machines(self._training, matrix, self._components, splits, self.weights, self._log)
+        return train_machines(self._training, matrix, self._components, splits, self.weights, self._log, self._later)
 
     def solve(self, problem: Problem, solver: Solver | None = None) -> Solution:
         """Solve with the user's solver or the strategy's own, warm-started in a search. The status is reported."""
         solver = self._components.solver if solver is None else solver
-        return self.report(self._training.cache.joint_starts[cache_key(solver)].solve(solver, problem))
+        require_kind(solver, problem.kind)
+        return self.report(self._training.cache.joint_starts[cache_key(solver)].solve(solver.solve, problem))
 
     def report(self, solution: Solution) -> Solution:
         """Record the outcome of a strategy's own optimiser, so that a failure reaches the user."""
