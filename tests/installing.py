@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "plugins" / "example"

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import MinMaxScaler
 
 import mcframe
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 
 STRATEGIES = sorted({entry.name for entry in registry().entries["strategy"].values()})
 DENSITY = ["kernel-density", "parzen", "scatter"]

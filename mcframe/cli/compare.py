@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.advice import notes_on_size, saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes
+from mcframe.cli.options import notes_on_size, saving_command, smaller_model_advice
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import progress_bar
 

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, TextIO
 
 from mcframe.runtime.errors import UNPRINTABLE, printable, printable_lines
-from mcframe.runtime.progress import progress_bar as progress_bar
 
 _STAND_INS = {"–": "-", "±": "+-", "×": "x"}
 #: What writing to a pipe without a reader gives: the second on Windows.

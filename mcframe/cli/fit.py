@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mcframe.cli import options
-from mcframe.cli.advice import notes_on_size, smaller_model_advice
 from mcframe.cli.console import print_error, print_json, print_notes, print_text
+from mcframe.cli.options import notes_on_size, smaller_model_advice
 from mcframe.runtime.errors import counted
 from mcframe.runtime.progress import progress_bar
 
@@ -30,10 +30,9 @@ def fit(
 
     Parameters that -p does not fix are searched as in compare. The exit status is 1 if it does not converge.
     """
-    from mcframe.plugin.registry.components import name_of
+    from mcframe.plugin.resolving import name_of
     from mcframe.runtime.atomic import require_other_file, require_writable
-    from mcframe.search.final import fit_final
-    from mcframe.search.fit_model import USUAL_STRATEGY, prepare
+    from mcframe.search.final import USUAL_STRATEGY, fit_final, prepare
     from mcframe.search.metrics import metric_name
     from mcframe.storage.files import require_saveable, save
 
@@ -75,7 +74,7 @@ def fit(
 
 
 def _fitted(model: "Model", choice: "Choice") -> dict[str, Any]:
-    from mcframe.search.naming import short_names
+    from mcframe.search.candidates import short_names
 
     estimator = model.estimator
     chosen = (entry for entry in choice.surface if entry["params"].items() <= choice.params.items())

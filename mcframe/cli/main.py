@@ -21,8 +21,8 @@ from mcframe.cli.options import as_flag
 from mcframe.cli.predict import predict
 from mcframe.cli.small import compile, export, inspect
 from mcframe.cli.studies import orders, plot, reproduce
-from mcframe.runtime.background import background_is_busy
 from mcframe.runtime.errors import InputError, arguments_spelt_by
+from mcframe.runtime.threads import background_is_busy
 
 INTERRUPTED = 130
 

@@ -1,16 +1,20 @@
-"""The options that several commands share, the request that they make, and their spelling in messages."""
+"""The options that several commands share, the request that they make, and the commands that are advised from them."""
+
+from __future__ import annotations
 
 import inspect
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mcframe.runtime.errors import InputError, unknown
-from mcframe.search.written import Written, parse_value
 
 if TYPE_CHECKING:
+    from mcframe.reading.dataset import Dataset
     from mcframe.reading.options import DataOptions
+    from mcframe.search.candidates import Candidate
     from mcframe.search.request import Request
 
 DATA_HELP = "A file, - for standard input, or one of iris, wine, digits, letter, vowel, glass, vehicle."
@@ -73,6 +77,10 @@ _SHARED: dict[str, tuple[Any, Any, str, str]] = {
 COLUMNS = ("target", "ignore", "use", "text", "labels", "reading")
 LINKS = ("groups", "time", "duplicates")
 TRAINING = ("solver", "classifier", "params", "scale", "seed", "n_jobs")
+#: The options that say how the data is read and judged, which every advised command repeats.
+_CARRIED = (*COLUMNS, *LINKS, "scale", "metric", "seed")
+#: From so many training rows on, an exact fit takes minutes or hours, and the first sign of that would come too late.
+_VERY_MANY_ROWS = 200_000
 
 
 def sharing(*shared: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -105,7 +113,7 @@ def parsed(given: Mapping[str, Any]) -> dict[str, Any]:
     return {**given, **lists, "reading": _reading(given.get("reading")), "params": parameters(given.get("params"))}
 
 
-def data_options(given: Mapping[str, Any]) -> "DataOptions":
+def data_options(given: Mapping[str, Any]) -> DataOptions:
     """Return how to read DATA. A command that trains nothing needs no more, and so loads no scikit-learn."""
     from mcframe.reading.options import DataOptions
 
@@ -114,7 +122,7 @@ def data_options(given: Mapping[str, Any]) -> "DataOptions":
     )
 
 
-def request_of(given: Mapping[str, Any], **others: Any) -> "Request":
+def request_of(given: Mapping[str, Any], **others: Any) -> Request:
     """Return the request that some options make."""
     from mcframe.search.request import Request
 
@@ -150,6 +158,8 @@ def parameters(given: Sequence[str] | None) -> dict[str, list[Any]]:
     """The values of each ``-p NAME=V,V``."""
     parsed: dict[str, list[Any]] = {}
     for text in given or ():
+        from mcframe.search.candidates import Written, parse_value  # Only a command that trains needs these.
+
         name, _, values = (part.strip() for part in text.partition("="))
         if not name or not names(values):
             raise InputError(f"-p takes NAME=VALUE or NAME=V1,V2, such as C=1,10, not {text!r}.")
@@ -178,3 +188,49 @@ def _as_text(value: Any, name: str) -> str:
     if name == "reading" and isinstance(value, list):  # Cells and names, which a shell might split or expand.
         return ",".join(repr(item) if "'" in item else f"'{item}'" for item in map(str, value))
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _fit_command(context: Any, method: Sequence[str], carried: Sequence[str] = _CARRIED) -> str:
+    given, words = context.params, []
+    for name in (name for name in carried if context.get_parameter_source(name).name != "DEFAULT"):
+        values = given[name] if isinstance(given[name], list | tuple) else [given[name]]
+        words += [word for value in values[: 1 if name == "labels" else None] for word in (f"--{name}", str(value))]
+    data = given["data"] if isinstance(given["data"], str) else given["data"][0]
+    return shlex.join(["mcframe", "fit", data, *words, *method, "-o", given.get("path") or "model.mcframe"])
+
+
+def saving_command(context: Any, candidate: Candidate) -> str:
+    """Return the command that fits a candidate of a comparison."""
+    from mcframe.model.options import components_of
+    from mcframe.plugin.resolving import name_of
+    from mcframe.report.summary import value_text
+    from mcframe.search.candidates import short_names
+
+    components, words = components_of(candidate.estimator), ["-s", candidate.strategy]
+    for kind, flag in ("kernel", "-k"), ("classifier", "--classifier"), ("solver", "--solver"):
+        is_typed = context.get_parameter_source("kernels" if kind == "kernel" else kind).name != "DEFAULT"
+        words += [flag, name_of(getattr(components, kind))] if is_typed and kind in components.in_use else []
+    for name, values in short_names(candidate.listed).items():
+        words += ["-p", f"{name}={value_text(values)}"]
+    return _fit_command(context, words, (*_CARRIED, "sample"))
+
+
+def smaller_model_advice(context: Any, candidates: Sequence[Candidate], data: Dataset) -> str:
+    """Return a sentence on the route for very many rows, or "" if these candidates are not exact kernel machines."""
+    from scipy import sparse
+
+    from mcframe.model.options import components_of
+    from mcframe.reading.features import columns_of_kind
+
+    exact = [components_of(one.estimator) for one in candidates if one.kernel and one.takes_numbers and not one.skipped]
+    if all(one.strategy.size_params or ("classifier" in one.in_use and one.classifier.size_params) for one in exact):
+        return ""
+    if sparse.issparse(data.X) or columns_of_kind(data.features, "text"):
+        command = _fit_command(context, ["-s", "one-vs-rest", "--classifier", "linear-svm"])
+        return f"Linear machines are far quicker: {command}"
+    return f"A model of a chosen size is far quicker: {_fit_command(context, ['-s', 'rbf-network'])}"
+
+
+def notes_on_size(advice: str, rows: int) -> list[str]:
+    """Return that advice at once, where there are very many rows."""
+    return [f"An exact fit of {rows:,} rows may take hours. {advice}"] if advice and rows >= _VERY_MANY_ROWS else []

@@ -27,7 +27,7 @@ def _list_by_default(context: typer.Context, output: options.Format = "table") -
 @app.command("list")
 def list_plugins(name: _Name = None, output: options.Format = "table") -> None:
     """Show each component, and why any plugin did not load."""
-    from mcframe.plugin.registry import listing
+    from mcframe.plugin import listing
 
     as_json = options.wants_json(output)
     entries, faults = listing.select(name)
@@ -57,7 +57,7 @@ def new(
     output: options.Format = "table",
 ) -> None:
     """Write an installable package with a small working component."""
-    from mcframe.plugin.registry.scaffold import write_plugin
+    from mcframe.plugin.listing import write_plugin
 
     as_json = options.wants_json(output)
     files = [path.as_posix() for path in write_plugin(name, kind, Path())]
@@ -79,7 +79,7 @@ def check(name: _Name = None, output: options.Format = "table") -> None:
     import contextlib
     import sys
 
-    from mcframe.plugin.registry import listing
+    from mcframe.plugin import listing
     from mcframe.testing import kit
 
     as_json = options.wants_json(output)

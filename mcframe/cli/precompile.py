@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.model.components import components_of
-from mcframe.model.make import make
+from mcframe.model.classifier import make
+from mcframe.model.options import components_of
 from mcframe.plugin.kernel import DistanceKernel
-from mcframe.plugin.registry.discovery import KINDS, registry
+from mcframe.plugin.registry import KINDS, registry
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
 from mcframe.studies.orders.study import orders

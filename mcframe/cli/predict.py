@@ -50,8 +50,7 @@ def predict(
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
-    from mcframe.search.metrics import score_text
-    from mcframe.search.scorecard import Scorecard
+    from mcframe.search.metrics import Scorecard, score_text
     from mcframe.storage.libsvm_model import is_libsvm_model
 
     if min_probability is not None and not 0 <= min_probability <= 1:
@@ -108,7 +107,7 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     """Read a model file. It builds no estimator, since importing scikit-learn would double the time of a small job."""
     from mcframe.calibration.strategies import giving_probabilities
     from mcframe.model.model_columns import ModelColumns
-    from mcframe.plugin.registry.components import name_of
+    from mcframe.plugin.resolving import name_of
     from mcframe.runtime.caught_warnings import warnings_as_notes
     from mcframe.storage.libsvm_model import is_libsvm_model
     from mcframe.storage.loading import read_model_file
@@ -128,7 +127,7 @@ def _predict_chunk(
 ) -> tuple[Any, Any]:
     """Return the class number of each row, unless its probability is under ``least``; and any probabilities."""
     from mcframe.model.inputs import require_finite
-    from mcframe.search.scorecard import UNANSWERED
+    from mcframe.search.metrics import UNANSWERED
 
     if not by_probability:
         return fit.predict(require_finite(encoded)), None

@@ -32,8 +32,8 @@ def orders(
 
     Trains once, and replays each pairwise strategy (by default max-wins, adag and ddag) under random class orders.
     """
+    from mcframe.studies.orders.result import order_tables
     from mcframe.studies.orders.study import study_orders
-    from mcframe.studies.orders.tables import order_tables
 
     as_json = options.wants_json(output)
     with progress_bar() as progress:

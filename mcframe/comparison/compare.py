@@ -12,7 +12,7 @@ from mcframe.comparison.result import Result, RunData, with_command
 from mcframe.comparison.scheduler import execute
 from mcframe.comparison.summary import summarise, with_giveaways
 from mcframe.comparison.tasks import Plan
-from mcframe.plugin.registry.components import name_of, resolve
+from mcframe.plugin.resolving import name_of, resolve
 from mcframe.reading.dataset import Dataset
 from mcframe.report.records import Settings
 from mcframe.runtime.arrays import to_plain

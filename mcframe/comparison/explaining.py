@@ -15,9 +15,8 @@ from mcframe.reading.dataset import Dataset
 from mcframe.report.records import Explanation, Importance, Miss
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import shortened
-from mcframe.search.fitting import fit_chosen
-from mcframe.search.fold import Fold
-from mcframe.search.naming import names_of
+from mcframe.search.candidates import names_of
+from mcframe.search.fold import Fold, fit_chosen
 from mcframe.search.splits import Split, stratified_sample
 
 #: Beyond this many source columns none is shuffled: it would take long, and no one of them would show.

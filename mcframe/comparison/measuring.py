@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mcframe.engine.prediction.blocks import over_blocks
+from mcframe.engine.prediction.predict import over_blocks
 from mcframe.engine.training.fit import Fit
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.report.records import NOISE_SECONDS
@@ -20,8 +20,7 @@ from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
 from mcframe.search.candidates import Candidate
-from mcframe.search.fitting import same_machines
-from mcframe.search.fold import Fold
+from mcframe.search.fold import Fold, same_machines
 from mcframe.search.race import Choice
 from mcframe.storage.files import file_size
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from mcframe.comparison.tasks import Plan, Task, tasks_of
 from mcframe.engine.kernels.routes import choose_route
 from mcframe.engine.training.workspace import training_bytes
-from mcframe.model.components import components_of
-from mcframe.model.encoding.scaling import NARROW
+from mcframe.model.encoding.columns import NARROW
+from mcframe.model.options import components_of
 from mcframe.plugin.kernel import ProfileKernel
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.reading.features import categorical_columns, columns_of_kind

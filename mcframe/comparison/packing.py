@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mcframe.comparison.tasks import Plan
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
 

@@ -20,9 +20,8 @@ from mcframe.report.records import SCHEMA, Comparison, Explanation, ResultData, 
 from mcframe.runtime.atomic import write_whole
 from mcframe.runtime.errors import InputError, printable, unknown
 from mcframe.runtime.threads import thread_budget
-from mcframe.search.candidates import Candidate
+from mcframe.search.candidates import Candidate, names_of
 from mcframe.search.final import fit_final
-from mcframe.search.naming import names_of
 
 #: No result has lists within lists to this depth, or a figure as large as this.
 _DEEPEST, _LARGEST = 50, 1e300

@@ -18,10 +18,9 @@ from mcframe.comparison.scheduler import Outcomes, execute
 from mcframe.comparison.significance import rescore
 from mcframe.comparison.tasks import Plan
 from mcframe.comparison.verdicts import PairedTests, ScoredCandidate, rank
-from mcframe.model.linking.decide import NATURAL
-from mcframe.model.linking.overlap import copied_test_rows
+from mcframe.model.linking.decide import NATURAL, copied_test_rows
 from mcframe.plugin.component import cache_key
-from mcframe.plugin.registry.discovery import KINDS, registry
+from mcframe.plugin.registry import KINDS, registry
 from mcframe.reading.inspection import giveaways
 from mcframe.report.records import (
     COSTS,
@@ -37,8 +36,8 @@ from mcframe.report.records import (
     versus,
 )
 from mcframe.runtime.arrays import Array, to_plain
+from mcframe.search.candidates import names_of, short_names
 from mcframe.search.metrics import confusion, metric_name, score_labels, score_text, widest_gap
-from mcframe.search.naming import names_of, short_names
 from mcframe.search.race import Choice
 from mcframe.search.request import ExecutionSettings
 from mcframe.search.splits import EvaluationSettings, SplitDataset

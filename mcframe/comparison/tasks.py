@@ -17,12 +17,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcframe.comparison.measuring import measure
-from mcframe.runtime.background import in_background
-from mcframe.runtime.cancellation import UNWIND_SECONDS, Cancelled, CancelScope
 from mcframe.runtime.caught_warnings import caught_warnings
 from mcframe.runtime.errors import InputError, argument, place_in_plugin
 from mcframe.runtime.jit import is_compiling
-from mcframe.runtime.threads import acquire_slot, budget_size
+from mcframe.runtime.threads import UNWIND_SECONDS, Cancelled, CancelScope, acquire_slot, budget_size, in_background
 from mcframe.search.candidates import Candidate, families
 from mcframe.search.fold import Fold
 from mcframe.search.race import Choice

@@ -1,32 +1,92 @@
-"""The estimator: the only class that knows scikit-learn's contract."""
+"""`MulticlassClassifier`: scikit-learn's contract and attributes, as a shell round one `Fit`."""
 
 import warnings
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.calibration.strategies import giving_probabilities
-from mcframe.engine.prediction.cost import Cost
-from mcframe.engine.prediction.history import Match, history
+from mcframe.engine.prediction.evaluation import Cost
+from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
+from mcframe.engine.prediction.matches import Match, history
 from mcframe.engine.training.fit import Fit, fit
 from mcframe.engine.training.links import Links
 from mcframe.model import inputs
-from mcframe.model.attributes import SvmAttributes
-from mcframe.model.components import components_of
-from mcframe.model.options import path_for, replacement
-from mcframe.plugin.component import parameter_defaults
+from mcframe.model.options import components_of, path_for, replacement
+from mcframe.plugin.component import parameter_defaults, unfitted_copy
 from mcframe.plugin.kernel import Kernel
-from mcframe.plugin.registry.components import instantiate, name_of, resolve
-from mcframe.plugin.registry.discovery import KINDS
-from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.plugin.registry import KINDS
+from mcframe.plugin.resolving import instantiate, name_of, resolve
+from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy, formula_of
+from mcframe.runtime.arrays import Array, Rows, as_given
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
 from mcframe.runtime.threads import thread_budget
+
+
+class SvmAttributes:
+    """A mixin for an estimator with a ``fit_``. An attribute that its model lacks raises ``AttributeError``."""
+
+    fit_: Fit
+
+    @property
+    def fit_status_(self) -> int:
+        """0 if every problem converged, and else 1."""
+        return int(self.fit_.status == "not converged")
+
+    @property
+    def n_iter_(self) -> Array:
+        """The iterations of each binary machine; or one number, for a joint problem or a model that was loaded."""
+        each = self.fit_.machine_iterations
+        return np.array([self.fit_.iterations]) if each is None else each
+
+    @property
+    def n_support_(self) -> Array:
+        """The number of support vectors in each class."""
+        machines, counts = self._expansion("n_support_"), np.zeros(self.fit_.classes.size, np.int32)
+        counts[self.fit_.trained_classes] = np.diff(np.asarray(machines.class_starts))
+        return counts
+
+    @property
+    def support_vectors_(self) -> Rows:
+        """The training rows at ``support_``, but for rounding."""
+        machines = self._expansion("support_vectors_")
+        if machines.kernel.precomputed or machines.support is None:
+            raise AttributeError("support_vectors_ needs training rows, and this model was given none.")
+        return as_given(machines.uncentred_vectors()[np.argsort(machines.support)])
+
+    @property
+    def coef_(self) -> Rows:
+        """For linear machines, the weights of the features: one row per machine."""
+        weights = self._linear("coef_").weights
+        return weights.tocsr() if sparse.issparse(weights) else weights
+
+    @property
+    def intercept_(self) -> Array:
+        """The biases that go with `coef_`."""
+        return self._linear("intercept_").biases
+
+    def _expansion(self, name: str) -> KernelMachines:
+        machines = self.fit_.machines
+        if len(machines) != 1 or not isinstance(machines[0], KernelMachines) or machines[0].class_starts is None:
+            raise AttributeError(f"{name} needs one set of machines whose vectors are training rows.")
+        return machines[0]
+
+    def _linear(self, name: str) -> LinearMachines:
+        """Return the machines; with two classes, one that is positive for the second, as `decision_function` is."""
+        machines = (formula_of(self.fit_.strategy) or ("", {}))[1].get("machines")
+        linear = machines.as_linear() if isinstance(machines, KernelMachines) else machines
+        if not isinstance(linear, LinearMachines):
+            raise AttributeError(f"{name} needs linear-svm or the linear kernel, and a strategy that has a formula.")
+        if self.fit_.classes.size > 2:
+            return linear
+        signs = sparse.csr_array([[-1.0, 1.0][: len(linear)]])
+        return LinearMachines(signs @ linear.weights, signs @ linear.biases)
 
 
 def _has_probabilities(estimator: "MulticlassClassifier") -> bool:
@@ -264,3 +324,25 @@ def set_fit(estimator: MulticlassClassifier, fitted: Fit) -> MulticlassClassifie
     if fitted.support is not None:
         estimator.support_ = fitted.support
     return estimator
+
+
+def make(
+    strategy: Any = "max-wins",
+    *,
+    kernel: Any = "rbf",
+    classifier: Any = "svm",
+    solver: Any = "smo",
+    **options: Any,
+) -> MulticlassClassifier:
+    """Build a scikit-learn classifier. It does not scale the features.
+
+    Each component is a name, a class or an instance. Every other option goes to the component that has it;
+    where two have, say which, as in ``kernel__gamma``.
+
+    >>> make("ddag", kernel="poly", degree=2, C=10)
+    MulticlassClassifier(classifier=SVM(C=10), kernel=Polynomial(degree=2),
+                         solver=SMO(), strategy=DDAG())
+    """
+    given = {"strategy": strategy, "kernel": kernel, "classifier": classifier, "solver": solver}
+    model = MulticlassClassifier(**{kind: unfitted_copy(instantiate(kind, one)) for kind, one in given.items()})
+    return model.set_params(**options)

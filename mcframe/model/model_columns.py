@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.model.encoding.scaling import in_blocks, is_wide_sparse
+from mcframe.model.encoding.columns import in_blocks, is_wide_sparse
 from mcframe.model.encoding.usual import FEWEST_CELLS, Usual
 from mcframe.model.preprocessing import Preprocessor, as_numbers
 from mcframe.reading.features import Feature, columns_of_kind

@@ -1,11 +1,11 @@
-"""Which component of an estimator an option belongs to, and what one inherits from the one that it replaces."""
+"""An estimator's components, and the component that each of its options belongs to."""
 
 from typing import Any
 
-from mcframe.model.components import components_of
-from mcframe.plugin.component import Component, changed_params, parameter_defaults
-from mcframe.plugin.registry.components import instantiate, name_of
-from mcframe.plugin.registry.discovery import KINDS, registry
+from mcframe.engine.training.workspace import Components
+from mcframe.plugin.component import Component, changed_params, parameter_defaults, unfitted_copy
+from mcframe.plugin.registry import KINDS, registry
+from mcframe.plugin.resolving import instantiate, name_of, resolve
 from mcframe.runtime.errors import InputError, unknown
 
 
@@ -70,3 +70,8 @@ def replacement(model: Any, kind: str, given: Any) -> Any:
             else {}
         )
     return entry.cls(**inherited) if inherited else given
+
+
+def components_of(estimator: Any) -> Components:
+    """Return unfitted copies of an estimator's components."""
+    return Components(**{kind: unfitted_copy(resolve(kind, getattr(estimator, kind))) for kind in KINDS})

@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from mcframe.model.encoding import categories, dates, metric
-from mcframe.model.encoding.scaling import (
+from mcframe.model.encoding import metric
+from mcframe.model.encoding.columns import (
     NARROW,
     Squashing,
     column_statistics,
+    cycles,
     has_unit_rows,
     in_blocks,
+    indicators,
     is_wide_sparse,
+    kept_codes,
+    periods_of,
 )
 from mcframe.model.encoding.text import TermCounts, TextEncoding, count_terms
 from mcframe.model.encoding.usual import Usual, sample
@@ -78,8 +82,8 @@ class Preprocessor:
             raise InputError("These rows are objects, which only a kernel that takes objects can read: choose one.")
         coded, worded = categorical_columns(features), columns_of_kind(features, "text")
         numeric, scale = numeric_columns(features), scale_that_applies(X, features, scale)
-        codes = [categories.kept_codes(X, column) for column in coded]
-        cycles = [(j, period) for j in columns_of_kind(features, "date") for period in dates.periods_of(_of(X, [j]))]
+        codes = [kept_codes(X, column) for column in coded]
+        cycles = [(j, period) for j in columns_of_kind(features, "date") for period in periods_of(_of(X, [j]))]
         own = cls(
             numeric,
             *column_statistics(_of(X, numeric), "robust" if scale == "learned" else scale),
@@ -138,9 +142,9 @@ class Preprocessor:
         is_sparse = stays_sparse or bool(self.texts) or self.indicator_codes.size > NARROW
         parts = [self._scaled(X, stays_sparse, dtype)]
         if self.indicator_codes.size:
-            parts.append(categories.indicators(X, self.indicator_columns, self.indicator_codes, is_sparse))
+            parts.append(indicators(X, self.indicator_columns, self.indicator_codes, is_sparse))
         if self.cycle_columns.size:
-            parts.append(dates.cycles(_of(X, self.cycle_columns), self.cycle_periods))
+            parts.append(cycles(_of(X, self.cycle_columns), self.cycle_periods))
         for text in self.texts:
             parts += text.transform(X[:, text.column], counted[text.column] if counted else None)
         if is_sparse:

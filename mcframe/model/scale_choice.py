@@ -1,4 +1,4 @@
-"""Choosing a scaling: the default by the tails of the columns, and "auto" by inner folds of some training rows.
+"""Choosing the scaling where none is given, or where it is "auto", and the notes on that.
 
 For "auto", kernel ridge regression on a sample is the judge. It ranks scalings much as an SVM does, and
 needs no search of its own.
@@ -11,13 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.training.links import Links, RowSplit
+from mcframe.model.encoding.columns import MOST_CATEGORIES, has_unit_rows, is_wide_sparse
 from mcframe.model.encoding.metric import centred_targets, ridge_coefficients, squared_distances
-from mcframe.model.encoding.scaling import has_unit_rows, is_wide_sparse
 from mcframe.model.preprocessing import Preprocessor, numbers_of, scale_that_applies
-from mcframe.reading.features import Feature, columns_of_kind
+from mcframe.reading.dataset import Dataset
+from mcframe.reading.features import Feature, categorical_columns, columns_of_kind
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.cancellation import raise_if_cancelled
-from mcframe.runtime.errors import InputError
+from mcframe.runtime.errors import InputError, argument, quoted
+from mcframe.runtime.threads import raise_if_cancelled
 
 _ROWS, _FEWEST_ROWS, _FOLDS, _RIDGE = 1500, 15, 3, 0.1
 #: The judge's gammas, as multiples of 1 / the mean squared distance.
@@ -99,3 +100,25 @@ def _credits(
             leads = np.where(is_own, scores, -1).max(axis=1) - np.where(is_own, -1, scores).max(axis=1)
             own[test] = (0.5 + leads / (2 * _SOFTNESS)).clip(0, 1)
     return credits[credits.sum(axis=1).argmax()]
+
+
+def scale_notes(data: Dataset, scale: str | None) -> list[str]:
+    """Return the notes for a data set that is about to be encoded."""
+    notes = [
+        f"Column {quoted(feature.name)} has {len(feature.categories or ()):,} categories: at most the "
+        f"{MOST_CATEGORIES:,} commonest are told apart, and the rest are pooled."
+        for feature in map(data.features.__getitem__, categorical_columns(data.features))
+        if len(feature.categories or ()) > MOST_CATEGORIES
+    ]
+    scale = scale or "standard"
+    applied, is_wide = scale_that_applies(data.X, data.features, scale), is_wide_sparse(data.X)
+    if scale == "auto" and (is_wide or columns_of_kind(data.features, "text")):
+        return [*notes, f"With sparse rows or text, {argument('scale', 'auto')} is the same as standard."]
+    if scale == "auto" and scale_that_applies(data.X, data.features, "learned") != "learned":
+        return [*notes, "There are too many columns to learn a metric, so auto chooses between standard and robust."]
+    if applied == "none" != scale:
+        return [*notes, "The rows have length 1, as embeddings do, so they are not scaled: that would blur them."]
+    if applied != scale:
+        cause = "would make sparse rows dense" if is_wide else "needs a table of a few hundred columns at most"
+        return [*notes, f"{argument('scale', scale)} {cause}, so the scaling is {applied}."]
+    return notes

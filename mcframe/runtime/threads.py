@@ -1,4 +1,6 @@
-"""One budget of threads for everything, however deeply the work is nested.
+"""One budget of threads for everything, however deeply the work is nested, and the cancelling of that work.
+
+Python joins a `ThreadPoolExecutor`'s threads at exit, so one stuck plugin would hold the process for ever.
 
 The budget is a number of slots. A caller of `parallel_map` works through its own items, and starts a helper thread
 for each slot that is free. Many machines therefore run one to a thread, and a lone machine spreads its kernel values.
@@ -8,21 +10,110 @@ import contextlib
 import contextvars
 import functools
 import numbers
+import os
+import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import joblib
-
-from mcframe.runtime.background import in_background
-from mcframe.runtime.blas import native_thread_pools, single_threaded_blas
-from mcframe.runtime.cancellation import UNWIND_SECONDS, CancelScope, raise_if_cancelled
+from mcframe.runtime.blas import limit_in_this_thread, native_thread_pools, single_threaded_blas
 from mcframe.runtime.errors import InputError, argument
 
-Item = TypeVar("Item")
+#: The seconds that Ctrl-C waits for other threads to unwind.
+UNWIND_SECONDS = 0.3
 Outcome = TypeVar("Outcome")
+Item = TypeVar("Item")
+
+
+class Cancelled(BaseException):
+    """Unwinds a thread whose work is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class CancelScope:
+    """One piece of work. Adding an error to `errors` cancels it."""
+
+    #: The threads that are working on it now.
+    threads: set[int] = field(default_factory=set)
+    errors: list[BaseException] = field(default_factory=list)
+    #: Guards `threads`.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        """Run the calling thread inside this scope, and inside all the scopes that it is in already."""
+        scopes, thread = (*_scopes.get(), self), threading.get_ident()
+        token, joined = _scopes.set(scopes), [scope for scope in scopes if thread not in scope.threads]
+        try:
+            for scope in joined:
+                with scope.lock:
+                    scope.threads.add(thread)
+            yield
+        finally:
+            for scope in joined:
+                with scope.lock:
+                    scope.threads.discard(thread)
+            _scopes.reset(token)
+
+
+_scopes: contextvars.ContextVar[tuple[CancelScope, ...]] = contextvars.ContextVar("mcframe_scopes", default=())
+
+
+def raise_if_cancelled() -> None:
+    """Unwind the calling thread if its work has been cancelled, by Ctrl-C, a time limit or another thread's error.
+
+    Call it every fraction of a second in a long loop, and do not catch what it raises.
+    """
+    for scope in _scopes.get():
+        if scope.errors:
+            raise Cancelled
+
+
+class _Pool:
+    def __init__(self) -> None:
+        #: The queue of each thread that waits for work.
+        self.idle: list[queue.SimpleQueue[Any]] = []
+        self.unfinished: set[Future[Any]] = set()
+
+
+_pool = functools.cache(_Pool)
+if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's other threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_background(function: Callable[..., Outcome], *arguments: Any) -> Future[Outcome]:
+    """Call a function on another thread, in a copy of this thread's context."""
+    pool = _pool()
+    future: Future[Outcome] = Future()
+    pool.unfinished.add(future)
+    try:
+        calls = pool.idle.pop()
+    except IndexError:
+        calls = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(pool, calls), name="mcframe", daemon=True).start()
+    calls.put((future, functools.partial(contextvars.copy_context().run, function, *arguments)))
+    return future
+
+
+def background_is_busy() -> bool:
+    """Say whether any call of `in_background` has yet to end."""
+    return bool(_pool().unfinished)
+
+
+def _serve(pool: _Pool, calls: queue.SimpleQueue[Any]) -> None:
+    while True:
+        future, call = calls.get()
+        try:
+            with limit_in_this_thread():
+                settle = functools.partial(future.set_result, call())
+        except BaseException as error:
+            settle = functools.partial(future.set_exception, error)
+        pool.unfinished.discard(future)
+        pool.idle.append(calls)
+        settle()
+        del future, call, settle  # They would keep a training set alive while the thread is idle.
 
 
 @dataclass(frozen=True)
@@ -36,6 +127,8 @@ _budget: contextvars.ContextVar[_Budget | None] = contextvars.ContextVar("mcfram
 
 @functools.cache
 def _cores() -> int:
+    import joblib  # Every command loads this module.
+
     return joblib.cpu_count()  # It respects a container's quota and the affinity mask.
 
 

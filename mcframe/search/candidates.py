@@ -1,29 +1,93 @@
-"""Building the candidates of a comparison: each a strategy with a kernel, and the parameter values to try."""
+"""The candidates of a comparison, each a strategy with a kernel or another library's classifier: built and named."""
 
+import ast
 import itertools
+import pkgutil
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
 from mcframe.calibration import OptionalProbabilities
 from mcframe.engine.training.workspace import Components
-from mcframe.model.classifier import MulticlassClassifier
-from mcframe.model.components import components_of
-from mcframe.model.make import make
-from mcframe.model.options import option_names, parameter_path
+from mcframe.model.classifier import MulticlassClassifier, make
+from mcframe.model.options import components_of, option_names, parameter_path
 from mcframe.plugin.component import cache_key, unfitted_copy
-from mcframe.plugin.registry.components import instantiate, name_of, resolve
-from mcframe.plugin.registry.discovery import KINDS
+from mcframe.plugin.registry import KINDS
+from mcframe.plugin.resolving import instantiate, name_of, resolve
+from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.errors import InputError, UnsupportedError, argument, unknown
-from mcframe.search.external import external_estimator, external_name
-from mcframe.search.written import Written
 
+_EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density")
+
+
+class Written(str):
+    """One value of ``-p``. In a class order ``01`` is that label, and for any other parameter the number 1."""
+
+    @property
+    def value(self) -> Any:
+        """The value that the text means where it is not a label."""
+        return parse_value(str(self))
+
+
+def parse_value(text: str) -> Any:
+    """Return a number, True, False or None where the text spells one, and else the text."""
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def external_estimator(given: Any) -> Any:
+    """Build a classifier from an instance, a class, a function that makes one, or the import path of any of those."""
+    found, options = _imported(given) if isinstance(given, str) else (given, {})
+    try:
+        if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+            found = found(**options)
+        elif options:
+            found = found.set_params(**options)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{given!r} could not be built: {error}") from None
+    complete = all(hasattr(found, method) for method in ("fit", "predict", "get_params"))
+    if not complete or (hasattr(found, "__sklearn_tags__") and is_regressor(found)):
+        raise InputError(
+            f"{given!r} is not a scikit-learn classifier: it needs fit, get_params, and predict for labels."
+        )
+    return found
+
+
+def external_name(given: Any, estimator: Any) -> str:
+    """Name an estimator by the end of its import path, or else by its class or that of a pipeline's last step."""
+    if isinstance(given, str):
+        path, bracket, arguments = given.strip().partition("(")
+        return re.split(r"[.:]", path)[-1] + (bracket + arguments if arguments != ")" else "")
+    return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__
+
+
+def _imported(text: str) -> tuple[Any, dict[str, Any]]:
+    """Import what a text such as ``sklearn.svm.SVC(C=10)`` names, and return it with its arguments."""
+    path, bracket, arguments = text.strip().partition("(")
+    try:
+        call = ast.parse(f"f({arguments if bracket else ')'}", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
+            raise ValueError
+        options = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError):
+        raise InputError(
+            f"The arguments in {text!r} must be named, plain values, as in SVC(C=10, kernel='poly')."
+        ) from None
+    try:
+        return pkgutil.resolve_name(path), options
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{path!r} cannot be imported ({error}): give a full path, such as {_EXAMPLE}.") from None
 
 
 class Setting(NamedTuple):
@@ -270,3 +334,23 @@ def _named_apart(candidates: list[Candidate]) -> list[Candidate]:
         number = counts[candidate.strategy, candidate.kernel, candidate.size]
         named.append(candidate if number == 1 else replace(candidate, strategy=f"{candidate.strategy} #{number}"))
     return named
+
+
+def names_of(candidates: Sequence[Candidate]) -> list[str]:
+    """Give a different name to each candidate. The kernel is part of it only where there are several."""
+    several = len({candidate.kernel for candidate in candidates} - {None}) > 1
+    plain = Counter((candidate.strategy, candidate.size) for candidate in candidates)
+    names = [
+        f"{c.strategy}/{c.kernel}" if c.kernel and (several or plain[c.strategy, c.size] > 1) else c.strategy
+        for c in candidates
+    ]
+    return [f"{name} {candidate.size}".strip() for name, candidate in zip(names, candidates, strict=True)]
+
+
+def short_names(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Key parameters by the names that ``-p`` takes: bare, unless two components have the same one."""
+    bare = Counter(path.split("__", 1)[-1] for path in params)
+    return {
+        name if bare[name := path.split("__", 1)[-1]] == 1 else path.replace("__", ".", 1): to_plain(value)
+        for path, value in params.items()
+    }

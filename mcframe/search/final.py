@@ -1,6 +1,7 @@
-"""The model to take away: one candidate, searched as a comparison searches it, and fitted on all training rows."""
+"""`fit`, and the model to take away: one candidate, searched as a comparison searches it, and fitted on all rows."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,23 +9,25 @@ import numpy as np
 
 from mcframe.calibration import Calibrated, HeldOut
 from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.blocks import over_blocks
+from mcframe.engine.prediction.predict import over_blocks
 from mcframe.engine.training.fit import Fit
 from mcframe.model.inputs import class_weights, require_square
 from mcframe.model.model import Model
 from mcframe.reading.dataset import Dataset
+from mcframe.reading.features import are_named
+from mcframe.reading.inspection import leak_notes
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.caught_warnings import warnings_as_notes
-from mcframe.runtime.errors import InputError
+from mcframe.runtime.errors import InputError, printable
+from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate
-from mcframe.search.fitting import fit_chosen
-from mcframe.search.fold import Fold
-from mcframe.search.kept import KeptFits
+from mcframe.search.fold import Fold, KeptFits, fit_chosen
 from mcframe.search.metrics import needs_probabilities
 from mcframe.search.race import Choice
+from mcframe.search.request import Request, with_encoding_notes
 from mcframe.search.run import search
-from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample, with_sound_split
 
 #: The fraction of the progress bar that the search takes.
 _SEARCH_FRACTION = 0.85
@@ -32,6 +35,7 @@ _SEARCH_FRACTION = 0.85
 #: more, up to so many rows, or rows × classes.
 _ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**17
 _PROBABILITY = "strategy__probability"
+USUAL_STRATEGY = "max-wins"
 
 
 class FinalModel(NamedTuple):
@@ -161,3 +165,58 @@ def _training_data(dataset: Dataset, precomputed: bool) -> Dataset:
             require_square(data.X.shape)
         data = replace(data, features=data.features[:n_rows])
     return data
+
+
+def fit(
+    X: Any,
+    y: Any = None,
+    *,
+    target: str | None = None,
+    ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
+    text: Sequence[str] = (),
+    reading: Mapping[str, Any] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    duplicates: str = "auto",
+    strategy: Any = None,
+    kernel: Any = None,
+    classifier: Any = None,
+    solver: Any = None,
+    params: Mapping[str, Any] | None = None,
+    scale: str | None = None,
+    metric: Any = "accuracy",
+    sample: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    cache_mb: float | None = None,
+    progress: bool | Callable[[float, str], None] | None = None,
+) -> Model:
+    """Search one strategy's parameters and fit it, with imputation, categories and scaling, as ``mcframe fit`` does.
+
+    X is rows, such as a data frame, with their labels y; or without y a path, a bundled name or what `mcframe.read`
+    returns. ``ignore``, ``use`` and ``text`` name columns as in `mcframe.read`, and ``target`` and ``reading`` are for
+    a file. The strategy is max-wins unless it is given, and ``sample`` limits only the search.
+    The other arguments are those of `mcframe.compare`. The model has
+    probabilities if its strategy can have any. The command's notes are warnings here.
+
+    >>> fit("iris", params={"C": 10, "gamma": 0.1}).predict([[5.1, 3.5, 1.4, 0.2]]).tolist()
+    ['setosa']
+    """
+    request = Request.of(locals(), usual=[USUAL_STRATEGY])
+    request.methods.before_reading()
+    candidate, data = prepare(request, request.dataset(X, y))
+    with reporting(progress) as report:
+        model, choice, _ = fit_final(candidate, data, request.evaluation, n_jobs, report)
+    for note in (*data.notes, *choice.notes):
+        warnings.warn(printable(note), stacklevel=2)
+    return model
+
+
+def prepare(request: Request, data: Dataset) -> tuple[Candidate, Dataset]:
+    """Return the candidate that suits the data, and the data with all its notes."""
+    (methods, notes), evaluation = request.methods.suited_to([data]), request.evaluation
+    candidate, data = methods.only_candidate(), with_sound_split(data, evaluation)
+    notes += leak_notes(data.X, data.features, data.y) if candidate.takes_numbers and are_named(data.features) else []
+    data = replace(data, notes=(*data.notes, *notes, *customary_notes(data)))
+    return candidate, with_encoding_notes(data, [candidate], evaluation.scale)

@@ -1,26 +1,32 @@
-"""`Fold`, which fits and scores several models on one split, and lets them share kernel values and machines."""
+"""One split's encoded rows, the fitting of candidates on them, and the best fits that a search keeps."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
 from mcframe.engine.training.fit import Fit, fit
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.model import inputs
 from mcframe.model.classifier import MulticlassClassifier, set_fit
-from mcframe.model.components import components_of
+from mcframe.model.options import components_of
 from mcframe.plugin.component import cache_key
-from mcframe.plugin.registry.adapters import seed_unseeded
+from mcframe.plugin.resolving import seed_unseeded
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import UnsupportedError, argument
 from mcframe.runtime.memory import cache_bytes, require_memory
-from mcframe.search.candidates import Candidate, Setting
+from mcframe.search.candidates import Candidate, Setting, families
 from mcframe.search.metrics import needs_probabilities, score_labels
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
+
+#: The value of each parameter, by its `set_params` name.
+Params = Mapping[str, Any]
+#: Each fold keeps its best fits within about so many bytes, and always the very best.
+_BYTES = 2**25
 
 
 class Fold:
@@ -126,3 +132,75 @@ class Fold:
         if callable(self.metric):
             return float(self.metric(model, self.X_test, self.dataset.classes[self.truth]))
         return score_labels(self.metric, self.truth, predicted, self.dataset.classes.size)
+
+
+class FittedCandidate(NamedTuple):
+    """A fitted estimator, and the fold whose cache holds its machines."""
+
+    model: Any
+    fold: Fold
+
+
+def training_params(params: Params) -> dict[str, Any]:
+    """Return the parameters that shape the machines: all but those of the strategy."""
+    return {path: value for path, value in params.items() if not path.startswith("strategy")}
+
+
+def same_machines(candidates: Sequence[Candidate], chosen: Sequence[Params]) -> list[list[int]]:
+    """Group the positions of the candidates that, with these parameters, train the very same machines."""
+    groups: dict[Hashable, list[int]] = {}
+    for family in families(candidates):
+        for number in family:
+            groups.setdefault((family, cache_key(training_params(chosen[number]))), []).append(number)
+    return list(groups.values())
+
+
+def fit_chosen(candidates: Sequence[Candidate], chosen: Sequence[Params], fold: Fold) -> list[FittedCandidate]:
+    """Fit each candidate with its parameters, and get the model that a user's own fit would give.
+
+    Equal machines are trained once. Nothing else is shared, since a warm start would change a solution slightly.
+    """
+    fitted = {}
+    for numbers in same_machines(candidates, chosen):
+        cold = fold.with_empty_cache()
+        for number in numbers:
+            model = candidates[number].build(chosen[number])
+            if candidates[number].is_external:
+                cold.fit_external(model)
+            else:
+                cold.fit(model)
+            fitted[number] = FittedCandidate(model, cold)
+    return [fitted[number] for number in range(len(candidates))]
+
+
+class KeptFits:
+    """The best fits of one candidate on each inner fold."""
+
+    def __init__(self) -> None:
+        self._folds: dict[Fold, dict[Hashable, tuple[float, int, Fit]]] = {}
+
+    def offer(self, fold: Fold, params: Mapping[str, Any], score: float, fit: Fit) -> None:
+        """Keep a fit, unless there is no room for it beside the better ones."""
+        fits = self._folds.setdefault(fold, {})
+        fits[_key(params)] = score, _size(fit), fit
+        while len(fits) > 1 and sum(size for _, size, _ in fits.values()) > _BYTES:
+            del fits[min(reversed(fits), key=lambda key: fits[key][0])]
+
+    def find(self, train: Array, params: Mapping[str, Any]) -> tuple[Fold | None, Fit | None]:
+        """Return the fold that trains on these rows and its fit with these parameters, as far as they are kept."""
+        for fold, fits in self._folds.items():
+            if fold.split.train.size == train.size and (fold.split.train == train).all():
+                return fold, fits[_key(params)][2] if _key(params) in fits else None
+        return None, None
+
+
+def _key(params: Mapping[str, Any]) -> Hashable:
+    return cache_key(dict(sorted(params.items())))
+
+
+def _size(fit: Fit) -> int:
+    parts = [
+        part for one in fit.machines if isinstance(one, KernelMachines) for part in (one.vectors, one.coefficients)
+    ]
+    parts += [one.weights for one in fit.machines if isinstance(one, LinearMachines)]
+    return sum(12 * part.nnz if sparse.issparse(part) else part.nbytes for part in parts) or _BYTES

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.model.components import components_of
+from mcframe.model.options import components_of
 from mcframe.plugin.component import Ladder, SearchContext, changed_params, parameter_defaults
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.search.candidates import Candidate

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from mcframe.model.inputs import require_square
-from mcframe.model.scale_notes import scale_notes
-from mcframe.plugin.registry.discovery import registry
+from mcframe.model.scale_choice import scale_notes
+from mcframe.plugin.registry import registry
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
 from mcframe.reading.options import DataOptions

@@ -13,8 +13,7 @@ import numpy as np
 from mcframe.engine.training.links import Links
 from mcframe.model.encoding.text import count_terms
 from mcframe.model.inputs import as_input_errors, encode_labels
-from mcframe.model.linking.decide import Decision, decide_links
-from mcframe.model.linking.overlap import require_new_groups
+from mcframe.model.linking.decide import Decision, decide_links, require_new_groups
 from mcframe.model.preprocessing import SCALES, Counted, Preprocessor
 from mcframe.model.scale_choice import choose_scale, default_scale
 from mcframe.reading.dataset import Dataset

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mcframe.model.encoding.scaling import NARROW, Squashing
+from mcframe.model.encoding.columns import NARROW, Squashing
 from mcframe.model.encoding.text import TextEncoding
 from mcframe.model.encoding.usual import Usual
 from mcframe.model.model_columns import ModelColumns

@@ -16,8 +16,8 @@ from mcframe.engine.problems.problem import Solution, Status
 from mcframe.plugin.classifier import Expansion
 from mcframe.plugin.component import Component, parameter_defaults
 from mcframe.plugin.kernel import Kernel
-from mcframe.plugin.registry.adapters import FunctionKernel, ScikitLearnClassifier
-from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.plugin.registry import Entry, registry
+from mcframe.plugin.resolving import FunctionKernel, ScikitLearnClassifier
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError
 from mcframe.storage.values import UnstorableError, ValueReader, ValueWriter, field, finite, require

@@ -14,8 +14,8 @@ from mcframe.engine.training.fit import Fit
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
 from mcframe.plugin.exporter import Exporter, ModelDescription
-from mcframe.plugin.registry.components import name_of, resolve
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
+from mcframe.plugin.resolving import name_of, resolve
 from mcframe.plugin.strategy import formula_of
 from mcframe.reading.cells import Notation, text_of
 from mcframe.reading.coding import spellings_of

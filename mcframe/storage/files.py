@@ -12,19 +12,18 @@ from sklearn.base import clone
 
 import mcframe
 from mcframe.model.classifier import MulticlassClassifier, set_fit
-from mcframe.model.components import components_of
 from mcframe.model.model import Model
 from mcframe.model.model_columns import ModelColumns
-from mcframe.model.svc.estimators import BaseSVC
+from mcframe.model.options import components_of
+from mcframe.model.svc import BaseSVC
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError, place_in_plugin
 from mcframe.storage.archive import write_archive
 from mcframe.storage.columns import write_columns
 from mcframe.storage.components import ComponentWriter, UnregisteredError
-from mcframe.storage.estimator import StoredEstimator, write_estimator, write_params
+from mcframe.storage.estimator import StoredEstimator, estimator_of, read_svc, write_estimator, write_params, write_svc
 from mcframe.storage.loading import FORMAT, KIND, OWN, read_model, read_model_file
-from mcframe.storage.svc import estimator_of, read_svc, write_svc
 from mcframe.storage.values import MalformedError, UnstorableError
 
 #: What the zip and NumPy's header add to each array.

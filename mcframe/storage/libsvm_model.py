@@ -24,7 +24,7 @@ from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
 from mcframe.plugin.component import unfitted_copy
 from mcframe.plugin.kernel import DistanceKernel, Kernel
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 from mcframe.reading import limits
 from mcframe.reading.features import numbered_features
 from mcframe.reading.formats.libsvm import TARGET, parse_entries

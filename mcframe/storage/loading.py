@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from mcframe.model.model_columns import ModelColumns
-from mcframe.plugin.registry.discovery import KINDS, Entry, normal_name, registry
+from mcframe.plugin.registry import KINDS, Entry, normal_name, registry
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError
 from mcframe.storage.archive import read_archive

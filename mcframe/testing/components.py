@@ -1,4 +1,4 @@
-"""The checks that every kind of component must pass."""
+"""The checks that hold for every component, and those of an exporter."""
 
 import difflib
 import inspect
@@ -12,21 +12,24 @@ from sklearn.base import clone
 
 from mcframe.engine.training.fit import fit
 from mcframe.model import inputs
-from mcframe.model.classifier import set_fit
-from mcframe.model.components import components_of
+from mcframe.model.classifier import make, set_fit
+from mcframe.model.options import components_of
 from mcframe.plugin.component import Ladder, SearchContext, parameter_defaults
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 from mcframe.plugin.solver import Solver
 from mcframe.runtime.arrays import holds_objects
-from mcframe.runtime.errors import InputError
+from mcframe.runtime.errors import InputError, UnsupportedError
 from mcframe.runtime.memory import cache_bytes
+from mcframe.storage.exporting import export
 from mcframe.storage.files import load, save
 from mcframe.storage.values import UnstorableError, ValueWriter
-from mcframe.testing.rules import Mismatch, Rules, require, require_close
-from mcframe.testing.subject import ComponentUnderTest
+from mcframe.testing.subject import ComponentUnderTest, Mismatch, Rules, blobs, require, require_close
 
 #: Checked before the rules of the component's own kind, and after them.
 FIRST, LAST = Rules(), Rules()
+EXPORTER_RULES = Rules()
+#: Between them they have every standard rule but "coupling".
+_STRATEGIES = ("max-wins", "ddag", "adag", "one-vs-rest", "ecoc", "parzen")
 
 
 @FIRST.add(
@@ -150,3 +153,29 @@ def _model_file(subject: ComponentUnderTest) -> None:
         save(model, Path(folder) / "model")
         loaded = load(Path(folder) / "model")
     require_close(loaded.decision_function(rows), model.decision_function(rows), "after loading", "before", 1e-9)
+
+
+@EXPORTER_RULES.add(
+    "files",
+    "each standard rule is written or refused, and different models give different files",
+    "Raise mcframe.UnsupportedError for a rule or a kernel that the format lacks, and write every number of the rest.",
+)
+def _files(subject: ComponentUnderTest) -> None:
+    written = []
+    for strategy in _STRATEGIES:
+        for kernel in ("rbf", "linear")[: 1 if strategy == "parzen" else 2]:
+            try:
+                first, again, other = (_exported(subject, strategy, kernel, spread) for spread in (1, 1, 0.5))
+            except UnsupportedError:
+                continue
+            require(first == again, f"one model of {strategy} gave other files the second time")
+            require(first != other, f"two different models of {strategy} gave the same files")
+            written.append(first)
+    require(written, "every model was refused")
+
+
+def _exported(subject: ComponentUnderTest, strategy: str, kernel: str, spread: float) -> list[bytes]:
+    data = blobs(3, spread)
+    model = make(strategy, kernel=kernel, n_jobs=1).fit(data.X, data.y)
+    with tempfile.TemporaryDirectory() as folder:
+        return [Path(path).read_bytes() for path in export(model, Path(folder) / "model", subject.fresh())]

@@ -19,8 +19,7 @@ from mcframe.model.classifier import MulticlassClassifier
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import UnsupportedError
-from mcframe.testing.rules import Mismatch, Rules, require, require_close
-from mcframe.testing.subject import ComponentUnderTest, blobs
+from mcframe.testing.subject import ComponentUnderTest, Mismatch, Rules, blobs, require, require_close
 
 #: The rules of strategies and classifiers alike, and those of strategies alone.
 RULES, STRATEGY_RULES = Rules(), Rules()

@@ -12,8 +12,7 @@ from mcframe.plugin.component import Ladder, SearchContext
 from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
 from mcframe.runtime.arrays import Array, holds_objects
 from mcframe.runtime.jit import address_of
-from mcframe.testing.rules import Rules, require, require_close
-from mcframe.testing.subject import ComponentUnderTest
+from mcframe.testing.subject import ComponentUnderTest, Rules, require, require_close
 
 RULES = Rules()
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from unittest import SkipTest
 
-from mcframe.plugin.registry.discovery import ALL_KINDS, registry
+from mcframe.plugin.registry import ALL_KINDS, registry
 from mcframe.runtime.errors import InputError, place_of, unknown
-from mcframe.testing import batched_solvers, components, estimators, exporters, kernels, solvers
-from mcframe.testing.rules import Mismatch, Rule
-from mcframe.testing.subject import ComponentUnderTest
+from mcframe.testing import components, estimators, kernels, solvers
+from mcframe.testing.subject import ComponentUnderTest, Mismatch, Rule
 
 RULES: dict[str, list[Rule]] = {
     kind: [*components.FIRST, *own, *components.LAST]
@@ -19,9 +18,9 @@ RULES: dict[str, list[Rule]] = {
         "strategy": estimators.STRATEGY_RULES + estimators.RULES,
         "kernel": kernels.RULES,
         "classifier": estimators.RULES,
-        "solver": solvers.RULES + batched_solvers.RULES,
+        "solver": solvers.RULES,
     }.items()
-} | {"exporter": [components.FIRST[0], *exporters.RULES]}
+} | {"exporter": [components.FIRST[0], *components.EXPORTER_RULES]}
 
 
 @dataclass(frozen=True)

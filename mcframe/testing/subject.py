@@ -1,5 +1,6 @@
-"""The component under test, with small data and an estimator in which to try it."""
+"""The component under test, with small data to try it on, and what a check of it is made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from mcframe.model.classifier import MulticlassClassifier
 from mcframe.plugin.component import unfitted_copy
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import UnsupportedError
 
@@ -103,3 +104,54 @@ class ComponentUnderTest:
         """Return an estimator fitted on `sample`, and new rows for it."""
         data = self.sample()
         return self.model().fit(data.X, data.y), data.X_new
+
+
+Probe = Callable[[ComponentUnderTest], None]
+
+
+class Mismatch(Exception):
+    """Raised by a probe. The message says what came."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One promise that a component makes."""
+
+    name: str
+    expected: str
+    mend: str
+    probe: Probe
+    #: Whether this component makes the promise at all.
+    applies: Callable[[Any], Any]
+
+
+class Rules(list[Rule]):
+    """Rules in the order in which they are checked, the most basic first."""
+
+    def add(
+        self, name: str, expected: str, mend: str, applies: Callable[[Any], Any] = lambda part: True
+    ) -> Callable[[Probe], Probe]:
+        """Return a decorator that makes a rule of a probe."""
+
+        def register(probe: Probe) -> Probe:
+            self.append(Rule(name, expected, mend, probe, applies))
+            return probe
+
+        return register
+
+
+def require(condition: Any, came: str) -> None:
+    """Fail, saying what came, unless the condition holds."""
+    if not condition:
+        raise Mismatch(came)
+
+
+def require_close(got: Any, wanted: Any, got_name: str, wanted_name: str, tolerance: float = 1e-6) -> None:
+    """Fail, showing the worst element, unless two arrays agree to a share of the largest wanted value."""
+    got, wanted = np.asarray(got, dtype=float), np.asarray(wanted, dtype=float)
+    require(got.shape == wanted.shape, f"shape {got.shape} {got_name}, but {wanted.shape} {wanted_name}")
+    with np.errstate(invalid="ignore"):
+        gaps = np.nan_to_num(np.where(got == wanted, 0, np.abs(got - wanted)), nan=np.inf, posinf=np.inf)
+    worst = np.unravel_index(gaps.argmax(), gaps.shape)
+    allowed = tolerance * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+    require(gaps[worst] <= allowed, f"{got[worst]:.8g} {got_name}, but {wanted[worst]:.8g} {wanted_name}")

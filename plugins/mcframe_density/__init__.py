@@ -2,9 +2,7 @@
 
 import mcframe
 from mcframe_density.best_subset import BestSubset
-from mcframe_density.kernel_density import KernelDensity
-from mcframe_density.parzen import Parzen
-from mcframe_density.scatter import Scatter
+from mcframe_density.strategies import KernelDensity, Parzen, Scatter
 
 __all__ = ["BestSubset", "KernelDensity", "Parzen", "Scatter"]
 

@@ -8,7 +8,7 @@ No row votes for itself. The search is greedy, with swaps, and on small problems
 import numpy as np
 
 import mcframe
-from mcframe_density.class_sums import DensityStrategy, by_class
+from mcframe_density.strategies import DensityStrategy, by_class
 
 #: A slot takes the best of so many random rows of its class.
 _CANDIDATES = 32

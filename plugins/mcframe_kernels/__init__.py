@@ -1,10 +1,8 @@
 """The built-in kernels."""
 
 import mcframe
-from mcframe_kernels.dot import Linear, Polynomial, Tanh
-from mcframe_kernels.laplace import Laplace
-from mcframe_kernels.precomputed import Precomputed
-from mcframe_kernels.rbf import RBF
+from mcframe_kernels.dot import Linear, Polynomial, Precomputed, Tanh
+from mcframe_kernels.rbf import RBF, Laplace
 from mcframe_kernels.spectrum import Spectrum
 
 __all__ = ["RBF", "Laplace", "Linear", "Polynomial", "Precomputed", "Spectrum", "Tanh"]

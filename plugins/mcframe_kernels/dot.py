@@ -1,4 +1,4 @@
-"""The kernels of the dot product."""
+"""The kernels of the dot product, and the one whose values the user has computed."""
 
 from typing import Any
 
@@ -121,3 +121,12 @@ class Tanh(mcframe.GammaKernel, mcframe.DotKernel):
             "gamma": mcframe.Ladder.around(mcframe.scale_gamma(context.X), [1 / 16, 1 / 4, 1]),
             "coef0": [0.0, -1.0],
         }
+
+
+class Precomputed(mcframe.Kernel):
+    """X holds the kernel values: training rows × training rows to fit, test rows × training rows to predict."""
+
+    precomputed = True
+
+    def __call__(self, X: Any, Y: Any) -> np.ndarray:
+        raise mcframe.InputError("A precomputed kernel has no formula: pass its values as X to fit and predict.")

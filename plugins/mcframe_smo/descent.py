@@ -16,10 +16,9 @@ from mcframe_smo.gradient import ROUNDING_FRACTION, Gradient, precision_for
 from mcframe_smo.many_groups import descend_many
 from mcframe_smo.newton import newton_steps
 from mcframe_smo.row_cache import cache_buffer
-from mcframe_smo.selection import State, kkt_violations, split
 from mcframe_smo.simd import MOST_ROWS
 from mcframe_smo.two_groups import descend_two
-from mcframe_smo.working_sets import RowChoice
+from mcframe_smo.working_sets import RowChoice, State, kkt_violations, split
 
 #: Up to this many rows, the first working set is the whole problem.
 WHOLE_ROWS = 2400

@@ -15,9 +15,9 @@ from mcframe_smo.descent import INNER_TOL_FACTOR, SLACK, TINY_ROWS, WHOLE_ROWS
 from mcframe_smo.many_problems import chunks
 from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, empty_slots, fetch_row, lay_out
-from mcframe_smo.selection import State
 from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
 from mcframe_smo.two_groups import move
+from mcframe_smo.working_sets import State
 
 #: The most steps in one call of compiled code, which Ctrl-C has to wait for.
 STEPS_PER_CALL = 20_000

@@ -11,9 +11,9 @@ import numpy as np
 import mcframe
 from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, fetch_row, lay_out
-from mcframe_smo.selection import State
 from mcframe_smo.simd import rank_of, ranked_value
 from mcframe_smo.two_groups import move
+from mcframe_smo.working_sets import State
 
 
 @mcframe.compiled

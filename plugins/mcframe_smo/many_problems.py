@@ -17,10 +17,9 @@ import mcframe
 from mcframe import fill_row, select_rows
 from mcframe_smo.descent import SLACK, STALL_STEPS_PER_ROW, TINY_ROWS, WHOLE_ROWS, Descent
 from mcframe_smo.gradient import ROUNDING_FRACTION, SAMPLE_ROWS, estimate_error, precision_for, sample_clears
-from mcframe_smo.polish import polish
 from mcframe_smo.row_cache import cache_buffer, empty_slots
-from mcframe_smo.selection import State
-from mcframe_smo.two_groups import descend_two
+from mcframe_smo.two_groups import descend_two, polish
+from mcframe_smo.working_sets import State
 
 #: However small a problem is, it gets this many steps before Newton's method is tried.
 _LEAST_STEPS = 10_000

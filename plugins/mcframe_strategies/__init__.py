@@ -2,8 +2,7 @@
 
 import mcframe
 from mcframe_strategies.ecoc import ECOC
-from mcframe_strategies.joint.crammer_singer import CrammerSinger
-from mcframe_strategies.joint.weston_watkins import WestonWatkins
+from mcframe_strategies.joint.strategy import CrammerSinger, WestonWatkins
 from mcframe_strategies.one_vs_rest import OneVsRest
 from mcframe_strategies.pairwise.adag import ADAG
 from mcframe_strategies.pairwise.ddag import DDAG

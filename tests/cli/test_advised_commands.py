@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import mcframe
-from mcframe.cli import advice
+from mcframe.cli import options as advice
 
 
 def follow(cli, text):

@@ -18,7 +18,7 @@ SCRIPT = """
 import sys, running_parts
 from mcframe.cli.main import app, main
 from mcframe.comparison import scheduler as local
-from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.plugin.registry import Entry, registry
 
 registry().entries["strategy"]["native"] = Entry("strategy", "native", running_parts.Native, "tests", "0")
 local._REFIT_INTERVAL = 0

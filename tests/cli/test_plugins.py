@@ -8,7 +8,7 @@ import pytest
 
 import mcframe
 from installing import installed
-from mcframe.plugin.registry.discovery import BLOCK_VARIABLE
+from mcframe.plugin.registry import BLOCK_VARIABLE
 
 LOPSIDED = '''
 import mcframe

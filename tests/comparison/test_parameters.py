@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 
 import mcframe
 from mcframe.cli.options import parameters
-from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.plugin.registry import Entry, registry
 from mcframe.search.candidates import plan_candidates
 from mcframe_strategies import OneVsRest
 

@@ -13,8 +13,8 @@ from mcframe.comparison import scheduler as local
 from mcframe.comparison import tasks
 from mcframe.comparison.tasks import Task
 from mcframe.runtime import memory
-from mcframe.runtime.background import background_is_busy
 from mcframe.runtime.errors import InputError
+from mcframe.runtime.threads import background_is_busy
 from mcframe_strategies import ADAG
 from running_parts import (
     Clock,

@@ -20,7 +20,7 @@ from mcframe.reading import dates
 from mcframe.reading.features import Feature
 from mcframe.reading.inspection import inspection_facts, leak_notes
 from mcframe.report.inspection import inspection_text
-from mcframe.search.scorecard import Scorecard
+from mcframe.search.metrics import Scorecard
 
 N = 60
 _random = np.random.default_rng(2)

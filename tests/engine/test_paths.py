@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mcframe
-from mcframe.engine.prediction.joined import join
+from mcframe.engine.prediction.machines import join
 from mcframe.engine.training.fit import fit_path, predict_together
 from mcframe.model import inputs
-from mcframe.model.components import components_of
+from mcframe.model.options import components_of
 from mcframe_smo import SMO
 from oracles import blobs, kernel_matrix, quadratic_term, violation
 

@@ -6,9 +6,16 @@ import pytest
 import threadpoolctl
 
 from mcframe.runtime import memory
-from mcframe.runtime.background import in_background
-from mcframe.runtime.cancellation import Cancelled, CancelScope, raise_if_cancelled
-from mcframe.runtime.threads import acquire_slot, native_threads, parallel_map, thread_budget
+from mcframe.runtime.threads import (
+    Cancelled,
+    CancelScope,
+    acquire_slot,
+    in_background,
+    native_threads,
+    parallel_map,
+    raise_if_cancelled,
+    thread_budget,
+)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])

@@ -10,7 +10,7 @@ import mcframe
 import mcframe.calibration
 import mcframe.testing
 from installing import EXAMPLE, ROOT
-from mcframe.plugin.registry.scaffold import write_plugin
+from mcframe.plugin.listing import write_plugin
 from mcframe.testing.kit import RULES
 
 TUTORIAL, REFERENCE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("plugins.md", "plugin-reference.md"))

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 import mcframe
 from mcframe.studies.papers import iris_figures
 from mcframe.studies.papers.iris import iris
-from mcframe.studies.papers.iris_splits import iris_splits
+from mcframe.studies.papers.iris_figures import iris_splits
 from mcframe.studies.papers.letter import letter
 from mcframe.studies.papers.margin import margin
 from mcframe.studies.papers.slide_tables import _merged

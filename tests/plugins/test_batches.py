@@ -10,7 +10,7 @@ import mcframe
 from mcframe.calibration import TemperatureScaled
 from mcframe.engine.training.fit import fit
 from mcframe.model import inputs
-from mcframe.model.components import components_of
+from mcframe.model.options import components_of
 from mcframe.testing import check_component
 from mcframe_smo import SMO
 from mcframe_strategies import OneVsRest

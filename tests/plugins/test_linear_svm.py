@@ -80,8 +80,8 @@ def test_values_that_overflow_are_refused():
 @pytest.mark.parametrize(("features", "fill"), [(8, 1.0), (3000, 0.02)])
 def test_a_warm_start_takes_fewer_steps_to_the_same_machines(features, fill):
     from mcframe.engine.training.fit import fit_path
-    from mcframe.model.components import components_of
     from mcframe.model.inputs import training_set
+    from mcframe.model.options import components_of
 
     X, y = draw(600, features, 3, fill=fill)
     X = sparse.csr_array(X) if fill < 1 else X

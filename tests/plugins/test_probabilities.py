@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe.calibration.coupling import couple
+from mcframe.calibration.pairwise import couple
 from oracles import blobs, kernel_matrix
 
 CALIBRATED = pytest.mark.parametrize(

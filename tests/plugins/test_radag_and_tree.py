@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcframe
-from mcframe_strategies.pairwise import matching
+from mcframe_strategies.pairwise import radag as matching
 from oracles import blobs, letter
 
 

@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 
 import mcframe
 from installing import installed
-from mcframe.plugin.registry.discovery import BLOCK_VARIABLE, registry
+from mcframe.plugin.registry import BLOCK_VARIABLE, registry
 
 X, y = load_iris(return_X_y=True)
 

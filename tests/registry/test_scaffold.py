@@ -10,7 +10,7 @@ from scipy import sparse
 
 import mcframe
 from installing import installed
-from mcframe.plugin.registry.scaffold import write_plugin
+from mcframe.plugin.listing import write_plugin
 from mcframe.testing import checks_for
 from oracles import blobs
 

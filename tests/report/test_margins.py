@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
-from mcframe.studies.plots.margins import margins_of
+from mcframe.studies.plots.panel import margins_of
 
 X, y = load_iris(return_X_y=True)
 FIXED = {"C": 10, "gamma": 0.5}

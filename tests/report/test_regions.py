@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import mcframe
-from mcframe.studies.plots.region_panel import look_of
+from mcframe.studies.plots.panel import look_of
 
 X, y = load_wine(return_X_y=True)
 FIXED = {"C": 1, "gamma": 0.5}

@@ -1,6 +1,6 @@
 import pytest
 
-from mcframe.plugin.registry.discovery import Entry, registry
+from mcframe.plugin.registry import Entry, registry
 from storage.outside_parts import PARTS, Ridge, SharedVectors
 
 

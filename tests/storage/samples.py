@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 import mcframe
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
 from mcframe.search.candidates import plan_candidates
 from mcframe.search.final import fit_final
 from mcframe.search.splits import EvaluationSettings

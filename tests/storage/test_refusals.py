@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import mcframe
-from mcframe.plugin.registry.discovery import Fault, registry
+from mcframe.plugin.registry import Fault, registry
 from mcframe.storage.archive import read_archive, write_archive
 from mcframe.storage.files import require_saveable
 from mcframe.storage.loading import FORMAT

@@ -5,7 +5,7 @@ from unittest import SkipTest
 import pytest
 
 import mcframe
-from mcframe.plugin.registry.listing import select
+from mcframe.plugin.listing import select
 from mcframe.testing import checks_for
 
 ENTRIES = select("mcframe")[0]

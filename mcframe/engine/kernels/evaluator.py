@@ -1,7 +1,13 @@
-"""Computing a block of kernel values between two sets of rows, for a kernel that is known only by its ``__call__``.
+"""Evaluating any kernel on blocks of rows, the bounds on its rounding errors, and its most exact sums.
+
+A product's bound grows as the square root of its number of terms, since the roundings in a long sum are independent.
+The constants cover the largest errors that the tests find, on rows that are built to make them large.
 
 Rows are first turned into a left or a right operand, once, and then meet in many blocks. Here an operand is just the
 rows; the subclasses for other kernels prepare more. The kernel is called on tiles, which bounds its temporary arrays.
+
+This takes several times as long as the usual routes. It is for when their bounds, which assume the worst
+pair of rows throughout, are too large to decide anything.
 """
 
 from typing import Any
@@ -9,15 +15,40 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.compiled.loops import NOT_COMPILED, CompiledKernel
-from mcframe.engine.kernels.precision import sum_error
+from mcframe.engine.kernels.loops import NOT_COMPILED, CompiledKernel
 from mcframe.plugin.kernel import Kernel
 from mcframe.runtime.arrays import Array, Precision, Rows, as_given
-from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.errors import InputError
+from mcframe.runtime.threads import parallel_map, raise_if_cancelled
 
+#: Single precision is offered to a solver while its error is under this fraction of a typical kernel value.
+SINGLE_TOLERANCE = 6e-4
+#: The expanded square is used while its error in double precision is under this fraction of the largest value.
+DOUBLE_TOLERANCE = 1e-9
 #: The most cells of sparse rows that are made dense at a time.
 _DENSE_CELLS = 2**21
+_TILE_HEIGHT = 128
+_TILE_WIDTH = 1024
+
+
+def unit_roundoff(dtype: Precision) -> float:
+    """Return the largest relative error of one operation."""
+    return 2.0**-24 if dtype is np.float32 else 2.0**-53
+
+
+def product_error(dtype: Precision, terms: int) -> float:
+    """Return the error of a dot product or an expanded square, as a fraction of the size of its terms."""
+    return unit_roundoff(dtype) * (3 + terms**0.5)
+
+
+def sum_error(dtype: Precision) -> float:
+    """Return the error that the profile and the additions give Σ coefficient · value, as a fraction of Σ |term|."""
+    return 10 * unit_roundoff(dtype)
+
+
+def terms_of(X: Rows) -> int:
+    """Return the most terms that a product with one of these rows has."""
+    return int(np.diff(X.indptr).max(initial=0)) if sparse.issparse(X) else X.shape[1]
 
 
 class Evaluator:
@@ -128,3 +159,22 @@ def overflow_error(kernel: Kernel) -> InputError:
 def _even_side(side: int, length: int) -> int:
     """Return a side near this one that cuts the length into equal parts, and leaves no sliver."""
     return max(1, -(-length // max(1, round(length / side))))
+
+
+def checked_sums(evaluator: Evaluator, X: Rows, vectors: Rows, coefficients: Any) -> tuple[Array, Array]:
+    """Return ``k(X, vectors) @ coefficients``, for dense or CSR coefficients, and the error of each entry."""
+    exact, magnitudes = evaluator.most_exact(), abs(coefficients)
+    sums, errors = np.zeros((2, X.shape[0], coefficients.shape[1]))
+
+    def fill(top: int) -> None:
+        rows = slice(top, top + _TILE_HEIGHT)
+        for start in range(0, vectors.shape[0], _TILE_WIDTH):
+            raise_if_cancelled()
+            columns = slice(start, start + _TILE_WIDTH)
+            with np.errstate(all="ignore"):
+                values, bounds = exact.block_with_errors(X[rows], vectors[columns])
+                sums[rows] += values @ coefficients[columns]
+                errors[rows] += bounds @ magnitudes[columns]
+
+    parallel_map(fill, range(0, X.shape[0], _TILE_HEIGHT))
+    return sums, errors

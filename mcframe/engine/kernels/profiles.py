@@ -10,10 +10,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.compiled import distances, loops
-from mcframe.engine.kernels.compiled.distances import MOST_CANCELLATION
-from mcframe.engine.kernels.evaluator import Evaluator, LookupEvaluator, empty_block
-from mcframe.engine.kernels.precision import DOUBLE_TOLERANCE, product_error, sum_error, terms_of
+from mcframe.engine.kernels import loops
+from mcframe.engine.kernels.evaluator import (
+    DOUBLE_TOLERANCE,
+    Evaluator,
+    LookupEvaluator,
+    empty_block,
+    product_error,
+    sum_error,
+    terms_of,
+)
+from mcframe.engine.kernels.loops import MOST_CANCELLATION
 from mcframe.engine.kernels.transform import squared_norms
 from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
 from mcframe.runtime.arrays import Array, Precision, Rows
@@ -198,9 +205,9 @@ class DirectEvaluator(ProfileEvaluator):
         with np.errstate(all="ignore"):
             super().shared_block(left, right, out)
         if isinstance(left, np.ndarray):
-            distances.redo_dense(left, np.ascontiguousarray(right.T), out)
+            loops.redo_dense(left, np.ascontiguousarray(right.T), out)
         else:
-            distances.redo_sparse(*_features_and_norms(left), *_features_and_norms(right.T.tocsr()), out)
+            loops.redo_sparse(*_features_and_norms(left), *_features_and_norms(right.T.tocsr()), out)
         return out
 
     def value_error(self, dtype: Precision, terms: int, x_norm: float, y_norm: float) -> tuple[float, float]:

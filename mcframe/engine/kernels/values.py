@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.engine.kernels.compiled import loops, panels
+from mcframe.engine.kernels import loops, panels
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator
 from mcframe.runtime.arrays import Array, Precision

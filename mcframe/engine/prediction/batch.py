@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcframe.engine.prediction.cost import CostCounter
 from mcframe.engine.prediction.evaluation import (
+    CostCounter,
     Evaluation,
     KernelEvaluation,
     LinearEvaluation,
@@ -11,9 +11,8 @@ from mcframe.engine.prediction.evaluation import (
     PartEvaluation,
 )
 from mcframe.engine.prediction.guard import PrecisionGuard
-from mcframe.engine.prediction.joined import Joined
 from mcframe.engine.prediction.linear import linear_route_of
-from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.machines import Joined, KernelMachines, Machines
 from mcframe.engine.prediction.matches import LiveMatches, Matches
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.runtime.arrays import Array, Rows

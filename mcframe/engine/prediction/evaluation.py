@@ -1,4 +1,4 @@
-"""One set of machines on the rows of one batch: their decision values, computed when they are asked for.
+"""One set of machines on the rows of one batch: their decision values, computed on demand, and what they cost.
 
 Two optional helpers come with the batch. The guard collects bounds on the rounding errors, and marks the rows whose
 class they could change. The counter adds up the machines and kernel values that a strategy uses. A panel is a few
@@ -7,11 +7,12 @@ rows that compiled code evaluates together, one in each SIMD lane.
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.engine.kernels.evaluator import overflow_error
-from mcframe.engine.prediction.cost import CostCounter
 from mcframe.engine.prediction.guard import ErrorBounds, PrecisionGuard
 from mcframe.engine.prediction.linear import LinearRoute
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
@@ -26,6 +27,40 @@ _USEFUL_SINGLE = 0.04
 _USEFUL_DOUBLE = 1e-5
 #: With fewer rows, too few of them ask for the same machine to fill a panel.
 _SHARED_PANELS_FROM_ROWS = 48
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a prediction takes, counted while predicting and averaged over the rows."""
+
+    machines_per_row: float
+    #: The distinct support vectors of those machines.
+    kernel_values_per_row: float
+
+
+class CostCounter:
+    """Records which machines are evaluated at which rows of one batch."""
+
+    def __init__(self, n_rows: int) -> None:
+        self._n_rows = n_rows
+        self._evaluated: dict[Machines, Array] = {}
+
+    def charge(self, machines: Machines, rows: Array | slice, which: Array | slice) -> None:
+        """Record that machine ``which[k]`` was evaluated at ``rows[k]``. A second evaluation is free."""
+        if machines not in self._evaluated:
+            self._evaluated[machines] = np.zeros((self._n_rows, len(machines)), bool)
+        self._evaluated[machines][rows, which] = True
+
+    def totals(self) -> tuple[int, int]:
+        """Return the machines evaluated, and the distinct kernel values that they need, summed over the rows."""
+        evaluations = kernel_values = 0
+        for machines, evaluated in self._evaluated.items():
+            evaluations += int(evaluated.sum())
+            if isinstance(machines, KernelMachines) and evaluated.all():
+                kernel_values += self._n_rows * machines.vectors.shape[0]
+            elif isinstance(machines, KernelMachines):
+                kernel_values += (sparse.csr_array(evaluated) @ (machines.coefficients != 0)).nnz
+        return evaluations, kernel_values
 
 
 class Evaluation(ABC):

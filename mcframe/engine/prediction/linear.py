@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.compiled import loops
-from mcframe.engine.kernels.precision import product_error
+from mcframe.engine.kernels import loops
+from mcframe.engine.kernels.evaluator import product_error
 from mcframe.engine.kernels.profiles import csr_parts
 from mcframe.engine.kernels.transform import RowTransform
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines, Machines

@@ -1,4 +1,4 @@
-"""Running a fitted strategy over many rows, ``size`` at a time. Classes are numbered as the strategy knows them.
+"""Predicting many rows with a strategy, in blocks, so that it takes flat memory and every thread.
 
 A row's class is that of double precision, and is the same alone as in any batch: a `PrecisionGuard` finds the rows
 that rounding could decide, and they are predicted again more carefully.
@@ -7,25 +7,50 @@ that rounding could decide, and they are predicted again more carefully.
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.blocks import over_blocks
-from mcframe.engine.prediction.cost import Cost, CostCounter
+from mcframe.engine.prediction.evaluation import Cost, CostCounter
 from mcframe.engine.prediction.guard import PrecisionGuard
-from mcframe.engine.prediction.joined import Joined
 from mcframe.engine.prediction.linear import linear_route_of
-from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.machines import Joined, KernelMachines, LinearMachines, Machines
 from mcframe.engine.prediction.routes import routes_of
 from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.errors import InputError
-from mcframe.runtime.threads import parallel_map
+from mcframe.runtime.threads import parallel_map, raise_if_cancelled
 
+#: The most numbers that one block holds at a time.
+_BLOCK_CELLS = 2**22
+_MOST_ROWS = 2048
 #: Under this many rows, preparing for single precision costs more than it saves.
 _SINGLE_FROM_ROWS = 64
 #: Takes some rows, and a guard to tell of their errors unless there is only one. It gives one row of values for each.
 _Method = Callable[[Rows, PrecisionGuard | None], Array]
+
+
+def block_rows(machines: Sequence[Machines], n_features: int) -> int:
+    """Return how many rows to predict at a time with these machines."""
+    vectors = [one.vectors for one in machines if isinstance(one, KernelMachines)]
+    n_vectors, is_dense = sum(own.shape[0] for own in vectors), not any(map(sparse.issparse, vectors))
+    n_machines = sum(map(len, machines))
+    if machines and all(isinstance(one, LinearMachines) for one in machines):
+        # Their work on a row is so slight that a block's fixed cost shows. Rows this wide are sparse.
+        return max(32, 2**19 // (n_machines + min(n_features, 256)))
+    cells = max(1, n_vectors, n_machines, n_features if is_dense else 1)
+    return min(max(_BLOCK_CELLS // cells, 32), 512 if n_vectors > 1024 else _MOST_ROWS)
+
+
+def lazy_block_rows(n_rows: int, n_classes: int) -> int:
+    """Return the block size for a rule that plays few matches. It needs little memory, and gains from many rows."""
+    return min(_MOST_ROWS, 2**26 // n_classes**2, -(-n_rows // 2))
+
+
+def over_blocks(function: Callable[[Rows], Array], X: Rows, size: int) -> Array:
+    """Apply a function to so many rows at a time, on the idle threads, and join the results."""
+    if X.shape[0] <= size:
+        return function(X)
+    return np.concatenate(parallel_map(lambda i: function(X[i : i + size]), range(0, X.shape[0], size)))
 
 
 def best_classes(

@@ -14,18 +14,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.checked import checked_sums
-from mcframe.engine.kernels.compiled import panels
-from mcframe.engine.kernels.evaluator import Evaluator
-from mcframe.engine.kernels.precision import sum_error, terms_of
+from mcframe.engine.kernels import panels
+from mcframe.engine.kernels.evaluator import Evaluator, checked_sums, sum_error, terms_of
 from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.transform import RowTransform, squared_norms
-from mcframe.engine.prediction import strips, sums
+from mcframe.engine.prediction import sums
 from mcframe.engine.prediction.guard import ErrorBounds
 from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.runtime.arrays import Array, Precision, Rows
-from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.memory import scratch
+from mcframe.runtime.threads import raise_if_cancelled
 
 #: With fewer rows, most lanes of a panel would be empty.
 _PANELS_FROM_ROWS = 3
@@ -182,12 +180,12 @@ class Route:
         out[:] = self._biases[:, None]
         if self.evaluator.fused and not sparse.issparse(X):
             buffer = scratch("strip", (n_rows * (self._strips.widest + n_machines),), dtype)
-            strips.add_all_strips(left, self._right.T, self._strips, kernel, buffer, out)
+            sums.add_all_strips(left, self._right.T, self._strips, kernel, buffer, out)
             return out
         for number, (right, width) in enumerate(self._strip_operands):
             raise_if_cancelled()
             tile = self.evaluator.block(left, right, scratch("strip", (n_rows, width), dtype))
-            strips.add_strip(tile, self._strips, number, scratch("strip sums", (n_machines * n_rows,), dtype), out)
+            sums.add_strip(tile, self._strips, number, scratch("strip sums", (n_machines * n_rows,), dtype), out)
         return out
 
     def decisions_by_panels(self, left: Array, rows: Array, machines: Array) -> Array:
@@ -235,8 +233,8 @@ class Route:
         return panels.arrange_terms(owners, vectors, weights, self._n_vectors)
 
     @cached_property
-    def _strips(self) -> strips.Strips:
-        return strips.cut_strips(self._coefficients, self._class_starts, sparse.issparse(self._vectors), self.dtype)
+    def _strips(self) -> sums.Strips:
+        return sums.cut_strips(self._coefficients, self._class_starts, sparse.issparse(self._vectors), self.dtype)
 
     @cached_property
     def _strip_operands(self) -> list[tuple[Any, int]]:

@@ -21,10 +21,10 @@ from scipy import sparse
 from mcframe.engine.kernels.gram import Gram
 from mcframe.engine.problems.problem import Problem, Solution, Status
 from mcframe.runtime.arrays import Array, Precision
-from mcframe.runtime.cancellation import raise_if_cancelled
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import compiled
 from mcframe.runtime.memory import require_memory
+from mcframe.runtime.threads import raise_if_cancelled
 
 #: Stands for a gradient without error.
 NO_ERROR = np.empty(0)

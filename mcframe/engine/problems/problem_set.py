@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.engine.kernels.compiled.loops import GramSource
-from mcframe.engine.kernels.gram import Gram
-from mcframe.engine.kernels.task_grams import TaskGrams
+from mcframe.engine.kernels.gram import Gram, TaskGrams
+from mcframe.engine.kernels.loops import GramSource
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.engine.problems.dual import NO_ERROR, DualProblem, KnownGradient, conditions, rounding_may_decide
 from mcframe.engine.problems.nu import NuLayout, NuProblem

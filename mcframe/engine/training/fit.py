@@ -9,11 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mcframe.engine.prediction import predict
-from mcframe.engine.prediction.blocks import block_rows, lazy_block_rows
-from mcframe.engine.prediction.cost import Cost
-from mcframe.engine.prediction.joined import join
-from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.evaluation import Cost
+from mcframe.engine.prediction.machines import KernelMachines, Machines, join
 from mcframe.engine.prediction.matches import pairs_of
+from mcframe.engine.prediction.predict import block_rows, lazy_block_rows
 from mcframe.engine.problems.problem import Convergence, Status
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.engine.training.workspace import Components, FitLog, Workspace

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.gram import Gram
-from mcframe.engine.kernels.task_grams import TaskGrams, map_machines
+from mcframe.engine.kernels.gram import Gram, TaskGrams, map_machines
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
 from mcframe.engine.problems.problem import Convergence, Problem, Solution, SolutionSet
 from mcframe.engine.problems.problem_set import ProblemSet

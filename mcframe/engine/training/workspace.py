@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.gram import Gram
+from mcframe.engine.kernels.gram import Gram, TaskGrams
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.routes import values_of
-from mcframe.engine.kernels.task_grams import TaskGrams
 from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.blocks import block_rows, over_blocks
 from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.predict import block_rows, over_blocks
 from mcframe.engine.problems.problem import Convergence, Problem, Solution
 from mcframe.engine.training.tasks import TaskSet
 from mcframe.engine.training.training_set import Split, Splits, TrainedMachines, TrainingSet, expand

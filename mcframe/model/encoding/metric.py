@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # It loads a subpackage on first use, and most runs need none of them.
 
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.cancellation import raise_if_cancelled
+from mcframe.runtime.threads import raise_if_cancelled
 
 #: Beyond this many columns no metric is learnt: the rows that it is learnt from could not pin it down.
 MOST_COLUMNS = 500

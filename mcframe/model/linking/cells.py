@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mcframe.model.encoding.scaling import NARROW, in_blocks
+from mcframe.model.encoding.columns import NARROW, in_blocks
 from mcframe.model.encoding.text import words_of
 from mcframe.reading import hints
 from mcframe.reading.dataset import Dataset

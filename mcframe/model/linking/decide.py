@@ -1,4 +1,8 @@
-"""The one place that decides, from the data, which rows stay together and whether the test rows are the later ones."""
+"""Deciding what links the rows of a data set: groups, copies, and drift along a time. A test set must not share them.
+
+Each row, less its class's mean, is multiplied by the mean of the w before it. Without drift those products have mean 0
+and are uncorrelated, so their sum over the root of their squares is a standard normal, whatever the columns are like.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -10,9 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcframe.engine.training.links import Links
 from mcframe.model.linking.cells import Cells
-from mcframe.model.linking.copies import are_natural
-from mcframe.model.linking.drift import drifts
-from mcframe.model.linking.near_copies import near_pairs
+from mcframe.model.linking.copies import are_natural, near_pairs
 from mcframe.reading import dates, hints
 from mcframe.reading.cells import key_texts
 from mcframe.reading.columns import Column
@@ -21,8 +23,10 @@ from mcframe.reading.features import Numbered
 from mcframe.reading.roles.clues import times_of
 from mcframe.reading.roles.exclusions import DATES, FEWEST_SUBJECTS, GROUPS, TIME, is_named_identifier
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.errors import InputError, argument, quoted
+from mcframe.runtime.errors import InputError, argument, listing, quoted
 
+#: So many standard errors show drift in all columns together, and in a single one. Chance gives either very seldom.
+_OVERALL, _IN_ONE_COLUMN = 3.8, 5.0
 NATURAL = "equal rows are natural repeats"
 #: Under this fraction of copies, no score is flattered by enough to change the folds.
 _MATTERS = 0.01
@@ -37,6 +41,28 @@ _COUNTER = re.compile(r"(?<=\w)[-_.#/ ]([^\W\d_]|[^\W\d_]{0,6}\d{1,3})(\.[^\W\d]
 _YEAR = re.compile(r"(19|20)\d\d|[A-Za-z]{3}-\d\d$")
 #: The rows of a subject lie under this fraction as far apart as any two rows of a class.
 _ALIKE = 0.7
+#: Under this fraction of the test rows, what is only guessed flatters no score by enough to matter.
+_SHARE_THAT_MATTERS = 0.02
+
+
+def drifts(points: Array, labels: Array) -> bool:
+    """Tell whether these points, which are in the order of time, drift within their classes."""
+    by_class, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+    starts = (counts.cumsum() - counts).repeat(counts)
+    residuals, positions = points[by_class].astype(float), np.arange(labels.size)
+    sums = np.vstack([np.zeros(points.shape[1]), residuals.cumsum(axis=0)])
+    residuals -= (sums[starts + counts.repeat(counts)] - sums[starts]) / counts.repeat(counts)[:, None]
+    sums[1:] = residuals.round(9).cumsum(axis=0)
+    for window in 1, 8, 64, 512:
+        first = np.maximum(positions - window, starts)
+        products = residuals * (sums[positions] - sums[first]) / np.sqrt(np.maximum(positions - first, 1))[:, None]
+        if _z(products.sum(axis=1)) > _OVERALL or _z(products).max(initial=0) > _IN_ONE_COLUMN:
+            return True
+    return False
+
+
+def _z(products: Array) -> Array:
+    return products.sum(axis=0) / np.sqrt(np.square(products).sum(axis=0) + 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,3 +249,30 @@ def _leaves_enough(groups: Array, labels: Array, fewest: int) -> bool:
     return bool(
         sizes.size >= fewest and 2 * sizes.max() <= groups.size and _is_whole_class(groups, labels).mean() < 0.5
     )
+
+
+def require_new_groups(data: Dataset, test: Dataset, decision: Decision) -> None:
+    """Refuse a test set that has groups of the training rows."""
+    ours, theirs = data.clues.identifiers, test.clues.identifiers
+    both = {
+        f" in {quoted(name)}": [subjects_in(columns[name], ours[name]) for columns in (ours, theirs)]
+        for name in decision.identifiers
+        if name in ours and name in theirs
+    }
+    if not both and data.groups is not None and test.groups is not None:
+        both[""] = [data.groups.astype(str), test.groups.astype(str)]
+    for where, (trained, tested) in both.items():
+        shared = np.isin(tested, trained) & (tested != "")
+        if shared.any() and (data.groups is not None or shared.mean() >= _SHARE_THAT_MATTERS):
+            raise InputError(
+                f"The test set shares groups{where} with the training rows, so memory could answer {shared.mean():.0%} "
+                f"of it: {listing(np.unique(tested[shared]).tolist())}. Take them out of one of the two or, if new "
+                f"rows will be of known groups too, give {argument('groups', 'none')}."
+            )
+
+
+def copied_test_rows(data: Dataset, train: Array, test: Array) -> Array | None:
+    """Tell for each test row whether it has a copy in training; or return None if too few do to matter."""
+    numbers = Cells.of(data).copy_numbers
+    copied = np.isin(numbers[test], numbers[train])
+    return copied if copied.mean() >= _SHARE_THAT_MATTERS else None

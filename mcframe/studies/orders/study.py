@@ -10,24 +10,21 @@ from typing import Any
 import numpy as np
 
 from mcframe.plugin.component import cache_key
-from mcframe.plugin.registry.components import instantiate, name_of
-from mcframe.plugin.registry.discovery import registry
+from mcframe.plugin.registry import registry
+from mcframe.plugin.resolving import instantiate, name_of
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError, argument, unknown
 from mcframe.runtime.memory import require_memory
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
-from mcframe.search.candidates import Candidate, as_list
-from mcframe.search.fitting import fit_chosen, training_params
-from mcframe.search.fold import Fold
+from mcframe.search.candidates import Candidate, as_list, short_names
+from mcframe.search.fold import Fold, fit_chosen, training_params
 from mcframe.search.metrics import METRICS, metric_name
-from mcframe.search.naming import short_names
 from mcframe.search.request import Methods, Request
 from mcframe.search.run import search
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
-from mcframe.studies.orders.fold_study import FoldStudy
-from mcframe.studies.orders.replay import Tally, class_orders
+from mcframe.studies.orders.replay import FoldStudy, Tally, class_orders
 from mcframe.studies.orders.result import HeadToHead, OrderStudy, Spread
 
 DEFAULT_STRATEGIES = ("max-wins", "adag", "ddag")

@@ -9,9 +9,7 @@ import numpy as np
 import mcframe
 from mcframe.report.text_table import TextTable, percent
 from mcframe.runtime.errors import argument
-from mcframe.studies.papers.iris_figures import iris_drawings
-from mcframe.studies.papers.iris_splits import IrisSplit, iris_splits
-from mcframe.studies.papers.iris_subsets import subsets_drawing
+from mcframe.studies.papers.iris_figures import IrisSplit, iris_drawings, iris_splits, subsets_drawing
 from mcframe.studies.papers.reproduction import JACKSON, Progress, Reproduction, silent
 
 #: The support count, and the accuracy on the training and on the held-out rows.

@@ -1,21 +1,70 @@
-"""Our own drawings of the eight figures of Jackson's paper, and one of the search over θ."""
+"""The splits of Jackson's iris experiment, and its figures."""
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from mcframe.report.style import BLUE, ORANGE, new_figure
+import mcframe
+from mcframe.report.style import BLUE, GREY, ORANGE, new_figure
 from mcframe.report.text_table import percent
 from mcframe.runtime.arrays import Array
-from mcframe.studies.papers.iris_splits import IrisSplit
 from mcframe.studies.papers.reproduction import Drawing
-from mcframe.studies.plots.region_panel import draw_regions, draw_rows, legend_entries, look_of, mesh_around
+from mcframe.studies.plots.panel import draw_regions, draw_rows, legend_entries, look_of, mesh_around
 
+_TRAINING_ROWS = 120
+_VALIDATION_ROWS = 40
 _SURFACE_CELLS = 110
+_SIZES, _MOST_SPLITS, _RANDOM_DRAWS = (3, 6, 9, 15, 30, 60), 30, 5
+
+
+@dataclass(frozen=True, eq=False)
+class IrisSplit:
+    """Training and held-out flowers, on the two principal components of the training flowers."""
+
+    X: Array
+    y: Array
+    X_test: Array
+    y_test: Array
+    #: The four measurements of the training flowers.
+    measurements: Array
+
+    def fit(self, theta: float | None, gamma: float) -> Any:
+        """The multiclass SVM with kernel densities; or, with no theta, the Bayes classifier."""
+        strategy, options = ("parzen", {}) if theta is None else ("kernel-density", {"theta": theta, "priors": False})
+        return mcframe.make(strategy, gamma=gamma, n_jobs=1, **options).fit(self.X, self.y)
+
+    def measure(self, theta: float | None, gamma: float) -> tuple[int, float, float]:
+        """The support count, and the accuracies on the training and on the held-out flowers."""
+        model = self.fit(theta, gamma)
+        train, test = (np.mean(model.predict(X) == y) for X, y in ((self.X, self.y), (self.X_test, self.y_test)))
+        return model.support_.size, float(train), float(test)
+
+    def partitions(self, count: int, seed: int) -> list["IrisSplit"]:
+        """Table 1's partitions of the training flowers: 80 to train and 40 to validate."""
+        cuts = StratifiedShuffleSplit(count, test_size=_VALIDATION_ROWS, random_state=seed).split(self.X, self.y)
+        return [IrisSplit(self.X[a], self.y[a], self.X[b], self.y[b], self.measurements[a]) for a, b in cuts]
+
+
+def iris_splits(count: int, seed: int) -> list[IrisSplit]:
+    """Random splits with 40 flowers of each species to train, and 10 to test."""
+    data = mcframe.read("iris")
+    splits = []
+    for train, test in StratifiedShuffleSplit(count, train_size=_TRAINING_ROWS, random_state=seed).split(
+        data.X, data.y
+    ):
+        projection = make_pipeline(StandardScaler(), PCA(2)).fit(data.X[train])
+        X = projection.transform(data.X)
+        splits.append(IrisSplit(X[train], data.y[train], X[test], data.y[test], data.X[train]))
+    return splits
 
 
 def iris_drawings(
@@ -149,4 +198,44 @@ def _search(thetas: Sequence[float], means: Sequence[Mapping[str, float]]) -> Fi
         ax.set(xscale="log", xlabel="θ", ylabel=label)
         ax.set_xticks(thetas, [f"{theta:g}" for theta in thetas])
         ax.minorticks_off()
+    return figure
+
+
+def subsets_drawing(splits: Sequence[IrisSplit], gamma: float, thetas: Sequence[float], seed: int) -> Drawing:
+    """Return the figure, whose models are fitted only if it is drawn."""
+    splits = splits[:_MOST_SPLITS]
+    caption = (
+        "Beyond the paper. Its section 6 asks for the support set of a given size with the best expected accuracy, "
+        "which best-subset searches for. Beside it are random sets of that size, and the paper's own method at each "
+        f"θ. Each mark is a mean over {len(splits)} splits."
+    )
+    return Drawing("subsets", caption, lambda: _figure(splits, gamma, thetas, seed))
+
+
+def _figure(splits: Sequence[IrisSplit], gamma: float, thetas: Sequence[float], seed: int) -> Figure:
+    rng = np.random.default_rng(seed)
+
+    def chosen(split: IrisSplit, size: int) -> float:
+        model = mcframe.make("best-subset", vectors=size, gamma=gamma, n_jobs=1)
+        return model.fit(split.X, split.y).score(split.X_test, split.y_test)
+
+    def random(split: IrisSplit, size: int) -> float:
+        rows = np.concatenate([rng.permutation(np.flatnonzero(split.y == c))[: size // 3] for c in np.unique(split.y)])
+        model = mcframe.make("parzen", gamma=gamma, n_jobs=1)
+        return model.fit(split.X[rows], split.y[rows]).score(split.X_test, split.y_test)
+
+    figure = new_figure(6.5, 3.8)
+    axes = figure.subplots()
+    for name, score, draws, look, colour in (
+        ("best-subset", chosen, 1, "o-", BLUE),
+        ("random subsets", random, _RANDOM_DRAWS, "^:", GREY),
+    ):
+        means = [100 * np.mean([score(split, size) for split in list(splits) * draws]) for size in _SIZES]
+        axes.plot(_SIZES, means, look, color=colour, label=name)
+    sizes, _, scores = np.mean([[split.measure(theta, gamma) for theta in thetas] for split in splits], axis=0).T
+    axes.plot(sizes, 100 * scores, "s--", color=ORANGE, label=f"kernel-density, θ from {thetas[0]:g} to {thetas[-1]:g}")
+    axes.set(xscale="log", xlabel="support vectors, of 120 rows", ylabel="test accuracy (%)", title="Beyond the paper")
+    axes.set_xticks([*_SIZES, 120], map(str, [*_SIZES, 120]))
+    axes.minorticks_off()
+    axes.legend(loc="lower right")
     return figure

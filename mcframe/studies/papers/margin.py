@@ -12,7 +12,7 @@ from mcframe.report.style import GREY, INK, new_figure
 from mcframe.report.text_table import TextTable
 from mcframe.runtime.arrays import Array
 from mcframe.studies.papers.reproduction import SLIDES, Drawing, Reproduction
-from mcframe.studies.plots.region_panel import draw_rows, legend_entries, mesh_around
+from mcframe.studies.plots.panel import draw_rows, legend_entries, mesh_around
 
 #: The slides' table of children: height in cm, weight in kg, and the class.
 CHILDREN = np.array([

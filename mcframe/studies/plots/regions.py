@@ -25,14 +25,11 @@ from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate, families
-from mcframe.search.fitting import fit_chosen
-from mcframe.search.fold import Fold
+from mcframe.search.fold import Fold, fit_chosen
 from mcframe.search.request import Request
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
-from mcframe.studies.plots.margins import Margins, margins_of
-from mcframe.studies.plots.plane import Plane, plane_of
-from mcframe.studies.plots.region_panel import draw_margins, draw_regions, draw_rows, legend_entries
-from mcframe.studies.plots.sparsest import sparsest_params
+from mcframe.studies.plots.panel import Margins, draw_margins, draw_regions, draw_rows, legend_entries, margins_of
+from mcframe.studies.plots.plane import Plane, plane_of, sparsest_params
 
 #: One of each family: the pairwise rules draw nearly the same picture.
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "kernel-density")

@@ -1,4 +1,15 @@
-"""What the all-in-one machines have in common: one score for each class, no bias, and a solver of their own."""
+"""What the all-in-one machines have in common: one score for each class, no bias, and a solver of their own.
+
+Crammer and Singer's all-in-one machine.
+
+minimise    ½ Σ_c ‖w_c‖² + C Σᵢ ξᵢ
+subject to  (w_yᵢ − w_c) · φ(xᵢ) ≥ 1 − ξᵢ  for every other class c,  and ξᵢ ≥ 0
+
+Weston and Watkins' all-in-one machine, without biases and with a margin of 1. kernlab's manual has it as kbb-svc.
+
+minimise    ½ Σ_c ‖w_c‖² + C Σᵢ Σ_c ξ_ic
+subject to  (w_yᵢ − w_c) · φ(xᵢ) ≥ 1 − ξ_ic  for every other class c,  and ξ_ic ≥ 0
+"""
 
 from typing import Any
 
@@ -56,3 +67,15 @@ class JointMachine(TemperatureScaled):
 
     def formula(self) -> tuple[str, dict[str, Any]]:
         return "highest", {"machines": self.machines_, "temperature": self.temperature_ if self.probability else None}
+
+
+class CrammerSinger(JointMachine):
+    """One joint machine with a score for each class, and one slack for each row."""
+
+    slack_for_each_class = False
+
+
+class WestonWatkins(JointMachine):
+    """One joint machine with a score for each class, and a slack for each row and wrong class."""
+
+    slack_for_each_class = True

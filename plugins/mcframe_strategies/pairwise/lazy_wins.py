@@ -6,7 +6,7 @@ import numpy as np
 
 import mcframe
 from mcframe.calibration import CalibratedPairwise
-from mcframe_strategies.pairwise.ties import TieRule
+from mcframe_strategies.pairwise.max_wins import TieRule
 
 _NOBODY = np.int32(2**31 - 1)
 

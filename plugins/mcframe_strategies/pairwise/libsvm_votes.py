@@ -7,7 +7,7 @@ import numpy as np
 
 import mcframe
 from mcframe.calibration import OptionalProbabilities, fit_sigmoids
-from mcframe_strategies.pairwise.ties import votes_with_tiebreak
+from mcframe_strategies.pairwise.max_wins import votes_with_tiebreak
 
 #: LIBSVM keeps the probability of a match this far from 0 and 1.
 _LEAST_CHANCE = 1e-7

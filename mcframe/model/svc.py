@@ -1,4 +1,7 @@
-"""`SVC` and `NuSVC`. docs/migrating.md lists where they differ from scikit-learn's."""
+"""`SVC` and `NuSVC`. docs/migrating.md lists where they differ from scikit-learn's.
+
+These two files alone name the parameters of plugins, since translating them is their job.
+"""
 
 import copy
 import warnings
@@ -18,9 +21,24 @@ from mcframe.engine.prediction import predict
 from mcframe.engine.training.fit import Fit, fit
 from mcframe.model import inputs
 from mcframe.model.classifier import MulticlassClassifier, set_fit
-from mcframe.model.components import components_of
-from mcframe.model.svc import layout, translation
-from mcframe.model.svc.translation import UNSET
+from mcframe.model.options import components_of
+from mcframe.model.svc_translation import (
+    UNSET,
+    check_parameters,
+    class_scores,
+    class_weights,
+    decisions_of_all_pairs,
+    dual_coefficients,
+    estimator_for,
+    feature_weights,
+    pair_machines,
+    refuse_overflow,
+    row_weights,
+    seed_of,
+    threads,
+    trained_pairs,
+    wants_probabilities,
+)
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import cache_bytes
@@ -28,7 +46,7 @@ from mcframe.runtime.threads import thread_budget
 
 
 def _has_probabilities(svc: "BaseSVC") -> bool:
-    if not translation.wants_probabilities(svc):
+    if not wants_probabilities(svc):
         raise AttributeError("predict_proba is not available when probability=False: fit with probability=True.")
     return True
 
@@ -59,7 +77,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on rows X with labels y. A row whose weight is 0 or less counts as absent."""
-        translation.check_parameters(self)
+        check_parameters(self)
         before = dict(vars(self))
         try:
             self._train(X, y, sample_weight)
@@ -78,18 +96,18 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
 
     def _train(self, X: Any, y: Any, sample_weight: Any) -> None:
         rows, y = self._training_rows(X, y)
-        translation.refuse_overflow(rows)
+        refuse_overflow(rows)
         classes, labels = inputs.encode_labels(y)
         if classes.size < 2:
             raise InputError(f"The rows hold only one class ({classes.tolist()[0]!r}): a classifier needs two.")
-        by_class = translation.class_weights(self.class_weight, classes, y)
-        weights = translation.row_weights(sample_weight, labels, classes, self._one_class)
+        by_class = class_weights(self.class_weight, classes, y)
+        weights = row_weights(sample_weight, labels, classes, self._one_class)
         weights = weights * self._effective_weights(by_class)[labels]
-        estimator = translation.estimator_for(self, rows, *self._classifier)
+        estimator = estimator_for(self, rows, *self._classifier)
         components, budget = components_of(estimator), cache_bytes(estimator.cache_mb)
         components.validate()
-        with thread_budget(translation.threads()):
-            seed = translation.seed_of(self.random_state)
+        with thread_budget(threads()):
+            seed = seed_of(self.random_state)
             training = inputs.training_set(rows, classes, labels, weights, None, budget, seed=seed)
             set_fit(estimator, fit(training, components))
         shape = X.shape if hasattr(X, "shape") else (labels.size,) if callable(self.kernel) else rows.shape
@@ -153,18 +171,18 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
         fitted = current_fit(self, self._fit)
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo': change one of them.")
-        with thread_budget(translation.threads()):
+        with thread_budget(threads()):
             return self.classes_[fitted.predict(self._rows(X))]
 
     def decision_function(self, X: Any) -> Array:
         """Return a score for each class, or with "ovo" for each pair. With two classes, one value per row."""
         X, fitted = self._rows(X), self._fit
-        with thread_budget(translation.threads()):
-            values = predict.decisions(layout.pair_machines(fitted), X, fitted.block_rows)
-        values = layout.decisions_of_all_pairs(fitted, values)
+        with thread_budget(threads()):
+            values = predict.decisions(pair_machines(fitted), X, fitted.block_rows)
+        values = decisions_of_all_pairs(fitted, values)
         if self.classes_.size == 2:
             return values[:, 0]
-        return values if self.decision_function_shape == "ovo" else layout.class_scores(values, self.classes_.size)
+        return values if self.decision_function_shape == "ovo" else class_scores(values, self.classes_.size)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -172,7 +190,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
         X = self._rows(X)
         if not self._fit.strategy.has_probabilities:
             raise NotFittedError("predict_proba is not available when fitted with probability=False: fit again.")
-        with thread_budget(translation.threads()):
+        with thread_budget(threads()):
             return self._fit.probabilities(X)
 
     @available_if(_has_probabilities)
@@ -186,7 +204,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
         """For the linear kernel, the weights of the features in each pair's machine. They are read-only."""
         if self._fit.kernel is None or (self._fit.kernel.formula() or ("",))[0] != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel.")
-        weights = layout.feature_weights(self._fit)
+        weights = feature_weights(self._fit)
         weights = type(self.dual_coef_)(weights) if sparse.issparse(self.dual_coef_) else weights
         (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
         return weights
@@ -225,17 +243,17 @@ def set_estimator(
     """Give an SVC its fitted estimator and scikit-learn's attributes. Without the training rows X, they are rounded."""
     fitted = estimator.fit_
     csr = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-    machines, form = layout.pair_machines(fitted), csr if is_sparse else np.asarray
+    machines, form = pair_machines(fitted), csr if is_sparse else np.asarray
     assert machines.support is not None
     svc.estimator_, svc.classes_, svc.class_weight_, svc.shape_fit_ = estimator, fitted.classes, class_weights, shape
     svc.support_, svc.n_support_ = machines.support.astype(np.int32), estimator.n_support_
     vectors = machines.uncentred_vectors() if X is None else X[machines.support]
     svc.support_vectors_ = np.empty((0, 0)) if machines.kernel.precomputed else form(vectors.astype(float))
-    svc.dual_coef_ = form(layout.dual_coefficients(fitted))
-    biases = layout.decisions_of_all_pairs(fitted, (machines.as_linear() or machines).biases)
+    svc.dual_coef_ = form(dual_coefficients(fitted))
+    biases = decisions_of_all_pairs(fitted, (machines.as_linear() or machines).biases)
     svc.intercept_ = np.where(np.abs(biases) < 1e-15, 0.0, biases)  # Beside a margin of 1, that is rounding.
     svc.n_iter_ = np.zeros(svc.intercept_.size, np.int32)
-    svc.n_iter_[layout.trained_pairs(fitted)] = np.minimum(estimator.n_iter_, 2**31 - 1)
+    svc.n_iter_[trained_pairs(fitted)] = np.minimum(estimator.n_iter_, 2**31 - 1)
     svc.fit_status_ = int(estimator.fit_status_ or 0 < svc.max_iter <= svc.n_iter_.max())
 
 

@@ -1,4 +1,4 @@
-"""Loading the installed plugins one by one, so that a bad one harms no other."""
+"""The hooks by which plugins announce their components, and the registry that loads them."""
 
 import contextlib
 import functools
@@ -16,11 +16,16 @@ from mcframe.plugin.classifier import BinaryClassifier
 from mcframe.plugin.component import parameter_defaults
 from mcframe.plugin.exporter import Exporter
 from mcframe.plugin.kernel import Kernel
-from mcframe.plugin.registry import hooks
 from mcframe.plugin.solver import Solver
 from mcframe.plugin.strategy import MulticlassStrategy
 from mcframe.runtime.errors import InputError, unknown
 
+#: The entry-point group, and pluggy's project name.
+GROUP = "mcframe"
+
+hookspec = pluggy.HookspecMarker(GROUP)
+#: Marks a plugin's function, such as ``mcframe_kernels``, as one of the hooks below.
+hookimpl = pluggy.HookimplMarker(GROUP)
 #: Each kind of component of an estimator, with its abstract class and its hook.
 KINDS: dict[str, tuple[type, str]] = {
     "strategy": (MulticlassStrategy, "mcframe_strategies"),
@@ -34,6 +39,31 @@ ALL_KINDS = KINDS | {"exporter": (Exporter, "mcframe_exporters")}
 _CALLED_ELSEWHERE = dict.fromkeys(("ovo", "one-vs-one", "1-v-1"), "max-wins") | {"sigmoid": "tanh"}
 #: The environment variable that lists, with commas, the entry points or distributions not to load.
 BLOCK_VARIABLE = "MCFRAME_BLOCK_PLUGINS"
+
+
+@hookspec
+def mcframe_kernels() -> dict[str, type] | None:
+    """Subclasses of `Kernel` by name. A class under several names is listed by the first."""
+
+
+@hookspec
+def mcframe_solvers() -> dict[str, type] | None:
+    """Subclasses of `Solver` by name."""
+
+
+@hookspec
+def mcframe_classifiers() -> dict[str, type] | None:
+    """Subclasses of `BinaryClassifier` by name."""
+
+
+@hookspec
+def mcframe_strategies() -> dict[str, type] | None:
+    """Subclasses of `MulticlassStrategy` by name."""
+
+
+@hookspec
+def mcframe_exporters() -> dict[str, type] | None:
+    """Subclasses of `Exporter` by name."""
 
 
 @dataclass(frozen=True)
@@ -139,8 +169,8 @@ def _origin(point: metadata.EntryPoint) -> tuple[str, str]:
 
 def _announcements(plugin: object) -> list[tuple[str, Any, Any]]:
     """Return what one plugin announces. It has a manager to itself, so a failure leaves nothing half registered."""
-    manager = pluggy.PluginManager(hooks.GROUP)
-    manager.add_hookspecs(hooks)
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(sys.modules[__name__])
     manager.register(plugin)
     names = [hook for _, hook in ALL_KINDS.values()]
     implemented = [caller.name for caller in manager.get_hookcallers(plugin) or []]
@@ -170,6 +200,6 @@ def registry() -> Registry:
         distribution = _origin(point)[0]
         return distribution != "mcframe", distribution, point.name
 
-    for point in sorted(metadata.entry_points(group=hooks.GROUP), key=rank):
+    for point in sorted(metadata.entry_points(group=GROUP), key=rank):
         found.load(point, blocked)
     return found

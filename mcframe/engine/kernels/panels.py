@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcframe.engine.kernels.compiled.loops import DISTANCE, CompiledKernel
-from mcframe.engine.kernels.compiled.simd import GROUP, NARROW_PANEL_BYTES, PANEL_BYTES, add_terms, group_products
+from mcframe.engine.kernels.loops import DISTANCE, CompiledKernel
+from mcframe.engine.kernels.simd import GROUP, NARROW_PANEL_BYTES, PANEL_BYTES, add_terms, group_products
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.jit import call_profile, compiled
 

@@ -1,4 +1,4 @@
-"""Things that are not plugins but can stand in for one: a scikit-learn classifier, a plain function."""
+"""From a name, a class, a function or another library's estimator to a component."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,9 @@ import numpy as np
 
 from mcframe.engine.training.tasks import BinaryTask
 from mcframe.plugin.classifier import BinaryClassifier, Machine
+from mcframe.plugin.component import Component
 from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.registry import ALL_KINDS, registry
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
 
@@ -59,3 +61,39 @@ class ScikitLearnClassifier(BinaryClassifier):
         if hasattr(self.fitted_, "predict_proba"):
             return 2 * self.fitted_.predict_proba(X)[:, 1] - 1
         return 2.0 * self.fitted_.predict(X) - 1
+
+
+def instantiate(kind: str, given: Any) -> Any:
+    """Return an instance for a name or a class; anything else as it is."""
+    if isinstance(given, str):
+        return registry().find(kind, given).cls()
+    return given() if isinstance(given, type) else given
+
+
+def resolve(kind: str, given: Any) -> Any:
+    """Return a component of that kind, through an adapter where one is needed."""
+    component, base = instantiate(kind, given), ALL_KINDS[kind][0]
+    if isinstance(component, base):
+        return component
+    if kind == "kernel" and callable(component) and not isinstance(component, Component):
+        return FunctionKernel(component)
+    if (
+        kind == "classifier"
+        and not isinstance(component, Component)
+        and hasattr(component, "fit")
+        and hasattr(component, "get_params")
+    ):
+        return ScikitLearnClassifier(component)
+    raise InputError(
+        f"{given!r} cannot be the {kind}: give a name from `mcframe plugins list` or a mcframe.{base.__name__}."
+    )
+
+
+def name_of(component: Any) -> str:
+    """Return the registered name of a component, or else the name of its class or function."""
+    if isinstance(component, FunctionKernel):
+        component = component.function
+    elif isinstance(component, ScikitLearnClassifier):
+        component = component.estimator
+    entry = registry().entry_of(type(component))
+    return entry.name if entry else getattr(component, "__name__", type(component).__name__)

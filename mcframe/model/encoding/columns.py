@@ -1,4 +1,4 @@
-"""The statistics that impute and scale numeric columns."""
+"""Encoding plain columns: imputing and scaling numbers, 0/1 columns for categories, and the cycles of dates."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,6 +9,10 @@ from scipy import sparse
 
 from mcframe.runtime.arrays import Array, Rows
 
+#: Of a column with more categories than this, only the commonest get a 0/1 column. The rest are pooled at all zeros.
+MOST_CATEGORIES = 1000
+#: In days.
+_PERIODS = (1.0, 7.0, 365.2425)
 #: Sparse rows with at most this many columns are scaled as dense ones are.
 NARROW = 256
 #: Robust scaling bends a column so that no value is more than this many interquartile ranges from the median.
@@ -17,6 +21,51 @@ _REACH = 3
 _EMBEDDING_WIDTH, _UNIT_TOLERANCE = 16, 0.01
 #: Quartiles are taken from about this many rows.
 _SAMPLE_ROWS = 50_000
+
+
+def _codes(X: Rows, column: int) -> Array:
+    codes = X[:, [column]].toarray().ravel() if sparse.issparse(X) else X[:, column].astype(float)
+    return np.where(np.isnan(codes), -1, codes)
+
+
+def kept_codes(X: Rows, column: int) -> Array:
+    """Return the sorted codes of the categories that get a 0/1 column, with −1 for a missing cell."""
+    codes, counts = np.unique(_codes(X, column), return_counts=True)
+    if codes.size <= MOST_CATEGORIES:
+        return codes
+    return codes[counts > np.partition(counts, -MOST_CATEGORIES - 1)[-MOST_CATEGORIES - 1]]
+
+
+def indicators(X: Rows, columns: Array, codes: Array, as_sparse: bool) -> Rows:
+    """Return a 0/1 column for each source column and code."""
+    rows: list[Array] = [np.empty(0, np.int32)]
+    marked: list[Array] = [np.empty(0, np.int32)]
+    for column in dict.fromkeys(columns.tolist()):
+        (own,), given = np.nonzero(columns == column), _codes(X, column)
+        own = own[codes[own].argsort()]
+        nearest = own[np.minimum(codes[own].searchsorted(given), own.size - 1)]
+        rows.append(np.flatnonzero(codes[nearest] == given))
+        marked.append(nearest[rows[-1]])
+    cells, shape = tuple(np.concatenate(side, dtype=np.int32) for side in (rows, marked)), (X.shape[0], codes.size)
+    if as_sparse:
+        return sparse.csr_array((np.ones(cells[0].size), cells), shape)
+    matrix = np.zeros(shape)
+    matrix[cells] = 1
+    return matrix
+
+
+def periods_of(days: Array) -> list[float]:
+    """Return the cycles that these dates vary in, and go round at least once. Any other says nothing new."""
+    days = days[~np.isnan(days)]
+    return [
+        period for period in _PERIODS if days.size and np.ptp(days) >= 0.9 * period and np.ptp(days % period) > 1e-6
+    ]
+
+
+def cycles(days: Array, periods: Array) -> Array:
+    """Return the cosines and then the sines, for a column of days and a period each. A missing date is at 0."""
+    angles = 2 * np.pi * (days % periods / periods)
+    return np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
 
 
 def is_wide_sparse(X: Rows) -> bool:

@@ -1,1 +1,0 @@
-"""Finding plugins, and turning names into components."""
