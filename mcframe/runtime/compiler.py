@@ -3,14 +3,30 @@
 numba optimises every function, makes machine code of it and wraps it for Python and for C. It then does all that again
 for the copy inside each function that calls it. Here a function that compiled code calls is only translated, as a
 *callee*, and the rest happens once, for the *entry point* that Python calls.
+
+This file alone rests on private parts of numba, which is why its version is capped. With stock numba the first
+comparison takes 1.6 times as long.
 """
 
 import contextlib
+import functools
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import codegen, compiler, compiler_machinery, environment, errors, lowering, registry, typed_passes
+from numba.core import (
+    caching,
+    codegen,
+    compiler,
+    compiler_machinery,
+    environment,
+    errors,
+    lowering,
+    registry,
+    typed_passes,
+)
+from numba.core.runtime import rtsys
 
 # Full `fastmath` would also assume that there is no infinity or NaN, and the solver relies on both.
 _FAST_MATH = {"contract", "reassoc", "nsz"}
@@ -87,6 +103,13 @@ class _Callee(registry.CPUDispatcher):
         return super().get_call_template(args, kws)
 
 
+class _Cache(caching.FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it can compile, which adds a quarter to a small prediction's whole run.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
 class EntryPoint(registry.CPUDispatcher):
     """A compiled function as Python calls it. Compiled code that names it gets its callee.
 
@@ -99,10 +122,25 @@ class EntryPoint(registry.CPUDispatcher):
         callee.get_compile_result = self.get_compile_result  # A function that is passed by address needs machine code.
         self._callee, self._callee_type = callee, types.Dispatcher(callee)
 
+    def enable_caching(self) -> None:
+        self._cache = _Cache(self.py_func)
+
+    def compile(self, sig: Any) -> Any:
+        try:
+            return super().compile(sig)
+        except OSError:  # The code is there by now, and only the cache is full or read-only.
+            _warn_of_lost_code(self.stats.cache_path)
+            return super().compile(sig)
+
     @property
     def _numba_type_(self) -> Any:
         return self._callee_type
 
 
-#: What compiled code depends on, apart from its own source.
-COMPILED_WITH = (_FAST_MATH, _Compiler, _Callee, EntryPoint)
+@functools.cache
+def _warn_of_lost_code(folder: str) -> None:
+    logging.getLogger("mcframe").warning(
+        "Compiled code could not be kept in %s, so the next run compiles it again: "
+        "make room there, or set NUMBA_CACHE_DIR to another folder.",
+        folder,
+    )

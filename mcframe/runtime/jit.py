@@ -2,11 +2,15 @@
 
 import contextlib
 import functools
+import hashlib
+import itertools
 import logging
 import math
+import os
 import time
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -18,8 +22,7 @@ from numba.core.types.function_type import CompileResultWAP
 from numba.extending import intrinsic, is_jitted
 
 from mcframe.runtime.arrays import Precision
-from mcframe.runtime.code_cache import CodeCache
-from mcframe.runtime.compiler import COMPILED_WITH, EntryPoint
+from mcframe.runtime.compiler import EntryPoint
 from mcframe.runtime.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,10 +36,60 @@ _IN_EVERY_RUN = "mcframe is compiling code for this machine, as in every run unl
 def compiled(function: Function) -> Function:
     """Compile a function with numba: cached on disk, free of the GIL, and with sums vectorised."""
     dispatcher: Any = EntryPoint(function)
+    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.CacheLocator"
     with contextlib.suppress(RuntimeError):  # No cache folder can be used, or the function has no file.
-        vars(dispatcher).update(_cache=CodeCache(function, COMPILED_WITH))  # numba has no hook for a cache.
+        dispatcher.enable_caching()
+    numba.config.CACHE_LOCATOR_CLASSES = usual
     _notice.ours.add(dispatcher)
     return dispatcher
+
+
+class CacheLocator:
+    """Tells numba where a function's code is kept: in a folder that is named by a digest of the sources.
+
+    numba watches only the file that defines a function, although the machine code holds every function that it calls.
+    """
+
+    def __init__(self, folder: Path, line: int) -> None:
+        self._folder, self._line = folder, line
+
+    @classmethod
+    def from_function(cls, function: Any, path: str) -> "CacheLocator | None":
+        """Return the locator of a function, or None if it has no file or no folder can be used."""
+        folder = _cache_folder(Path(path).parent, function.__module__.count(".")) if os.path.isfile(path) else None
+        return folder and cls(folder, function.__code__.co_firstlineno)
+
+    def ensure_cache_path(self) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def get_source_stamp(self) -> str:
+        return self._folder.name
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+@functools.cache
+def _cache_folder(beside: Path, depth: int) -> Path | None:
+    """Return the folder for the code of a module so deep in its package: the first that is there, or can be made."""
+    core = Path(__file__).parents[1]
+    package = beside if beside.is_relative_to(core) or depth < 2 else beside.parents[depth - 2]
+    sources = (core / "runtime", True), (core / "engine", True), (package, depth > 0)
+    name = f"numba-{beside.name}-{hashlib.sha256(b''.join(itertools.starmap(_digest, sources))).hexdigest()[:16]}"
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mcframe")
+    bases = [Path(numba.config.CACHE_DIR)] if numba.config.CACHE_DIR else []
+    folders = [base / name for base in (*bases, beside / "__pycache__", home)]
+    usable = (one for one in folders if one.is_dir() or os.access(next(filter(Path.exists, one.parents)), os.W_OK))
+    return next(usable, None)
+
+
+@functools.cache
+def _digest(folder: Path, is_package: bool) -> bytes:
+    paths = sorted(folder.rglob("*.py") if is_package else folder.glob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).digest()
 
 
 class _Notice(event.Listener):

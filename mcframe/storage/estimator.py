@@ -1,9 +1,8 @@
-"""Storing and loading a fitted estimator, and what an `SVC` or a `NuSVC` adds to it."""
+"""Storing and loading a fitted estimator. Reading one needs no scikit-learn."""
 
 from __future__ import annotations
 
 import contextlib
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,6 @@ from scipy import sparse
 from mcframe.engine.prediction.batch import Batch
 from mcframe.engine.prediction.machines import KernelMachines, Machines, pair_rows
 from mcframe.engine.training.fit import Fit
-from mcframe.model.classifier import MulticlassClassifier, set_fit
-from mcframe.model.svc import SVC, BaseSVC, NuSVC, current_fit, set_estimator
 from mcframe.plugin.component import unfitted_copy
 from mcframe.plugin.kernel import Kernel
 from mcframe.plugin.registry import KINDS
@@ -22,13 +19,12 @@ from mcframe.plugin.strategy import MulticlassStrategy, PairwiseStrategy
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import thread_budget
 from mcframe.storage.components import ComponentReader, ComponentWriter
-from mcframe.storage.values import UnstorableError, ValueReader, field, require
+from mcframe.storage.values import field, require
 
 if TYPE_CHECKING:
     from mcframe.model.classifier import MulticlassClassifier
 
 _STATUSES = ("optimum", "stationary point", "not converged")
-SHELLS: dict[str, type[BaseSVC]] = {"SVC": SVC, "NuSVC": NuSVC}
 
 
 class StoredEstimator(NamedTuple):
@@ -130,45 +126,3 @@ def _require_scores(fit: Fit) -> None:
     with contextlib.suppress(InputError), np.errstate(all="ignore"), thread_budget(1):
         scores = fit.strategy.scores(Batch(row))
         require(np.shape(scores) == (1, fit.trained_classes.size), "the strategy does not give one score per class")
-
-
-def estimator_of(svc: BaseSVC) -> MulticlassClassifier:
-    """Return an estimator that takes the SVC's rows and gives its answers."""
-    if not hasattr(svc, "estimator_"):
-        raise InputError(f"This {type(svc).__name__} is not fitted: call fit first.")
-    if callable(svc.kernel):
-        raise InputError("Its kernel is a plain function, which no file can hold: use joblib.dump, or write a plugin.")
-    estimator = MulticlassClassifier(**svc.estimator_.get_params(deep=False))
-    if hasattr(svc, "feature_names_in_"):
-        estimator.feature_names_in_ = svc.feature_names_in_
-    return set_fit(estimator, current_fit(svc, svc.estimator_.fit_))
-
-
-def write_svc(svc: BaseSVC, writer: ComponentWriter) -> dict[str, Any]:
-    """Return the class, the parameters and the attributes that the estimator does not determine, as JSON."""
-    if type(svc) not in SHELLS.values():
-        raise UnstorableError(f"it is a subclass, {type(svc).__name__}, which would load as its parent")
-    return {
-        "class": type(svc).__name__,
-        "params": {name: writer.value(value, name) for name, value in svc.get_params(deep=False).items()},
-        "class_weights": writer.array(np.asarray(svc.class_weight_, dtype=float)),
-        "iterations": writer.array(svc.estimator_.n_iter_),
-        "training_rows": int(svc.shape_fit_[0]),
-        "sparse": sparse.issparse(svc.dual_coef_),
-    }
-
-
-def read_svc(record: Any, estimator: MulticlassClassifier, reader: ValueReader) -> BaseSVC:
-    """Rebuild what `write_svc` described, round its estimator."""
-    require(field(record, "class", str) in SHELLS, "'class' is neither SVC nor NuSVC")
-    svc = SHELLS[record["class"]](**{name: reader.value(one) for name, one in field(record, "params", dict).items()})
-    fit = estimator.fit_
-    has_pairs = len(fit.machines) == 1 and isinstance(fit.machines[0], KernelMachines) and fit.support is not None
-    require(has_pairs and "break_ties" in fit.strategy.get_params(), "the estimator is not that of an SVC")
-    set_fit(estimator, replace(fit, machine_iterations=reader.positions(record, "iterations", len(fit.machines[0]))))
-    weights, shape = reader.numbers(record, "class_weights", fit.classes.size), field(record, "training_rows", int)
-    set_estimator(svc, estimator, weights, (shape, fit.n_features), field(record, "sparse", bool))
-    svc.n_features_in_ = fit.n_features
-    if hasattr(estimator, "feature_names_in_"):
-        svc.feature_names_in_ = estimator.feature_names_in_
-    return svc

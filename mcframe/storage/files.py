@@ -1,33 +1,39 @@
 """Model files: `save` and `load`. The format is described in docs/model-files.md."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 import mcframe
+from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.model.classifier import MulticlassClassifier, set_fit
 from mcframe.model.model import Model
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.options import components_of
-from mcframe.model.svc import BaseSVC
+from mcframe.model.svc import SVC, BaseSVC, NuSVC, current_fit, set_estimator
 from mcframe.plugin.strategy import PairwiseStrategy
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError, place_in_plugin
 from mcframe.storage.archive import write_archive
 from mcframe.storage.columns import write_columns
 from mcframe.storage.components import ComponentWriter, UnregisteredError
-from mcframe.storage.estimator import StoredEstimator, estimator_of, read_svc, write_estimator, write_params, write_svc
+from mcframe.storage.estimator import StoredEstimator, write_estimator, write_params
 from mcframe.storage.loading import FORMAT, KIND, OWN, read_model, read_model_file
-from mcframe.storage.values import MalformedError, UnstorableError
+from mcframe.storage.values import MalformedError, UnstorableError, ValueReader, field, require
 
 #: What the zip and NumPy's header add to each array.
 _BYTES_PER_MEMBER = 240
+SHELLS: dict[str, type[BaseSVC]] = {"SVC": SVC, "NuSVC": NuSVC}
 
 
 def save(model: MulticlassClassifier | BaseSVC | Model, path: str | os.PathLike[str]) -> None:
@@ -163,3 +169,45 @@ def file_size(estimator: MulticlassClassifier) -> int | None:
     except UnstorableError:
         return None
     return len(header) + sum(array.nbytes + _BYTES_PER_MEMBER for array in writer.arrays.values())
+
+
+def estimator_of(svc: BaseSVC) -> MulticlassClassifier:
+    """Return an estimator that takes the SVC's rows and gives its answers."""
+    if not hasattr(svc, "estimator_"):
+        raise InputError(f"This {type(svc).__name__} is not fitted: call fit first.")
+    if callable(svc.kernel):
+        raise InputError("Its kernel is a plain function, which no file can hold: use joblib.dump, or write a plugin.")
+    estimator = MulticlassClassifier(**svc.estimator_.get_params(deep=False))
+    if hasattr(svc, "feature_names_in_"):
+        estimator.feature_names_in_ = svc.feature_names_in_
+    return set_fit(estimator, current_fit(svc, svc.estimator_.fit_))
+
+
+def write_svc(svc: BaseSVC, writer: ComponentWriter) -> dict[str, Any]:
+    """Return the class, the parameters and the attributes that the estimator does not determine, as JSON."""
+    if type(svc) not in SHELLS.values():
+        raise UnstorableError(f"it is a subclass, {type(svc).__name__}, which would load as its parent")
+    return {
+        "class": type(svc).__name__,
+        "params": {name: writer.value(value, name) for name, value in svc.get_params(deep=False).items()},
+        "class_weights": writer.array(np.asarray(svc.class_weight_, dtype=float)),
+        "iterations": writer.array(svc.estimator_.n_iter_),
+        "training_rows": int(svc.shape_fit_[0]),
+        "sparse": sparse.issparse(svc.dual_coef_),
+    }
+
+
+def read_svc(record: Any, estimator: MulticlassClassifier, reader: ValueReader) -> BaseSVC:
+    """Rebuild what `write_svc` described, round its estimator."""
+    require(field(record, "class", str) in SHELLS, "'class' is neither SVC nor NuSVC")
+    svc = SHELLS[record["class"]](**{name: reader.value(one) for name, one in field(record, "params", dict).items()})
+    fit = estimator.fit_
+    has_pairs = len(fit.machines) == 1 and isinstance(fit.machines[0], KernelMachines) and fit.support is not None
+    require(has_pairs and "break_ties" in fit.strategy.get_params(), "the estimator is not that of an SVC")
+    set_fit(estimator, replace(fit, machine_iterations=reader.positions(record, "iterations", len(fit.machines[0]))))
+    weights, shape = reader.numbers(record, "class_weights", fit.classes.size), field(record, "training_rows", int)
+    set_estimator(svc, estimator, weights, (shape, fit.n_features), field(record, "sparse", bool))
+    svc.n_features_in_ = fit.n_features
+    if hasattr(estimator, "feature_names_in_"):
+        svc.feature_names_in_ = estimator.feature_names_in_
+    return svc

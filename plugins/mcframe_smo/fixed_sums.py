@@ -13,7 +13,6 @@ import mcframe
 from mcframe import select_rows
 from mcframe_smo.descent import INNER_TOL_FACTOR, SLACK, TINY_ROWS, WHOLE_ROWS
 from mcframe_smo.many_problems import chunks
-from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, cache_buffer, empty_slots, fetch_row, lay_out
 from mcframe_smo.simd import MOST_ROWS, key, rank_of, ranked_value
 from mcframe_smo.two_groups import move
@@ -108,7 +107,6 @@ def take_steps(
 
     It stops when the violation is within ``tol``, or within ``margin_tol`` times the least that the margin can be.
     """
-    source, buffer, slots = borrowed((source, buffer, slots))
     n, row_cache = rows.size, lay_out(buffer, 0, slots)
     cache, upper, alpha = row_cache.values, np.empty(n), np.empty(n)
     # Whether a row can rise or fall is an added 0 or infinity, not a test, so that no loop has a branch.

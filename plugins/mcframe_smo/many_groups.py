@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, fetch_row, lay_out
 from mcframe_smo.simd import rank_of, ranked_value
 from mcframe_smo.two_groups import move
@@ -32,7 +31,6 @@ def descend_many(
 
     The members are sorted by group, and group g begins at ``starts[g]``.
     """
-    source, buffer, slots = borrowed((source, buffer, slots))
     n, n_groups, real = members.size, starts.size - 1, buffer.dtype.type
     row_cache = lay_out(buffer, 0, slots)
     cache = row_cache.values

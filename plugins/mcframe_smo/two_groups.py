@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from mcframe_smo.references import borrowed
 from mcframe_smo.row_cache import SPARE_ROWS, RowCache, empty_slots, fetch_row, lay_out, new_row
 from mcframe_smo.simd import MOST_ROWS, key, value_of
 from mcframe_smo.working_sets import State
@@ -47,7 +46,6 @@ def descend_two(
     A gradient that is NaN is computed first. The steps come in rounds, each longer than the last. After the first, a
     round works only on the rows that shrinking leaves active, and then updates the gradient of the others.
     """
-    source, buffer, slots, diagonal, rows, state = borrowed((source, buffer, slots, diagonal, rows, state))
     n, steps = rows.size, 0
     cache, active, before = lay_out(buffer, 0, slots), np.empty(n, np.int64), np.empty(n)
     for t in range(n):
@@ -144,7 +142,6 @@ def _take_steps(
     limit: int,
 ) -> int:
     """Take steps among the active rows, as many as ``own_cache`` has, until their KKT violation is within tol."""
-    own_cache, active = borrowed((own_cache, active))
     cache, slots = own_cache
     n, real = slots.size - 1, cache.dtype.type
     padded = cache.shape[1] if n > _BARELY_PADDED else (n + 7) // 8 * 8

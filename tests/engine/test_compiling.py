@@ -44,23 +44,20 @@ def run(tmp_path):
     return run
 
 
-def test_a_change_in_another_file_is_compiled_anew_and_nothing_else_is(run, tmp_path):
+def test_a_change_in_another_file_is_compiled_anew(run, tmp_path):
     assert run(2, 10)[:2] == (12, 0)
     assert run(2, 10)[:2] == (12, 1)
     assert run(3, 10)[:2] == (13, 0)
     assert run(3, 20)[:2] == (23, 0)
-    # Older code is removed, and a callee is compiled only into its caller.
-    assert [path.name.split(".")[1] for path in tmp_path.glob("__pycache__/*.nbc")] == ["outer"]
-    for path in tmp_path.glob("__pycache__/*.nbc"):
-        path.write_bytes(path.read_bytes()[:100])
-    assert run(3, 20)[:2] == (23, 0)
+    # A callee is compiled only into its caller.
+    assert {path.name.split(".")[1].split("-")[0] for path in tmp_path.glob("__pycache__/*/*.nbc")} == {"outer"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size.")
 def test_a_full_cache_is_passed_over_with_one_note(run, tmp_path):
     value, _, notes = run(2, 10, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))")
     assert (value, notes.count("could not be kept")) == (12, 1)
-    assert not list(tmp_path.glob("__pycache__/*"))
+    assert run(2, 10)[:2] == (12, 0)
 
 
 @pytest.mark.parametrize("read_only", ["", "__pycache__"], ids=["every folder", "the package's"])

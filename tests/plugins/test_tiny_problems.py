@@ -1,7 +1,5 @@
 """Tiny binary problems are solved to rounding error, and their bias is LIBSVM's."""
 
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 import mcframe
-from mcframe_smo.references import borrowed
 
 
 def draw(seed, rows):
@@ -42,17 +39,3 @@ def test_rounding_error_is_reached_in_little_more_than_the_steps_to_the_toleranc
     free = model.support_[abs(model.dual_coef_[0]) < 10]
     np.testing.assert_allclose(model.decision_function(X[free]), 2 * y[free] - 1, atol=1e-10)
     assert model.n_iter_[0] < 1.5 * SVC(C=10).fit(X, y).n_iter_[0]
-
-
-def test_a_borrowed_array_shares_its_memory_and_leaves_its_count_alone():
-    @mcframe.compiled
-    def fill(nested):
-        value, (first, second) = borrowed(nested)
-        first[0], second[1, 1] = value, value
-
-    first, second = np.zeros(2), np.zeros((2, 2), np.float32)
-    fill((1.0, (first, second)))  # Compiling may hold references of its own.
-    counts = sys.getrefcount(first), sys.getrefcount(second)
-    fill((3.0, (first, second)))
-    assert (first.tolist(), second.tolist()) == ([3, 0], [[0, 0], [0, 3]])
-    assert (sys.getrefcount(first), sys.getrefcount(second)) == counts
