@@ -4,8 +4,7 @@ Each search that ends starts its refit. A task that the checkpoint holds is not 
 fails is tried again one candidate at a time, and a candidate that has failed alone is not tried on the other splits.
 
 Searches run side by side while their memory fits the budget, and threads without a search join those that have
-one. A task's own budget is never cut, since that
-would change its rounding. A refit is timed, so it runs alone.
+one. A task's own budget is never cut, since that would change its rounding. A refit is timed, so it runs alone.
 """
 
 import threading

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from mcframe.engine.training.links import Links
 from mcframe.engine.training.training_set import TrainingSet
+from mcframe.reading.formats.memory import open_objects
 from mcframe.runtime.arrays import Array, Rows, holds_objects
 from mcframe.runtime.errors import InputError, listing
 
@@ -55,11 +56,9 @@ def object_rows(X: Any) -> Array:
     """Return a list of objects, or a table of one column of them, as the engine holds objects."""
     if getattr(X, "shape", ())[1:] == (1,) and not sparse.issparse(X):
         return np.asarray(X, dtype=object)
-    if isinstance(X, str | bytes | Mapping) or not hasattr(X, "__len__") or sparse.issparse(X) or hasattr(X, "columns"):
-        raise InputError(f"This kernel takes a list with one object for each row, not a {type(X).__name__}.")
-    if not len(X):
-        raise InputError("The list of rows is empty: give at least one.")
-    return np.fromiter(X, object, len(X))[:, None]
+    if not len(rows := open_objects(X)):
+        raise InputError("The list of rows is empty: give at least one.", "no-rows")
+    return rows
 
 
 def require_finite(X: Rows) -> Rows:

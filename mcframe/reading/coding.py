@@ -27,13 +27,8 @@ class Coder:
         self, features: Sequence[Feature], lenient: Collection[str], order: str | None, in_file: bool, notes: Notes
     ) -> None:
         """In a ``lenient`` feature a word is a missing number, and no error. ``order`` is the user's, for dates."""
-        self._features, self._lenient, self._order, self._in_file, self._notes = (
-            features,
-            lenient,
-            order,
-            in_file,
-            notes,
-        )
+        self._features, self._lenient, self._order = features, lenient, order
+        self._in_file, self._notes = in_file, notes
         self._reported_missing: set[int] = set()
         self._unseen: dict[str, set[str]] = {}
 

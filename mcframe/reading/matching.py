@@ -227,10 +227,8 @@ class Matcher:
 
     def columns(self, block: Block) -> list[Column]:
         """Return the column of each feature."""
-        table, pairs = (
-            self._table,
-            list(zip(self.features, (block.columns[index] for index in self.order), strict=True)),
-        )
+        table = self._table
+        pairs = [(feature, block.columns[index]) for feature, index in zip(self.features, self.order, strict=True)]
         notation = Notation(
             self._decimal(cells for one, cells in pairs if one.categories is None and not one.kind), self.missing
         )
@@ -256,8 +254,7 @@ class Matcher:
         if not shown and trained == "," and (unclear := [text for text in texts if re.search(r"\d\.\d{3}", text)]):
             self._notes.add(
                 f"The point in {quoted(unclear[0])} is read as a thousands separator, since the training file "
-                "had decimal "
-                "commas. If it is a decimal point, give a number in place of the text.",
+                "had decimal commas. If it is a decimal point, give a number in place of the text.",
                 "decimal",
             )
         return shown or trained or "."

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 
 import mcframe
 from mcframe.calibration import TemperatureScaled
-from mcframe.engine.training.fit import fit
+from mcframe.engine.training.fit import fit, fit_path
 from mcframe.model import inputs
 from mcframe.model.options import components_of
 from mcframe.testing import check_component
@@ -58,7 +58,8 @@ def shared_fits(X, y, models):
 def test_warm_starts_in_any_order_of_c_end_at_the_optimum(solver, width):
     X, y = blobs(4, rows=70, features=width, spread=width**0.5)
     bounds, K = [0.1, 1, 0.3, 1e6, 2e6], kernel_matrix("rbf", X, X, 1 / width)
-    fits = shared_fits(X, y, [mcframe.make(C=C, gamma=1 / width, solver=solver) for C in bounds])
+    training = inputs.training_set(X, *inputs.encode_labels(y), None, None, 2**30, will_refit=True)
+    fits = fit_path(training, [components_of(mcframe.make(C=C, gamma=1 / width, solver=solver)) for C in bounds])
     for C, one in zip(bounds, fits, strict=True):
         machines = one.strategy.machines_
         for coefficients, pair in zip(

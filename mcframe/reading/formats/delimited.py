@@ -132,9 +132,8 @@ def _blocks(text: Text, dialect: Dialect, row_filter: RowFilter, floats: list[bo
 
 def _pieces(text: Text, layout: Layout, dialect: Dialect) -> Iterator[tuple[int, str, bool]]:
     """Yield each piece after the number of its first line, and whether it is the last, which holds all of a footer."""
-    pieces = text.pieces(
-        layout.start, source.PIECE_CHARACTERS * (1 + layout.width // 1000)
-    )  # A column has a fixed cost.
+    size = source.PIECE_CHARACTERS * (1 + layout.width // 1000)  # A column has a fixed cost.
+    pieces = text.pieces(layout.start, size)
     first, piece = next(pieces, (0, ""))
     for following in pieces:
         if len(following[1]) < _TAIL_CHARACTERS or not following[1].strip(f' \t\n"{dialect.separator}'):

@@ -57,7 +57,8 @@ def open_objects(items: Any) -> Array:
     """Return a matrix of one column that holds these items untouched. Such a matrix is returned as it is."""
     if isinstance(items, np.ndarray) and items.dtype == object and items.shape[1:] == (1,):
         return items
-    if isinstance(items, str | bytes | Mapping) or hasattr(items, "columns") or not hasattr(items, "__iter__"):
+    is_table = hasattr(items, "columns") or sparse.issparse(items)
+    if is_table or isinstance(items, str | bytes | Mapping) or not hasattr(items, "__iter__"):
         raise InputError(f"Give the objects as a list with one for each row, not as a {type(items).__name__}.", "shape")
     return np.fromiter(items, dtype=object).reshape(-1, 1)
 

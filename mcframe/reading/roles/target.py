@@ -95,18 +95,15 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
     columns = [column for column in columns if not is_mostly_empty(column)]
     candidates = list(filter(could_be_classes, columns))
     likely = [column for column in candidates if not hints.denies_label(column.name)]
-    others = [
-        column for column in columns if column in likely or column not in candidates
-    ]  # As if no "year" were there.
+    # A "year" at one end does not hide the column beside it.
+    others = [column for column in columns if column in likely or column not in candidates]
     claims = _by_name(named, columns, likely) if named else _by_place(others, likely) if likely else []
     for column in claims[:1] or columns[-1:]:
         if group := one_hot.group_around(column, columns):
             parts = [column.name for column in group]
             raise InputError(
-                f"Which column of {source} holds the labels? {listing(parts)} are one-hot, with a single 1 "
-                "in each row. "
-                f"If together they are the label, say {read_argument('target', ','.join(parts))}; else "
-                "name its column.",
+                f"Which column of {source} holds the labels? {listing(parts)} are one-hot, with a single 1 in each "
+                f"row. If together they are the label, say {read_argument('target', ','.join(parts))}; else name it.",
                 "one-hot",
             )
     if not claims or not all(other is claims[0] or are_copies(claims[0], other) for other in claims):
