@@ -16,6 +16,8 @@ from mcframe.runtime.errors import InputError, UnsupportedError
 
 #: The fit sees about this many values of each kind at most, of at least so many rows.
 _MOST_CELLS, _FEWEST_ROWS = 2**18, 1000
+#: So many held-out cases settle the few weights, so no further fold is trained.
+_ENOUGH = 3000
 #: The coefficients of further inputs are shrunk to 0 with this strength, against a loss that is summed over cases.
 _RIDGE = 5.0
 #: The predicted class's logit is at least this far above every other.
@@ -103,7 +105,7 @@ def giving_probabilities(strategy: MulticlassStrategy) -> MulticlassStrategy | N
 class Calibrated(OptionalProbabilities):
     """A strategy whose probabilities are the softmax of a weighted sum of its `evidence` for each class.
 
-    The weights, ``calibration_``, are fitted on held-out rows: by `fit` on five folds of its own, and by `mcframe.fit`
+    The weights, ``calibration_``, are fitted on held-out rows: by `fit` on folds of its own, and by `mcframe.fit`
     on those of its search, at no further cost. The predicted class is always the likeliest.
     """
 
@@ -129,7 +131,7 @@ class Calibrated(OptionalProbabilities):
 
         self.train(workspace)
         if self.probability:
-            rows, evidence = workspace.held_out(trained, lambda twin, batch, labels: twin.evidence(batch))
+            rows, evidence = workspace.held_out(trained, lambda twin, batch, labels: twin.evidence(batch), _ENOUGH)
             evidence = evidence if rows.size else self.evidence(Batch(workspace.X[:1]))[:0]
             self.calibrate(HeldOut(evidence, workspace.labels[rows], workspace.weights[rows], workspace.cases(rows)))
 

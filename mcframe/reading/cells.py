@@ -135,7 +135,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def decimal_mark_of_amounts(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that cells such as ``4,5 kg`` require, for a file whose plain numbers show none."""
-    return decimal_mark(parts.digits for parts in map(amount, cells) if parts)
+    return decimal_mark(parts.digits for parts in map(amount, set(cells)) if parts)
 
 
 def check_points(columns: Iterable[Sequence[str]], notes: Notes) -> None:

@@ -39,13 +39,14 @@ class WarmStart:
     ) -> Solution:
         """Solve the problem: from ``start``, or else from the last solution if the problem can use it."""
         posed = problem
-        if start is None and self.last and type(self.last[0]) is type(problem) and self.last[1].converged:
+        if self.last and type(self.last[0]) is type(problem) and self.last[1].converged:
             earlier, known = self.last
-            start = problem.start_from(earlier, known)
-            if isinstance(earlier, DualProblem) and isinstance(problem, DualProblem) and start is not None:
-                if np.array_equal(start, known.alpha) and (start < earlier.upper).all():
+            warm, is_given = problem.start_from(earlier, known), start is not None
+            start = start if is_given else warm
+            if isinstance(earlier, DualProblem) and isinstance(problem, DualProblem) and warm is not None:
+                if np.array_equal(warm, known.alpha) and (warm < earlier.upper).all():
                     return replace(known, iterations=0)
-                if known.gradient is not None:
+                if known.gradient is not None and not is_given:
                     at_start = KnownGradient(
                         earlier.gram, earlier.groups, earlier.coupling, known.alpha, known.gradient
                     )

@@ -256,19 +256,21 @@ class Workspace:
         return self._training.links.cases(rows, self.labels)
 
     def held_out(
-        self, fit: Callable[["Workspace"], Any], measure: Callable[[Any, Batch, Array], Array]
+        self, fit: Callable[["Workspace"], Any], measure: Callable[[Any, Batch, Array], Array], enough: float = np.inf
     ) -> tuple[Array, Array]:
         """Return some row numbers, and values for those rows from five folds that each trained without them.
 
         ``fit(part)`` trains on a fold's workspace, which has every class. ``measure(fitted, batch, labels)`` gives
         one row of values for each held-out row. The rows of a group are held out together, rows in time order
         are tested on earlier ones, and the only row or group of a class is never held out.
+        No further fold is trained once ``enough`` `cases` have been held out.
         """
         training, labels = self._training, self.labels
         links = training.links
         # Groups of one row are dealt in turn, which is much quicker than scikit-learn's splitter.
         links = replace(links, groups=np.arange(labels.size)) if links.groups is None else links
         folds = links.folds_with_all_classes(labels, _CALIBRATION_FOLDS, self.seed)
+        folds = folds[: 1 + np.cumsum([self.cases(rows) for _, rows in folds]).searchsorted(enough)]
         # The kernel keeps the width that it took from all the rows, so that every fold has the same one.
         components = replace(self._components, kernel=self.kernel) if self._kernel else self._components
 
