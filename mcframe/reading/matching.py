@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from mcframe.reading import names
+from mcframe.reading import limits, names
 from mcframe.reading.cells import Notation, is_number, text_of
 from mcframe.reading.coding import Coder
 from mcframe.reading.columns import Column, shown_decimal, texts_in
@@ -133,7 +133,9 @@ def open_later(
         return
     header = feature_names(features) if _had_header(trained) else ()
     texts = [features[index].name for index in columns_of_kind(features, "text")]
-    expected = Expected(trained.reading, header, texts, len(texts) == len(features), every_row=every_row)
+    vectors = [name[:-3] for name in header if name.endswith("[0]")] if len(header) <= limits.COLUMNS else []
+    known = (*header, *vectors) if vectors else header
+    expected = Expected(trained.reading, known, texts, len(texts) == len(features), every_row=every_row)
     if isinstance(given, str | os.PathLike):
         categories = {text for index in categorical_columns(features) for text in features[index].categories or ()}
         expected = replace(expected, categories=categories, classes=set(map(text_of, classes)))

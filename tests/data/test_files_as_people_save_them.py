@@ -123,6 +123,12 @@ def test_a_vector_in_one_cell_is_numbers(file, content):
         np.testing.assert_allclose(X, VECTORS)
 
 
+@pytest.mark.parametrize("cells", [VECTORS.tolist(), list(VECTORS)], ids=["list", "array"])
+def test_later_vectors_may_be_the_only_column(file, cells):
+    model = mcframe.fit(file(saved(v=cells, label=LABELS)))
+    assert model.predict(file(saved(v=cells))).tolist() == model.predict(VECTORS).tolist()
+
+
 def test_a_vector_that_numpy_has_cut_short_is_refused(file):
     with refused("vector", "line 2", "tolist"):
         read(file(saved(v=list(np.random.default_rng(0).normal(size=(N, 2000))), label=LABELS)))

@@ -57,7 +57,7 @@ def shared_fits(X, y, models):
 @pytest.mark.parametrize("width", [3, 80])
 def test_warm_starts_in_any_order_of_c_end_at_the_optimum(solver, width):
     X, y = blobs(4, rows=70, features=width, spread=width**0.5)
-    bounds, K = [0.1, 1, 0.3, 1e6, 2e6], kernel_matrix("rbf", X, X, 1 / width)
+    bounds, K = [0.1, 1, 0.3, 1e6, 2e6, 3e6], kernel_matrix("rbf", X, X, 1 / width)
     training = inputs.training_set(X, *inputs.encode_labels(y), None, None, 2**30, will_refit=True)
     fits = fit_path(training, [components_of(mcframe.make(C=C, gamma=1 / width, solver=solver)) for C in bounds])
     for C, one in zip(bounds, fits, strict=True):

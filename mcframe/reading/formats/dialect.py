@@ -121,7 +121,8 @@ def has_bare_tabs(lines: list[str]) -> bool:
 def find_delimiter(lines: list[str], expected: Expected) -> str:
     """Choose the delimiter that cuts the lines into rows of one length, and into the cleanest cells."""
     lines = [line for line in lines if line.strip()]
-    is_named = lines and lines[0].strip().strip('"') in expected.names and len(expected.names) <= 2
+    is_named = lines and lines[0].strip().strip('"') in expected.names
+    is_named = is_named and len({name.partition("[")[0] for name in expected.names}) <= 2  # A vector is one column.
     if is_named or 3 * sum(line.strip() in expected.categories for line in lines) > len(lines):
         return "\t"  # One column: its commas are decimal ones, and its blanks belong to its words.
     lines = [line for line in lines if not COMMENT.match(line)] or lines
