@@ -57,7 +57,7 @@ class CacheLocator:
     def from_function(cls, function: Any, path: str) -> "CacheLocator | None":
         """Return the locator of a function, or None if it has no file or no folder can be used."""
         folder = _cache_folder(Path(path).parent, function.__module__.count(".")) if os.path.isfile(path) else None
-        return folder and cls(folder, function.__code__.co_firstlineno)
+        return cls(folder, function.__code__.co_firstlineno) if folder else None
 
     def ensure_cache_path(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
