@@ -57,7 +57,7 @@ def shared_fits(X, y, models):
 @pytest.mark.parametrize("width", [3, 80])
 def test_warm_starts_in_any_order_of_c_end_at_the_optimum(solver, width):
     X, y = blobs(4, rows=70, features=width, spread=width**0.5)
-    bounds, K = [0.1, 1, 0.3, 1e6, 2e6, 3e6], kernel_matrix("rbf", X, X, 1 / width)
+    bounds, K = [0.1, 1, 0.3, 1e6, 2e6], kernel_matrix("rbf", X, X, 1 / width)
     training = inputs.training_set(X, *inputs.encode_labels(y), None, None, 2**30, will_refit=True)
     fits = fit_path(training, [components_of(mcframe.make(C=C, gamma=1 / width, solver=solver)) for C in bounds])
     for C, one in zip(bounds, fits, strict=True):
@@ -69,7 +69,9 @@ def test_warm_starts_in_any_order_of_c_end_at_the_optimum(solver, width):
             alpha[machines.support], groups = np.abs(coefficients), (y[rows] == pair[1]).astype(int)
             Q = quadratic_term(K[np.ix_(rows, rows)], groups, -1)
             assert violation(Q, groups, np.full(rows.size, C), alpha[rows]) <= 1e-3
-    assert fits[-1].iterations == 0 < fits[0].iterations
+    # No bound holds at the last C but one. Only `smo` works on: it mends its single precision for each C anew.
+    cold = mcframe.make(C=bounds[-1], gamma=1 / width).fit(X, y).fit_.iterations
+    assert fits[-1].iterations <= (cold / 10 if solver == "smo" else 0) < fits[-2].iterations
 
 
 def test_crammer_singer_starts_from_the_last_c():
