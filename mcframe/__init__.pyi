@@ -30,8 +30,10 @@ from .plugin.exporter import Exporter as Exporter
 from .plugin.exporter import ModelDescription as ModelDescription
 from .plugin.kernel import DistanceKernel as DistanceKernel
 from .plugin.kernel import DotKernel as DotKernel
+from .plugin.kernel import Examples as Examples
 from .plugin.kernel import GammaKernel as GammaKernel
 from .plugin.kernel import Kernel as Kernel
+from .plugin.kernel import MappedKernel as MappedKernel
 from .plugin.kernel import scale_gamma as scale_gamma
 from .plugin.registry import hookimpl as hookimpl
 from .plugin.solver import Solver as Solver

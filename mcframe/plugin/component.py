@@ -41,6 +41,10 @@ class SearchContext:
     narrow: bool = False
     #: For a strategy: True when the default search is already choosing a parameter of another component.
     is_searching: bool = True
+    #: For a classifier: True when the kernel learns its own width, so that the search has room for finer steps.
+    has_learnt_width: bool = False
+    #: The rows that the chosen setting may be fitted on, of which `X` may be a sample. 0 if that is not known.
+    n_rows: int = 0
 
 
 def parameter_defaults(cls: Any) -> dict[str, Any]:

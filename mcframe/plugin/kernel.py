@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,24 @@ from scipy import sparse
 from mcframe.plugin.component import Component
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
+
+
+class Examples(NamedTuple):
+    """The labelled rows that a kernel may learn from. None of them is ever a test row."""
+
+    X: Rows
+    #: The class of each row, from 0.
+    labels: Array
+    #: The same number for rows that are not independent, such as those of one subject; or None if all are.
+    groups: Array | None
+    seed: int
+    #: What a kernel leaves here is there again for every other setting on these rows. Use a key of your own.
+    memo: dict[Any, Any]
+
+    @classmethod
+    def unlabelled(cls, X: Rows) -> "Examples":
+        """Return rows that are all of one class."""
+        return cls(X, np.zeros(X.shape[0], np.intp), None, 0, {})
 
 
 class Kernel(Component, ABC):
@@ -43,6 +61,13 @@ class Kernel(Component, ABC):
         with np.errstate(divide="ignore"):
             return np.log(self(X, Y))
 
+    def learn(self, examples: Examples) -> "Kernel":
+        """Return the kernel that suits these labelled rows, and leave ``self`` as it is. `resolve` is called on it.
+
+        Every fold calls it anew, also on a kernel that has learnt before, so that no held-out label is seen.
+        """
+        return self
+
     def resolve(self, X: Rows, weights: Array) -> Self:
         """Return a kernel whose data-dependent defaults are fixed from these training rows.
 
@@ -55,11 +80,12 @@ class Kernel(Component, ABC):
         """For a kernel on objects that are not strings: some different ones, on which the conformance kit tries it."""
         return None
 
-    def formula(self) -> tuple[str, dict[str, float]] | None:
+    def formula(self) -> tuple[str, dict[str, Any]] | None:
         """Return the name and the numbers of a standard formula that gives this kernel, or None if there is none.
 
         It is for code that cannot call Python, such as a solver on another device. The names are "linear", "rbf"
         (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings, and "laplace" (gamma).
+        docs/plugin-reference.md has those of "whitened" and "adaptive".
         """
         return None
 
@@ -102,6 +128,31 @@ class DotKernel(ProfileKernel):
 
     def __call__(self, X: Rows, Y: Rows) -> Array:
         return self.profile(np.asarray(X, dtype=float) @ np.asarray(Y, dtype=float).T)
+
+
+class MappedKernel(Kernel):
+    """A kernel that maps each row once, and then compares mapped rows in compiled code."""
+
+    centre_rows = takes_sparse = True
+
+    @abstractmethod
+    def mapped(self, X: Rows) -> Array:
+        """Return a dense row of doubles for each row."""
+
+    @abstractmethod
+    def compare(self, left: Array, right: Array, out: Array) -> None:
+        """Fill ``out`` with the values between the rows of ``left`` and the columns of ``right``.
+
+        All three are C-contiguous, and in the same precision.
+        """
+
+    def single_rounding(self, mapped: Array) -> float:
+        """Return the largest error of a value among these rows in single precision, or infinity to forbid that."""
+        return np.inf
+
+    def __call__(self, X: Rows, Y: Rows) -> Array:
+        self.compare(self.mapped(X), self.mapped(Y).T.copy(), out := np.empty((X.shape[0], Y.shape[0])))
+        return out
 
 
 def _squared_distances(X: Rows, Y: Rows) -> Array:

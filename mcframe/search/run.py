@@ -137,7 +137,7 @@ def grids_of(
     """Return the grid of each of some candidates that take rows of one form."""
     form = candidates[0].precomputed, candidates[0].takes_objects
     X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
-    return [axes_of(candidate, X) for candidate in candidates]
+    return [axes_of(candidate, X, dataset.data.train_rows or dataset.labels.size) for candidate in candidates]
 
 
 def _run_in_lockstep(

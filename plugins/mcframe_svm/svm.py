@@ -18,7 +18,7 @@ class SVM(mcframe.BinaryClassifier):
         self.require_number("C", above=0, infinite=True)
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
-        return {"C": mcframe.Ladder([1, 10, 100])}
+        return {"C": mcframe.Ladder([2, 8, 32] if context.has_learnt_width else [1, 10, 100])}
 
     def fit(self, task: mcframe.BinaryTask) -> mcframe.Expansion:
         solution = task.solve(mcframe.DualProblem(task.gram, task.signs < 0, self.C * task.weights))

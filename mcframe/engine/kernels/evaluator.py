@@ -5,9 +5,6 @@ The constants cover the largest errors that the tests find, on rows that are bui
 
 Rows are first turned into a left or a right operand, once, and then meet in many blocks. Here an operand is just the
 rows; the subclasses for other kernels prepare more. The kernel is called on tiles, which bounds its temporary arrays.
-
-This takes several times as long as the usual routes. It is for when their bounds, which assume the worst
-pair of rows throughout, are too large to decide anything.
 """
 
 from typing import Any
@@ -16,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.kernels.loops import NOT_COMPILED, CompiledKernel
-from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.kernel import Kernel, MappedKernel
 from mcframe.runtime.arrays import Array, Precision, Rows, as_given
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import parallel_map, raise_if_cancelled
@@ -131,6 +128,27 @@ class Evaluator:
         return out
 
 
+class MappedEvaluator(Evaluator):
+    """Evaluates a `MappedKernel`, whose operands are the mapped rows."""
+
+    kernel: MappedKernel
+
+    def left(self, X: Rows, dtype: Precision) -> Any:
+        return np.ascontiguousarray(self.kernel.mapped(X), dtype)
+
+    def right(self, X: Rows, dtype: Precision) -> Any:
+        return self.as_right_operand(self.left(X, dtype))
+
+    def as_right_operand(self, left: Array) -> Array:
+        """Turn a left operand into a right one."""
+        return left.T.copy()
+
+    def block(self, left: Any, right: Any, out: Array) -> Array:
+        raise_if_cancelled()
+        self.kernel.compare(left, right, out)
+        return out
+
+
 class LookupEvaluator(Evaluator):
     """Evaluates a precomputed kernel: a left row holds the values, and a right row holds one column number."""
 
@@ -162,7 +180,10 @@ def _even_side(side: int, length: int) -> int:
 
 
 def checked_sums(evaluator: Evaluator, X: Rows, vectors: Rows, coefficients: Any) -> tuple[Array, Array]:
-    """Return ``k(X, vectors) @ coefficients``, for dense or CSR coefficients, and the error of each entry."""
+    """Return ``k(X, vectors) @ coefficients``, for dense or CSR coefficients, and the error of each entry.
+
+    It is several times as slow as the usual routes, and is for when their bounds are too large to decide anything.
+    """
     exact, magnitudes = evaluator.most_exact(), abs(coefficients)
     sums, errors = np.zeros((2, X.shape[0], coefficients.shape[1]))
 

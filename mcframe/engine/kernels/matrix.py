@@ -11,6 +11,7 @@ from scipy import sparse
 from mcframe.engine.kernels.evaluator import (
     SINGLE_TOLERANCE,
     Evaluator,
+    MappedEvaluator,
     empty_block,
     overflow_error,
     sum_error,
@@ -36,6 +37,8 @@ class KernelRows:
     stored: tuple[object, Array] | None = None
     #: All the rows as a left operand, by whether it is for distances and by precision.
     _operands: dict[tuple[bool, Precision], Any] = field(default_factory=dict)
+    #: The same for the last kernel that maps its rows, by precision.
+    _mapped: tuple[Evaluator, dict[Precision, Array]] | None = None
 
     @property
     def is_sparse(self) -> bool:
@@ -50,6 +53,12 @@ class KernelRows:
 
     def left(self, evaluator: Evaluator, dtype: Precision) -> Any:
         """Return all the rows as a left operand of the evaluator."""
+        if isinstance(evaluator, MappedEvaluator):
+            if (mapped := self._mapped) is None or mapped[0] is not evaluator:
+                mapped = self._mapped = evaluator, {np.float64: evaluator.left(self.X, np.float64)}
+            if dtype not in mapped[1]:
+                mapped[1][dtype] = mapped[1][np.float64].astype(dtype)
+            return mapped[1][dtype]
         if not isinstance(evaluator, ProfileEvaluator):
             return self.X
         if (key := (evaluator.distance, dtype)) not in self._operands:
@@ -58,7 +67,7 @@ class KernelRows:
 
     def right(self, evaluator: Evaluator, rows: Array | slice, dtype: Precision) -> Any:
         """Return some of the rows as a right operand of the evaluator."""
-        if isinstance(evaluator, ProfileEvaluator) and not self.is_sparse:
+        if isinstance(evaluator, MappedEvaluator) or (isinstance(evaluator, ProfileEvaluator) and not self.is_sparse):
             return evaluator.as_right_operand(self.left(evaluator, dtype)[rows])
         return evaluator.right(self.X[rows], dtype)
 
@@ -119,6 +128,8 @@ def _scale_and_errors(evaluator: Evaluator, rows: KernelRows, diagonal: Array) -
     largest = float(np.abs(diagonal).max())
     if evaluator.kernel.precomputed:
         return largest, np.inf, 0.0
+    if isinstance(evaluator, MappedEvaluator):
+        return largest, evaluator.kernel.single_rounding(rows.left(evaluator, np.float64)), 0.0
     sample = rows.X[:: max(1, diagonal.size // 32)]
     largest = float(np.maximum(largest, np.abs(evaluator.block(sample, sample, empty_block(sample, sample))).max()))
     return largest, unit_roundoff(np.float32) * largest if 1e-20 < largest < 1e20 else np.inf, 0.0

@@ -15,6 +15,7 @@ from mcframe.engine.kernels.evaluator import (
     DOUBLE_TOLERANCE,
     Evaluator,
     LookupEvaluator,
+    MappedEvaluator,
     empty_block,
     product_error,
     sum_error,
@@ -22,7 +23,7 @@ from mcframe.engine.kernels.evaluator import (
 )
 from mcframe.engine.kernels.loops import MOST_CANCELLATION
 from mcframe.engine.kernels.transform import squared_norms
-from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
+from mcframe.plugin.kernel import DistanceKernel, Kernel, MappedKernel, ProfileKernel
 from mcframe.runtime.arrays import Array, Precision, Rows
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import address_of
@@ -41,6 +42,8 @@ def evaluator_for(kernel: Kernel) -> Evaluator:
     """Return the fastest evaluator that suits the kernel."""
     if kernel.precomputed:
         return LookupEvaluator(kernel)
+    if isinstance(kernel, MappedKernel):
+        return MappedEvaluator(kernel)
     return ProfileEvaluator(kernel) if isinstance(kernel, ProfileKernel) else Evaluator(kernel)
 
 

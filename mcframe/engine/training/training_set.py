@@ -17,7 +17,7 @@ from mcframe.engine.problems.problem import Convergence
 from mcframe.engine.problems.problem_set import WarmStart
 from mcframe.engine.training.links import Links
 from mcframe.plugin.component import cache_key
-from mcframe.plugin.kernel import Kernel
+from mcframe.plugin.kernel import Examples, Kernel
 from mcframe.runtime.arrays import Array, Rows, as_given
 from mcframe.runtime.errors import InputError
 
@@ -167,6 +167,7 @@ class TrainingSet:
         self.cache = FitCache()
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, Kernel] | None = None
+        self._memo: dict[Any, Any] = {}
         self._matrix: KernelMatrix | None = None
         self._is_constant: bool | None = None
         self._task_rows: tuple[Splits, TaskRows] | None = None
@@ -181,7 +182,8 @@ class TrainingSet:
         if self._kernel is None or self._kernel[0] != key:
             self._kernel = self._matrix = self._is_constant = None
             self.clear_cache()
-            self._kernel = key, kernel.resolve(as_given(self.X), self.sample_weights)
+            examples = Examples(as_given(self.X), self.labels, self.links.groups, self.seed, self._memo)
+            self._kernel = key, kernel.learn(examples).resolve(examples.X, self.sample_weights)
         return self._kernel[1]
 
     def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:

@@ -1,0 +1,140 @@
+"""The kernel for tables, which learns from the labels how much each column matters.
+
+    k(x, y) = share · exp(−gamma Σ w min(|x − y|, cap)) + (1 − share) · exp(−gamma ‖W (x − y)‖²)
+
+The first term weighs each column by itself, as trees do, so noise fades and a step in one column stays sharp. The
+second is a Gaussian kernel on whitened rows, for classes that differ in a combination of columns.
+"""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+import mcframe
+from mcframe_kernels.distances import STEP, blend, both_distances
+from mcframe_kernels.evidence import learn_weights, samples
+from mcframe_kernels.whitened import dense, whitening
+
+#: The most directions that the Gaussian term keeps.
+_RANK = 64
+#: The distance between two categories and between two codes, at first, where a column of numbers has a spread of 1.
+_CATEGORY, _CODE = 2.0, 0.5
+_NO_CAP = 1e15
+#: A column may hold codes if it has over so many values, each in so many rows on average. Single precision must tell
+#: them apart, so their range is at most so many times their least gap.
+_FEWEST_CODES, _ROWS_A_CODE, _WIDEST_CODES = 8, 3, 1e6
+#: The columns are described from at most so many cells.
+_MOST_CELLS = 2**23
+
+
+def _coordinates(X: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Return the matrix that gives the city-block coordinates, their caps, and the unit of each column.
+
+    A number is one coordinate. So is a run of 0/1 columns of which no row has two, since its values are at least a
+    cap apart. A number that may be a code, such as a postcode, gets a second one that only tells equal from unequal.
+    """
+    gaps = np.diff(ordered := np.sort(X, axis=0), axis=0)
+    counts, is_flag = 1 + np.count_nonzero(gaps, axis=0), ((X == 0) | (X == 1)).all(axis=0)
+    units = np.divide(1, X.std(axis=0), out=np.zeros(counts.size), where=ordered[0] < ordered[-1])
+    least = gaps.min(axis=0, initial=np.inf, where=gaps > 0)
+    may_be_codes = (counts > _FEWEST_CODES) & (_ROWS_A_CODE * counts <= len(X))
+    numbers = np.flatnonzero(~is_flag & (units > 0))
+    codes = np.flatnonzero(may_be_codes & (ordered[-1] - ordered[0] < _WIDEST_CODES * least))
+    flags, firsts, is_taken = np.flatnonzero(is_flag), list[int](), np.ones(len(X), bool)
+    for column, marks in zip(flags.tolist(), X[:, flags].T > 0, strict=True):
+        is_next = column > 0 and is_flag[column - 1] and not (is_taken & marks).any()
+        firsts.append(firsts[-1] if is_next else column)
+        is_taken = is_taken | marks if is_next else marks
+    runs, run_of = np.unique(np.array(firsts, np.intp), return_inverse=True)
+    steps = np.concatenate([units[numbers], 2 * _CODE / least[codes], 2 * _CATEGORY * (1 + flags - runs[run_of])])
+    caps = np.repeat([_NO_CAP, _CODE, _CATEGORY], [numbers.size, codes.size, runs.size])
+    places = np.concatenate([np.arange(numbers.size + codes.size), numbers.size + codes.size + run_of])
+    caps = np.pad(caps, (0, -caps.size % STEP))
+    matrix = sparse.csr_array((steps, (places, np.concatenate([numbers, codes, flags]))), (caps.size, counts.size))
+    return matrix, caps, np.where(is_flag, 1, units)
+
+
+class Adaptive(mcframe.MappedKernel):
+    """The kernel for tables: it learns each column's weight from the labels, and so needs no search of its width.
+
+    ``gamma`` multiplies both of the distances that were learnt.
+    """
+
+    positive_definite = density = True
+    #: The matrices that give the city-block coordinates, from the left, and the whitened ones, from the right.
+    coordinates_: Any
+    whitening_: np.ndarray
+    caps_: np.ndarray
+    share_: float
+
+    def __init__(self, gamma: float = 1.0) -> None:
+        self.gamma = gamma
+
+    def validate(self) -> None:
+        self.require_number("gamma", above=0)
+        if hasattr(self, "caps_"):  # Compiled code trusts these sizes, which may have come from a file.
+            (near, width), (height, far) = self.coordinates_.shape, self.whitening_.shape
+            if self.caps_.shape != (near,) or width != height or near % STEP or far % STEP:
+                raise mcframe.InputError("The arrays of the adaptive kernel do not fit together.")
+
+    def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
+        return {"gamma": mcframe.Ladder([4, 16, 64], reach=3)} if context.narrow else {}
+
+    def learn(self, examples: mcframe.Examples) -> Self:
+        if Adaptive not in examples.memo:
+            examples.memo[Adaptive] = _learnt(examples)
+        learnt = copy.copy(self)
+        learnt.coordinates_, learnt.whitening_, learnt.caps_, learnt.share_ = examples.memo[Adaptive]
+        return learnt
+
+    def resolve(self, X: Any, weights: np.ndarray) -> Self:
+        return self if hasattr(self, "caps_") else self.learn(mcframe.Examples.unlabelled(X))
+
+    def mapped(self, X: Any) -> np.ndarray:
+        return _mapped(X, self.coordinates_, self.whitening_, self.gamma)
+
+    def compare(self, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+        blend(left, right, (self.gamma * self.caps_).astype(out.dtype), self.share_, out)
+
+    def single_rounding(self, mapped: np.ndarray) -> float:
+        # A capped difference is exactly 0 or beyond its cap. No other coordinate moves a value faster than itself.
+        is_exact = np.pad(self.caps_ < _NO_CAP**0.5, (0, self.whitening_.shape[1]))
+        return 2.0**-24 * (2 * float(abs(mapped[:, ~is_exact]).sum(axis=1).max()) + mapped.shape[1] ** 0.5 + 8)
+
+    def diagonal(self, X: Any) -> np.ndarray:
+        return np.ones(X.shape[0])
+
+    def log(self, X: Any, Y: Any) -> np.ndarray:
+        near, far = np.empty((2, X.shape[0], Y.shape[0]))
+        both_distances(self.mapped(X), self.mapped(Y).T.copy(), self.gamma * self.caps_, near, far)
+        return np.logaddexp(np.log(self.share_) - near, np.log1p(-self.share_) - far)
+
+    def formula(self) -> tuple[str, dict[str, Any]] | None:
+        numbers = {"coordinates": self.gamma * self.coordinates_.T, "caps": self.gamma * self.caps_}
+        numbers |= {"matrix": self.gamma**0.5 * self.whitening_, "share": self.share_}
+        return ("adaptive", numbers) if type(self) is Adaptive else None
+
+
+def _mapped(X: Any, coordinates: Any, matrix: np.ndarray, gamma: float) -> np.ndarray:
+    out, split = np.empty((X.shape[0], coordinates.shape[0] + matrix.shape[1])), coordinates.shape[0]
+    out[:, :split], out[:, split:] = gamma * dense(coordinates @ X.T).T, gamma**0.5 * (X @ matrix)
+    return out
+
+
+def _learnt(examples: mcframe.Examples) -> tuple[Any, np.ndarray, np.ndarray, float]:
+    (n_rows, width), random = examples.X.shape, np.random.default_rng(examples.seed)
+    rows = random.permutation(n_rows)[: max(1000, _MOST_CELLS // width)]
+    X = dense(examples.X[rows])
+    coordinates, caps, units = _coordinates(X)
+    # The fewer the rows for each column, the less their covariance can be trusted.
+    matrix = units[:, None] * whitening(X * units, examples.labels[rows], _RANK, 0.01 + width / len(X), examples.seed)
+    matrix, centre = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % STEP))), X.mean(axis=0)
+    steps = [
+        (_mapped(dense(examples.X[own]) - centre, coordinates, matrix, 1), examples.labels[own])
+        for own in samples(examples)
+    ]
+    near, far, share = learn_weights(steps, caps)
+    caps = np.where(caps < _NO_CAP, caps * near, caps)
+    return sparse.csr_array(coordinates * near[:, None]), matrix * far**0.5, caps, share
