@@ -53,7 +53,7 @@ def compare(
     folds: Any = None,
     repeats: int = 1,
     inner_folds: int = 3,
-    scale: str | None = None,
+    scale: str | None = "auto",
     metric: Any = "accuracy",
     margin: float = 0.01,
     prefer: str = "score",
@@ -74,7 +74,7 @@ def compare(
         Rows and labels. Without y, X is a data set: a path, a bundled name, what `mcframe.read` returns
         or a pair ``(X, y)``. Several go in a list, or in a dict by name.
     strategies, kernels
-        One or a list, each a name, a class or an instance. A kernel may also be a function, and is "rbf" by default.
+        One or a list, each a name, a class or an instance. A kernel may also be a function, and is "auto" by default.
     classifier, solver
         The binary classifier and the solver of every candidate: by default "svm" and "smo". If the data has text and
         neither these nor the kernels are given, the classifier is "linear-svm".
@@ -185,7 +185,7 @@ def run_comparison(
     settings = Settings(
         metric_name(evaluation.metric),
         float(margin),
-        evaluation.scale or " or ".join(sorted({dataset.default_scale for dataset in split}, reverse=True)),
+        " or ".join(sorted({dataset.scale_for(evaluation.scale) for dataset in split}, reverse=True)),
         int(evaluation.repeats),
         int(evaluation.inner_folds),
         to_plain(evaluation.sample),

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.model.classifier import MulticlassClassifier, fit_estimator
+from mcframe.model.encoding.screening import Labelled
 from mcframe.model.linking.decide import decide_links
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
@@ -84,12 +85,13 @@ class Model(ClassifierMixin, BaseEstimator):
         if isinstance(X, str | os.PathLike):
             raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
         data = relearnt_dataset(X, y, self)
-        encoding = self.encoding and Preprocessor.fit(data.X, data.features, self.encoding.scale, data.y)
-        encoding = encoding and encoding.with_usual(data.X, data.features, data.y)
-        estimator, links = clone(self.estimator), None
+        estimator, labelled, encoding, X = clone(self.estimator), Labelled.of(data.y), None, data.X
         if hasattr(estimator, "predict_proba"):  # Calibration must hold out linked rows together.
-            links = decide_links(data, np.unique(data.y, return_inverse=True)[1], "auto").links
-        fit_estimator(estimator, ModelColumns(encoding, data.features).encode(data.X), data.y, sample_weight, links)
+            labelled = labelled._replace(links=decide_links(data, labelled.labels, "auto").links)
+        if self.encoding:
+            encoding = Preprocessor.fit(data.X, data.features, self.encoding.scale, labelled)
+            X, encoding = encoding.transform(data.X, is_training=True), encoding.with_usual(X, data.features, data.y)
+        fit_estimator(estimator, X, data.y, sample_weight, labelled.links)
         self.estimator = estimator
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
         self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}

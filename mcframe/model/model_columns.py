@@ -57,7 +57,7 @@ class ModelColumns:
 
     def _unknown_text_notes(self, rows: Rows) -> Iterator[Note]:
         """Yield a note for each column of text that has no known word."""
-        for text in self.encoding.texts if self.encoding else ():
+        for text in (text for text in (self.encoding.texts if self.encoding else ()) if text.width):
             known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
             if len(known) > 1 and not any(known):
                 yield Note(

@@ -12,18 +12,18 @@ from mcframe.model.encoding.columns import (
     NARROW,
     Squashing,
     column_statistics,
-    cycles,
     has_unit_rows,
     in_blocks,
     indicators,
     is_wide_sparse,
     kept_codes,
-    periods_of,
 )
+from mcframe.model.encoding.screening import Labelled
 from mcframe.model.encoding.text import TermCounts, TextEncoding, count_terms
+from mcframe.model.encoding.times import as_days, cycles, day_length, useful_parts
 from mcframe.model.encoding.usual import Usual, sample
 from mcframe.reading.cells import MISSING
-from mcframe.reading.features import Feature, categorical_columns, columns_of_kind
+from mcframe.reading.features import Feature, Numbered, categorical_columns, columns_of_kind
 from mcframe.runtime.arrays import Array, Rows, holds_objects
 from mcframe.runtime.errors import InputError, unknown
 
@@ -39,7 +39,7 @@ class Preprocessor:
 
     Numeric columns come first, imputed and scaled. Each category then has a 0/1 column, which is not
     scaled: standardising a rare category would give its few rows a huge value. The cycles of dates follow, and then
-    the terms of texts.
+    the terms or the scores of texts.
     """
 
     #: The positions of the numeric columns. A date is one, as the time that has elapsed.
@@ -54,9 +54,10 @@ class Preprocessor:
     indicator_columns: Array
     #: For each 0/1 column, the code of the category that it marks; −1 marks a missing cell.
     indicator_codes: Array
-    #: For each cycle: the position of its column of dates, and its period in days.
+    #: For each cycle: the position of its column of dates, its period in days, and the length of a day in that column.
     cycle_columns: Array = field(default_factory=partial(np.empty, 0, np.intp))
     cycle_periods: Array = field(default_factory=partial(np.empty, 0))
+    cycle_days: Array = field(default_factory=partial(np.empty, 0))
     #: What robust scaling does to the numeric columns after the shift and the factor.
     squashing: Squashing | None = None
     #: The square matrix that multiplies the whole encoded row, for learned scaling.
@@ -71,11 +72,10 @@ class Preprocessor:
         X: Rows,
         features: Sequence[Feature],
         scale: str,
-        labels: Array | None = None,
-        seed: int = 0,
+        labelled: Labelled | None = None,
         counted: Counted | None = None,
     ) -> "Preprocessor":
-        """Learn from training rows. "learned" needs the labels, and "auto" must have been decided."""
+        """Learn from training rows. "learned" and optional features need the labels, and "auto" must be decided."""
         if scale not in SCALES or scale == "auto":
             raise unknown("scale", scale, SCALES)
         if columns_of_kind(features, "object"):
@@ -83,24 +83,32 @@ class Preprocessor:
         coded, worded = categorical_columns(features), columns_of_kind(features, "text")
         numeric, scale = numeric_columns(features), scale_that_applies(X, features, scale)
         codes = [kept_codes(X, column) for column in coded]
-        cycles = [(j, period) for j in columns_of_kind(features, "date") for period in periods_of(_of(X, [j]))]
-        own = cls(
-            numeric,
-            *column_statistics(_of(X, numeric), "robust" if scale == "learned" else scale),
+        fill, shift, factor = column_statistics(_of(X, numeric), "robust" if scale == "learned" else scale)
+        found: list[tuple[int, float, float]] = []
+        for column in dated_columns(features):
+            if (length := day_length(features[column], values := _of(X, [column])[:, 0])) is not None:
+                helpful, has_trend = useful_parts(features[column], as_days(values, length), labelled)
+                found += [(column, period, length) for period in helpful]
+                factor[numeric == column] *= has_trend
+        columns, periods, lengths = np.reshape(found, (-1, 3)).T
+        marks = (
             np.repeat(np.array(coded, np.intp), [part.size for part in codes]),
             np.concatenate([np.empty(0), *codes]),
-            np.array([column for column, _ in cycles], np.intp),
-            np.array([period for _, period in cycles]),
         )
+        own = cls(numeric, fill, shift, factor, *marks, columns.astype(np.intp), periods, lengths)
         if scale in ("robust", "learned"):
             own = replace(own, squashing=Squashing.fit(own._scaled(X, as_sparse=False)))
-        if scale == "learned" and labels is not None:
-            own = replace(own, metric=metric.learn_metric(own.transform(X), labels, seed))
+        if scale == "learned" and labelled is not None:
+            own = replace(own, metric=metric.learn_metric(own.transform(X), labelled.labels, labelled.seed))
         if worded:
             # A text weighs as much as all the other columns together.
             weight = max(1.0, _total_variance(own.transform(X))) ** 0.5 if own.width else 1.0
             counted = counted or {column: count_terms(X[:, column]) for column in worded}
-            own = replace(own, texts=tuple(TextEncoding.fit(column, counted[column], weight) for column in worded))
+            texts = [TextEncoding.fit(column, counted[column], weight) for column in worded]
+            for number, column in enumerate(worded):
+                if features[column].is_optional and labelled is not None:
+                    texts[number] = texts[number].as_scores(counted[column], labelled)
+            own = replace(own, texts=tuple(texts))
         if not own.width:
             raise InputError("Every training row is empty, or has only values of its own: there is nothing to learn.")
         return own
@@ -109,9 +117,10 @@ class Preprocessor:
         """Also learn what the columns usually hold, by which a model to keep checks its later rows."""
         if is_wide_sparse(X):
             return self
+        texts = tuple(replace(text, held_out=None) for text in self.texts)
         labels = np.unique(np.ravel(labels), return_inverse=True)[1]
-        rows, amounts = sample(labels), np.setdiff1d(self.numeric, columns_of_kind(features, "date"))
-        return replace(self, usual=Usual.of_rows(as_numbers(X[rows], features), labels[rows], amounts))
+        rows, amounts = sample(labels), np.setdiff1d(self.numeric, dated_columns(features))
+        return replace(self, texts=texts, usual=Usual.of_rows(as_numbers(X[rows], features), labels[rows], amounts))
 
     @classmethod
     def without_imputation(cls, shift: Array, factor: Array) -> "Preprocessor":
@@ -133,20 +142,40 @@ class Preprocessor:
         others = self.indicator_codes.size + 2 * self.cycle_columns.size + sum(text.width for text in self.texts)
         return self.numeric.size + others
 
-    def transform(self, X: Rows, counted: Counted | None = None, dtype: type = float) -> Rows:
+    @property
+    def n_weights(self) -> int:
+        """The numbers that were learnt from the labels."""
+        return sum(one.size for one in (self.metric, *(text.scores for text in self.texts)) if one is not None)
+
+    @property
+    def idle_columns(self) -> Array:
+        """A mask of the source columns that have no effect."""
+        used = self.numeric[self.factor != 0], self.indicator_columns, self.cycle_columns
+        width = self.numeric.size + np.unique(self.indicator_columns).size + len(self.texts)
+        return ~np.isin(np.arange(width), np.concatenate([*used, [text.column for text in self.texts if text.width]]))
+
+    def transform(
+        self, X: Rows, counted: Counted | None = None, dtype: type = float, is_training: bool = False
+    ) -> Rows:
         """Encode any rows. A category that training never saw gets 0 in all its feature's columns.
 
         The result is sparse if the rows are and can stay so, or if there is text or there are many categories.
+        ``is_training`` says that these are the very rows that were learnt from, whose texts get held-out scores.
         """
         stays_sparse = sparse.issparse(X) and not self.shift.any() and not self.squashing
-        is_sparse = stays_sparse or bool(self.texts) or self.indicator_codes.size > NARROW
+        is_sparse = (
+            stays_sparse or any(text.scores is None for text in self.texts) or self.indicator_codes.size > NARROW
+        )
         parts = [self._scaled(X, stays_sparse, dtype)]
         if self.indicator_codes.size:
             parts.append(indicators(X, self.indicator_columns, self.indicator_codes, is_sparse))
         if self.cycle_columns.size:
-            parts.append(cycles(_of(X, self.cycle_columns), self.cycle_periods))
+            parts.append(cycles(_of(X, self.cycle_columns), self.cycle_days, self.cycle_periods))
         for text in self.texts:
-            parts += text.transform(X[:, text.column], counted[text.column] if counted else None)
+            if is_training and text.held_out is not None:
+                parts.append(text.held_out)
+            else:
+                parts += text.transform(X[:, text.column], counted[text.column] if counted else None)
         if is_sparse:
             return sparse.hstack([sparse.csr_array(part) for part in parts], "csr") if len(parts) > 1 else parts[0]
         rows = np.hstack(parts, dtype=dtype) if len(parts) > 1 else parts[0]
@@ -180,6 +209,12 @@ def numeric_columns(features: Sequence[Feature]) -> Array:
     """Return the positions of the features that are numbers or dates."""
     others = [*categorical_columns(features), *columns_of_kind(features, "text", "object")]
     return np.delete(np.arange(len(features)), np.array(others, np.intp))
+
+
+def dated_columns(features: Sequence[Feature]) -> list[int]:
+    """Return the positions of the dates, and of the optional numbers, which are dates too."""
+    optional = () if isinstance(features, Numbered) else enumerate(features)
+    return [j for j, one in optional if one.kind == "date" or (one.is_optional and not one.kind)]
 
 
 def numbers_of(X: Rows, features: Sequence[Feature]) -> Rows:

@@ -7,10 +7,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mcframe.engine.training.links import Links
+from mcframe.model.encoding.columns import has_unit_rows
+from mcframe.model.encoding.screening import Labelled
 from mcframe.model.inputs import as_input_errors, encode_labels
-from mcframe.model.preprocessing import SCALES, Preprocessor
-from mcframe.model.scale_choice import choose_scale
+from mcframe.model.preprocessing import SCALES, Preprocessor, scale_that_applies
+from mcframe.model.scale_choice import default_scale
 from mcframe.reading.features import numbered_features
 from mcframe.runtime.arrays import Rows
 from mcframe.runtime.errors import unknown
@@ -21,8 +22,8 @@ _CHECKS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_
 class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Imputes and scales numeric columns as `mcframe.fit` does, as a step of a ``Pipeline``.
 
-    ``scale`` is "standard", "minmax", "none", "robust", "learned" or "auto". The last two need the labels. Once it is
-    fitted, ``scale_`` is the scaling in use: what "auto" chose, or what wide or sparse rows fell back on.
+    ``scale`` is "standard", "minmax", "none", "robust", "learned" or "auto". The last two need the labels, and "auto"
+    is "learned" wherever that applies. Once it is fitted, ``scale_`` is the scaling in use.
 
     >>> from sklearn.datasets import load_wine
     >>> FeatureScaler("learned").fit_transform(*load_wine(return_X_y=True)).shape
@@ -51,8 +52,10 @@ class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             else:
                 X = validate_data(self, X, **_CHECKS)
         features = numbered_features(np.arange(X.shape[1]))
-        scale = choose_scale(_as_rows(X), features, labels, Links(), self.seed) if scale == "auto" else scale
-        self.encoding_ = Preprocessor.fit(_as_rows(X), features, scale, labels, self.seed)
+        if scale == "auto":  # The kernel that follows is not known, so the metric has to weigh the columns.
+            can_learn = scale_that_applies(_as_rows(X), features, "learned") == "learned" and not has_unit_rows(X)
+            scale = "learned" if can_learn else default_scale(_as_rows(X), features)
+        self.encoding_ = Preprocessor.fit(_as_rows(X), features, scale, Labelled.of(labels, seed=self.seed))
         self.scale_ = self.encoding_.scale
         return self
 

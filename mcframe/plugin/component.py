@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mcframe.runtime.arrays import Rows
+from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, unknown
 
 
@@ -45,6 +45,8 @@ class SearchContext:
     has_learnt_width: bool = False
     #: The rows that the chosen setting may be fitted on, of which `X` may be a sample. 0 if that is not known.
     n_rows: int = 0
+    #: The class number of each row of `X`, if that is known.
+    labels: Array | None = None
 
 
 def parameter_defaults(cls: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -34,6 +35,7 @@ from mcframe.reading.roles.clues import Clues, stated_groups, stated_times
 from mcframe.reading.roles.exclusions import (
     BY_REQUEST,
     COPY,
+    DATES,
     EMPTY,
     FREE_TEXT,
     by_place,
@@ -261,9 +263,14 @@ def _with_features(
         column = columns[roles.groups].as_text()
         clues, groups = replace(clues, identifiers={column.name: column}), stated_groups(column, place)
     times = None if roles.time is None else stated_times(columns[roles.time])
-    return replace(
-        data, X=X, features=features, reading=reading, ignored=ignored, groups=groups, times=times, clues=clues
-    )
+    kinds, order = {DATES: "", FREE_TEXT: "text"}, (options.reading.dates or "", 0)
+    spare = {
+        column.name: replace(column.as_text(), kind=kinds[guessed[column.name]], dates=order)
+        for column in columns
+        if guessed.get(column.name) in kinds
+    }
+    links: dict[str, Any] = {"groups": groups, "times": times, "clues": clues}
+    return replace(data, X=X, features=features, reading=reading, ignored=ignored, spare=spare, **links)
 
 
 def _with_kind(

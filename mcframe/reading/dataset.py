@@ -47,6 +47,8 @@ class Dataset:
     times: Array | None = None
     #: The columns from which groups and times are guessed, where they are not given.
     clues: Clues = field(default_factory=Clues, repr=False)
+    #: The columns of dates and of free text that are left out, and that the default model uses if they help.
+    spare: Mapping[str, Column] = field(default_factory=dict, repr=False)
 
     def linked(self, groups: Any, time: Any) -> "Dataset":
         """Return the data set with these groups and times: one value per row, or "none". A name changes nothing."""
@@ -81,8 +83,8 @@ class Dataset:
         """Return these rows only."""
         groups, times = (None if values is None else values[rows] for values in (self.groups, self.times))
         kept, clues = {name: cells[rows] for name, cells in self.kept.items()}, self.clues.take(rows)
-        X, y = self.X[rows], self.y[rows]
-        return replace(self, X=X, y=y, groups=groups, train_rows=None, kept=kept, times=times, clues=clues)
+        X, y, spare = self.X[rows], self.y[rows], {name: column.take(rows) for name, column in self.spare.items()}
+        return replace(self, X=X, y=y, groups=groups, train_rows=None, kept=kept, times=times, clues=clues, spare=spare)
 
     def with_test(self, test: "Dataset") -> "Dataset":
         """Return these rows, which train, followed by the rows of a test set with the same features.
@@ -103,8 +105,18 @@ class Dataset:
             else np.vstack
         )
         blank = np.full(test.y.size, "", dtype=object)
+        spare = {
+            name: replace(
+                Column.of(name, [*own.strings(), *test.spare[name].strings()], own.notation),
+                kind=own.kind,
+                dates=own.dates,
+            ).as_text()
+            for name, own in self.spare.items()
+            if name in test.spare
+        }
         return replace(
             self,
+            spare=spare,
             kept={name: np.concatenate([cells, test.kept.get(name, blank)]) for name, cells in self.kept.items()},
             X=stack([self.X, rows]),
             y=np.concatenate([self.y, labels]),

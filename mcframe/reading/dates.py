@@ -26,21 +26,25 @@ _FORMS = [
         rf"(?P<m>{_NAME})[- ](?P<d>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     )
 ]
-_ANY_TIME, _CLOCK = re.compile(r"(?<=\d)[T ]\d.*"), re.compile(r"\d\d?:\d\d:\d\d(\.\d+)?")
+_ANY_TIME, _CLOCK = (
+    re.compile(r"(?<=\d)[T ]\d.*"),
+    re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE),
+)
 
 
 def _parts(text: str) -> dict[str, str] | None:
+    text = f"1970-01-01 {text}" if _CLOCK.fullmatch(text) else text  # So a time of day is a fraction of the first day.
     return next((match.groupdict("") for form in _FORMS if (match := form.fullmatch(text))), None)
 
 
 def are_dates(texts: Sequence[str]) -> bool:
-    """Tell whether nine in ten of some different texts are dates that `days` can read."""
+    """Tell whether nine in ten of some different texts are dates, or times of day, that `days` can read."""
     return _nearly_all(_parts, texts)
 
 
 def are_dates_or_times(texts: Sequence[str]) -> bool:
-    """As `are_dates`, but also count a time of day, and a date that is followed by a time in any notation."""
-    return _nearly_all(lambda text: _parts(text) or _parts(_ANY_TIME.sub("", text)) or _CLOCK.fullmatch(text), texts)
+    """As `are_dates`, but also count a date that is followed by a time in any notation."""
+    return _nearly_all(lambda text: _parts(text) or _parts(_ANY_TIME.sub("", text)), texts)
 
 
 def _nearly_all(matches: Callable[[str], object], texts: Sequence[str]) -> bool:
@@ -50,7 +54,7 @@ def _nearly_all(matches: Callable[[str], object], texts: Sequence[str]) -> bool:
 
 def are_surely_dates(texts: Sequence[str]) -> bool:
     """Tell whether even a few texts must be dates: each is a day of the calendar, and none a version such as 1.2.10."""
-    if not are_dates(texts) or any(re.fullmatch(r"\d+\.\d+\.\d\d?", text) for text in texts):
+    if not are_dates(texts) or any(re.fullmatch(r"\d+\.\d+\.\d\d?", text) or _CLOCK.fullmatch(text) for text in texts):
         return False
     order = possible_orders(texts)[0]
     return not any(math.isnan(days(text, order)) for text in texts)

@@ -29,6 +29,8 @@ class Feature:
     date_order: str = field(default="", repr=False)
     #: The first of the hundred years that a year of two digits may be.
     first_year: int = field(default=FIRST_YEAR, repr=False)
+    #: A text or a date that is used only as far as it helps on the training rows.
+    is_optional: bool = field(default=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,6 +14,7 @@ _PERHAPS_LABEL |= {"categoria", "categoría", "categorie", "catégorie", "catego
 #: Words that name a column of few values which is seldom the label.
 _NOT_LABEL = frozenset({"year", "month", "day", "age", "sex", "gender", "fold", "split", "set", "batch", "subject"})
 _ID = frozenset({"id", "uuid", "guid"})
+_CODE = frozenset({"code", "zip", "zipcode", "postcode", "postal", "plz", "sku"})
 #: Words for whom or what is measured, perhaps several times, and the words that may stand beside them.
 _SUBJECT = frozenset({"subject", "subj", "patient", "participant", "person", "individual", "speaker", "writer", "user"})
 _SUBJECT |= {"customer", "client", "student", "household", "donor", "mouse", "rat", "specimen", "sample", "session"}
@@ -83,6 +84,11 @@ def says_id(name: str) -> bool:
     """Tell whether this names an identifier: "id", "PatientID"."""
     words = _words(name)
     return bool(words) and (words[0] in _ID or words[-1] in _ID)
+
+
+def says_code(name: str) -> bool:
+    """Tell whether this names codes that have no order: "zip", "product_code"."""
+    return bool(set(_words(name)) & _CODE)
 
 
 def says_subject(name: str) -> bool:

@@ -154,6 +154,10 @@ def _had_header(trained: Trained) -> bool:
 def _table_of(data: Dataset, features: Sequence[Feature]) -> Table:
     """Return the rows of a data set whose features are not training's own."""
     own, lines = data.features, np.arange(data.y.size)
+    if spare := [one.name for one in features if one.name in data.spare]:
+        table = _table_of(replace(data, spare={}), [one for one in features if one.name not in spare])
+        columns = [*next(table.blocks).columns, *(replace(data.spare[name], kind="") for name in spare)]
+        return replace(table, names=(*table.names, *spare), blocks=iter([Block(lines, columns)]))
     if is_named := are_named(own) and are_named(features):
         order = _by_name(features, feature_names(own), data.name)
         data, own = replace(data, X=data.X[:, order]), tuple(own[index] for index in order)

@@ -100,11 +100,7 @@ def load_dataset(given: Any, options: DataOptions, like: Dataset | None = None) 
         X, y = given
         if isinstance(X, str | os.PathLike):
             raise InputError("A file holds its own labels: leave y out, and name their column with target=.", "option")
-        _refuse(
-            options,
-            ("target", "reading"),
-            _FOR_A_FILE,
-        )
+        _refuse(options, ("target", "reading"), _FOR_A_FILE)
         options = replace(options, groups=by_index(X, "groups", options.groups), time=by_index(X, "time", options.time))
         y = by_index(X, "y", y)
         data = _from_memory(X, y, options) if like is None else _test_set(X, _checked_labels(y), options, like)
@@ -186,7 +182,8 @@ def relearnt_dataset(X: Any, y: Any, trained: Trained) -> Dataset:
 def _test_set(given: Any, y: Array | None, options: DataOptions, like: Dataset) -> Dataset:
     """Read labelled rows with the features of the training set ``like``. Without ``y``, they are in a file."""
     identifiers, classes = list(like.clues.identifiers), np.unique(like.y) if y is None else ()
-    chunks = list(stream(given, like, options, classes, if_present=() if isinstance(given, Dataset) else identifiers))
+    wanted = () if isinstance(given, Dataset) else [*identifiers, *like.spare]
+    chunks = list(stream(given, like, options, classes, if_present=wanted))
     parts, notes = (
         [chunk.X for chunk in chunks if chunk.X.shape[0]] or [chunks[0].X],
         [note for chunk in chunks for note in chunk.notes],
@@ -197,7 +194,8 @@ def _test_set(given: Any, y: Array | None, options: DataOptions, like: Dataset) 
     cells = {key: np.array([cell for chunk in chunks for cell in chunk.kept[key]], object) for key in chunks[0].kept}
     clues = Clues({key: Column.of(key, list(cells[key]), Notation()) for key in identifiers if key in cells})
     data = Dataset("data", X, X[:, :0], like.features, like.target, reading=like.reading, clues=clues)
-    data = replace(data, kept={key: cells[key] for key in options.keep}, notes=tuple(notes))
+    spare = {key: Column.of(key, list(cells[key]), own.notation) for key, own in like.spare.items() if key in cells}
+    data = replace(data, kept={key: cells[key] for key in options.keep}, notes=tuple(notes), spare=spare)
     if y is not None:
         _require_a_label_each(X.shape[0], y)
         return replace(data, X=X if holds_objects(X) else _finite_floats(X), y=y)

@@ -17,13 +17,14 @@ from mcframe.calibration import OptionalProbabilities
 from mcframe.engine.training.workspace import Components
 from mcframe.model.classifier import MulticlassClassifier, make
 from mcframe.model.options import components_of, option_names, parameter_path
-from mcframe.plugin.component import cache_key, unfitted_copy
-from mcframe.plugin.registry import KINDS
+from mcframe.plugin.component import cache_key, parameter_defaults, unfitted_copy
+from mcframe.plugin.registry import KINDS, registry
 from mcframe.plugin.resolving import instantiate, name_of, resolve
 from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.errors import InputError, UnsupportedError, argument, unknown
 
 _EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
+_AUTOMATIC_KERNEL, _PLAIN_KERNEL = "auto", "rbf"
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density")
 
 
@@ -115,6 +116,8 @@ class Candidate:
     skipped: str | None = None
     #: Where several sizes of one method are compared, which this is: such as "vectors=250".
     size: str = ""
+    #: The user left the kernel to mcframe, and so the columns of dates and text too.
+    is_automatic: bool = False
 
     @property
     def takes_objects(self) -> bool:
@@ -228,8 +231,11 @@ def plan_candidates(
     )
     candidates: list[Candidate] = []
     seen, used, known = set(), set(), set()
-    for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], as_list(kernels)):
+    kernels = [_default_kernel(params)] if (is_default := kernels is None) else as_list(kernels)
+    for strategy, kernel in itertools.product([s for s in given if not hasattr(s, "predict")], kernels):
         model = make(strategy, kernel=kernel, classifier=classifier, solver=solver, cache_mb=cache_mb)
+        if is_default and not _takes_its_kernel(model):
+            model = make(strategy, kernel=_PLAIN_KERNEL, classifier=classifier, solver=solver, cache_mb=cache_mb)
         components = components_of(model)
         key = tuple(cache_key(getattr(model, kind)) for kind in components.in_use if kind != "classifier")
         if key in seen:
@@ -242,7 +248,9 @@ def plan_candidates(
                 used.add(option)
                 listed[path] = _values(option, params[option], _is_class_order(model.strategy, path))
         kernel_name = name_of(components.kernel) if "kernel" in components.in_use else None
-        candidates += map(_checked, _each_size(Candidate(name_of(components.strategy), kernel_name, model, listed)))
+        is_automatic = bool(kernel_name) and isinstance(kernel, str) and kernel == _AUTOMATIC_KERNEL
+        candidate = Candidate(name_of(components.strategy), kernel_name, model, listed, is_automatic=is_automatic)
+        candidates += map(_checked, _each_size(candidate))
     for option in params:
         if option not in used:
             raise unknown("parameter", option, known)
@@ -254,6 +262,22 @@ def plan_candidates(
     if len({candidate.precomputed for candidate in candidates if not candidate.skipped}) > 1:
         raise InputError("X holds either kernel values or features: compare a precomputed kernel in a run of its own.")
     return _named_apart(candidates)
+
+
+def _default_kernel(params: Mapping[str, Any]) -> str:
+    """Return the automatic kernel, unless it is blocked or the user sets a parameter of the plain one."""
+    entries = registry().entries["kernel"]
+    own = parameter_defaults(entries[_PLAIN_KERNEL].cls) if _PLAIN_KERNEL in entries else ()
+    is_plain = _AUTOMATIC_KERNEL not in entries or any(re.sub(r"^kernel(\.|__)", "", name) in own for name in params)
+    return _PLAIN_KERNEL if is_plain else _AUTOMATIC_KERNEL
+
+
+def _takes_its_kernel(model: MulticlassClassifier) -> bool:
+    try:
+        components_of(model).validate()
+    except InputError:  # Any other fault shows again with the plain kernel.
+        return False
+    return True
 
 
 def _each_size(candidate: Candidate) -> list[Candidate]:

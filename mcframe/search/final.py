@@ -18,7 +18,7 @@ from mcframe.reading.features import are_named
 from mcframe.reading.inspection import leak_notes
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.caught_warnings import warnings_as_notes
-from mcframe.runtime.errors import InputError, printable
+from mcframe.runtime.errors import InputError, listing, printable
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate
@@ -72,6 +72,7 @@ def fit_final(
     report, kept = progress or (lambda fraction, what: None), KeptFits()
     with thread_budget(n_jobs):
         training = SplitDataset.unsplit(_training_data(dataset, candidate.precomputed), evaluation)
+        training = training.with_spare(only_helpful=True) if candidate.is_automatic else training
         data, rows = training.data, training.sampled(evaluation.sample)
         (choice,) = search(
             [candidate],
@@ -82,8 +83,6 @@ def fit_final(
             kept,
         )
         report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
-        if candidate.takes_numbers:  # The scaling that the search had, though it may have seen only a sample.
-            evaluation = replace(evaluation, scale=training.scale_for(rows, evaluation.scale))
         is_wanted = choice.params.get(_PROBABILITY, candidate.calibrated() is not None)
         # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
         is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
@@ -103,6 +102,8 @@ def fit_final(
                 warned.append(f"The model has no probabilities. {error}")
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
+    if added := [one.name for one in data.features[len(dataset.features) :]]:
+        notes.append(f"Used, since {'it helps' if len(added) == 1 else 'they help'}: {listing(added)}.")
     encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
     model = Model(estimator, encoding, data.features, data.target, data.reading)
     return FinalModel(model, replace(choice, notes=notes), training)
@@ -184,7 +185,7 @@ def fit(
     classifier: Any = None,
     solver: Any = None,
     params: Mapping[str, Any] | None = None,
-    scale: str | None = None,
+    scale: str | None = "auto",
     metric: Any = "accuracy",
     sample: int | None = None,
     seed: int = 0,

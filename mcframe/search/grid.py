@@ -63,7 +63,7 @@ class Axis:
         return bool(self.reach) or (numeric and sorted(self.values) in (list(self.values), list(self.values[::-1])))
 
 
-def axes_of(candidate: Candidate, X: Rows, n_rows: int = 0) -> tuple[Axis, ...]:
+def axes_of(candidate: Candidate, X: Rows, labels: Array | None = None, n_rows: int = 0) -> tuple[Axis, ...]:
     """Build the candidate's grid for these training rows. The kernel's axes come first, and so change least often."""
     components = components_of(candidate.build(candidate.first_params))
     axes = [Axis(path, tuple(values), listed=True) for path, values in candidate.listed.items()]
@@ -71,7 +71,7 @@ def axes_of(candidate: Candidate, X: Rows, n_rows: int = 0) -> tuple[Axis, ...]:
     for kind in sorted(components.in_use, key=lambda kind: kind == "strategy"):
         component, searched = getattr(components, kind), [one for one in axes if not one.listed and one.values[1:]]
         has_learnt_width = learns and not any(axis.reach for axis in searched)
-        context = SearchContext(X, components.strategy.narrow_kernel, bool(searched), has_learnt_width, n_rows)
+        context = SearchContext(X, components.strategy.narrow_kernel, bool(searched), has_learnt_width, n_rows, labels)
         # A parameter that was set on an instance is fixed too.
         fixed = changed_params(component)
         shown = {f"{kind}__{name}": value for name, value in fixed.items() if isinstance(value, str | numbers.Real)}

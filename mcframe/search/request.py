@@ -43,11 +43,8 @@ class Methods:
     def candidates(self) -> list[Candidate]:
         """Build the candidates. A blocked plugin takes its strategies out of the usual ones."""
         known = [name for name in self.usual if name in registry().entries["strategy"]] or self.usual
-        strategies, kernels = (
-            known if self.strategies is None else self.strategies,
-            "rbf" if self.kernels is None else self.kernels,
-        )
-        return plan_candidates(strategies, kernels, *self.trained_by, self.params or {}, self.against, self.cache_mb)
+        strategies, params = known if self.strategies is None else self.strategies, self.params or {}
+        return plan_candidates(strategies, self.kernels, *self.trained_by, params, self.against, self.cache_mb)
 
     @property
     def trained_by(self) -> tuple[Any, Any]:
@@ -65,7 +62,7 @@ class Methods:
 
     def suited_to(self, datasets: Sequence[Dataset]) -> tuple["Methods", list[str]]:
         """Return the methods for these data sets, with a note if the defaults for text apply."""
-        if not (all(columns_of_kind(data.features, "text") for data in datasets) and (suited := self._for_text())):
+        if not (all(map(self._is_text, datasets)) and (suited := self._for_text())):
             return self, []
         names = ", ".join(dict.fromkeys(one.strategy for one in suited.candidates() if not one.is_external))
         return suited, [
@@ -73,9 +70,18 @@ class Methods:
             f"To use a kernel, give {argument('classifier', 'svm')}."
         ]
 
+    def _is_text(self, data: Dataset) -> bool:
+        """Say whether linear machines suit a data set: its features are all text, or a parameter asks for them."""
+        texts = columns_of_kind(data.features, "text")
+        try:
+            self.candidates()
+        except InputError:
+            return bool(texts)
+        return len(texts) == len(data.features)
+
     def _for_text(self) -> "Methods | None":
         """Return the methods for text, unless the user's choices or parameters rule them out."""
-        if not all(given is None for given in (self.kernels, self.classifier, self.solver)):
+        if not (self.kernels in (None, "auto", ["auto"]) and self.classifier is None and self.solver is None):
             return None
         suited = replace(self, classifier=_TEXT_CLASSIFIER, usual=_TEXT_STRATEGIES[: len(self.usual)])
         with contextlib.suppress(InputError):
@@ -130,6 +136,7 @@ class Request:
             if isinstance(given.get(one), list | tuple):
                 raise InputError("fit takes one strategy and one kernel: compare picks among several.", "option")
             given.setdefault(several, given.get(one))
+        given["scale"] = given.get("scale") or "auto"
         given["metric"] = resolve_metric(given.get("metric", "accuracy"))
 
         def own(record: Any) -> dict[str, Any]:
@@ -179,7 +186,8 @@ class Request:
                     f"The test set of a precomputed kernel must be test rows × training rows, not {shape}.", "shape"
                 )
         test = None if test is None else load_dataset(test, DataOptions(), data)
-        return split_dataset(with_encoding_notes(data, candidates, self.evaluation.scale), self.evaluation, test)
+        dataset = split_dataset(with_encoding_notes(data, candidates, self.evaluation.scale), self.evaluation, test)
+        return dataset.with_spare() if any(one.is_automatic for one in candidates) else dataset
 
 
 def is_pair(given: Any) -> bool:
@@ -189,7 +197,7 @@ def is_pair(given: Any) -> bool:
     )
 
 
-def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str | None) -> Dataset:
+def with_encoding_notes(data: Dataset, candidates: Sequence[Candidate], scale: str) -> Dataset:
     """Return the data set with the notes on its scaling, provided that each candidate can read it."""
     for candidate in (one for one in candidates if one.takes_objects and not one.skipped):
         if len(data.features) > 1 or not columns_of_kind(data.features, "text", "object"):

@@ -89,10 +89,6 @@ def search(
     """
     if candidates[0].is_external:
         return [Choice({}) for _ in candidates]
-    scaling = []
-    if evaluation.scale == "auto" and candidates[0].takes_numbers:
-        evaluation = replace(evaluation, scale=dataset.scale_for(rows, "auto"))
-        scaling = [f"Automatic scaling chose {evaluation.scale}."]
     # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
     grids, postponed = grids_of(candidates, dataset, rows, evaluation.scale), [dict[str, Any]() for _ in candidates]
@@ -122,7 +118,7 @@ def search(
         _run_in_lockstep(races, folds, progress, kept)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
-            noted = scaling + choice.notes + notes * _has_choice(grids[member])
+            noted = choice.notes + notes * _has_choice(grids[member])
             choices[member] = replace(choice, params=choice.params | postponed[member], notes=noted)
     return [choices[number] for number in range(len(candidates))]
 
@@ -131,13 +127,14 @@ def _has_choice(grid: tuple[Axis, ...]) -> bool:
     return any(len(axis.values) > 1 for axis in grid)
 
 
-def grids_of(
-    candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str | None
-) -> list[tuple[Axis, ...]]:
+def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str) -> list[tuple[Axis, ...]]:
     """Return the grid of each of some candidates that take rows of one form."""
     form = candidates[0].precomputed, candidates[0].takes_objects
     X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
-    return [axes_of(candidate, X, dataset.data.train_rows or dataset.labels.size) for candidate in candidates]
+    return [
+        axes_of(candidate, X, dataset.labels[rows], dataset.data.train_rows or dataset.labels.size)
+        for candidate in candidates
+    ]
 
 
 def _run_in_lockstep(

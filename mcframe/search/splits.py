@@ -5,17 +5,19 @@ import numbers
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcframe.engine.training.links import Links
+from mcframe.model.encoding.screening import Labelled
 from mcframe.model.encoding.text import count_terms
 from mcframe.model.inputs import as_input_errors, encode_labels
 from mcframe.model.linking.decide import Decision, decide_links, require_new_groups
 from mcframe.model.preprocessing import SCALES, Counted, Preprocessor
-from mcframe.model.scale_choice import choose_scale, default_scale
+from mcframe.model.scale_choice import default_scale
+from mcframe.model.spare import with_spare
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
 from mcframe.runtime.arrays import Array, Rows
@@ -23,7 +25,7 @@ from mcframe.runtime.errors import InputError, argument, counted, listing, unkno
 
 DEFAULT_FOLDS = 5
 _DUPLICATES = ("auto", "group", "keep")
-_SINGLE_FROM_CELLS = 2**24
+_SINGLE_FROM_CELLS, _KEPT_WEIGHTS = 2**24, 2**19
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class EvaluationSettings:
     repeats: int = 1
     inner_folds: int = 3
     seed: int = 0
-    #: None is standard scaling, or robust where the data has wild cells.
-    scale: str | None = None
+    scale: str = "auto"
     metric: str | Callable[..., float] = "accuracy"
     #: Compare on a stratified subset of this many rows.
     sample: int | None = None
@@ -54,7 +55,7 @@ class EvaluationSettings:
                     name == "folds" and not isinstance(value, int)
                 )
                 raise InputError(f"{argument(name)} must be a whole number, at least {least}{other}, not {value!r}.")
-        if self.scale not in (None, *SCALES):
+        if self.scale not in SCALES:
             raise unknown("scale", self.scale, SCALES)
         if not isinstance(self.duplicates, str) or self.duplicates not in _DUPLICATES:
             raise unknown(f"choice for {argument('duplicates')}", self.duplicates, _DUPLICATES)
@@ -99,13 +100,13 @@ class SplitDataset:
     #: Folds in each repeat; None for one fixed test set.
     folds: int | None
     notes: tuple[str, ...]
-    #: The seed of the samples that scalings are learnt from.
+    #: The seed of all that an encoding learns from the labels.
     seed: int = 0
     #: The links among the rows that may train, which every inner split respects too.
     decision: Decision = field(default_factory=Decision)
     #: `Links.kind`, or "given" for a test set or a splitter's folds.
     kind: str = "given"
-    _learnt: dict[tuple[bytes, str], Any] = field(default_factory=dict)
+    _learnt: dict[tuple[bytes, str], Preprocessor] = field(default_factory=dict)
 
     @classmethod
     def unsplit(cls, data: Dataset, evaluation: EvaluationSettings) -> "SplitDataset":
@@ -124,45 +125,56 @@ class SplitDataset:
         """The groups and times of the rows that may train."""
         return self.decision.links
 
-    def encode(self, split: Split, scale: str | None, precomputed: bool, takes_objects: bool = False) -> EncodedSplit:
+    def encode(self, split: Split, scale: str, precomputed: bool, takes_objects: bool = False) -> EncodedSplit:
         """Preprocess the rows of a split, learning only from its training rows."""
         whole = split.train.size == self.labels.size  # Then no copy is needed.
         train, test = self.data.X if whole else self.data.X[split.train], self.data.X[split.test]
         if takes_objects:
             return EncodedSplit(train, test, None)
         if not precomputed:
-            scale, counted = self.scale_for(split.train, scale), self._terms_of(split.train)
-            learning = train, self.data.features, scale, self.labels[split.train], self.seed, counted
-            fit = partial(Preprocessor.fit, *learning)
-            preprocessor = self._once(split.train, scale, fit) if scale == "learned" else fit()
+            preprocessor, counted = self._preprocessor(split.train, train, scale), self._terms_of(split.train)
             # A scaled value loses nothing that matters in single precision, which halves a large set's copies.
             is_large = train.shape[0] * train.shape[1] > _SINGLE_FROM_CELLS and preprocessor.shift.any()
-            train = preprocessor.transform(train, counted, np.float32 if is_large else float)
+            train = preprocessor.transform(train, counted, np.float32 if is_large else float, is_training=True)
             return EncodedSplit(train, preprocessor.transform(test, self._terms_of(split.test)), preprocessor)
         # Each column holds the kernel values of one row, and a model may know only those of its training rows.
         if split.train.size < train.shape[1]:
             train, test = train[:, split.train], test[:, split.train]
         return EncodedSplit(train, test, None)
 
-    def scale_for(self, rows: Array, scale: str | None) -> str:
-        """Return the scaling for these training rows: the one that is given, or what "auto" chooses from them."""
-        if scale is None:
-            return self.default_scale
-        if scale != "auto":
-            return scale
-        data, labels, links = self.data, self.labels[rows], self.links.take(rows)
-        return self._once(rows, scale, lambda: choose_scale(data.X[rows], data.features, labels, links, self.seed))
+    def scale_for(self, scale: str) -> str:
+        """Return the scaling that is given, or the one that "auto" stands for."""
+        return self.default_scale if scale == "auto" else scale
 
     @cached_property
     def default_scale(self) -> str:
-        """The scaling where none is given. It reads no label, and is the same for every fold and the final model."""
+        """The scaling for "auto". It reads no label, and is the same for every fold and the final model."""
         return default_scale(self.data.X[: self.data.train_rows], self.data.features)
 
-    def _once(self, rows: Array, scale: str, learn: Callable[[], Any]) -> Any:
-        """Learn something from some rows once for all candidates."""
-        if (key := (hashlib.sha256(rows.tobytes()).digest(), scale)) not in self._learnt:
-            self._learnt[key] = learn()
-        return self._learnt[key]
+    def _preprocessor(self, rows: Array, X: Rows, scale: str) -> Preprocessor:
+        """Learn from some rows. What takes long to learn is kept for all candidates, unless it is large."""
+        if known := self._learnt.get(key := (hashlib.sha256(rows.tobytes()).digest(), scale)):
+            return known
+        labelled = Labelled(self.labels[rows], self.links.take(rows), self.seed)
+        own = Preprocessor.fit(X, self.data.features, self.scale_for(scale), labelled, self._terms_of(rows))
+        if (scale == "learned" or any(text.scores is not None for text in own.texts)) and own.n_weights < _KEPT_WEIGHTS:
+            self._learnt[key] = own
+        return own
+
+    def with_spare(self, only_helpful: bool = False) -> "SplitDataset":
+        """Add the spare columns as features, each of which a fold uses only if it helps on its own training rows.
+
+        With ``only_helpful``, those that do not help on all rows stay out, so that later rows need not have them.
+        """
+        wider = replace(self, data=with_spare(self.data), _learnt={})
+        if len(wider.data.features) > (width := len(self.data.features)) and only_helpful:
+            idle = wider._preprocessor(np.arange(self.labels.size), wider.data.X, "none").idle_columns  # noqa: SLF001
+            if idle[width:].any():
+                useful = [
+                    one for one, is_idle in zip(wider.data.features[width:], idle[width:], strict=True) if not is_idle
+                ]
+                wider = replace(self, data=with_spare(self.data, useful), _learnt={})
+        return wider
 
     @cached_property
     def _terms(self) -> Counted:

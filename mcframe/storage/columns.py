@@ -31,6 +31,7 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
     return {
         **({"notations": notations} if notations else {}),
         **({"kinds": [{"feature": number, "kind": model.features[number].kind} for number in kinds]} if kinds else {}),
+        "optional": [number for number, feature in enumerate(model.features) if feature.is_optional],
         "features": [feature.name for feature in model.features],
         "categories": [
             {"feature": number, "values": list(feature.categories)}
@@ -46,9 +47,8 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
 def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str, Any]:
     added: dict[str, Any] = {}
     if encoding.cycle_columns.size:
-        added["cycle_features"], added["cycle_periods"] = map(
-            writer.array, (encoding.cycle_columns, encoding.cycle_periods)
-        )
+        cycles = encoding.cycle_columns, encoding.cycle_periods, encoding.cycle_days
+        added["cycle_features"], added["cycle_periods"], added["cycle_days"] = map(writer.array, cycles)
     if encoding.squashing:
         added["squashing"] = {name: writer.array(values) for name, values in vars(encoding.squashing).items()}
     if encoding.metric is not None:
@@ -58,6 +58,7 @@ def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str
             {
                 "feature": text.column,
                 "weight": text.weight,
+                "scores": None if text.scores is None else writer.array(text.scores),
                 "vocabularies": [
                     {"terms": terms.tolist(), "idf": writer.array(idf)}
                     for terms, idf in zip(text.terms, text.idf, strict=True)
@@ -97,6 +98,8 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
         Feature(name, categories.get(number), kinds.get(number, ""), *notations.get(number, ()))
         for number, name in enumerate(names)
     )
+    optional = set(field(record, "optional", list)) if "optional" in record else set()
+    features = tuple(replace(one, is_optional=True) if j in optional else one for j, one in enumerate(features))
     stored = field(record, "encoding", dict, type(None))
     encoding = None if stored is None else _read_encoding(stored, features, reader)
     width = len(names) if encoding is None else encoding.width
@@ -149,7 +152,8 @@ def _read_encoding(record: dict[str, Any], features: tuple[Feature, ...], reader
         columns = reader.positions(record, "cycle_features", below=n_features)
         periods = reader.numbers(record, "cycle_periods", columns.size)
         require(np.isin(columns, numeric).all() and (periods > 0).all(), "a cycle is not that of a date")
-        encoding = replace(encoding, cycle_columns=columns, cycle_periods=periods)
+        days = reader.numbers(record, "cycle_days", columns.size) if "cycle_days" in record else np.ones(columns.size)
+        encoding = replace(encoding, cycle_columns=columns, cycle_periods=periods, cycle_days=days)
     if "squashing" in record:
         arrays = (reader.numbers(record["squashing"], name, numeric.size) for name in ("bend", "shift", "factor"))
         encoding = replace(encoding, squashing=Squashing(*arrays))
@@ -165,4 +169,6 @@ def _read_text(record: Any, reader: ValueReader) -> TextEncoding:
     require(len(terms) == 2 and all((own[1:] > own[:-1]).all() for own in terms), "'terms' are not two sorted lists")
     idf = tuple(reader.numbers(one, "idf", own.size) for one, own in zip(vocabularies, terms, strict=True))
     require(0 < weight < np.inf and all((own > 0).all() for own in idf), "a weight of a text is not positive")
-    return TextEncoding(field(record, "feature", int), terms, idf, weight)
+    height = 1 + sum(own.size for own in terms)
+    scores = None if record.get("scores") is None else reader.numbers(record, "scores", height, None)
+    return TextEncoding(field(record, "feature", int), terms, idf, weight, scores)

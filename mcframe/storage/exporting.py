@@ -28,9 +28,11 @@ from mcframe.storage.files import parts_of
 def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     """Describe a fit, with the columns that it takes."""
     (rule, values), features, reading = _formula(fit), columns.features, columns.reading
-    for column in columns_of_kind(features, "text", "object", "date"):
+    cyclic = columns.encoding.cycle_columns.tolist() if columns.encoding else []
+    for column in (*columns_of_kind(features, "text", "object", "date"), *cyclic):
         raise UnsupportedError(
-            f"This model cannot be exported, since no format holds the encoding of the {features[column].kind} in "
+            "This model cannot be exported, since no format holds the encoding of the "
+            f"{features[column].kind or 'date'} in "
             f"{features[column].name!r}: fit it again without that column, or serve it with mcframe."
         )
     if reading.get("is_open_ended"):

@@ -25,6 +25,8 @@ _NO_CAP = 1e15
 #: A column may hold codes if it has over so many values, each in so many rows on average. Single precision must tell
 #: them apart, so their range is at most so many times their least gap.
 _FEWEST_CODES, _ROWS_A_CODE, _WIDEST_CODES = 8, 3, 1e6
+#: A column's bounds lie this share of its range beyond its training values.
+_SLACK = 0.1
 #: The columns are described from at most so many cells.
 _MOST_CELLS = 2**23
 
@@ -62,10 +64,14 @@ class Adaptive(mcframe.MappedKernel):
     ``gamma`` multiplies both of the distances that were learnt.
     """
 
-    positive_definite = density = True
+    positive_definite, density, centre_rows = True, True, False
+    #: The least and the greatest value of each column. A later value beyond them counts as the nearest, as in a tree.
+    bounds_: np.ndarray
     #: The matrices that give the city-block coordinates, from the left, and the whitened ones, from the right.
     coordinates_: Any
     whitening_: np.ndarray
+    #: The mapped row of the training mean, from which all are measured.
+    origin_: np.ndarray
     caps_: np.ndarray
     share_: float
 
@@ -76,7 +82,8 @@ class Adaptive(mcframe.MappedKernel):
         self.require_number("gamma", above=0)
         if hasattr(self, "caps_"):  # Compiled code trusts these sizes, which may have come from a file.
             (near, width), (height, far) = self.coordinates_.shape, self.whitening_.shape
-            if self.caps_.shape != (near,) or width != height or near % STEP or far % STEP:
+            shapes = self.caps_.shape, self.origin_.shape, self.bounds_.shape
+            if shapes != ((near,), (near + far,), (2, width)) or width != height or near % STEP or far % STEP:
                 raise mcframe.InputError("The arrays of the adaptive kernel do not fit together.")
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
@@ -86,14 +93,22 @@ class Adaptive(mcframe.MappedKernel):
         if Adaptive not in examples.memo:
             examples.memo[Adaptive] = _learnt(examples)
         learnt = copy.copy(self)
-        learnt.coordinates_, learnt.whitening_, learnt.caps_, learnt.share_ = examples.memo[Adaptive]
+        vars(learnt).update(vars(examples.memo[Adaptive]), gamma=self.gamma)
         return learnt
 
     def resolve(self, X: Any, weights: np.ndarray) -> Self:
         return self if hasattr(self, "caps_") else self.learn(mcframe.Examples.unlabelled(X))
 
     def mapped(self, X: Any) -> np.ndarray:
-        return _mapped(X, self.coordinates_, self.whitening_, self.gamma)
+        out, split = np.empty((X.shape[0], self.origin_.size)), self.caps_.size
+        for start in range(0, X.shape[0], step := 1 + 2**18 // X.shape[1]):
+            rows = dense(X[start : start + step]).clip(*self.bounds_)
+            out[start : start + step] = np.hstack([(self.coordinates_ @ rows.T).T, rows @ self.whitening_])
+        out -= self.origin_
+        if self.gamma != 1:
+            out[:, :split] *= self.gamma
+            out[:, split:] *= self.gamma**0.5
+        return out
 
     def compare(self, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
         blend(left, right, (self.gamma * self.caps_).astype(out.dtype), self.share_, out)
@@ -113,28 +128,27 @@ class Adaptive(mcframe.MappedKernel):
 
     def formula(self) -> tuple[str, dict[str, Any]] | None:
         numbers = {"coordinates": self.gamma * self.coordinates_.T, "caps": self.gamma * self.caps_}
-        numbers |= {"matrix": self.gamma**0.5 * self.whitening_, "share": self.share_}
+        numbers |= {"matrix": self.gamma**0.5 * self.whitening_, "share": self.share_, "bounds": self.bounds_}
         return ("adaptive", numbers) if type(self) is Adaptive else None
 
 
-def _mapped(X: Any, coordinates: Any, matrix: np.ndarray, gamma: float) -> np.ndarray:
-    out, split = np.empty((X.shape[0], coordinates.shape[0] + matrix.shape[1])), coordinates.shape[0]
-    out[:, :split], out[:, split:] = gamma * dense(coordinates @ X.T).T, gamma**0.5 * (X @ matrix)
-    return out
-
-
-def _learnt(examples: mcframe.Examples) -> tuple[Any, np.ndarray, np.ndarray, float]:
-    (n_rows, width), random = examples.X.shape, np.random.default_rng(examples.seed)
-    rows = random.permutation(n_rows)[: max(1000, _MOST_CELLS // width)]
+def _learnt(examples: mcframe.Examples) -> Adaptive:
+    (n_rows, width), kernel = examples.X.shape, Adaptive()
+    rows = np.random.default_rng(examples.seed).permutation(n_rows)[: max(1000, _MOST_CELLS // width)]
     X = dense(examples.X[rows])
-    coordinates, caps, units = _coordinates(X)
+    low, high = (dense(end).ravel() for end in (examples.X.min(axis=0), examples.X.max(axis=0)))
+    kernel.bounds_ = np.array([low - _SLACK * (high - low), high + _SLACK * (high - low)])
+    kernel.coordinates_, kernel.caps_, units = _coordinates(X)
     # The fewer the rows for each column, the less their covariance can be trusted.
     matrix = units[:, None] * whitening(X * units, examples.labels[rows], _RANK, 0.01 + width / len(X), examples.seed)
-    matrix, centre = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % STEP))), X.mean(axis=0)
-    steps = [
-        (_mapped(dense(examples.X[own]) - centre, coordinates, matrix, 1), examples.labels[own])
-        for own in samples(examples)
-    ]
-    near, far, share = learn_weights(steps, caps)
-    caps = np.where(caps < _NO_CAP, caps * near, caps)
-    return sparse.csr_array(coordinates * near[:, None]), matrix * far**0.5, caps, share
+    kernel.whitening_ = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % STEP)))
+    kernel.origin_ = np.concatenate([kernel.coordinates_ @ X.mean(axis=0), X.mean(axis=0) @ kernel.whitening_])
+    steps = [(kernel.mapped(examples.X[own]), examples.labels[own]) for own in samples(examples)]
+    near, far, kernel.share_ = learn_weights(steps, kernel.caps_)
+    kernel.coordinates_ = sparse.csr_array(kernel.coordinates_ * near[:, None])
+    kernel.whitening_, kernel.caps_ = (
+        kernel.whitening_ * far**0.5,
+        np.where(kernel.caps_ < _NO_CAP, kernel.caps_ * near, _NO_CAP),
+    )
+    kernel.origin_ *= np.pad(near, (0, kernel.whitening_.shape[1]), constant_values=far**0.5)
+    return kernel

@@ -11,35 +11,54 @@ from mcframe_kernels.rbf import RBF
 from mcframe_kernels.whitened import Whitened
 
 _FORMS: dict[str, Any] = {"adaptive": Adaptive, "rbf": RBF, "whitened": Whitened}
-#: Beyond so many rows, or rows² × columns, the adaptive kernel costs several times as much as the Gaussian one.
-_MOST_ROWS, _MOST_WORK = 12_000, 2e10
+#: From so many rows on, rbf is as accurate on a clean table and twice as fast. Beyond the second it alone is quick.
+_MANY_ROWS, _MOST_ROWS = 8000, 60_000
+#: Beyond so many columns, and so many rows² × columns, the matrix products of rbf are several times as fast.
+_WIDE, _MOST_WORK = 128, 2e10
+#: A table is not clean if this share of its columns says nothing of the class.
+_IDLE_SHARE = 0.25
 #: Spectra have at least so many columns, and the median correlation of neighbouring ones is at least this.
 _SPECTRAL_COLUMNS, _SMOOTH = 30, 0.95
 #: From so many columns on, rows of length 1 are embeddings or the terms of texts.
 _EMBEDDING_COLUMNS = 16
-_SAMPLE_ROWS = 300
+#: Sparse rows of more columns than this are no table.
+_MOST_CATEGORIES = 5000
+_SAMPLE_ROWS = 2000
 
 
-def forms_for(X: Any, n_rows: int) -> list[str]:
+def forms_for(X: Any, labels: np.ndarray | None, n_rows: int) -> list[str]:
     """Return the forms that are worth trying for so many rows like these, the likeliest first."""
-    sample, width = X[:: 1 + X.shape[0] // _SAMPLE_ROWS], X.shape[1]
-    squares = np.ravel((sample.multiply(sample) if sparse.issparse(X) else np.square(sample)).sum(axis=1))
-    if width >= _EMBEDDING_COLUMNS and np.median(abs(squares - 1)) < 0.02 and not _are_flags(sample):
-        return ["rbf"]  # Their own geometry is what they were made for.
-    if sparse.issparse(X):
-        # A table's categories cost one coordinate each, however many columns they have.
-        is_table = width < 10 * n_rows and _are_flags(sample[:, np.flatnonzero(2 * (sample != 0).mean(axis=0) < 1)])
+    rows, width = slice(None, None, 1 + X.shape[0] // _SAMPLE_ROWS), X.shape[1]
+    if sparse.issparse(sample := X[rows]):
+        # Rarely filled columns of 0 and 1 are a table's categories, and anything else is the terms of texts.
+        rare = sample[:, np.flatnonzero(2 * (sample != 0).sum(axis=0) < sample.shape[0])]
+        is_table = np.isin(rare.data, (0, 1)).all() and width <= _MOST_CATEGORIES
         return ["adaptive" if is_table and n_rows <= _MOST_ROWS else "rbf"]
-    forms = ["adaptive" if n_rows <= _MOST_ROWS and n_rows**2 * width <= _MOST_WORK else "rbf"]
-    if width >= _SPECTRAL_COLUMNS:
+    is_flag = ((sample == 0) | (sample == 1)).all(axis=0)
+    if width >= _EMBEDDING_COLUMNS and not is_flag.all() and np.median(abs(np.square(sample).sum(axis=1) - 1)) < 0.02:
+        return ["rbf"]  # Their own geometry is what they were made for.
+    n_numbers = width - np.count_nonzero(is_flag)
+    is_large = n_rows > _MOST_ROWS or (n_numbers > _WIDE and n_rows**2 * n_numbers > _MOST_WORK)
+    if not is_large and n_rows >= _MANY_ROWS and not (is_flag & sample.any(axis=0)).any():
+        is_large = labels is None or _idle_share(sample, labels[rows]) < _IDLE_SHARE
+    forms = ["rbf" if is_large else "adaptive"]
+    if n_numbers >= _SPECTRAL_COLUMNS:
         centred = sample - sample.mean(axis=0)
         centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
         forms += ["whitened"] * bool(np.median((centred[:, 1:] * centred[:, :-1]).sum(axis=0)) >= _SMOOTH)
     return forms
 
 
-def _are_flags(X: Any) -> bool:
-    return bool(np.isin(X.data if sparse.issparse(X) else X, (0, 1)).all())
+def _idle_share(X: np.ndarray, labels: np.ndarray) -> float:
+    """Return the share of the columns in which the classes differ neither in their means nor in their spreads."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    members, freedom = labels == np.arange(labels.max() + 1)[:, None], labels.max()
+    differ = np.zeros(X.shape[1], bool)
+    for values in X, abs(X - np.median(X, axis=0)):
+        sums = members @ (values - values.mean(axis=0))
+        between = (sums**2 / members.sum(axis=1, keepdims=True)).sum(axis=0)
+        differ |= between > (freedom + 4 * (2 * freedom) ** 0.5) * values.var(axis=0)
+    return float(np.mean(~differ))
 
 
 class Auto(mcframe.Kernel):
@@ -60,15 +79,15 @@ class Auto(mcframe.Kernel):
         if self.gamma is not None:
             self.require_number("gamma", above=0)
 
-    def _forms(self, X: Any, n_rows: int) -> list[str]:
-        return [self.form] if self.form else ["rbf"] if self.gamma else forms_for(X, max(n_rows, X.shape[0]))
+    def _forms(self, X: Any, labels: np.ndarray | None, n_rows: int = 0) -> list[str]:
+        return [self.form] if self.form else ["rbf"] if self.gamma else forms_for(X, labels, max(n_rows, X.shape[0]))
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, Any]:
-        forms = self._forms(context.X, context.n_rows)[: 1 if context.narrow else None]
+        forms = self._forms(context.X, context.labels, context.n_rows)[: 1 if context.narrow else None]
         return {"form": forms, **_FORMS[forms[0]]().search_space(context)}
 
     def learn(self, examples: mcframe.Examples) -> mcframe.Kernel:
-        kernel = _FORMS[self._forms(examples.X, 0)[0]]()
+        kernel = _FORMS[self._forms(examples.X, examples.labels)[0]]()
         if self.gamma and "gamma" in kernel.get_params():
             kernel.set_params(gamma=self.gamma)
         return kernel.learn(examples)

@@ -15,6 +15,8 @@ from mcframe_kernels.distances import both_distances, weighted_distances
 
 #: The rows of each step, which are drawn anew. The first steps are rough anyway, and the cost grows as the cube.
 _ROWS = (150, 150, 250, 250, 400, 400)
+#: Beyond so many training rows the samples grow, up to twice their size, since the fit then outlasts them anyway.
+_MANY_ROWS = 2500
 #: A sample holds no more classes than leave each about so many rows. One row alone says nothing of its class.
 _CLASS_ROWS = 8
 #: Further rows of a group are drawn only while the sample has fewer rows than this.
@@ -37,7 +39,7 @@ def samples(examples: mcframe.Examples) -> list[np.ndarray]:
     """Draw the rows of each step: classes in proportion to the root of their size, and linked rows last."""
     random, labels, found = np.random.default_rng(examples.seed), examples.labels, []
     pool = random.permutation(labels.size)[: 100 * _ROWS[-1]]
-    for size in _ROWS:
+    for size in (int(size * np.clip(labels.size / _MANY_ROWS, 1, 4) ** 0.5) for size in _ROWS):
         classes = random.permutation(labels.max() + 1)[: size // _CLASS_ROWS]
         rows = random.permutation(pool[np.isin(labels[pool], classes)])
         if examples.groups is not None:
@@ -68,14 +70,15 @@ def learn_weights(steps: list[tuple[np.ndarray, np.ndarray]], caps: np.ndarray) 
         rows = (mapped * np.concatenate([near, np.full(mapped.shape[1] - caps.size, far**0.5)])).astype(np.float32)
         columns, own_caps = rows.T.copy(), (caps * near).astype(np.float32)
         both_distances(rows, columns, own_caps, *(distances := np.empty((2, len(rows), len(rows)), np.float32)))
-        terms = np.exp(-np.minimum(distances, 30, out=distances)) * np.float32([[[share]], [[1 - share]]])
+        terms = np.log([[[share]], [[1 - share]]], dtype=np.float32) - np.minimum(distances, 30, out=distances)
+        np.exp(terms, out=terms)
         sides = _fit_and_complexity(terms[0] + terms[1] + 1, ridge, targets)
         ridge = np.clip(ridge * np.divide(*np.trace(sides, axis1=1, axis2=2)), 1e-3, 10)
         flat = sides.reshape(2, -1)
         odds = share / (1 - share) * np.divide(*np.divide(*(flat @ terms.reshape(2, -1).T).clip(0) + 1))
         share = np.clip(odds / (1 + odds), _LEAST_SHARE, 1 - _LEAST_SHARE)
-        far *= _bounded(np.divide(*(-flat @ (terms[1] * distances[1]).ravel()).clip(0) + 1))
-        fit, complexity = (-weighted_distances(sides * terms[0], columns, own_caps)).clip(0)
+        far *= _bounded(np.divide(*(-flat @ np.multiply(terms[1], distances[1], out=distances[1]).ravel()).clip(0) + 1))
+        fit, complexity = (-weighted_distances(np.multiply(sides, terms[0], out=sides), columns, own_caps)).clip(0)
         common = _bounded((fit.sum() + 1e-3) / (complexity.sum() + 1e-3))
         near *= _bounded((fit + common * _DAMPING) / (complexity + _DAMPING))
     return Weights(near, float(far), float(share))

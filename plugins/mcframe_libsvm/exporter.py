@@ -72,7 +72,7 @@ def _pair_machines(model: mcframe.ModelDescription) -> tuple[mcframe.KernelMachi
         raise _refusal("machines that are not made of the training rows of their two classes: use svm or nu-svm")
     name = "precomputed" if machines.kernel.precomputed else machines.kernel.formula()[0]
     if name not in (*_KERNEL_TYPES, "precomputed"):
-        raise _refusal(f"the kernel {name}: use {', '.join(_KERNEL_TYPES)}")
+        raise _refusal(f"the kernel {name}: fit with the kernel {', '.join(_KERNEL_TYPES)}")
     if name == "linear" and machines.centre is not None:
         # The centre drops out of the weights only as far as each machine's coefficients sum to 0.
         sums, sizes = machines.coefficients.sum(axis=1), abs(machines.coefficients).sum(axis=1)

@@ -60,6 +60,16 @@ class Graph:
         """Sum along an axis."""
         return self("ReduceSum", value, [axis], keepdims=int(keep))
 
+    def city_block(self, left: str, right: np.ndarray, caps: np.ndarray, zeros: str) -> str:
+        """Return Σ min(|left − right|, cap) along the first axis, a step at a time, so that no cube is ever held."""
+        total, x, y, cap, *results = (self._new_name(f"step_{next(self._numbers)}") for _ in range(8))
+        steps = ("Sub", [x, y]), ("Abs", results[:1]), ("Min", [results[1], cap]), ("Add", [total, results[2]])
+        nodes = [helper.make_node(*step, [name], name=name) for step, name in zip(steps, results, strict=True)]
+        *inputs, output = (helper.make_tensor_value_info(one, DOUBLE, None) for one in (total, x, y, cap, results[3]))
+        return self(
+            "Scan", zeros, left, right, caps, body=helper.make_graph(nodes, total, inputs, [output]), num_scan_inputs=3
+        )
+
     def _new_name(self, name: str) -> str:
         while name in self._taken:
             name += "_"

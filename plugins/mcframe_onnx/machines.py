@@ -55,7 +55,8 @@ def margins(graph: Graph, machines: Any, X: str, n: int) -> str:
 
 def shares(graph: Graph, machines: Any, X: str) -> str:
     """Return each machine's fraction of the sum of all. Logarithms keep it exact far from every vector."""
-    if not isinstance(machines, mcframe.KernelMachines) or (machines.kernel.formula() or ("",))[0] not in _OF_DISTANCE:
+    formula = machines.kernel.formula() if isinstance(machines, mcframe.KernelMachines) else None
+    if not formula or formula[0] not in (*_OF_DISTANCE, "adaptive"):
         raise refusal("a density strategy with this kernel: use rbf or laplace")
     kernel, coefficients, peaks, sums = _Kernel(graph, machines, X), machines.coefficients.tocsc(), [], []
     if not coefficients.nnz:
@@ -112,14 +113,26 @@ class _Kernel:
     def __init__(self, graph: Graph, machines: mcframe.KernelMachines, X: str) -> None:
         self.graph, self.vectors = graph, machines.vectors
         self.name, self.numbers = machines.kernel.formula() or ("precomputed", {})
-        if self.name not in ("precomputed", "linear", "poly", "tanh", *_OF_DISTANCE):
-            raise refusal(f"the kernel {self.name}: use linear, rbf, laplace, poly or tanh")
+        if self.name not in ("precomputed", "linear", "poly", "tanh", "whitened", "adaptive", *_OF_DISTANCE):
+            raise refusal(f"the kernel {self.name}: use a built-in kernel")
         _require_room(self.vectors.shape)
         is_centred = machines.centre is not None and machines.centre.any()
         self.X = graph("Sub", X, machines.centre) if is_centred else X
-        if self.name in _OF_DISTANCE:
+        if self.name == "adaptive":
+            low, high = self.numbers["bounds"]
+            self.X, self.vectors = graph("Min", graph("Max", self.X, low), high), _dense(self.vectors)
+            near = graph("Transpose", graph("MatMul", self.X, _dense(self.numbers["coordinates"])))
+            #: The city-block coordinates, of the rows as (coordinates, rows, 1) and of the vectors.
+            self.near = graph("Unsqueeze", near, [2]), (self.vectors @ self.numbers["coordinates"]).T
+        if "matrix" in self.numbers:
+            matrix, centre = self.numbers["matrix"], _dense(self.vectors).mean(axis=0) * (self.name == "adaptive")
+            self.X, self.vectors = (
+                graph("MatMul", graph("Sub", self.X, centre), matrix),
+                (_dense(self.vectors) - centre) @ matrix,
+            )
+        if self.name in (*_OF_DISTANCE, "adaptive"):
             #: What multiplies the squared distance.
-            self.rate = self.numbers["gamma"] ** (2 if self.name == "laplace" else 1)
+            self.rate = self.numbers.get("gamma", 1.0) ** (2 if self.name == "laplace" else 1)
             self.exponent = graph("Mul", graph.sum(graph("Mul", self.X, self.X), 1, keep=True), -self.rate)
 
     def values(self, block: slice) -> str:
@@ -129,19 +142,34 @@ class _Kernel:
             return graph("Gather", self.X, vectors[:, 0].astype(int), axis=1)
         if self.name in _OF_DISTANCE:
             return graph("Exp", self.logarithms(block))
-        if self.name == "linear":
+        if self.name == "adaptive":
+            return graph("Add", *(graph("Exp", term) for term in self._terms(block)))
+        if self.name in ("linear", "whitened"):
             return graph("MatMul", self.X, vectors.T)
         inner = graph("Add", graph("MatMul", self.X, self.numbers["gamma"] * vectors.T), float(self.numbers["coef0"]))
         return graph("Tanh", inner) if self.name == "tanh" else graph("Pow", inner, float(self.numbers["degree"]))
 
     def logarithms(self, block: slice) -> str:
         """Return the logarithms of the values of a kernel of the distance."""
+        if self.name != "adaptive":
+            return self._of_distance(block)
+        graph, terms = self.graph, self._terms(block)
+        peak = graph("Max", *terms)
+        return graph("Add", peak, graph("Log", graph("Add", *(graph("Exp", graph("Sub", one, peak)) for one in terms))))
+
+    def _terms(self, block: slice) -> tuple[str, str]:
+        """Return the logarithms of the adaptive kernel's two terms."""
+        graph, share, far = self.graph, self.numbers["share"], self._of_distance(block)
+        near = graph.city_block(self.near[0], self.near[1][:, block], self.numbers["caps"], graph("Mul", far, 0.0))
+        return graph("Sub", np.log(share), near), graph("Add", np.log1p(-share), far)
+
+    def _of_distance(self, block: slice) -> str:
         graph, vectors, gamma = self.graph, _dense(self.vectors[block]), self.rate
         own = -gamma * np.square(vectors).sum(axis=1)
-        if 2.0**-52 * np.abs(own).max() > (_ALLOWED_ERROR if self.name == "rbf" else 1e-10):
+        if 2.0**-52 * np.abs(own).max() > (1e-10 if self.name == "laplace" else _ALLOWED_ERROR):
             raise refusal(
                 f"the kernel {self.name} on rows so far apart for its gamma, since their distances would be lost in "
                 "rounding: scale the features, or remove the outliers"
             )
         squared = graph("Add", graph("Add", graph("MatMul", self.X, 2 * gamma * vectors.T), own), self.exponent)
-        return squared if self.name == "rbf" else graph("Neg", graph("Sqrt", graph("Abs", squared)))
+        return graph("Neg", graph("Sqrt", graph("Abs", squared))) if self.name == "laplace" else squared

@@ -26,6 +26,8 @@ from mcframe.runtime.threads import parallel_map
 
 #: The fraction of the budget for stored values. The rest is for the solvers' row caches.
 _STORE_FRACTION = 0.75
+#: Up to so many rows, the whole matrix is stored faster than each pair is set up.
+_FEW_ROWS = 2048
 Route = Literal["on demand", "stored", "tiled"]
 
 
@@ -90,10 +92,10 @@ class PairStore:
 
     @staticmethod
     def suits(matrix: KernelMatrix, class_starts: Array) -> bool:
-        """Say whether there are several pairs, and room for their blocks."""
+        """Say whether there are several pairs of many rows, and room for their blocks."""
         sizes, itemsize = np.sort(np.diff(class_starts)), np.dtype(matrix.store_type).itemsize
         fits = sizes[-2:].sum() <= matrix.cache_rows and has_room(2 * itemsize * sizes @ sizes, matrix.budget)
-        return bool(sizes.size > 2 and fits)
+        return bool(sizes.size > 2 and fits and (sizes.sum() > _FEW_ROWS or not has_room(2**25, matrix.budget)))
 
     @contextlib.contextmanager
     def pair(self, first: int, second: int) -> Iterator[StoredValues]:

@@ -1,4 +1,4 @@
-"""Encoding plain columns: imputing and scaling numbers, 0/1 columns for categories, and the cycles of dates."""
+"""Encoding plain columns: imputing and scaling numbers, and 0/1 columns for categories."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,8 +11,6 @@ from mcframe.runtime.arrays import Array, Rows
 
 #: Of a column with more categories than this, only the commonest get a 0/1 column. The rest are pooled at all zeros.
 MOST_CATEGORIES = 1000
-#: In days.
-_PERIODS = (1.0, 7.0, 365.2425)
 #: Sparse rows with at most this many columns are scaled as dense ones are.
 NARROW = 256
 #: Robust scaling bends a column so that no value is more than this many interquartile ranges from the median.
@@ -52,20 +50,6 @@ def indicators(X: Rows, columns: Array, codes: Array, as_sparse: bool) -> Rows:
     matrix = np.zeros(shape)
     matrix[cells] = 1
     return matrix
-
-
-def periods_of(days: Array) -> list[float]:
-    """Return the cycles that these dates vary in, and go round at least once. Any other says nothing new."""
-    days = days[~np.isnan(days)]
-    return [
-        period for period in _PERIODS if days.size and np.ptp(days) >= 0.9 * period and np.ptp(days % period) > 1e-6
-    ]
-
-
-def cycles(days: Array, periods: Array) -> Array:
-    """Return the cosines and then the sines, for a column of days and a period each. A missing date is at 0."""
-    angles = 2 * np.pi * (days % periods / periods)
-    return np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
 
 
 def is_wide_sparse(X: Rows) -> bool:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mcframe.model.encoding.screening import Labelled, text_scores
 from mcframe.runtime.arrays import Array, Rows
 
 #: The scripts that have no blanks between words: Thai and Lao, Myanmar, Khmer, Japanese and Chinese.
@@ -80,6 +81,10 @@ class TextEncoding:
     terms: tuple[Array, ...]
     idf: tuple[Array, ...]
     weight: float
+    #: Where it stands beside other columns: the matrix that turns its terms, and a 1, into a score for each class.
+    scores: Array | None = None
+    #: The scores of the training rows, each from machines that did not train on it. They are not stored.
+    held_out: Array | None = None
 
     @classmethod
     def fit(cls, column: int, counted: Sequence[TermCounts], weight: float) -> "TextEncoding":
@@ -98,7 +103,14 @@ class TextEncoding:
     @property
     def width(self) -> int:
         """The number of encoded columns."""
-        return sum(terms.size for terms in self.terms)
+        return sum(terms.size for terms in self.terms) if self.scores is None else self.scores.shape[1]
+
+    def as_scores(self, counted: Sequence[TermCounts], labelled: Labelled) -> "TextEncoding":
+        """Return the encoding that gives scores for the terms, or no column at all if those do not help."""
+        plain = replace(self, weight=1.0)
+        if found := self.width and text_scores(sparse.hstack(plain.transform((), counted), "csr"), labelled):
+            return replace(plain, scores=found[0], held_out=found[1])
+        return replace(plain, terms=(np.empty(0, object),) * 2, idf=(np.empty(0),) * 2, scores=np.empty((1, 0)))
 
     def transform(self, texts: Sequence[str], counted: Sequence[TermCounts] | None = None) -> list[Rows]:
         """Return each analyser's columns. ``counted`` spares counting, and must have all the terms of training."""
@@ -114,7 +126,9 @@ class TextEncoding:
             owners = np.arange(counts.shape[0]).repeat(np.diff(counts.indptr))
             values *= self.weight / np.sqrt(len(self.idf) * np.bincount(owners, values**2)[owners])
             parts.append(sparse.csr_array((values, counts.indices, counts.indptr), counts.shape))
-        return parts
+        if self.scores is None or not parts:
+            return parts
+        return [sparse.hstack(parts, "csr") @ self.scores[:-1] + self.scores[-1]]
 
     def has_known_word(self, text: str) -> bool:
         """Say whether training saw any word of a text."""

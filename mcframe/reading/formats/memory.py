@@ -31,7 +31,7 @@ def open_memory(X: Any, expected: Expected) -> Table:
             return open_memory(list(X), expected)
         keys, columns = [name], [X]
     elif hasattr(X, "iloc") and hasattr(X, "columns"):
-        keys, columns, index = list(X.columns), [series for _, series in X.items()], _index_levels(X)
+        keys, columns, index = list(X.columns), [_cells_of(series) for _, series in X.items()], _index_levels(X)
     elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         import pyarrow
 
@@ -96,6 +96,12 @@ def _columns_of_records(rows: Sequence[Any], expected: Expected) -> tuple[list[A
         number = next(number for number, row in enumerate(rows) if key not in row)
         raise InputError(f"Row {number} has no key {quoted(key)}: give None for a cell that is missing.", "no-key")
     return keys, [[row.get(key) for row in rows] for key in keys]
+
+
+def _cells_of(series: Any) -> Cells:
+    """Return a column of pandas: as Arrow's texts, if it holds them so. Taking them one by one is far slower."""
+    is_arrows = getattr(series.dtype, "storage", "") == "pyarrow" and series.dtype.type is str
+    return series.array.__arrow_array__() if is_arrows else series
 
 
 def _index_levels(X: Any) -> list[tuple[str, Cells]]:

@@ -10,7 +10,7 @@ from mcframe.reading import dates, hints
 from mcframe.reading.columns import Column, is_empty, is_mostly_empty
 from mcframe.reading.nested import NESTED
 from mcframe.reading.notes import Notes
-from mcframe.reading.roles.kinds import FEW_VALUES
+from mcframe.reading.roles.kinds import FEW_VALUES, has_leading_zeros
 from mcframe.reading.table import INDEX
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing
@@ -69,12 +69,17 @@ def is_named_identifier(column: Column) -> bool:
 
 
 def with_codes(column: Column) -> Column:
-    """Return a column of numbers that only name things, as a few store_ids do, as categories; any other as it is."""
-    if column.categorical is not None or column.kind or not hints.says_id(column.name) or not column.is_whole:
+    """Return a column of numbers that only name things, as postcodes and a few store_ids do, as categories."""
+    if column.categorical is not None or column.kind:
+        return column
+    is_code = hints.says_code(column.name) or has_leading_zeros(column)
+    if not (is_code or hints.says_id(column.name)) or not column.is_whole:
         return column
     if np.nanmax(column.numbers, initial=0) >= 2**53:  # Floats would merge them.
         return replace(column.as_text(), categorical=True)
-    return replace(column, categorical=True, written=None) if column.has_at_most(FEW_VALUES) else column
+    # Where codes seldom repeat, their order is all that they can teach.
+    most = min(_MANY_CATEGORIES, column.cells.size // 3) if is_code and not hints.says_id(column.name) else FEW_VALUES
+    return replace(column, categorical=True, written=None) if column.has_at_most(most) else column
 
 
 def by_place(columns: Sequence[Column]) -> dict[int, str]:
@@ -149,6 +154,8 @@ def left_out_notes(reasons: Mapping[str, str], way_out: str, for_text: str = "")
     grouped: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         grouped.setdefault(reason, []).append(name)
+    unless = dict.fromkeys((DATES, FREE_TEXT), ", unless the default model gains by it" * bool(way_out))
     return [
-        f"Left out ({reason}): {listing(columns)}.{ways.get(reason, way_out)}" for reason, columns in grouped.items()
+        f"Left out ({reason}){unless.get(reason, '')}: {listing(columns)}.{ways.get(reason, way_out)}"
+        for reason, columns in grouped.items()
     ]

@@ -82,12 +82,21 @@ def mixed_units(column: Column, in_file: bool) -> str:
     return f"it mixes units or words ({mixed}): write all in one unit{way if in_file else ''}."
 
 
-def looks_like_codes(column: Column) -> bool:
-    """Tell whether whole numbers only name things, as postcodes do: by the column's name, or by leading zeros."""
+def has_leading_zeros(column: Column) -> bool:
+    """Tell whether some of the first cells are written as codes are, such as 01234."""
     sample = texts_in(column.written, 100) if is_arrow(column.written) else (column.texts or ())[:100]
-    has_zeros = any(re.fullmatch(r"0\d{3,}", text.strip()) for text in sample)
+    return any(re.fullmatch(r"0\d{3,}", text.strip()) for text in sample)
+
+
+def looks_like_codes(column: Column) -> bool:
+    """Tell whether whole numbers may only name things: by the column's name, or by leading zeros."""
     is_guessed = column.categorical is None and not column.kind
-    return is_guessed and (has_zeros or hints.hints_id(column.name)) and column.is_whole and column.distinct > 2
+    return (
+        is_guessed
+        and (hints.hints_id(column.name) or has_leading_zeros(column))
+        and column.is_whole
+        and column.distinct > 2
+    )
 
 
 def holds_dates(column: Column) -> bool:

@@ -45,7 +45,7 @@ def orders(
     time: Any = None,
     duplicates: str = "auto",
     folds: Any = None,
-    scale: str | None = None,
+    scale: str | None = "auto",
     metric: str = "accuracy",
     seed: int = 0,
     n_jobs: int | None = None,

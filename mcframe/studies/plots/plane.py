@@ -15,11 +15,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from mcframe.engine.training.links import Links
+from mcframe.model.encoding.screening import Labelled
 from mcframe.model.inputs import require_finite
 from mcframe.model.options import components_of
 from mcframe.model.preprocessing import Preprocessor
-from mcframe.model.scale_choice import choose_scale, default_scale
+from mcframe.model.scale_choice import default_scale
 from mcframe.plugin.component import Ladder, SearchContext
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import Feature
@@ -71,13 +71,8 @@ def plane_of(data: Dataset, rows: Array, features: Sequence[str | int] | None, e
 
 
 def _encoding(X: Rows, features: Sequence[Feature], labels: Array, evaluation: EvaluationSettings) -> Preprocessor:
-    scale, classes = evaluation.scale, np.unique(labels, return_inverse=True)[1]
-    scale = (
-        choose_scale(X, features, classes, Links(), evaluation.seed)
-        if scale == "auto"
-        else scale or default_scale(X, features)
-    )
-    return Preprocessor.fit(X, features, scale, classes, evaluation.seed)
+    scale = default_scale(X, features) if evaluation.scale == "auto" else evaluation.scale
+    return Preprocessor.fit(X, features, scale, Labelled.of(labels, seed=evaluation.seed))
 
 
 def _is_axis(feature: Feature) -> bool:

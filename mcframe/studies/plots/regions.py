@@ -56,7 +56,7 @@ def plot(
     solver: Any = None,
     params: Mapping[str, Any] | None = None,
     features: Sequence[str | int] | None = None,
-    scale: str | None = None,
+    scale: str | None = "auto",
     sample: int | None = 1000,
     seed: int = 0,
     n_jobs: int | None = None,
