@@ -1,83 +1,55 @@
-"""The held-out predictions of a comparison row by row, and which columns and rows explain them."""
+"""The held-out predictions of a comparison row by row, how true their probabilities are, and the worst misses."""
 
-import copy
-import re
-import warnings
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from mcframe.comparison.importance import MOST_SPLITS
 from mcframe.comparison.measuring import class_numbers_of
 from mcframe.comparison.scheduler import Outcomes
 from mcframe.comparison.tasks import Plan
 from mcframe.reading.dataset import Dataset
-from mcframe.report.records import Explanation, Importance, Miss
-from mcframe.runtime.arrays import Array
+from mcframe.reading.features import feature_names
+from mcframe.report.records import Explanation, Importance, Miss, Reliability
 from mcframe.runtime.errors import shortened
 from mcframe.search.candidates import names_of
-from mcframe.search.fold import Fold, fit_chosen
-from mcframe.search.splits import Split, stratified_sample
+from mcframe.search.final import fit_calibrated
+from mcframe.search.fold import Fold, KeptFits
 
-#: Beyond this many source columns none is shuffled: it would take long, and no one of them would show.
-MOST_COLUMNS = 300
-#: At most so many splits are fitted again. On each, a column is shuffled until about so many rows have been predicted.
-_MOST_SPLITS, _ROWS = 5, 2000
+#: The rows after which no further fold is calibrated, and the fewest rows of one point of the plot.
+_ENOUGH_ROWS, _FEWEST_ROWS = 2000, 15
 _MOST_MISSES, _SHOWN_CELLS = 20, 4
 _FIXED = ("dataset", "row", "repeat", "fold", "label")
 
 
-def explain(plan: Plan, outcomes: Outcomes, d: int, c: int, first_row: int) -> Explanation:
-    """Explain candidate ``c`` on data set ``d``. ``first_row`` is where a separate test set begins."""
-    with warnings.catch_warnings(action="ignore"):  # The comparison has reported those of these fits.
-        importances = _importances(plan, outcomes, d, c)
-    columns = _source_columns(plan.datasets[d].data) if importances else {}
-    shown = [columns[one.column][0] for one in importances if len(columns[one.column]) == 1]
+def explain(plan: Plan, outcomes: Outcomes, d: int, c: int, first_row: int, found: list[Importance]) -> Explanation:
+    """Explain candidate ``c`` on data set ``d``, given its importances. A separate test set begins at ``first_row``."""
+    names = feature_names(plan.datasets[d].data.features) if found else []
+    shown = [names.index(one.column) for one in found[:_SHOWN_CELLS] if not one.band and "[…]" not in one.column]
     misses = _misses(plan, outcomes, d, c, first_row, shown or [0])
-    return Explanation(names_of(plan.candidates)[c], importances, misses)
+    return Explanation(names_of(plan.candidates)[c], found, _reliability(plan, outcomes, d, c), misses)
 
 
-def _source_columns(data: Dataset) -> dict[str, list[int]]:
-    """Return the features of each source column. A column of lists has several, named ``name[0]`` and so on."""
-    columns: dict[str, list[int]] = {}
-    for position, feature in enumerate(data.features):
-        columns.setdefault(re.sub(r"\[\d+\]$", "[…]", feature.name), []).append(position)
-    return columns
-
-
-def _importances(plan: Plan, outcomes: Outcomes, d: int, c: int) -> list[Importance]:
-    dataset, candidate, data = plan.datasets[d], plan.candidates[c], plan.datasets[d].data
-    if not candidate.takes_numbers or (sparse.issparse(data.X) and len(data.features) > MOST_COLUMNS):
-        return []
-    columns, rng = _source_columns(data), np.random.default_rng(plan.evaluation.seed)
-    if not 1 < len(columns) <= MOST_COLUMNS:
-        return []
-    losses: dict[str, list[float]] = {name: [] for name in columns}
-    for s, split in enumerate(dataset.splits[:_MOST_SPLITS]):
-        test = split.test[stratified_sample(dataset.labels[split.test], _ROWS, plan.evaluation.seed)]
-        fold = Fold.of(dataset, Split(split.train, test), plan.evaluation, candidate)
-        model = fit_chosen([candidate], [outcomes.choices[d, s, c].params], fold)[0].model
-        X = data.X[test].toarray() if sparse.issparse(data.X) else data.X[test]
-        whole = _score(fold, model, X)
-        for _ in range(int(np.clip(_ROWS // test.size, 3 if len(dataset.splits) == 1 else 1, 5))):
-            order = rng.permutation(test.size)
-            for name, positions in columns.items():
-                shuffled = X.copy()
-                shuffled[:, positions] = X[order[:, None], positions]
-                losses[name].append(whole - _score(fold, model, shuffled))
-    found = [
-        Importance(name, float(np.mean(own)), float(np.std(own, ddof=1) / len(own) ** 0.5))
-        for name, own in losses.items()
-    ]
-    return sorted(found, key=lambda one: -one.loss)
-
-
-def _score(fold: Fold, model: Any, X: Array) -> float:
-    """Score a fitted model on these versions of the fold's test rows."""
-    assert fold.preprocessor is not None
-    changed, rows = copy.copy(fold), fold.preprocessor.transform(X)
-    changed.X_test = rows.toarray() if sparse.issparse(rows) and not sparse.issparse(fold.X_test) else rows
-    return changed.score(model, class_numbers_of(fold, model, model.predict(changed.X_test)))
+def _reliability(plan: Plan, outcomes: Outcomes, d: int, c: int) -> list[Reliability]:
+    """Fit each fold's model as a saved one is fitted, and see how often its likeliest class is right."""
+    dataset, candidate, probabilities, hits = plan.datasets[d], plan.candidates[c], [], []
+    for s, split in enumerate(dataset.splits[:MOST_SPLITS] if candidate.offers_probabilities else ()):
+        fold = Fold.of(dataset, split, plan.evaluation, candidate)
+        model = fit_calibrated(candidate, outcomes.choices[d, s, c].params, fold, plan.evaluation, KeptFits())
+        if not hasattr(model, "predict_proba"):
+            return []
+        chances = model.predict_proba(fold.X_test)
+        probabilities += chances.max(axis=1).tolist()
+        hits += (class_numbers_of(fold, model, model.classes_[chances.argmax(axis=1)]) == fold.truth).tolist()
+        if len(hits) >= _ENOUGH_ROWS:
+            break
+    pairs = np.array(sorted(zip(probabilities, hits, strict=True), key=lambda pair: pair[0]))
+    # Equal steps of probability, where each takes in the next until it has enough rows to show something.
+    ends = [0]
+    for end in pairs[:, 0].searchsorted(np.arange(1, 10) / 10).tolist() if hits else ():
+        ends += [end] * (min(end - ends[-1], len(hits) - end) >= _FEWEST_ROWS)
+    return [Reliability(fmean(own[:, 0]), fmean(own[:, 1]), len(own)) for own in np.split(pairs, ends[1:]) if len(own)]
 
 
 def _misses(plan: Plan, outcomes: Outcomes, d: int, c: int, first_row: int, shown: list[int]) -> list[Miss]:

@@ -5,18 +5,21 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from mcframe.comparison.explaining import explain, prediction_columns
+from mcframe.comparison.importance import importances
 from mcframe.comparison.scheduler import Outcomes
 from mcframe.comparison.tasks import Plan
 from mcframe.model.model import Model
 from mcframe.reading.dataset import Dataset
 from mcframe.report import formats
-from mcframe.report.records import SCHEMA, Comparison, Explanation, ResultData, Row, flat_rows
+from mcframe.report.records import SCHEMA, Comparison, Explanation, Importance, ResultData, Row, flat_rows
+from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.atomic import write_whole
 from mcframe.runtime.errors import InputError, printable, unknown
 from mcframe.runtime.threads import thread_budget
@@ -25,6 +28,7 @@ from mcframe.search.final import fit_final
 
 #: No result has lists within lists to this depth, or a figure as large as this.
 _DEEPEST, _LARGEST = 50, 1e300
+Found = TypeVar("Found")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
 
@@ -39,18 +43,13 @@ class RunData:
     n_jobs: int | None = None
     #: Where a separate test set begins among the rows.
     first_test_row: int = 0
-    _explained: list[Explanation | None] = field(default_factory=list)
 
-    def explanations(self, result: ResultData) -> list[Explanation | None]:
-        """Explain each data set's recommended candidate. That takes a fit for each fold, so it is done on demand."""
-        if not self._explained:
-            names = names_of(self.plan.candidates)
-            with thread_budget(self.n_jobs):
-                self._explained[:] = [
-                    explain(self.plan, self.outcomes, d, names.index(best.name), self.first_test_row) if best else None
-                    for d, best in enumerate(data.recommendation for data in result.datasets)
-                ]
-        return self._explained
+    def for_each_choice(self, result: ResultData, work: Callable[[int, int], Found]) -> list[Found | None]:
+        """Call a function with each data set and its recommended candidate. Its warnings are known already."""
+        names = names_of(self.plan.candidates)
+        with thread_budget(self.n_jobs), warnings.catch_warnings(action="ignore"):
+            chosen = [data.recommendation for data in result.datasets]
+            return [work(d, names.index(best.name)) if best else None for d, best in enumerate(chosen)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +77,33 @@ class Result(ResultData):
     """
 
     _run: RunData | None = field(default=None, compare=False)
+    #: What takes a fit for each fold, and so is found when it is first asked for.
+    _found: dict[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def importances(self) -> list[Importance]:
+        """What each recommended candidate's held-out score loses when a column is shuffled, the largest first."""
+        if "importances" not in self._found and (run := self._run) and not self.interrupted:
+            found = run.for_each_choice(self, partial(importances, run.plan, run.outcomes))
+            self._found["importances"] = [one for own in found for one in own or ()]
+        return self._found.get("importances", [])
+
+    def _explanations(self) -> list[Explanation | None]:
+        own = [[one for one in self.importances if one.dataset == data.name] for data in self.datasets]
+        if (run := self._run) is None:
+            chosen = [data.recommendation for data in self.datasets]
+            return [
+                Explanation(best.name, found, [], []) if best else None for best, found in zip(chosen, own, strict=True)
+            ]
+        if "explanations" not in self._found:
+            self._found["explanations"] = run.for_each_choice(
+                self, lambda d, c: explain(run.plan, run.outcomes, d, c, run.first_test_row, own[d])
+            )
+        return self._found["explanations"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``--format json`` prints."""
+        return super().to_dict() | {"importances": to_plain(self.importances)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
@@ -90,7 +116,8 @@ class Result(ResultData):
         if not _is_in_bounds(data, _DEEPEST):
             raise invalid_result("it is nested too deeply, or has a number that no comparison gives")
         try:
-            result = cls(**vars(msgspec.convert(data, ResultData)))
+            found = {"importances": msgspec.convert(data.get("importances", []), list[Importance])}
+            result = cls(**vars(msgspec.convert(data, ResultData)), _found=found)
         except msgspec.ValidationError as error:
             raise invalid_result(str(error)) from None
         if cause := next(contradictions(result), None):
@@ -116,9 +143,7 @@ class Result(ResultData):
 
     def render(self, format: str = "table") -> str:
         """Write the result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
-        if format == "html" and self._run is not None:
-            return formats.as_page(self, self._run.explanations(self))
-        return formats.render(self, format)
+        return formats.as_page(self, self._explanations()) if format == "html" else formats.render(self, format)
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write `render` to a file. The format follows from .json, .csv, .md, .tex, .html or .txt unless given."""
@@ -133,7 +158,7 @@ class Result(ResultData):
         """Write every figure of the report as SVG and PDF, and return the paths. The folder is created if need be."""
         from mcframe.report.figures import write_figures  # matplotlib takes half a second to load.
 
-        return write_figures(self, folder, self._run.explanations(self) if self._run else ())
+        return write_figures(self, folder, self._explanations())
 
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with one row for each data set and candidate, and the columns of the CSV."""

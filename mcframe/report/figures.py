@@ -5,14 +5,16 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from mcframe.report import style
-from mcframe.report.records import DataSummary, Explanation, Importance, Ranking, ResultData, Row
+from mcframe.report.records import DataSummary, Explanation, Importance, Ranking, Reliability, ResultData, Row
 from mcframe.report.style import figure_bytes, new_figure, plain, styled
 from mcframe.report.summary import Units, is_recommended, scored_rows
 from mcframe.report.text_table import name_lines
@@ -23,7 +25,7 @@ from mcframe.runtime.errors import InputError, printable
 _WIDTH = 5.0
 #: What a further line adds to the room of a label.
 _LINE = 0.65
-_MOST_COLUMNS = 20
+_MOST_COLUMNS, _MOST_CLASSES = 20, 12
 _COST_FORMAT = "{x:,.10g}"
 #: Well within the 255 bytes that a file's name may have.
 _STEM_BYTES = 80
@@ -78,7 +80,11 @@ def dataset_figures(result: ResultData, data: DataSummary, explained: Explanatio
     rows, units = scored_rows(result, data), Units(result.settings.metric)
     if not rows:
         return {}
-    figures = {"scores": _scores_figure(rows, data, units), "cost": _cost_figure(rows, data, units)}
+    figures = {"recall": _recall_figure(next((row for row in rows if is_recommended(row, data)), rows[0]), data)}
+    if explained and explained.reliability:
+        figures["calibration"] = _calibration_figure(explained.reliability)
+    if len(rows) > 1:
+        figures |= {"scores": _scores_figure(rows, data, units), "cost": _cost_figure(rows, data, units)}
     if sum(row.file_bytes is not None for row in rows) > 1:
         figures["sizes"] = _sizes_figure(rows, data, units)
     if explained and explained.importances:
@@ -135,9 +141,34 @@ def _scores_figure(rows: Sequence[Row], data: DataSummary, units: Units) -> Figu
     return figure
 
 
+def _recall_figure(row: Row, data: DataSummary) -> Figure:
+    """Draw the share of each class that a candidate found, the weakest classes first."""
+    known = [(recall, name) for recall, name in zip(row.recall, data.classes, strict=True) if recall is not None]
+    recalls, names = zip(*sorted(known)[:_MOST_CLASSES], strict=True)
+    labels = [f"{_label(name)} ({data.classes[name]:,})" for name in names]
+    figure, axes = _labelled_rows(labels, _height(labels), "recall %")
+    bars = axes.barh(_places(labels), [100 * recall for recall in recalls], 0.6, color=style.BLUE)
+    axes.bar_label(bars, fmt="%.0f", padding=3, fontsize=9)
+    axes.set(xlim=(0, 108), xticks=range(0, 101, 20))
+    return figure
+
+
+def _calibration_figure(points: Sequence[Reliability]) -> Figure:
+    """Draw how often the likeliest class is right against its probability, with Wilson's interval."""
+    figure = new_figure(_WIDTH, 3.6)
+    axes, (stated, right, rows) = figure.subplots(), np.array([astuple(one) for one in points]).T
+    centre, reach = (right * rows + 2) / (rows + 4), 2 * np.sqrt(right * (1 - right) * rows + 1) / (rows + 4)
+    axes.axline((0, 0), slope=1, color=style.GREY, linestyle=":")
+    axes.vlines(100 * stated, 100 * (centre - reach), 100 * (centre + reach), color=style.BLUE, linewidth=1)
+    axes.plot(100 * stated, 100 * right, "o-", color=style.BLUE)
+    axes.set(xlim=(0, 102), ylim=(0, 102), xlabel="probability of the predicted class, %", ylabel="right, %")
+    axes.grid()
+    return figure
+
+
 def _importance_figure(importances: Sequence[Importance], units: Units) -> Figure:
     """Draw what the score loses when each of the columns that matter most is shuffled."""
-    shown = importances[:_MOST_COLUMNS]
+    shown = sorted(importances[:_MOST_COLUMNS], key=lambda one: one.band or [])  # Bands stand in their own order.
     labels = [_label(one.column) for one in shown]
     unit = "points of " if units.factor > 1 else ""
     figure, axes = _labelled_rows(labels, 0.9 + 0.24 * _depth(labels), f"{unit}{units.metric} lost")

@@ -191,12 +191,26 @@ class Settings:
 
 @dataclass(frozen=True)
 class Importance:
-    """What the held-out score loses when one source column is shuffled."""
+    """What the recommended candidate's held-out score loses when one source column is shuffled, or a band of them."""
 
+    dataset: str
+    #: A band is named by its first and last column, with " to " between them.
     column: str
     loss: float
     #: The standard error over the folds and shuffles.
     error: float
+    #: For a band, the position of its first column among the features, from 0, and the number of its columns.
+    band: list[int] | None = None
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Held-out rows whose likeliest class had about the same probability."""
+
+    probability: float
+    #: The share of them whose class it was.
+    accuracy: float
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -214,11 +228,13 @@ class Miss:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Which columns one candidate relies on, and which rows it misses most confidently. It is not in the JSON."""
+    """Which columns one candidate relies on, how true its probabilities are, and which rows it misses."""
 
     name: str
     #: The largest first; none where columns cannot be shuffled.
     importances: list[Importance]
+    #: By rising probability; none if it has no probabilities.
+    reliability: list[Reliability]
     misses: list[Miss]
 
 

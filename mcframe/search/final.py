@@ -83,23 +83,9 @@ def fit_final(
             kept,
         )
         report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
-        is_wanted = choice.params.get(_PROBABILITY, candidate.calibrated() is not None)
-        # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
-        is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
-        params = choice.params | ({_PROBABILITY: not is_free} if is_wanted else {})
         with warnings_as_notes() as warned:
             whole = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
-            estimator = fit_chosen([candidate], [params], whole)[0].model
-        if is_free:
-            searched = params if _PROBABILITY in choice.params else choice.params
-            try:
-                with warnings_as_notes():  # The fit on all rows has given them.
-                    _calibrate(estimator.fit_, whole, candidate, searched, evaluation, kept)
-                estimator.strategy.probability = estimator.strategy_.probability = True
-            except InputError as error:
-                if _PROBABILITY in choice.params:
-                    raise
-                warned.append(f"The model has no probabilities. {error}")
+            estimator = fit_calibrated(candidate, choice.params, whole, evaluation, kept)
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
     if added := [one.name for one in data.features[len(dataset.features) :]]:
@@ -107,6 +93,29 @@ def fit_final(
     encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
     model = Model(estimator, encoding, data.features, data.target, data.reading)
     return FinalModel(model, replace(choice, notes=notes), training)
+
+
+def fit_calibrated(
+    candidate: Candidate, chosen: dict[str, Any], whole: Fold, evaluation: EvaluationSettings, kept: KeptFits
+) -> Any:
+    """Fit a candidate on the training rows of a fold, with probabilities if it can have any."""
+    is_wanted = chosen.get(_PROBABILITY, candidate.calibrated() is not None)
+    # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
+    is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
+    params = chosen | ({_PROBABILITY: not is_free} if is_wanted else {})
+    estimator = fit_chosen([candidate], [params], whole)[0].model
+    if is_free:
+        try:
+            with warnings_as_notes():  # The fit on all rows has given them.
+                _calibrate(
+                    estimator.fit_, whole, candidate, params if _PROBABILITY in chosen else chosen, evaluation, kept
+                )
+            estimator.strategy.probability = estimator.strategy_.probability = True
+        except InputError as error:
+            if _PROBABILITY in chosen:
+                raise
+            warnings.warn(f"The model has no probabilities. {error}", stacklevel=2)
+    return estimator
 
 
 def _calibrate(
@@ -123,8 +132,10 @@ def _calibrate(
     """
     training, labels, strategy = whole.dataset, whole.dataset.labels, final.strategy
     assert isinstance(strategy, Calibrated)
-    folds = training.links.folds_with_all_classes(labels, evaluation.inner_folds, evaluation.seed)
-    splits = [Split(train, test) for train, test in folds]
+    rows = whole.split.train
+    own_labels = np.unique(labels[rows], return_inverse=True)[1]
+    folds = training.links.take(rows).folds_with_all_classes(own_labels, evaluation.inner_folds, evaluation.seed)
+    splits = [Split(rows[train], rows[test]) for train, test in folds]
     found = sorted(((*kept.find(split.train, params), split) for split in splits), key=lambda own: own[1] is None)
     most = int(np.clip(_MOST_CELLS // final.classes.size, _ENOUGH, _MOST_ROWS))
     evidence, tested = [], np.empty(0, np.intp)
@@ -141,7 +152,11 @@ def _calibrate(
             own = own[np.isin(fold.truth[own], final.trained_classes)]
             evidence.append(_evidence(fit, fold.X_test[own]))
             tested = np.concatenate([tested, fold.split.test[own]])
-    balanced, explicit = class_weights(candidate.setting(params).class_weight, training.classes, np.bincount(labels))
+    balanced, explicit = class_weights(
+        candidate.setting(params).class_weight,
+        training.classes,
+        np.bincount(labels[rows], minlength=training.classes.size),
+    )
     held_out = HeldOut(
         np.concatenate(evidence) if evidence else _evidence(final, whole.X_test)[:0],
         final.trained_classes.searchsorted(labels[tested]),

@@ -132,11 +132,11 @@ class SplitDataset:
         if takes_objects:
             return EncodedSplit(train, test, None)
         if not precomputed:
-            preprocessor, counted = self._preprocessor(split.train, train, scale), self._terms_of(split.train)
+            preprocessor, counted = self._preprocessor(split.train, train, scale), self.terms_of(split.train)
             # A scaled value loses nothing that matters in single precision, which halves a large set's copies.
             is_large = train.shape[0] * train.shape[1] > _SINGLE_FROM_CELLS and preprocessor.shift.any()
             train = preprocessor.transform(train, counted, np.float32 if is_large else float, is_training=True)
-            return EncodedSplit(train, preprocessor.transform(test, self._terms_of(split.test)), preprocessor)
+            return EncodedSplit(train, preprocessor.transform(test, self.terms_of(split.test)), preprocessor)
         # Each column holds the kernel values of one row, and a model may know only those of its training rows.
         if split.train.size < train.shape[1]:
             train, test = train[:, split.train], test[:, split.train]
@@ -156,7 +156,7 @@ class SplitDataset:
         if known := self._learnt.get(key := (hashlib.sha256(rows.tobytes()).digest(), scale)):
             return known
         labelled = Labelled(self.labels[rows], self.links.take(rows), self.seed)
-        own = Preprocessor.fit(X, self.data.features, self.scale_for(scale), labelled, self._terms_of(rows))
+        own = Preprocessor.fit(X, self.data.features, self.scale_for(scale), labelled, self.terms_of(rows))
         if (scale == "learned" or any(text.scores is not None for text in own.texts)) and own.n_weights < _KEPT_WEIGHTS:
             self._learnt[key] = own
         return own
@@ -180,7 +180,8 @@ class SplitDataset:
     def _terms(self) -> Counted:
         return {column: count_terms(self.data.X[:, column]) for column in columns_of_kind(self.data.features, "text")}
 
-    def _terms_of(self, rows: Array) -> Counted:
+    def terms_of(self, rows: Array) -> Counted:
+        """Return the counts of the terms in these rows' texts, which are counted once for all folds."""
         return {column: [own.take(rows) for own in counted] for column, counted in self._terms.items()}
 
     @property
