@@ -1,67 +1,122 @@
-"""Scalings beside boosting and a forest on the same folds: on plain tables, and with skew and columns of noise."""
+"""The default model beside default LightGBM, CatBoost and a forest, on the same folds of real tables.
 
+Set TABLES to a folder of ``*.csv.gz`` files, each with its label in the column ``class``. Every fit has one thread.
+CatBoost takes some minutes a table, so its predictions are kept in the folder of downloads for the next run.
+"""
+
+import os
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
+import joblib
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
 
 import mcframe
-from benchmarks import datasets
 from benchmarks.measure import print_head, print_row, skipped_if_missing
 
-BUNDLED = ("iris", "wine", "glass", "vowel", "vehicle", "digits", "letter")
-SCALES, ROWS = ("standard", "auto"), 2000
-TREES = {"boosting": HistGradientBoostingClassifier(random_state=0), "forest": RandomForestClassifier(random_state=0)}
+FOLDS = 3
+SPOILT = ("wild cells", "skew", "noise columns")
+_kept = joblib.Memory(Path(__file__).parent / "downloads", verbose=0)
 
 
-def _tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    for name in BUNDLED:
-        data = mcframe.read(name)
-        yield name, data.X, data.y
-    for load in datasets.satimage, datasets.shuttle:
-        with skipped_if_missing(load.__name__):
-            yield load.__name__, *load()[:2]
+def dealt(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """Return each row's fold. Equal rows are one group, and the shuffled groups of each class are dealt in turn."""
+    groups = X.groupby(list(X), dropna=False, sort=False).ngroup().to_numpy()
+    classes = y[np.unique(groups, return_index=True)[1]]
+    order = np.random.default_rng(0).permutation(classes.size)
+    return (np.argsort(order[np.argsort(classes[order], kind="stable")]) % FOLDS)[groups]
 
 
-def changed(X: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Make every other column log-normal, and add two shuffled copies of each column."""
-    rng, X = np.random.default_rng(seed), X.astype(float)
-    X[:, ::2] = np.exp(1.5 * ((X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-12))[:, ::2].clip(-6, 6))
-    return np.hstack([X, rng.permuted(X, axis=0), rng.permuted(X, axis=0)])
+def spoilt(X: pd.DataFrame, how: str) -> pd.DataFrame:
+    """Make one number in 100 wild, or every column log-normal, or add two shuffled copies of each."""
+    random, columns = np.random.default_rng(1), dict(X.items())
+    for name in X.select_dtypes("number"):
+        x = X[name].to_numpy(float)
+        if how == "wild cells":
+            is_wild = random.random(x.size) < 0.01
+            columns[name] = np.where(is_wild, np.where(random.random(x.size) < 0.5, 999_999, 1000 * x), x)
+        elif how == "skew":
+            columns[name] = np.exp(2 * ((x - np.nanmean(x)) / (np.nanstd(x) or 1)).clip(-20, 20))
+        else:
+            columns[f"{name}_a"], columns[f"{name}_b"] = random.permutation(x), random.permutation(x)
+    return pd.DataFrame(columns)
 
 
-def _scores(X: np.ndarray, y: np.ndarray) -> tuple[list[float], list[float]]:
-    """Return the accuracy under each scaling and of each tree, and the seconds of each scaling's comparison."""
-    scores, seconds = [], []
-    for scale in SCALES:
-        began = time.perf_counter()
-        scores.append(mcframe.compare(X, y, strategies="max-wins", scale=scale).results[0].score)
-        seconds.append(time.perf_counter() - began)
-    # The seed fixes the folds, whatever the candidates are.
-    scores += [row.score for row in mcframe.compare(X, y, strategies=[], against=TREES, scale="none").results]
-    return [100 * (score or 0) for score in scores], seconds
+def _timed(fit: Callable[[], Any], rows: Any) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the classes, their probabilities at the rows, and the CPU seconds of the fit."""
+    began = time.process_time()
+    model = fit()
+    seconds = time.process_time() - began
+    return model.classes_, model.predict_proba(rows), seconds
+
+
+def _mcframe(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
+    return _timed(lambda: mcframe.fit(X[train], y[train], n_jobs=1).set_params(trust_columns=True), X[~train])
+
+
+def _lightgbm(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
+    from lightgbm import LGBMClassifier
+
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category")).set_axis(range(X.shape[1]), axis=1)
+    return _timed(lambda: LGBMClassifier(n_jobs=1, verbose=-1).fit(X[train], y[train]), X[~train])
+
+
+@_kept.cache
+def _catboost(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
+    from catboost import CatBoostClassifier
+
+    words = list(X.select_dtypes(exclude="number"))
+    X = X.astype(dict.fromkeys(words, object)).fillna(dict.fromkeys(words, "")).astype(dict.fromkeys(words, str))
+    model = CatBoostClassifier(thread_count=1, verbose=0, allow_writing_files=False, cat_features=words)
+    return _timed(lambda: model.fit(X[train], y[train]), X[~train])
+
+
+def _forest(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
+    rows = pd.get_dummies(X).to_numpy(float)
+    return _timed(lambda: RandomForestClassifier(random_state=0).fit(rows[train], y[train]), rows[~train])
+
+
+METHODS = {"mcframe": _mcframe, "LightGBM": _lightgbm, "CatBoost": _catboost, "forest": _forest}
+
+
+def scores(path: Path, method: str, how: str = "") -> tuple[float, float, float]:
+    """Return the accuracy in percent and the log loss of all held-out rows, and the median CPU seconds of a fit."""
+    X = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    y = np.unique(X.pop("class").to_numpy(str), return_inverse=True)[1]
+    folds, chances, seconds = dealt(X, y), np.zeros((y.size, y.max() + 1)), []
+    X = spoilt(X, how) if how else X
+    with warnings.catch_warnings(action="ignore"):
+        for fold in range(FOLDS):
+            classes, found, own = METHODS[method](X, y, folds != fold)
+            chances[np.ix_(folds == fold, classes)] = found
+            seconds.append(own)
+    right = chances[np.arange(y.size), y]
+    return 100 * np.mean(chances.argmax(axis=1) == y), -np.log(right.clip(1e-6)).mean(), np.median(seconds)
 
 
 def main() -> None:
-    """Print the table, and what learned scaling does for letter."""
-    names = [*SCALES, *TREES]
-    print_head("data", *(f"plain: {names[0]}", *names[1:], f"changed: {names[0]}", *names[1:]))
-    rows, seconds = [], np.zeros(2)
-    with warnings.catch_warnings(action="ignore"):
-        for name, X, y in _tables():
-            chosen = np.random.default_rng(0).permutation(y.size)[:ROWS]
-            chosen = chosen[np.isin(y[chosen], [c for c in np.unique(y) if (y[chosen] == c).sum() >= 5])]
-            (plain, first), (other, second) = (_scores(own, y[chosen]) for own in (X[chosen], changed(X[chosen])))
-            rows.append(plain + other)
-            seconds += np.add(first, second)
-            print_row(name, *(f"{score:.1f}" for score in rows[-1]))
-    print_row("**mean**", *(f"**{score:.1f}**" for score in np.mean(rows, axis=0)))
-    print(f"\nThe comparisons took {seconds[0]:.0f} s in all with `standard`, and {seconds[1]:.0f} s with `auto`.")
-    letter = [mcframe.compare("letter", strategies="max-wins", scale=s).results[0] for s in ("standard", "learned")]
-    standard, learned = (100 * (row.score or 0) for row in letter)
-    print(f"On letter's customary split, `standard` scores {standard:.2f}% and `learned` {learned:.2f}%.")
+    """Print the means over the tables, plain and spoilt."""
+    paths = sorted(Path(os.environ.get("TABLES", "tables")).glob("*.csv.gz"))
+    with skipped_if_missing("tables"):
+        if not paths:
+            raise FileNotFoundError("Set TABLES to a folder of tables.")
+        for method in "mcframe", "LightGBM":  # The first call loads code.
+            scores(paths[-1], method)
+        found = np.array([[scores(path, method) for method in METHODS] for path in paths])
+        print_head(f"{len(paths)} tables", "accuracy %", "log loss", "best on", "median CPU s a fit")
+        wins = (found[:, :, 0] == found[:, :, 0].max(axis=1, keepdims=True)).sum(axis=0)
+        for method, own, count in zip(METHODS, found.transpose(1, 2, 0), wins, strict=True):
+            print_row(method, f"{own[0].mean():.1f}", f"{own[1].mean():.3f}", count, f"{np.median(own[2]):.2f}")
+        print()
+        print_head("accuracy %, with", "mcframe", "forest")
+        for how in SPOILT:
+            means = (np.mean([scores(path, method, how)[0] for path in paths]) for method in ("mcframe", "forest"))
+            print_row(how, *(f"{mean:.1f}" for mean in means))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The kernel for tables, which learns from the labels how much each column matters.
 
-    k(x, y) = share · exp(−gamma Σ w min(|x − y|, cap)) + (1 − share) · exp(−gamma ‖W (x − y)‖²)
+    k(x, y) = share · exp(−Σ w min(|x − y|, cap)) + (1 − share) · exp(−‖W (x − y)‖²)
 
 The first term weighs each column by itself, as trees do, so noise fades and a step in one column stays sharp. The
 second is a Gaussian kernel on whitened rows, for classes that differ in a combination of columns.
@@ -27,6 +27,8 @@ _NO_CAP = 1e15
 _FEWEST_CODES, _ROWS_A_CODE, _WIDEST_CODES = 8, 3, 1e6
 #: A column's bounds lie this share of its range beyond its training values.
 _SLACK = 0.1
+#: So many rows look for their nearest neighbour, among about so many.
+_SEEKERS, _NEIGHBOURS = 100, 5000
 #: The columns are described from at most so many cells.
 _MOST_CELLS = 2**23
 
@@ -61,7 +63,7 @@ def _coordinates(X: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
 class Adaptive(mcframe.MappedKernel):
     """The kernel for tables: it learns each column's weight from the labels, and so needs no search of its width.
 
-    ``gamma`` multiplies both of the distances that were learnt.
+    A density needs a narrower one: with a ``gamma``, the distances to a typical row's nearest neighbour are about that.
     """
 
     positive_definite, density, centre_rows = True, True, False
@@ -75,11 +77,12 @@ class Adaptive(mcframe.MappedKernel):
     caps_: np.ndarray
     share_: float
 
-    def __init__(self, gamma: float = 1.0) -> None:
+    def __init__(self, gamma: float | None = None) -> None:
         self.gamma = gamma
 
     def validate(self) -> None:
-        self.require_number("gamma", above=0)
+        if self.gamma is not None:
+            self.require_number("gamma", above=0)
         if hasattr(self, "caps_"):  # Compiled code trusts these sizes, which may have come from a file.
             (near, width), (height, far) = self.coordinates_.shape, self.whitening_.shape
             shapes = self.caps_.shape, self.origin_.shape, self.bounds_.shape
@@ -87,35 +90,35 @@ class Adaptive(mcframe.MappedKernel):
                 raise mcframe.InputError("The arrays of the adaptive kernel do not fit together.")
 
     def search_space(self, context: mcframe.SearchContext) -> dict[str, mcframe.Ladder]:
-        return {"gamma": mcframe.Ladder([4, 16, 64], reach=3)} if context.narrow else {}
+        return {"gamma": mcframe.Ladder([1, 2, 4], reach=4)} if context.narrow else {}
 
     def learn(self, examples: mcframe.Examples) -> Self:
         if Adaptive not in examples.memo:
             examples.memo[Adaptive] = _learnt(examples)
         learnt = copy.copy(self)
         vars(learnt).update(vars(examples.memo[Adaptive]), gamma=self.gamma)
+        if self.gamma is not None:
+            near, far = _to_neighbours(learnt, examples.X)
+            _stretch(learnt, np.full(learnt.caps_.size, 2 * self.gamma / near), self.gamma / far)
         return learnt
 
     def resolve(self, X: Any, weights: np.ndarray) -> Self:
         return self if hasattr(self, "caps_") else self.learn(mcframe.Examples.unlabelled(X))
 
     def mapped(self, X: Any) -> np.ndarray:
-        out, split = np.empty((X.shape[0], self.origin_.size)), self.caps_.size
+        out = np.empty((X.shape[0], self.origin_.size))
         for start in range(0, X.shape[0], step := 1 + 2**18 // X.shape[1]):
             rows = dense(X[start : start + step]).clip(*self.bounds_)
             out[start : start + step] = np.hstack([(self.coordinates_ @ rows.T).T, rows @ self.whitening_])
         out -= self.origin_
-        if self.gamma != 1:
-            out[:, :split] *= self.gamma
-            out[:, split:] *= self.gamma**0.5
         return out
 
     def compare(self, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-        blend(left, right, (self.gamma * self.caps_).astype(out.dtype), self.share_, out)
+        blend(left, right, self.caps_.astype(out.dtype), self.share_, out)
 
     def single_rounding(self, mapped: np.ndarray) -> float:
         # A capped difference is exactly 0 or beyond its cap. No other coordinate moves a value faster than itself.
-        is_exact = np.pad(self.caps_ < _NO_CAP**0.5, (0, self.whitening_.shape[1]))
+        is_exact = np.pad(self.caps_ < _NO_CAP, (0, self.whitening_.shape[1]))
         return 2.0**-24 * (2 * float(abs(mapped[:, ~is_exact]).sum(axis=1).max()) + mapped.shape[1] ** 0.5 + 8)
 
     def diagonal(self, X: Any) -> np.ndarray:
@@ -123,12 +126,12 @@ class Adaptive(mcframe.MappedKernel):
 
     def log(self, X: Any, Y: Any) -> np.ndarray:
         near, far = np.empty((2, X.shape[0], Y.shape[0]))
-        both_distances(self.mapped(X), self.mapped(Y).T.copy(), self.gamma * self.caps_, near, far)
+        both_distances(self.mapped(X), self.mapped(Y).T.copy(), self.caps_, near, far)
         return np.logaddexp(np.log(self.share_) - near, np.log1p(-self.share_) - far)
 
     def formula(self) -> tuple[str, dict[str, Any]] | None:
-        numbers = {"coordinates": self.gamma * self.coordinates_.T, "caps": self.gamma * self.caps_}
-        numbers |= {"matrix": self.gamma**0.5 * self.whitening_, "share": self.share_, "bounds": self.bounds_}
+        numbers = {"bounds": self.bounds_, "coordinates": self.coordinates_.T, "caps": self.caps_}
+        numbers |= {"matrix": self.whitening_, "share": self.share_}
         return ("adaptive", numbers) if type(self) is Adaptive else None
 
 
@@ -145,10 +148,25 @@ def _learnt(examples: mcframe.Examples) -> Adaptive:
     kernel.origin_ = np.concatenate([kernel.coordinates_ @ X.mean(axis=0), X.mean(axis=0) @ kernel.whitening_])
     steps = [(kernel.mapped(examples.X[own]), examples.labels[own]) for own in samples(examples)]
     near, far, kernel.share_ = learn_weights(steps, kernel.caps_)
-    kernel.coordinates_ = sparse.csr_array(kernel.coordinates_ * near[:, None])
-    kernel.whitening_, kernel.caps_ = (
-        kernel.whitening_ * far**0.5,
-        np.where(kernel.caps_ < _NO_CAP, kernel.caps_ * near, _NO_CAP),
-    )
-    kernel.origin_ *= np.pad(near, (0, kernel.whitening_.shape[1]), constant_values=far**0.5)
+    _stretch(kernel, near, far)
     return kernel
+
+
+def _stretch(kernel: Adaptive, near: np.ndarray, far: float) -> None:
+    """Multiply each term of the city-block distance, and the squared distance."""
+    own = kernel.coordinates_
+    kernel.coordinates_ = sparse.csr_array(
+        (own.data * near.repeat(np.diff(own.indptr)), own.indices, own.indptr), own.shape
+    )
+    kernel.caps_ = np.where(kernel.caps_ < _NO_CAP, kernel.caps_ * near, _NO_CAP)
+    kernel.whitening_ = kernel.whitening_ * far**0.5
+    kernel.origin_ = kernel.origin_ * np.pad(near, (0, kernel.whitening_.shape[1]), constant_values=far**0.5)
+
+
+def _to_neighbours(kernel: Adaptive, X: Any) -> np.ndarray:
+    """Return the median of each of the two distances from a row to its nearest different one."""
+    mapped = kernel.mapped(X[:: 1 + X.shape[0] // _NEIGHBOURS])
+    rows = mapped[:: 1 + len(mapped) // _SEEKERS].copy()
+    both_distances(rows, mapped.T.copy(), kernel.caps_, *(distances := np.empty((2, len(rows), len(mapped)))))
+    nearest = np.median(distances.min(axis=2, initial=np.inf, where=distances > 1e-12), axis=1)
+    return np.where(np.isfinite(nearest), nearest, 1)

@@ -139,8 +139,8 @@ def fit(training: TrainingSet, components: Components, later: Sequence[BinaryCla
 
     ``later`` are the classifiers that a search will fit next, with the same kernel.
     """
-    began, log, strategy = time.perf_counter(), FitLog(), components.strategy
-    workspace = Workspace(training, components, log, later)
+    workspace, strategy = Workspace(training, components, log := FitLog(), later), components.strategy
+    began = time.perf_counter() - training.kernel_seconds
     strategy.fit(workspace)
     kernel = workspace.kernel if "kernel" in components.in_use else None
     # A strategy may also build machines of its own, which the workspace never sees.

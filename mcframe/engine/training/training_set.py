@@ -1,6 +1,7 @@
 """A training set in the engine's form, the rows of each machine, and what several fits on it can share."""
 
 import functools
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -167,6 +168,8 @@ class TrainingSet:
         self.cache = FitCache()
         self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, Kernel] | None = None
+        #: What the last kernel took to learn and to fix its defaults.
+        self.kernel_seconds = 0.0
         self._memo: dict[Any, Any] = {}
         self._matrix: KernelMatrix | None = None
         self._is_constant: bool | None = None
@@ -182,8 +185,10 @@ class TrainingSet:
         if self._kernel is None or self._kernel[0] != key:
             self._kernel = self._matrix = self._is_constant = None
             self.clear_cache()
+            began = time.perf_counter()
             examples = Examples(as_given(self.X), self.labels, self.links.groups, self.seed, self._memo)
             self._kernel = key, kernel.learn(examples).resolve(examples.X, self.sample_weights)
+            self.kernel_seconds = time.perf_counter() - began
         return self._kernel[1]
 
     def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:
