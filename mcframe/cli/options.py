@@ -58,7 +58,7 @@ _SHARED: dict[str, tuple[Any, Any, str, str]] = {
     "strategy": (str, None, "NAME", "The strategy.  [default: max-wins]"),
     "strategies": (str, None, "NAMES", "Strategies, with commas."),
     "kernel": (str, None, "NAME", "The kernel.  [default: auto]"),
-    "kernels": (str, None, "NAMES", "Kernels, with commas.  [default: auto]"),
+    "kernels": (str, None, "NAMES", "Kernels, with commas.  [default: auto; for plot, rbf]"),
     "solver": (str, None, "NAME", "The solver.  [default: smo]"),
     "classifier": (str, None, "NAME", "The binary classifier.  [default: svm]"),
     "params": (list[str], None, "NAME=V[,V...]", "Fix a parameter, or list the values to search. Repeatable."),

@@ -59,7 +59,7 @@ def plot(
 ) -> None:
     """Draw the decision regions of several strategies side by side.
 
-    By default one-vs-rest, max-wins and kernel-density. Each is trained on just the two dimensions that are drawn.
+    By default one-vs-rest, max-wins and kernel-density, with rbf. Each is trained on just the two drawn dimensions.
     Of the settings that score alike, the one with the fewest support vectors is shown. Dashed lines are margins.
     """
     from mcframe.runtime.caught_warnings import warnings_as_notes

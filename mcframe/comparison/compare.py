@@ -179,7 +179,7 @@ def run_comparison(
     if test is None:  # A bundled set's model trains on its customary rows, as with `mcframe.fit`.
         sources, first_test_row = [with_sound_split(data, evaluation) for data in datasets], 0
     else:
-        sources, first_test_row = [split[0].data], datasets[0].y.size
+        sources, first_test_row = [split[0].source or split[0].data], datasets[0].y.size
     for dataset in plan.datasets:
         require_scorable(dataset, evaluation.metric)
     settings = Settings(

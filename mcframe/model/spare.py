@@ -34,11 +34,14 @@ def with_spare(data: Dataset, only: Sequence[Feature] | None = None) -> Dataset:
         if column.kind == "text":
             features.append(Feature(name, kind="text", is_optional=True))
             cells.append(column.strings()[:, None])
-            continue
-        with contextlib.suppress(InputError):  # With --use, the user is asked how to read them.
-            days = as_dates(column, column.dates[0], str, True)
-            features.append(Feature(name, None, "date", None, *days.dates, is_optional=True))
-            cells.append(days.cells[:, None])
+        elif not column.is_numeric:
+            with contextlib.suppress(InputError):  # With --use, the user is asked how to read them.
+                days = as_dates(column, column.dates[0], str, True)
+                features.append(Feature(name, None, "date", None, *days.dates, is_optional=True))
+                cells.append(days.cells[:, None])
+        elif day_length(feature := Feature(name, is_optional=True), column.numbers) is not None:
+            features.append(feature)
+            cells.append(column.numbers[:, None])
     added = {one.name for one in features[len(data.features) :]}
     ignored = {name: why for name, why in data.ignored.items() if name not in added}
     X = np.hstack(cells) if added else data.X

@@ -35,13 +35,13 @@ from mcframe.reading.roles.clues import Clues, stated_groups, stated_times
 from mcframe.reading.roles.exclusions import (
     BY_REQUEST,
     COPY,
-    DATES,
     EMPTY,
     FREE_TEXT,
     by_place,
     left_out_notes,
     lone_texts,
     reason_to_leave_out,
+    spare_columns,
     with_codes,
 )
 from mcframe.reading.roles.kinds import (
@@ -263,12 +263,7 @@ def _with_features(
         column = columns[roles.groups].as_text()
         clues, groups = replace(clues, identifiers={column.name: column}), stated_groups(column, place)
     times = None if roles.time is None else stated_times(columns[roles.time])
-    kinds, order = {DATES: "", FREE_TEXT: "text"}, (options.reading.dates or "", 0)
-    spare = {
-        column.name: replace(column.as_text(), kind=kinds[guessed[column.name]], dates=order)
-        for column in columns
-        if guessed.get(column.name) in kinds
-    }
+    spare = spare_columns(columns, guessed, options.reading.dates)
     links: dict[str, Any] = {"groups": groups, "times": times, "clues": clues}
     return replace(data, X=X, features=features, reading=reading, ignored=ignored, spare=spare, **links)
 

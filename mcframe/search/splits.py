@@ -106,6 +106,8 @@ class SplitDataset:
     decision: Decision = field(default_factory=Decision)
     #: `Links.kind`, or "given" for a test set or a splitter's folds.
     kind: str = "given"
+    #: The data set before any spare column was added to it, or None if it is `data`.
+    source: Dataset | None = None
     _learnt: dict[tuple[bytes, str], Preprocessor] = field(default_factory=dict)
 
     @classmethod
@@ -166,14 +168,14 @@ class SplitDataset:
 
         With ``only_helpful``, those that do not help on all rows stay out, so that later rows need not have them.
         """
-        wider = replace(self, data=with_spare(self.data), _learnt={})
+        wider = replace(self, data=with_spare(self.data), source=self.data, _learnt={})
         if len(wider.data.features) > (width := len(self.data.features)) and only_helpful:
             idle = wider._preprocessor(np.arange(self.labels.size), wider.data.X, "none").idle_columns  # noqa: SLF001
             if idle[width:].any():
                 useful = [
                     one for one, is_idle in zip(wider.data.features[width:], idle[width:], strict=True) if not is_idle
                 ]
-                wider = replace(self, data=with_spare(self.data, useful), _learnt={})
+                wider = replace(wider, data=with_spare(self.data, useful), _learnt={})
         return wider
 
     @cached_property

@@ -41,7 +41,8 @@ def _coordinates(X: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
     """
     gaps = np.diff(ordered := np.sort(X, axis=0), axis=0)
     counts, is_flag = 1 + np.count_nonzero(gaps, axis=0), ((X == 0) | (X == 1)).all(axis=0)
-    units = np.divide(1, X.std(axis=0), out=np.zeros(counts.size), where=ordered[0] < ordered[-1])
+    spreads = X.std(axis=0)
+    units = np.divide(1, spreads, out=np.zeros(counts.size), where=(counts > 1) & (spreads > 0))
     least = gaps.min(axis=0, initial=np.inf, where=gaps > 0)
     may_be_codes = (counts > _FEWEST_CODES) & (_ROWS_A_CODE * counts <= len(X))
     numbers = np.flatnonzero(~is_flag & (units > 0))

@@ -125,7 +125,7 @@ def test_wild_cells_do_not_ruin_a_default_fit(seed):
     clean = mcframe.fit(X, y).score(new, truth)
     wild = np.where(rng.random(X.shape) < 0.01, np.where(rng.random(X.shape) < 0.5, 999_999, 1000 * X), X)
     assert mcframe.fit(wild, y).score(new, truth) > clean - 0.02
-    assert mcframe.fit(wild, y, scale="standard").score(new, truth) < 0.5
+    assert mcframe.fit(wild, y, scale="standard", kernel="rbf").score(new, truth) < 0.5
 
 
 @pytest.mark.parametrize("strategy", ["kernel-density", "scatter"])

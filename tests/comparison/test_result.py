@@ -1,6 +1,7 @@
 """What a result holds when candidates fail or a run is cut short, and how it travels."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +74,10 @@ def test_a_result_loads_back_from_its_json(result, tmp_path):
     loaded = mcframe.Result.load(tmp_path / "result.json")
     assert loaded == result
     assert json.loads(result.render("json")) == result.to_dict()
-    assert loaded.render("html") == formats.as_page(result)  # All but the explanations, which need the data.
+    assert loaded.importances == result.importances != []
+    # All but the calibration and the misses, which need the data.
+    shown = [replace(one, reliability=[], misses=[]) for one in result._explanations()]
+    assert loaded.render("html") == formats.as_page(result, shown)
     with pytest.raises(mcframe.InputError, match="run the comparison again"):
         loaded.predictions()
 

@@ -142,7 +142,7 @@ def test_what_would_leak_or_mislead_is_left_out_unless_asked_for(name, cells, re
     path, name = table(**{name: cells, "a": A, "species": WORD}), name or "1"
     data = read(path)
     assert (data.ignored, data.X.ravel().tolist()) == ({name: reason}, A.tolist())
-    assert f"Left out ({reason}): {name!r}" in " ".join(data.notes)
+    assert any(note.code == "left-out" and reason in note and repr(name) in note for note in data.notes)
     assert [feature.name for feature in read(path, use=[name]).features] == [name, "a"]
 
 

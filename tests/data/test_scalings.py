@@ -15,8 +15,8 @@ from mcframe.model.preprocessing import Preprocessor
 from oracles import blobs
 
 
-def score(X, y, scale, **options):
-    return mcframe.compare(X, y, strategies="max-wins", scale=scale, **options).results[0].score
+def score(X, y, scale, kernel="rbf", **options):
+    return mcframe.compare(X, y, strategies="max-wins", kernels=kernel, scale=scale, **options).results[0].score
 
 
 def with_noise(n_columns=30):
@@ -56,10 +56,10 @@ def test_a_column_that_was_constant_has_no_effect(scale):
     assert np.array_equal(then, now)
 
 
-def test_a_learned_metric_sees_through_noise_and_auto_chooses_it():
+def test_a_learned_metric_and_the_default_kernel_see_through_noise():
     X, y = with_noise()
     assert mcframe.FeatureScaler().fit(X, y).scale_ == "learned"
-    assert score(X, y, "auto") > score(X, y, "standard") + 0.08
+    assert min(score(X, y, "learned"), score(X, y, "auto", "auto")) > score(X, y, "standard") + 0.08
     assert cross_val_score(make_pipeline(mcframe.FeatureScaler("learned"), mcframe.SVC()), X, y).mean() > 0.9
 
 
@@ -100,6 +100,11 @@ def test_rows_of_unit_length_are_left_as_they_are():
     X, y = blobs(features=32)
     assert np.array_equal(mcframe.FeatureScaler("standard").fit_transform(X := normalize(X)), X)
     assert any("length 1" in note for note in mcframe.compare(X, y, strategies="max-wins", folds=2).notes)
+
+
+def test_pixels_are_left_as_they_are():
+    X = np.random.default_rng(0).integers(256, size=(60, 200)) * (np.arange(200) > 5) + np.eye(60, 200)
+    assert mcframe.compare(X.clip(max=255), np.arange(60) % 2, strategies="max-wins", folds=2).settings.scale == "none"
 
 
 def test_many_categories_stay_sparse_and_rare_ones_are_pooled():

@@ -61,9 +61,9 @@ def test_codes_are_not_taken_for_text_unless_asked(file):
 
 
 @pytest.mark.parametrize("texts", [TEXTS, CHINESE])
-def test_beside_other_features_text_needs_the_flag_that_its_note_names(texts, file):
+def test_beside_other_features_read_takes_text_by_the_flag_that_its_note_names(texts, file):
     path = file(written(said=texts, size=SIZES, shop=["x", "y"] * 12, label=KINDS))
-    assert "Left out (free text): 'said'. mcframe.read(path, text=...)" in " ".join(read(path).notes)
+    assert "'said'. mcframe.read(path, text=...)" in " ".join(read(path).notes)
     data = read(path, text=["said"])
     assert data.X[1].tolist() == [texts[1], SIZES[1], 1.0]
     assert matched(data.X, data.features)[0].tolist() == data.X.tolist()

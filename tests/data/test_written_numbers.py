@@ -72,8 +72,10 @@ def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model,
     assert "fractions for 'discount'" in notes_of(lambda: mcframe.export(loaded, tmp_path / "model.onnx"))
 
 
-def test_whole_numbers_that_look_like_codes_are_noted_until_their_kind_is_stated(invoices):
-    assert any("like codes: 'postcode'" in note for note in mcframe.read(invoices).notes)
+def test_whole_numbers_that_look_like_codes_are_categories_or_are_noted_until_their_kind_is_stated(invoices):
+    data = mcframe.read(invoices)
+    assert next(feature for feature in data.features if feature.name == "postcode").categories
+    assert any(note.code == "codes" and "'Customer No'" in note for note in data.notes)
     stated = mcframe.read(invoices, reading={"categorical": ["postcode"], "numeric": ["Customer No"]})
     assert not any("like codes" in note for note in stated.notes)
 

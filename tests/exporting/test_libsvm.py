@@ -124,7 +124,7 @@ def test_libsvm_gives_the_answers_of_an_exported_model(path, seed, n_classes, ke
 
 def test_probabilities_that_libsvm_cannot_give_are_left_out_with_a_warning(path):
     X, y = blobs(3, spread=2)
-    model = mcframe.fit(X, y, scale="none", params={"C": 1, "ties": "first"})
+    model = mcframe.fit(X, y, scale="none", kernel="rbf", params={"C": 1, "ties": "first"})
     with pytest.warns(UserWarning, match="fit libsvm-votes"):
         mcframe.export(model, path)
     np.testing.assert_array_equal(svm_predict(path, X), model.predict(X))

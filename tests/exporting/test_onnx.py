@@ -274,3 +274,19 @@ def test_a_process_without_mcframe_agrees_with_the_command(cli, tmp_path, monkey
     assert cli("export", "model", "-o", "model.onnx").returncode == 0
     theirs = subprocess.check_output([sys.executable, "-c", WITHOUT_MCFRAME, "model.onnx", "new.csv"], text=True)
     assert theirs == cli("predict", "model", "new.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("strategy", "kernel"),
+    [("max-wins", "auto"), ("one-vs-rest", "auto"), ("kernel-density", "auto"), ("adag", "whitened")],
+)
+def test_the_kernels_that_learn(strategy, kernel, path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.lognormal(size=1500), "shop": rng.choice([*"abcde"], 1500)})
+    table = table.assign(
+        district=rng.integers(30, size=1500) * 1.1, gaps=np.where(rng.random(1500) < 0.2, np.nan, table.x)
+    )
+    labels = ((table.x > 1) + (table.shop > "b") * 1 + (table.district % 3 < 1) + (rng.random(1500) < 0.3)).to_numpy()
+    model, new = mcframe.fit(table[:1300], labels[:1300], strategy=strategy, kernel=kernel), table[1300:].copy()
+    new.loc[1300:1305, ["x", "shop"]] = 1e6, "unseen"
+    assert_agree(model, new, path, 1e-6)

@@ -63,8 +63,10 @@ def test_the_report_needs_nothing_but_itself_and_shows_names_as_written(result):
     assert "<b>[" not in source
     assert source.index("Recommended") < source.index("<svg") < source.index("Repeating this run")
     figures = [Page(svg) for svg in re.findall(r"<svg.*?</svg>", source, re.DOTALL)]
-    assert len(figures) == 7
-    figures = [svg for svg in figures if not any(text.endswith(" lost") for text in svg.texts)]
+    assert len(figures) == 11
+    figures = [
+        svg for svg in figures if not any(text.endswith((" lost", "recall %", "right, %")) for text in svg.texts)
+    ]
     assert len(figures) == 5
     for name in AWKWARD:
         assert all(any(text.startswith(name) for text in figure.texts) for figure in figures)

@@ -47,7 +47,7 @@ def texts(path):
 
 
 def test_each_figure_has_both_files_under_a_safe_name_of_its_own(folder):
-    kinds = ["scores", "cost", "importance"]
+    kinds = ["recall", "calibration", "scores", "cost", "importance"]
     stems = ["ranks", *(f"{data}-{kind}" for data in ("a-b", "A-B-2") for kind in kinds)]
     assert {path.name for path in folder.iterdir()} == {f"{stem}.{end}" for stem in stems for end in ("svg", "pdf")}
     for path in folder.glob("*.pdf"):
@@ -70,20 +70,20 @@ def test_a_pdf_shows_names_as_written_and_a_letter_that_the_font_lacks_by_its_co
 
 def test_a_loaded_result_gives_the_same_files_and_other_files_stay(small, tmp_path):
     (tmp_path / "mine.pdf").write_text("mine")
-    first = {path: path.read_bytes() for path in small.write_figures(tmp_path) if "importance" not in path.name}
+    first = {path: path.read_bytes() for path in small.write_figures(tmp_path) if "calibration" not in path.name}
     loaded = mcframe.Result.from_dict(small.to_dict())
     assert {path: path.read_bytes() for path in loaded.write_figures(tmp_path)} == first
     assert (tmp_path / "mine.pdf").read_text() == "mine"
 
 
 def test_nothing_is_written_if_a_figure_cannot_be_drawn_or_its_name_is_taken(small, tmp_path, monkeypatch):
-    (tmp_path / "iris-cost.pdf").mkdir()
+    (tmp_path / "iris-recall.pdf").mkdir()
     with pytest.raises(mcframe.InputError, match="is a folder"):
         small.write_figures(tmp_path)
     monkeypatch.setattr(Figure, "savefig", lambda *arguments, **options: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         small.write_figures(tmp_path / "new")
-    assert [path.name for path in tmp_path.iterdir()] == ["iris-cost.pdf"]
+    assert [path.name for path in tmp_path.iterdir()] == ["iris-recall.pdf"]
 
 
 def test_a_result_with_no_score_has_no_figure(small, tmp_path):
@@ -95,7 +95,7 @@ def test_the_names_of_files_are_short_and_distinct(tmp_path):
     data = dict.fromkeys(["a/b", "A b", "a-b-2", "..", "猫" * 99], (X, y))
     result = mcframe.compare(data, strategies="parzen", params={"gamma": 1}, folds=2)
     written = mcframe.Result.from_dict(result.to_dict()).write_figures(tmp_path)
-    stems = [path.name.removesuffix("-cost.svg") for path in written if path.name.endswith("-cost.svg")]
+    stems = [path.name.removesuffix("-recall.svg") for path in written if path.name.endswith("-recall.svg")]
     assert stems == ["a-b", "A-b-2", "a-b-2-2", "unnamed", "猫" * 26]
 
 

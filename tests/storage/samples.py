@@ -126,3 +126,15 @@ if __name__ == "__main__":
         model = mcframe.fit(later, target="kind")
         later.write_text(table(NEW[:6] + 0.1, y[:6]), encoding="utf-8")
         _add("default", model, later, later.name)
+    if not (later := FIXTURES / "format-3" / "helpful-columns.csv").exists():
+        days, words = np.arange(19_000, 19_280), _rng.integers(2, size=280)
+        lines = [
+            f"{86_400 * day},{('slim', 'wide')[word]} box {day},{_rng.normal():.2f},{y[word + 2 * (day % 7 > 3)]}"
+            for day, word in zip(days, words, strict=True)
+        ]
+        later.write_text("\n".join(["timestamp,remark,height,kind", *lines, ""]), encoding="utf-8")
+        model = mcframe.fit(later, target="kind")
+        assert model.encoding.cycle_days.size
+        assert model.encoding.texts[0].scores is not None
+        later.write_text("\n".join(["timestamp,remark,height,kind", *lines[:7], ""]), encoding="utf-8")
+        _add("helpful-columns", model, later, later.name)

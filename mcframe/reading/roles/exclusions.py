@@ -112,6 +112,16 @@ def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Not
     return [replace(column, kind="text") if column in chosen else column for column in columns]
 
 
+def spare_columns(columns: Sequence[Column], reasons: Mapping[str, str], date_order: str | None) -> dict[str, Column]:
+    """Pick out the free text and the dates that were left out. Dates that are numbers may count up as rows do."""
+    return {
+        one.name: replace(one.as_text(), kind="text" * (why == FREE_TEXT), dates=(date_order or "", 0))
+        for one in columns
+        if (why := reasons.get(one.name, "")) in (DATES, FREE_TEXT)
+        or (why == ROW_NUMBERS and hints.hints_time(one.name))
+    }
+
+
 def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     """Recognise row numbers and identifiers in a column of whole numbers."""
     values, rows = column.numbers, column.cells.size

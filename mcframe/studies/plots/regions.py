@@ -75,7 +75,8 @@ def plot(
         Rows and labels; or, with no ``y``, a path, a bundled name or what `read` returns.
     strategies, kernels, classifier, solver, params, scale, seed, n_jobs
         As in `compare`, which also searches a parameter that is not fixed. A scikit-learn classifier
-        may stand among the strategies, which by default are one-vs-rest, max-wins and kernel-density.
+        may stand among the strategies, which by default are one-vs-rest, max-wins and kernel-density,
+        with rbf.
     features
         Two columns, by name or by index from 0. By default the data's own two, if it has only two, and
         else its first two principal components.
@@ -102,7 +103,9 @@ def draw_figure(
     request: Request, data: Dataset, features: Sequence[str | int] | None, ax: Any, report: Callable[[float, str], None]
 ) -> Figure:
     """Draw the figure of `plot`."""
-    evaluation, candidates = request.evaluation, replace(request.methods, usual=DEFAULT_STRATEGIES).candidates()
+    # A plane has no columns to weigh, and the papers' pictures have rbf.
+    methods = replace(request.methods, usual=DEFAULT_STRATEGIES, kernels=request.methods.kernels or "rbf")
+    evaluation, candidates = request.evaluation, methods.candidates()
     if any(candidate.precomputed for candidate in candidates):
         raise InputError("A precomputed kernel has no values between the rows, so it has no regions: use another.")
     for candidate in candidates:

@@ -34,6 +34,10 @@ class LibsvmVotes(OptionalProbabilities, mcframe.PairwiseStrategy):
         if not isinstance(self.break_ties, bool | np.bool_):
             raise mcframe.InputError(f"break_ties must be True or False, not {self.break_ties!r}.")
 
+    def check_kernel(self, kernel: mcframe.Kernel) -> None:
+        if type(kernel).learn is not mcframe.Kernel.learn:
+            raise mcframe.UnsupportedError("LIBSVM has no kernel that learns from the labels: use rbf, or max-wins.")
+
     def training_key(self) -> Hashable:
         return "pairs" if (type(self).fit, type(self).scores) == (LibsvmVotes.fit, LibsvmVotes.scores) else None
 
