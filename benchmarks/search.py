@@ -37,12 +37,12 @@ def searched_svc(dataset: SplitDataset, evaluation: EvaluationSettings) -> float
 
 def main(names: Sequence[str] = NAMES, seed: int = 0) -> None:
     """Print one row per data set."""
-    mcframe.compare("iris", folds=2)  # Compiled code loads outside the timing.
+    mcframe.compare("iris", kernels="rbf", folds=2)  # Compiled code loads outside the timing.
     print("| data | best strategy | its accuracy % | searched SVC % | points ahead | all strategies s | SVC s |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name in names:
         data, evaluation, began = mcframe.read(name), EvaluationSettings(seed=seed), time.perf_counter()
-        result = mcframe.compare(data, seed=seed)
+        result = mcframe.compare(data, kernels="rbf", seed=seed)
         between = time.perf_counter()
         theirs = searched_svc(split_dataset(data, evaluation), evaluation)
         best = next(row for row in result.results if row.name == result.datasets[0].best)

@@ -14,7 +14,7 @@ def main() -> None:
     """Print the scores in percent, and what the last set costs."""
     rows = {
         (row["dataset"], row["strategy"]): row
-        for row in mcframe.compare(SETS, strategies=STRATEGIES).to_dict()["results"]
+        for row in mcframe.compare(SETS, strategies=STRATEGIES, kernels="rbf").to_frame().to_dict("records")
     }
     print_head("strategy", *SETS, "letter: fit s", "kernel values per row")
     for strategy in STRATEGIES:

@@ -115,6 +115,7 @@ class ValueReader:
             **dict.fromkeys(_COLLECTIONS, lambda record: _COLLECTIONS[record["type"]](self._items(record))),
             **dict.fromkeys(_SPARSE, self._sparse),
         }
+        self._matrices: dict[str, Any] = {}
 
     def value(self, stored: Any) -> Any:
         """Return the value for any JSON."""
@@ -163,7 +164,8 @@ class ValueReader:
         indices = self.positions(record, "indices", data.size, below=width)
         indptr = self.positions(record, "indptr", lines + 1, below=data.size + 1)
         require(indptr[0] == 0 and (np.diff(indptr) >= 0).all(), "'indptr' does not rise from 0")
-        return _SPARSE[record["type"]]((data, indices, indptr), shape=tuple(shape))
+        matrix = _SPARSE[record["type"]]((data, indices, indptr), shape=tuple(shape))
+        return self._matrices.setdefault(repr(record), matrix)  # One that was shared stays shared.
 
 
 def finite(values: Any, name: str) -> Any:

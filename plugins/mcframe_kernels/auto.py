@@ -11,12 +11,13 @@ from mcframe_kernels.rbf import RBF
 from mcframe_kernels.whitened import Whitened
 
 _FORMS: dict[str, Any] = {"adaptive": Adaptive, "rbf": RBF, "whitened": Whitened}
-#: From so many rows on, rbf is as accurate on a clean table and twice as fast. Beyond the second it alone is quick.
+#: From so many rows on, rbf is as accurate on a clean table and twice as fast, as it is on a wide one. Beyond the
+#: second number it alone is quick.
 _MANY_ROWS, _MOST_ROWS = 8000, 60_000
 #: Beyond so many columns, and so many rows² × columns, the matrix products of rbf are several times as fast.
 _WIDE, _MOST_WORK = 128, 2e10
-#: A table is not clean if this share of its columns says nothing of the class.
-_IDLE_SHARE = 0.25
+#: A table is not clean if the first share of its columns says nothing of the class, or the second is of 0 and 1.
+_IDLE_SHARE, _FEW_FLAGS = 0.25, 0.05
 #: Spectra have at least so many columns, and the median correlation of neighbouring ones is at least this.
 _SPECTRAL_COLUMNS, _SMOOTH = 30, 0.95
 #: From so many columns on, rows of length 1 are embeddings or the terms of texts.
@@ -39,14 +40,18 @@ def forms_for(X: Any, labels: np.ndarray | None, n_rows: int) -> list[str]:
         return ["rbf"]  # Their own geometry is what they were made for.
     n_numbers = width - np.count_nonzero(is_flag)
     is_large = n_rows > _MOST_ROWS or (n_numbers > _WIDE and n_rows**2 * n_numbers > _MOST_WORK)
-    if not is_large and n_rows >= _MANY_ROWS and not (is_flag & sample.any(axis=0)).any():
+    is_spectral = n_numbers >= _SPECTRAL_COLUMNS and _smoothness(sample) >= _SMOOTH
+    may_be_clean = n_rows >= _MANY_ROWS or (n_numbers > _WIDE and not is_spectral)
+    if not is_large and may_be_clean and np.mean(is_flag & sample.any(axis=0)) < _FEW_FLAGS:
         is_large = labels is None or _idle_share(sample, labels[rows]) < _IDLE_SHARE
-    forms = ["rbf" if is_large else "adaptive"]
-    if n_numbers >= _SPECTRAL_COLUMNS:
-        centred = sample - sample.mean(axis=0)
-        centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
-        forms += ["whitened"] * bool(np.median((centred[:, 1:] * centred[:, :-1]).sum(axis=0)) >= _SMOOTH)
-    return forms
+    return ["rbf" if is_large else "adaptive", *["whitened"] * bool(is_spectral)]
+
+
+def _smoothness(X: np.ndarray) -> float:
+    """Return the median correlation of neighbouring columns."""
+    centred = X - X.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    return float(np.median((centred[:, 1:] * centred[:, :-1]).sum(axis=0)))
 
 
 def _idle_share(X: np.ndarray, labels: np.ndarray) -> float:

@@ -100,7 +100,8 @@ def test_auto_suits_the_shape():
     assert forms(clean, labels) == forms(X, y) == forms(sparse.csr_array(X), y) == ["adaptive"]
     assert forms(X, y, 20_000) == forms(noisy, labels, 20_000) == ["adaptive"]
     assert forms(clean, labels, 20_000) == forms(X, y, 10**6) == forms(normalize(clean), labels) == ["rbf"]
-    assert forms(np.tile(noisy, 20), labels, 7000) == ["rbf"]
+    assert forms(np.tile(noisy, 20), labels, 7000) == forms(np.tile(clean, 10), labels) == ["rbf"]
+    assert forms(np.tile(noisy, 20), labels) == ["adaptive"]
     assert forms(*spectra(60, 0)) == ["adaptive", "whitened"]
 
 
