@@ -16,6 +16,7 @@ from mcframe.model.encoding.screening import Labelled
 from mcframe.model.linking.decide import decide_links
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
+from mcframe.model.spare import with_spare
 from mcframe.reading.coding import class_numbers
 from mcframe.reading.features import Feature, are_named, columns_of_kind, feature_names
 from mcframe.reading.options import DataOptions
@@ -85,6 +86,7 @@ class Model(ClassifierMixin, BaseEstimator):
         if isinstance(X, str | os.PathLike):
             raise InputError("Model.fit takes rows in memory: to train on a file, use mcframe.fit.")
         data = relearnt_dataset(X, y, self)
+        data = with_spare(data) if data.spare and any(one.is_optional for one in self.features) else data
         estimator, labelled, encoding, X = clone(self.estimator), Labelled.of(data.y), None, data.X
         if hasattr(estimator, "predict_proba"):  # Calibration must hold out linked rows together.
             labelled = labelled._replace(links=decide_links(data, labelled.labels, "auto").links)

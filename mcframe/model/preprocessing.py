@@ -105,10 +105,14 @@ class Preprocessor:
             weight = max(1.0, _total_variance(own.transform(X))) ** 0.5 if own.width else 1.0
             counted = counted or {column: count_terms(X[:, column]) for column in worded}
             texts = [TextEncoding.fit(column, counted[column], weight) for column in worded]
-            for number, column in enumerate(worded):
-                if features[column].is_optional and labelled is not None:
-                    texts[number] = texts[number].as_scores(counted[column], labelled)
             own = replace(own, texts=tuple(texts))
+            for is_needed in False, True:  # If nothing helps, the texts are still all that there is to learn from.
+                if labelled is not None and (not is_needed or own.idle_columns.all()):
+                    scored = (
+                        one.as_scores(counted[column], labelled, is_needed) if features[column].is_optional else one
+                        for column, one in zip(worded, texts, strict=True)
+                    )
+                    own = replace(own, texts=tuple(scored))
         if not own.width:
             raise InputError("Every training row is empty, or has only values of its own: there is nothing to learn.")
         return own

@@ -263,7 +263,7 @@ def _with_features(
         column = columns[roles.groups].as_text()
         clues, groups = replace(clues, identifiers={column.name: column}), stated_groups(column, place)
     times = None if roles.time is None else stated_times(columns[roles.time])
-    spare = spare_columns(columns, guessed, options.reading.dates)
+    spare = spare_columns(columns, ignored, options.reading.dates)
     links: dict[str, Any] = {"groups": groups, "times": times, "clues": clues}
     return replace(data, X=X, features=features, reading=reading, ignored=ignored, spare=spare, **links)
 

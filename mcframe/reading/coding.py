@@ -40,7 +40,9 @@ class Coder:
                 texts[index] = column.strings()
             elif feature.kind == "date" and not column.kind:
                 order = self._order or feature.date_order
-                coded[index] = as_dates(column, order, place, self._in_file, feature.first_year).cells
+                coded[index] = as_dates(
+                    column, order, place, self._in_file, feature.first_year, feature.is_optional
+                ).cells
             else:
                 coded[index] = (
                     self._numbers(feature, column, place)

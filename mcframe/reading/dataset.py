@@ -16,7 +16,7 @@ from mcframe.reading.features import Feature
 from mcframe.reading.options import NONE
 from mcframe.reading.roles.clues import Clues, stated_times
 from mcframe.runtime.arrays import Array, Rows, holds_objects
-from mcframe.runtime.errors import InputError, argument
+from mcframe.runtime.errors import InputError, argument, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +114,10 @@ class Dataset:
             for name, own in self.spare.items()
             if name in test.spare
         }
+        absent = listing(name for name in self.spare if name not in spare)
+        untried = (
+            [f"The test set lacks {absent}, which a fit without it might use."] if len(spare) < len(self.spare) else []
+        )
         return replace(
             self,
             spare=spare,
@@ -121,7 +125,7 @@ class Dataset:
             X=stack([self.X, rows]),
             y=np.concatenate([self.y, labels]),
             train_rows=self.y.size,
-            notes=tuple(dict.fromkeys(self.notes + test.notes)),
+            notes=tuple(dict.fromkeys([*self.notes, *test.notes, *untried])),
         )
 
 

@@ -28,6 +28,7 @@ _PERIOD |= {"seconds", "elapsed", "frame", "step"}
 #: Words that may stand beside those without making them another time, such as that of a birth or a delay.
 _EVENT = frozenset({"at", "on", "utc", "unix", "stamp", "event", "order", "transaction", "visit", "sample", "sale"})
 _EVENT |= {"purchase", "invoice", "measured", "measurement", "observation", "collection", "log", "no", "id", "s"}
+_ORIGIN = frozenset({"built", "founded", "manufactured", "manufacture", "hired", "hire", "joined", "signup", "since"})
 _FEATURES = frozenset(
     {"x", "data", "features", "feats", "embeddings", "embedding", "emb", "vectors", "images", "texts"}
 )
@@ -88,7 +89,7 @@ def says_id(name: str) -> bool:
 
 def says_code(name: str) -> bool:
     """Tell whether this names codes that have no order: "zip", "product_code"."""
-    return bool(set(_words(name)) & _CODE)
+    return bool(set(_words(name)) & _CODE) and "of" not in _words(name)  # "lines_of_code" is a count.
 
 
 def says_subject(name: str) -> bool:
@@ -116,6 +117,11 @@ def says_period(name: str) -> bool:
 def says_birth(name: str) -> bool:
     """Tell whether this names a date of birth, which describes a row and does not say when it was recorded."""
     return bool(set(_words(name)) & {"birth", "birthdate", "birthday", "born", "dob"})
+
+
+def says_origin(name: str) -> bool:
+    """Tell whether this names a date that gives the age of what a row describes: "built", "member_since"."""
+    return bool(set(_words(name)) & _ORIGIN)
 
 
 def hints_time(name: str) -> bool:

@@ -248,7 +248,7 @@ def plan_candidates(
                 used.add(option)
                 listed[path] = _values(option, params[option], _is_class_order(model.strategy, path))
         kernel_name = name_of(components.kernel) if "kernel" in components.in_use else None
-        is_automatic = bool(kernel_name) and isinstance(kernel, str) and kernel == _AUTOMATIC_KERNEL
+        is_automatic = bool(kernel_name) and kernels == [_AUTOMATIC_KERNEL]
         candidate = Candidate(name_of(components.strategy), kernel_name, model, listed, is_automatic=is_automatic)
         candidates += map(_checked, _each_size(candidate))
     for option in params:

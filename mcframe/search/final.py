@@ -18,7 +18,7 @@ from mcframe.reading.features import are_named
 from mcframe.reading.inspection import leak_notes
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.caught_warnings import warnings_as_notes
-from mcframe.runtime.errors import InputError, listing, printable
+from mcframe.runtime.errors import InputError, printable
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate
@@ -88,8 +88,7 @@ def fit_final(
             estimator = fit_calibrated(candidate, choice.params, whole, evaluation, kept)
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
-    if added := [one.name for one in data.features[len(dataset.features) :]]:
-        notes.append(f"Used, since {'it helps' if len(added) == 1 else 'they help'}: {listing(added)}.")
+    notes += training.notes[len(dataset.notes) :]
     encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
     model = Model(estimator, encoding, data.features, data.target, data.reading)
     return FinalModel(model, replace(choice, notes=notes), training)

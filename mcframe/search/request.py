@@ -24,6 +24,8 @@ from mcframe.search.metrics import resolve_metric
 from mcframe.search.splits import EvaluationSettings, SplitDataset, split_dataset
 
 _TEXT_CLASSIFIER, _TEXT_STRATEGIES = "linear-svm", ("one-vs-rest", "max-wins", "adag")
+#: Fewer rows cannot show which of several texts and dates help.
+_FEWEST_TO_SCREEN = 200
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,15 @@ class Methods:
         ]
 
     def _is_text(self, data: Dataset) -> bool:
-        """Say whether linear machines suit a data set: its features are all text, or a parameter asks for them."""
+        """Say whether linear machines suit a data set: text is all that it has, or a parameter asks for them."""
         texts = columns_of_kind(data.features, "text")
         try:
             self.candidates()
         except InputError:
             return bool(texts)
-        return len(texts) == len(data.features)
+        return len(texts) == len(data.features) and (
+            len(texts) + len(data.spare) == 1 or data.y.size < _FEWEST_TO_SCREEN
+        )
 
     def _for_text(self) -> "Methods | None":
         """Return the methods for text, unless the user's choices or parameters rule them out."""

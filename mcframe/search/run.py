@@ -16,7 +16,7 @@ from mcframe.engine.training.fit import Fit, fit_path, predict_together
 from mcframe.model.classifier import set_fit
 from mcframe.plugin.component import cache_key
 from mcframe.runtime.arrays import Array, as_given
-from mcframe.runtime.errors import InputError
+from mcframe.runtime.errors import InputError, listing
 from mcframe.runtime.memory import cache_bytes
 from mcframe.search.absent_classes import scorable_inner_folds
 from mcframe.search.candidates import Candidate, families
@@ -91,7 +91,8 @@ def search(
         return [Choice({}) for _ in candidates]
     # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
-    grids, postponed = grids_of(candidates, dataset, rows, evaluation.scale), [dict[str, Any]() for _ in candidates]
+    grids, used = _grids(candidates, dataset, rows, evaluation.scale)
+    postponed = [dict[str, Any]() for _ in candidates]
     for number, candidate in enumerate(candidates):
         if not callable(evaluation.metric):
             grids[number], postponed[number] = without_final_params(grids[number], candidate)
@@ -118,7 +119,7 @@ def search(
         _run_in_lockstep(races, folds, progress, kept)
         for member, race in zip(members, races, strict=True):
             choice = race.choice()
-            noted = choice.notes + notes * _has_choice(grids[member])
+            noted = used + choice.notes + notes * _has_choice(grids[member])
             choices[member] = replace(choice, params=choice.params | postponed[member], notes=noted)
     return [choices[number] for number in range(len(candidates))]
 
@@ -127,14 +128,19 @@ def _has_choice(grid: tuple[Axis, ...]) -> bool:
     return any(len(axis.values) > 1 for axis in grid)
 
 
-def grids_of(candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str) -> list[tuple[Axis, ...]]:
-    """Return the grid of each of some candidates that take rows of one form."""
-    form = candidates[0].precomputed, candidates[0].takes_objects
-    X = as_given(dataset.encode(Split.training_only(rows), scale, *form).train)
-    return [
-        axes_of(candidate, X, dataset.labels[rows], dataset.data.train_rows or dataset.labels.size)
-        for candidate in candidates
-    ]
+def _grids(
+    candidates: Sequence[Candidate], dataset: SplitDataset, rows: Array, scale: str
+) -> tuple[list[tuple[Axis, ...]], list[str]]:
+    """Return the grid of each of some candidates that take rows of one form, and a note on the optional columns."""
+    form, data = (candidates[0].precomputed, candidates[0].takes_objects), dataset.data
+    X, _, encoding = dataset.encode(Split.training_only(rows), scale, *form)
+    size, active = (
+        data.train_rows or data.y.size,
+        encoding and dataset.source and np.flatnonzero(~encoding.idle_columns).tolist(),
+    )
+    used = [data.features[j].name for j in active or () if data.features[j].is_optional]
+    notes = [f"Used, since {'it helps' if len(used) == 1 else 'they help'}: {listing(used)}."] if used else []
+    return [axes_of(candidate, as_given(X), dataset.labels[rows], size) for candidate in candidates], notes
 
 
 def _run_in_lockstep(

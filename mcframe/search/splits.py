@@ -168,7 +168,11 @@ class SplitDataset:
 
         With ``only_helpful``, those that do not help on all rows stay out, so that later rows need not have them.
         """
-        wider = replace(self, data=with_spare(self.data), source=self.data, _learnt={})
+        if (data := with_spare(self.data)) is self.data:
+            return self
+        wider = replace(
+            self, data=data, source=self.data, notes=(*self.notes, *data.notes[len(self.data.notes) :]), _learnt={}
+        )
         if len(wider.data.features) > (width := len(self.data.features)) and only_helpful:
             idle = wider._preprocessor(np.arange(self.labels.size), wider.data.X, "none").idle_columns  # noqa: SLF001
             if idle[width:].any():

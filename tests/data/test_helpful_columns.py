@@ -161,3 +161,72 @@ def test_text_does_not_leak_its_labels():
     table = payments(rng, 300).assign(label=rng.choice(NAMES, 300))
     row = mcframe.compare(table.drop(columns="label"), table["label"], strategies="adag", folds=3).results[0]
     assert max(row.score, *(setting.score for setting in row.search)) < 1 / 3 + 0.08
+
+
+def weekly(rng, rows):
+    """The day of the week decides the class."""
+    days = moments(rng, rows, "2021-01-01", 700).normalize()
+    return pd.DataFrame(
+        {"when": days.strftime("%Y-%m-%d"), "x": rng.normal(size=rows), "label": NAMES[days.day_of_week % 3]}
+    )
+
+
+def phrases(rng, rows):
+    return [" ".join("".join(rng.choice([*"abcdefghiklmnoprstu"], 6)) for _ in range(5)) for _ in range(rows)]
+
+
+@pytest.mark.parametrize("name", ["collected_on", "measured", "last_login", "day"])
+def test_no_name_makes_the_time_of_recording_a_feature(name):
+    rng = np.random.default_rng(0)
+    train = plain(rng, 300).sort_values("label").assign(**{name: pd.date_range("2021-03-01", periods=300)})
+    assert names(mcframe.fit(train.drop(columns="label"), train["label"])) == ["a", "b"]
+
+
+@pytest.mark.parametrize("each", [2, 8])
+def test_a_text_that_only_identifies_a_person_does_not_help(each):
+    rng = np.random.default_rng(0)
+    people = np.arange(480) // each
+    table = pd.DataFrame({"x": rng.normal(size=480), "address": np.array(phrases(rng, 480))[people]})
+    labels = rng.choice(NAMES, 480)[people]
+    assert names(mcframe.fit(table, labels)) == ["x"]
+    assert mcframe.compare(table, labels, strategies="adag", folds=3).results[0].score < 0.45
+
+
+def test_a_date_is_tried_beside_text_alone_as_the_time_and_despite_a_junk_cell(fitted):
+    rng = np.random.default_rng(0)
+    train, later = (weekly(rng, 400).assign(remark=phrases(rng, 400)) for _ in range(2))
+    train.loc[5, "when"] = later.loc[7, "when"] = "unknown"
+    assert fitted(train.drop(columns="x"), later)[1] > 0.95
+    assert fitted(train, later, time="when")[1] > 0.95
+    model = fitted(train, later)[0].fit(train[["when", "remark"]].assign(other=train.x), train["label"])
+    assert model.score(later.assign(other=later.x), later["label"]) > 0.95
+
+
+def test_an_idle_date_leaves_a_text_to_linear_machines():
+    rng = np.random.default_rng(0)
+    table = payments(rng, 300)
+    assert (
+        mcframe.fit(
+            table[["description"]].assign(sent=moments(rng, 300, "2020-01-01", 900)), table["label"]
+        ).estimator.kernel_
+        is None
+    )
+
+
+def test_a_comparison_says_what_it_used_and_what_it_could_not_try(tmp_path):
+    table = weekly(np.random.default_rng(0), 300)
+    X, y, options = table.drop(columns="label"), table["label"], {"strategies": "adag", "params": {"C": 8}}
+    assert any("helps: 'when'" in note for note in mcframe.compare(X, y, **options).notes)
+    assert any("lacks 'when'" in note for note in mcframe.compare(X, y, test=(X[["x"]] + 1, y), **options).notes)
+    unclear = X.assign(when=[f"{1 + row % 12:02}/{1 + row % 11:02}/2021" for row in range(300)])
+    assert any("which number is the day" in note for note in mcframe.compare(unclear, y, **options).notes)
+    result = mcframe.compare(X, y, kernels=["auto", "rbf"], **options)
+    assert (result.datasets[0].features, names(result.refit("adag/rbf"))) == (1, ["x"])
+
+
+def test_codes_keep_their_leading_zeros(tmp_path):
+    rows = (f"{('01234', '02139', '07030')[row % 3]},{row % 7},{NAMES[min(row % 3, 1)]}\n" for row in range(60))
+    (tmp_path / "t.csv").write_text("zip,lines_of_code,label\n" + "".join(rows))
+    model = mcframe.fit(tmp_path / "t.csv")
+    assert [one.categories for one in model.features] == [("01234", "02139", "07030"), None]
+    assert model.predict({"zip": 2139, "lines_of_code": 3}).tolist() == ["beta"]

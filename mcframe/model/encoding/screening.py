@@ -4,10 +4,11 @@ A date gives cycles, each of which must carry over from the earlier rows to the 
 machines, one for each class. They take the place of its many terms, so that a kernel can weigh it beside other columns.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
+from scipy import sparse
 
 from mcframe.engine.prediction.machines import LinearMachines
 from mcframe.engine.training.links import Links
@@ -33,14 +34,14 @@ class Labelled(NamedTuple):
         return cls(np.unique(np.ravel(y), return_inverse=True)[1], Links(), seed)
 
 
-def _is_sure(scores: Array, labels: Array, units: Array) -> bool:
+def _is_sure(scores: Array, labels: Array, units: Array, errors: float = _SURE) -> bool:
     """Say whether rows score higher in their own class than other rows do. Those of one unit count as one."""
     scores = scores - scores.mean(axis=0)
     gains = scores[np.arange(labels.size), labels] - scores @ np.bincount(labels, minlength=scores.shape[1]) / len(
         labels
     )
     gains = np.bincount(np.unique(units, return_inverse=True)[1], gains)
-    return bool(gains.sum() > _SURE * np.linalg.norm(gains))
+    return bool(gains.sum() > errors * np.linalg.norm(gains))
 
 
 def _carries_over(spans: Array, labels: Array, is_first: Array, units: Array) -> bool:
@@ -75,18 +76,27 @@ def trend_helps(values: Array, labelled: Labelled) -> bool:
     return _carries_over(spans, labels, (np.random.default_rng(labelled.seed).random(values.size) < 0.5)[units], units)
 
 
-def text_scores(terms: Rows, labelled: Labelled) -> tuple[Array, Array] | None:
+def _text_groups(terms: Rows, groups: Array | None) -> Array:
+    """Join the rows that are linked or have the same text, such as an address, which new rows will not have."""
+    rows, prints = np.arange(terms.shape[0]), terms @ np.sin(np.arange(1.0, terms.shape[1] + 1) ** 2)
+    keys = np.where(prints == 0, np.abs(prints).max() + 1 + rows, prints.round(9)), rows if groups is None else groups
+    firsts = [first[inverse] for _, first, inverse in (np.unique(own, True, True) for own in keys)]
+    pairs = sparse.csr_array((np.ones(2 * rows.size), (np.tile(rows, 2), np.concatenate(firsts))), (rows.size,) * 2)
+    return scipy.sparse.csgraph.connected_components(pairs, directed=False)[1].astype(np.intp)
+
+
+def text_scores(terms: Rows, labelled: Labelled, is_needed: bool) -> tuple[Array, Array] | None:
     """Return the terms' weights, above a row of biases, and each row's scores from machines that did not train on it.
 
-    The weights are the mean of those machines. Return None if the scores do not help.
+    The weights are the mean of those machines. Return None if the scores neither help nor are needed.
     """
     from mcframe.model.classifier import fit_estimator, make  # Predicting needs neither.
 
     classes, labels = np.unique(labelled.labels, return_inverse=True)
-    links, scores = replace(labelled.links, times=None), np.full((labels.size, classes.size), np.nan)
     if not (terms.shape[1] and classes.size > 1):
         return None
-    folds, total = links.folds_with_all_classes(labels, _TEXT_FOLDS, labelled.seed), np.zeros(())
+    groups, scores = _text_groups(terms, labelled.links.groups), np.full((labels.size, classes.size), np.nan)
+    folds, total = Links(groups=groups).folds_with_all_classes(labels, _TEXT_FOLDS, labelled.seed), np.zeros(())
     for train, test in folds:
         estimator = make("one-vs-rest", classifier="linear-svm")
         fit_estimator(estimator, terms[train], labels[train], None, None)
@@ -97,8 +107,8 @@ def text_scores(terms: Rows, labelled: Labelled) -> tuple[Array, Array] | None:
         own = own if classes.size > 2 else own[:, :1] * [1, -1]
         total, scores[test] = total + own / len(folds), terms[test] @ own[:-1] + own[-1]
     tested = ~np.isnan(scores[:, 0])
-    units = np.arange(labels.size) if links.groups is None else links.groups
-    if not (folds and _is_sure(scores[tested], labels[tested], units[tested])):
+    # Two rows in different folds each predict the other, which doubles the variance of the gain.
+    if not (folds and (is_needed or _is_sure(scores[tested], labels[tested], groups[tested], _SURE * 2**0.5))):
         return None
     scores[~tested] = terms[~tested] @ total[:-1] + total[-1]
     return total, scores

@@ -105,10 +105,10 @@ class TextEncoding:
         """The number of encoded columns."""
         return sum(terms.size for terms in self.terms) if self.scores is None else self.scores.shape[1]
 
-    def as_scores(self, counted: Sequence[TermCounts], labelled: Labelled) -> "TextEncoding":
-        """Return the encoding that gives scores for the terms, or no column at all if those do not help."""
+    def as_scores(self, counted: Sequence[TermCounts], labelled: Labelled, is_needed: bool) -> "TextEncoding":
+        """Return the encoding that gives scores for the terms, or nothing if those neither help nor are needed."""
         plain = replace(self, weight=1.0)
-        if found := self.width and text_scores(sparse.hstack(plain.transform((), counted), "csr"), labelled):
+        if found := self.width and text_scores(sparse.hstack(plain.transform((), counted), "csr"), labelled, is_needed):
             return replace(plain, scores=found[0], held_out=found[1])
         return replace(plain, terms=(np.empty(0, object),) * 2, idf=(np.empty(0),) * 2, scores=np.empty((1, 0)))
 

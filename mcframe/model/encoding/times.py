@@ -43,15 +43,15 @@ def as_days(values: Array, length: float) -> Array:
 def useful_parts(feature: Feature, days: Array, labelled: Labelled | None) -> tuple[list[float], bool]:
     """Return the periods of a column's cycles, and whether the time that has elapsed is used.
 
-    A cycle says nothing new unless the dates vary in it and go round it. An optional column keeps the parts that help,
-    but never the time at which its rows were recorded, since later rows lie beyond all of those.
+    A cycle says nothing new unless the dates vary in it and go round it. An optional column keeps the parts that help.
+    Its elapsed time must be known to be an age or a time of day: later rows lie beyond all the times of recording.
     """
     known = days[~np.isnan(days)]
     periods = [one for one in _PERIODS if known.size and np.ptp(known) >= 0.9 * one and np.ptp(known % one) > 1e-6]
     if not feature.is_optional or labelled is None:
         return periods, True
     is_lasting = (known.size and known.min() >= 0 and known.max() < 1) or hints.says_birth(feature.name)
-    is_lasting = is_lasting or (labelled.links.times is None and not hints.says_recording_time(feature.name))
+    is_lasting = is_lasting or (labelled.links.times is None and hints.says_origin(feature.name))
     return [one for one in periods if cycle_helps(days, one, labelled)], is_lasting and trend_helps(days, labelled)
 
 

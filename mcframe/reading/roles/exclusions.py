@@ -10,7 +10,7 @@ from mcframe.reading import dates, hints
 from mcframe.reading.columns import Column, is_empty, is_mostly_empty
 from mcframe.reading.nested import NESTED
 from mcframe.reading.notes import Notes
-from mcframe.reading.roles.kinds import FEW_VALUES, has_leading_zeros
+from mcframe.reading.roles.kinds import FEW_VALUES, has_leading_zeros, holds_dates
 from mcframe.reading.table import INDEX
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing
@@ -79,7 +79,9 @@ def with_codes(column: Column) -> Column:
         return replace(column.as_text(), categorical=True)
     # Where codes seldom repeat, their order is all that they can teach.
     most = min(_MANY_CATEGORIES, column.cells.size // 3) if is_code and not hints.says_id(column.name) else FEW_VALUES
-    return replace(column, categorical=True, written=None) if column.has_at_most(most) else column
+    if not column.has_at_most(most):
+        return column
+    return replace(column.as_text(), categorical=True) if is_code else replace(column, categorical=True, written=None)
 
 
 def by_place(columns: Sequence[Column]) -> dict[int, str]:
@@ -113,13 +115,15 @@ def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Not
 
 
 def spare_columns(columns: Sequence[Column], reasons: Mapping[str, str], date_order: str | None) -> dict[str, Column]:
-    """Pick out the free text and the dates that were left out. Dates that are numbers may count up as rows do."""
-    return {
-        one.name: replace(one.as_text(), kind="text" * (why == FREE_TEXT), dates=(date_order or "", 0))
-        for one in columns
-        if (why := reasons.get(one.name, "")) in (DATES, FREE_TEXT)
-        or (why == ROW_NUMBERS and hints.hints_time(one.name))
-    }
+    """Pick out the free text and the dates that are left out. Dates may order the splits, or count up as rows do."""
+    spare = {}
+    for column in columns:
+        why = reasons.get(column.name)
+        may_be_dates = why in (ROW_NUMBERS, TIME) and (hints.hints_time(column.name) or holds_dates(column))
+        if why in (DATES, FREE_TEXT) or (may_be_dates and not column.kind):
+            kind = "text" if why == FREE_TEXT else ""
+            spare[column.name] = replace(column.as_text(), kind=kind, dates=(date_order or "", 0))
+    return spare
 
 
 def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:

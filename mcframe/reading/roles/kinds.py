@@ -105,9 +105,17 @@ def holds_dates(column: Column) -> bool:
 
 
 def as_dates(
-    column: Column, order: str | None, place: Callable[[int], str], in_file: bool, first_year: int | None = None
+    column: Column,
+    order: str | None,
+    place: Callable[[int], str],
+    in_file: bool,
+    first_year: int | None = None,
+    is_lenient: bool = False,
 ) -> Column:
-    """Return a column of dates as days since 1970. Without an ``order``, the dates themselves must show theirs."""
+    """Return a column of dates as days since 1970. Without an ``order``, the dates themselves must show theirs.
+
+    Where it ``is_lenient``, a cell that is no date is missing.
+    """
     column = column.as_text()
     texts = column.texts or ()
     if not order:
@@ -123,7 +131,7 @@ def as_dates(
     first_year = first_year or dates.first_year(texts, order)
     values = np.array([dates.days(text, order, first_year) for text in texts])
     is_missing = np.array([(value := column.notation.number(text)) is not None and np.isnan(value) for text in texts])
-    if (wrong := (np.isnan(values) & ~is_missing)[column.cells]).any():
+    if (wrong := (np.isnan(values) & ~is_missing)[column.cells]).any() and not is_lenient:
         text = column.text_at(row := int(wrong.argmax()))
         how = f" in the order {order}" if dates.needs_order(text) else ""
         option = reading_option(*(("dates", "mdy" if order == "dmy" else "dmy") if how else ("missing", [text[:60]])))
