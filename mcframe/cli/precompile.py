@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mcframe.comparison.compare import compare
 from mcframe.model.classifier import make
 from mcframe.model.options import components_of
 from mcframe.plugin.kernel import DistanceKernel
@@ -65,6 +66,8 @@ def _jobs() -> Iterator[tuple[str, Callable[[], object]]]:
     for X in (long, _sample(_MANY_ROWS, _WIDE), _with_far_cluster(long)):
         yield "A fit in little memory", job(_run, X, cache_mb=1)
     yield "A large fit in double precision", job(_run, _with_far_cluster(long), kernel=_PlainKernel)
+    for X in (narrow, wide):
+        yield "A comparison with the defaults", job(compare, X, _labels(_ROWS), folds=2, n_jobs=1)
     yield "A study of class orders", job(orders, narrow, _labels(_ROWS), folds=2, metric="balanced-accuracy")
 
 

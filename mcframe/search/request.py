@@ -12,6 +12,7 @@ import numpy as np
 
 from mcframe.model.inputs import require_square
 from mcframe.model.scale_choice import scale_notes
+from mcframe.model.spare import may_add_to_text
 from mcframe.plugin.registry import registry
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
@@ -79,9 +80,7 @@ class Methods:
             self.candidates()
         except InputError:
             return bool(texts)
-        return len(texts) == len(data.features) and (
-            len(texts) + len(data.spare) == 1 or data.y.size < _FEWEST_TO_SCREEN
-        )
+        return len(texts) == len(data.features) and (data.y.size < _FEWEST_TO_SCREEN or not may_add_to_text(data))
 
     def _for_text(self) -> "Methods | None":
         """Return the methods for text, unless the user's choices or parameters rule them out."""
