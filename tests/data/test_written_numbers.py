@@ -72,12 +72,13 @@ def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model,
     assert "fractions for 'discount'" in notes_of(lambda: mcframe.export(loaded, tmp_path / "model.onnx"))
 
 
-def test_whole_numbers_that_look_like_codes_are_categories_or_are_noted_until_their_kind_is_stated(invoices):
-    data = mcframe.read(invoices)
-    assert next(feature for feature in data.features if feature.name == "postcode").categories
-    assert any(note.code == "codes" and "'Customer No'" in note for note in data.notes)
-    stated = mcframe.read(invoices, reading={"categorical": ["postcode"], "numeric": ["Customer No"]})
-    assert not any("like codes" in note for note in stated.notes)
+def test_codes_that_repeat_are_categories_and_others_are_noted_until_their_kind_is_stated(invoices, tmp_path):
+    assert next(feature for feature in mcframe.read(invoices).features if feature.name == "postcode").categories
+    path = tmp_path / "areas.csv"
+    path.write_text("area,label\n" + "".join(f"0{4100 + row * row % 97},{'ab'[row % 2]}\n" for row in range(90)))
+    assert any(note.code == "codes" and "'area'" in note for note in mcframe.read(path).notes)
+    for kind in "categorical", "numeric":
+        assert not any(note.code == "codes" for note in mcframe.read(path, reading={kind: ["area"]}).notes)
 
 
 def test_unquoted_commas_in_most_texts_are_named_as_the_cause(tmp_path):
