@@ -17,7 +17,7 @@ from benchmarks import manual
 QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
 LONG = (
-    *("grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
+    *("sweep", "grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
     *("linear", "text", "tables", "sizes", "many_rows", "calibration"),
 )
 

@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import joblib
@@ -20,6 +21,8 @@ import mcframe
 from benchmarks.measure import print_head, print_row, skipped_if_missing
 
 FOLDS = 3
+#: CatBoost stops adding trees after so long. With many classes and categories, all of them take over 20 minutes.
+CATBOOST_SECONDS = 120
 SPOILT = ("wild cells", "skew", "noise columns")
 _kept = joblib.Memory(Path(__file__).parent / "downloads", verbose=0)
 
@@ -73,7 +76,9 @@ def _catboost(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
     words = list(X.select_dtypes(exclude="number"))
     X = X.astype(dict.fromkeys(words, object)).fillna(dict.fromkeys(words, "")).astype(dict.fromkeys(words, str))
     model = CatBoostClassifier(thread_count=1, verbose=0, allow_writing_files=False, cat_features=words)
-    return _timed(lambda: model.fit(X[train], y[train]), X[~train])
+    deadline = time.process_time() + CATBOOST_SECONDS
+    limit = SimpleNamespace(after_iteration=lambda info: time.process_time() < deadline)
+    return _timed(lambda: model.fit(X[train], y[train], callbacks=[limit]), X[~train])
 
 
 def _forest(X: pd.DataFrame, y: np.ndarray, train: np.ndarray) -> Any:
@@ -112,7 +117,7 @@ def main() -> None:
         wins = (found[:, :, 0] == found[:, :, 0].max(axis=1, keepdims=True)).sum(axis=0)
         for method, own, count in zip(METHODS, found.transpose(1, 2, 0), wins, strict=True):
             print_row(method, f"{own[0].mean():.1f}", f"{own[1].mean():.3f}", count, f"{np.median(own[2]):.2f}")
-        print()
+        print(f"\nCatBoost was stopped early on {np.sum(found[:, 2, 2] >= CATBOOST_SECONDS)} of the tables.\n")
         print_head("accuracy %, with", "mcframe", "forest")
         for how in SPOILT:
             means = (np.mean([scores(path, method, how)[0] for path in paths]) for method in ("mcframe", "forest"))

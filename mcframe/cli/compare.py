@@ -11,7 +11,7 @@ import typer
 from mcframe.cli import options
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes
-from mcframe.cli.options import notes_on_size, saving_command, smaller_model_advice
+from mcframe.cli.options import saving_command, smaller_model_advice
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import progress_bar
 
@@ -88,9 +88,8 @@ def compare(
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
     advice = smaller_model_advice(context, request.methods.suited_to(datasets)[0].candidates(), datasets[0])
-    print_notes(urgent := notes_on_size(advice, min(datasets[0].y.size, sample or datasets[0].y.size)))
     try:
-        with progress_bar(_ADVICE if urgent else f"{_ADVICE} {advice}".strip()) as progress:
+        with progress_bar(f"{_ADVICE} {advice}".strip()) as progress:
             result = run_comparison(request, datasets, held_out, margin, prefer, progress)
     except Interrupted as interruption:
         result = interruption.result

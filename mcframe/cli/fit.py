@@ -6,7 +6,7 @@ import typer
 
 from mcframe.cli import options
 from mcframe.cli.console import print_error, print_json, print_notes, print_text
-from mcframe.cli.options import notes_on_size, smaller_model_advice
+from mcframe.cli.options import smaller_model_advice
 from mcframe.runtime.errors import counted
 from mcframe.runtime.progress import progress_bar
 
@@ -32,8 +32,9 @@ def fit(
     """
     from mcframe.plugin.resolving import name_of
     from mcframe.runtime.atomic import require_other_file, require_writable
-    from mcframe.search.final import USUAL_STRATEGY, fit_final, prepare
+    from mcframe.search.final import fit_final, prepare
     from mcframe.search.metrics import metric_name
+    from mcframe.search.request import USUAL_STRATEGY
     from mcframe.storage.files import require_saveable, save
 
     as_json, request = options.wants_json(output), options.request_of(given, sample=sample, usual=[USUAL_STRATEGY])
@@ -43,9 +44,7 @@ def fit(
         require_saveable(candidate.build(candidate.first_params))
     candidate, dataset = prepare(request, request.dataset(data))
     print_notes(dataset.notes)
-    advice = smaller_model_advice(context, [candidate], dataset)
-    print_notes(early := notes_on_size(advice, dataset.train_rows or dataset.y.size))
-    with progress_bar("" if early else advice) as progress:
+    with progress_bar(smaller_model_advice(context, [candidate], dataset)) as progress:
         model, choice, training = fit_final(candidate, dataset, request.evaluation, request.execution.n_jobs, progress)
     print_notes(choice.notes)
     save(model, path)

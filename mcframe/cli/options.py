@@ -79,8 +79,6 @@ LINKS = ("groups", "time", "duplicates")
 TRAINING = ("solver", "classifier", "params", "scale", "seed", "n_jobs")
 #: The options that say how the data is read and judged, which every advised command repeats.
 _CARRIED = (*COLUMNS, *LINKS, "scale", "metric", "seed")
-#: From so many training rows on, an exact fit takes minutes or hours, and the first sign of that would come too late.
-_VERY_MANY_ROWS = 200_000
 
 
 def sharing(*shared: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -217,20 +215,13 @@ def saving_command(context: Any, candidate: Candidate) -> str:
 
 def smaller_model_advice(context: Any, candidates: Sequence[Candidate], data: Dataset) -> str:
     """Return a sentence on the route for very many rows, or "" if these candidates are not exact kernel machines."""
-    from scipy import sparse
-
     from mcframe.model.options import components_of
-    from mcframe.reading.features import columns_of_kind
+    from mcframe.search.sizing import is_sparse
 
     exact = [components_of(one.estimator) for one in candidates if one.kernel and one.takes_numbers and not one.skipped]
     if all(one.strategy.size_params or ("classifier" in one.in_use and one.classifier.size_params) for one in exact):
         return ""
-    if sparse.issparse(data.X) or columns_of_kind(data.features, "text"):
+    if is_sparse(data):
         command = _fit_command(context, ["-s", "one-vs-rest", "--classifier", "linear-svm"])
         return f"Linear machines are far quicker: {command}"
     return f"A model of a chosen size is far quicker: {_fit_command(context, ['-s', 'rbf-network'])}"
-
-
-def notes_on_size(advice: str, rows: int) -> list[str]:
-    """Return that advice at once, where there are very many rows."""
-    return [f"An exact fit of {rows:,} rows may take hours. {advice}"] if advice and rows >= _VERY_MANY_ROWS else []

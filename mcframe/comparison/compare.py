@@ -22,7 +22,7 @@ from mcframe.search.absent_classes import require_scorable
 from mcframe.search.candidates import as_understood
 from mcframe.search.metrics import metric_name, needs_probabilities
 from mcframe.search.request import Request
-from mcframe.search.splits import with_sound_split
+from mcframe.search.splits import DEFAULT_FOLDS, with_sound_split
 
 
 class Interrupted(KeyboardInterrupt):
@@ -167,7 +167,10 @@ def run_comparison(
     report: Callable[[float, str], None],
 ) -> Result:
     """Compare on data sets that have been read."""
-    (methods, notes), evaluation = request.methods.suited_to(datasets), request.evaluation
+    given, is_split = request.evaluation, test is not None or all(data.train_rows for data in datasets)
+    folds = given.folds if isinstance(given.folds, int) else 1 if is_split else DEFAULT_FOLDS
+    request, notes = request.suited_to(datasets, folds)
+    methods, evaluation = request.methods, request.evaluation
     candidates = methods.candidates()
     if needs_probabilities(evaluation.metric):
         candidates = [candidate.calibrated() or candidate for candidate in candidates]

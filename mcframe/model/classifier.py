@@ -112,7 +112,7 @@ class MulticlassClassifier(SvmAttributes, ClassifierMixin, BaseEstimator):
     n_jobs
         The threads for fitting and predicting. None is every core.
     cache_mb
-        The memory for kernel values. None is a quarter of what is available, at most 2,000 MB.
+        The memory for kernel values. None is a quarter of what is available.
 
     Attributes
     ----------

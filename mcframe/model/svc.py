@@ -28,15 +28,17 @@ from mcframe.model.svc_translation import (
     class_scores,
     class_weights,
     decisions_of_all_pairs,
+    dense_values,
     dual_coefficients,
     estimator_for,
     feature_weights,
     pair_machines,
-    refuse_overflow,
     row_weights,
     seed_of,
+    sound_rows,
     threads,
     trained_pairs,
+    values_by_blocks,
     wants_probabilities,
 )
 from mcframe.runtime.arrays import Array, Rows
@@ -96,7 +98,6 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
 
     def _train(self, X: Any, y: Any, sample_weight: Any) -> None:
         rows, y = self._training_rows(X, y)
-        refuse_overflow(rows)
         classes, labels = inputs.encode_labels(y)
         if classes.size < 2:
             raise InputError(f"The rows hold only one class ({classes.tolist()[0]!r}): a classifier needs two.")
@@ -131,12 +132,13 @@ class BaseSVC(ClassifierMixin, BaseEstimator):
                 X, y = inputs.validated(self, X, y)
         if callable(self.kernel) or self.kernel == "precomputed":
             inputs.require_square(X.shape)
-        return inputs.require_finite(X), y
+        return sound_rows(X), y
 
     def _kernel_values(self, X: Any, n_training_rows: int) -> Array:
         """Call the user's function, whose rows may be of any kind, such as text."""
-        values = self.kernel(X, self._given_rows)
-        values = np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
+        with thread_budget(threads()):
+            values = values_by_blocks(self.kernel, X, self._given_rows)
+        values = dense_values(self.kernel(X, self._given_rows)) if values is None else values
         if values.ndim != 2 or values.shape[1] != n_training_rows:
             raise InputError(
                 f"The kernel gave values of shape {values.shape}: return a column for each of the "
@@ -247,8 +249,10 @@ def set_estimator(
     assert machines.support is not None
     svc.estimator_, svc.classes_, svc.class_weight_, svc.shape_fit_ = estimator, fitted.classes, class_weights, shape
     svc.support_, svc.n_support_ = machines.support.astype(np.int32), estimator.n_support_
-    vectors = machines.uncentred_vectors() if X is None else X[machines.support]
-    svc.support_vectors_ = np.empty((0, 0)) if machines.kernel.precomputed else form(vectors.astype(float))
+    svc.support_vectors_ = np.empty((0, 0))
+    if not machines.kernel.precomputed:
+        vectors = machines.uncentred_vectors() if X is None else X[machines.support]
+        svc.support_vectors_ = form(vectors.astype(float, copy=X is None))
     svc.dual_coef_ = form(dual_coefficients(fitted))
     biases = decisions_of_all_pairs(fitted, (machines.as_linear() or machines).biases)
     svc.intercept_ = np.where(np.abs(biases) < 1e-15, 0.0, biases)  # Beside a margin of 1, that is rounding.

@@ -17,14 +17,16 @@ from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.training.fit import Fit
 from mcframe.model.classifier import MulticlassClassifier, make
-from mcframe.model.inputs import as_input_errors
+from mcframe.model.inputs import as_input_errors, require_finite
 from mcframe.plugin.kernel import scale_gamma
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, listing, unknown
-from mcframe.runtime.threads import thread_count
+from mcframe.runtime.threads import parallel_map, thread_count
 
 #: scikit-learn's default for ``probability``, which means False.
 UNSET = "deprecated"
+#: The rows that a kernel function is given at a time. Its temporary arrays then stay in the cache.
+_BLOCK_ROWS = 192
 #: For each of its kernels, the name here and the parameters that it reads.
 _KERNELS = {
     "linear": ("linear", ()),
@@ -58,14 +60,40 @@ def check_parameters(svc: Any) -> None:
         warnings.warn(message, FutureWarning, stacklevel=3)
 
 
-def refuse_overflow(X: Rows) -> None:
-    """Refuse rows whose squares overflow, on which LIBSVM's arithmetic fails."""
-    cells = X.data if sparse.issparse(X) else X
-    if not math.isfinite(np.vdot(cells, cells)) and (largest := float(np.abs(cells).max())) > 1e150:
+def sound_rows(X: Rows) -> Rows:
+    """Return the rows, unless one is not finite or its square overflows, on which LIBSVM's arithmetic fails."""
+    cells = (X := require_finite(X)).data if sparse.issparse(X) else X.ravel("K")
+    if not math.isfinite(np.vdot(cells, cells)) and (largest := float(np.abs(require_finite(X)).max())) > 1e150:
         raise InputError(
             f"The dual coefficients or intercepts are not finite for values as large as {largest:.0e}: "
             "scale the features."
         )
+    return X
+
+
+def dense_values(values: Any) -> Array:
+    """Return what a kernel function gave as an array."""
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
+
+
+def values_by_blocks(kernel: Any, X: Any, Y: Any) -> Array | None:
+    """Call a kernel function on a few rows of X at a time, on the idle threads.
+
+    It gives None for few rows, and if a row's values turn out to depend on the rows that come with it.
+    """
+    if not (type(X) is type(Y) is np.ndarray and len(X) > 2 * _BLOCK_ROWS and len(X) * len(Y) > 2**20):
+        return None
+    try:
+        few, more = dense_values(kernel(X[:8], Y)), dense_values(kernel(X[:24], Y))
+        if not (few.shape == (8, len(Y)) and np.allclose(few, more[:8], 1e-6, 1e-9 * np.abs(few).max())):
+            return None
+    except Exception:  # The one call with all the rows raises it again, if it is due.
+        return None
+    out, step = np.empty((len(X), len(Y))), _BLOCK_ROWS
+    parallel_map(
+        lambda i: np.copyto(out[i : i + step], dense_values(kernel(X[i : i + step], Y))), range(0, len(X), step)
+    )
+    return out
 
 
 def estimator_for(svc: Any, X: Rows, classifier: str, strength: str) -> MulticlassClassifier:

@@ -7,6 +7,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from mcframe.reading.build import build
@@ -127,13 +128,15 @@ def _from_file(path: str | os.PathLike[str], options: DataOptions) -> Dataset:
     notes, bundled = Notes(), BUNDLED[str(path)] if is_bundled(path) else None
     apart = None if options.labels is None else read_labels(options.labels, options.target, notes)
     with open_table(path, options, Expected(texts=options.text, may_be_lines=apart is not None), notes) as table:
-        if bundled is None:
-            return build(table, options, apart, notes)
-        customary = Declared(ignored={table.names.index(name): why for name, why in bundled.ignored})
-        data = build(
-            replace(table, declared=customary), replace(options, target=options.target or bundled.target), apart, notes
-        )
-    return replace(data, train_rows=bundled.train_rows)
+        if bundled is not None:
+            customary = Declared(ignored={table.names.index(name): why for name, why in bundled.ignored})
+            table, options = (
+                replace(table, declared=customary),
+                replace(options, target=options.target or bundled.target),
+            )
+        data = build(table, options, apart, notes)
+    pa.default_memory_pool().release_unused()  # It would otherwise keep twice the table's size for the whole fit.
+    return data if bundled is None else replace(data, train_rows=bundled.train_rows)
 
 
 def _from_memory(X: Any, y: Any, options: DataOptions) -> Dataset:

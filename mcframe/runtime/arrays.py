@@ -39,3 +39,8 @@ def to_plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return getattr(value, "__name__", None) or repr(value)
+
+
+def for_compiled(array: Array, dtype: type | None = None) -> Array:
+    """Return the array, or a copy if it is read-only or out of order, for which code would be compiled again."""
+    return np.require(array, dtype, ["C", "W"])

@@ -16,7 +16,6 @@ from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.errors import InputError, argument
 
 MEGABYTE = 2**20
-_LARGEST_DEFAULT = 2000 * MEGABYTE
 _CONTROL_GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -57,9 +56,9 @@ def require_memory(
 
 
 def cache_bytes(cache_mb: float | None) -> int:
-    """Return the budget that ``cache_mb`` means. None is a quarter of the memory, and at most 2,000 MB."""
+    """Return the budget that ``cache_mb`` means. None is a quarter of the memory."""
     if cache_mb is None:
-        return min(machine_bytes() // 4, _LARGEST_DEFAULT)
+        return machine_bytes() // 4
     if not isinstance(cache_mb, numbers.Real) or not 1 <= cache_mb < math.inf:
         raise InputError(f"{argument('cache_mb')} must be a number of megabytes, at least 1, not {cache_mb!r}.")
     return int(cache_mb * MEGABYTE)

@@ -25,7 +25,7 @@ from mcframe.search.candidates import Candidate
 from mcframe.search.fold import Fold, KeptFits, fit_chosen
 from mcframe.search.metrics import needs_probabilities
 from mcframe.search.race import Choice
-from mcframe.search.request import Request, with_encoding_notes
+from mcframe.search.request import USUAL_STRATEGY, Request, with_encoding_notes
 from mcframe.search.run import search
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample, with_sound_split
 
@@ -35,7 +35,6 @@ _SEARCH_FRACTION = 0.85
 #: more, up to so many rows, or rows × classes.
 _ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**17
 _PROBABILITY = "strategy__probability"
-USUAL_STRATEGY = "max-wins"
 
 
 class FinalModel(NamedTuple):
@@ -230,8 +229,8 @@ def fit(
 
 def prepare(request: Request, data: Dataset) -> tuple[Candidate, Dataset]:
     """Return the candidate that suits the data, and the data with all its notes."""
-    (methods, notes), evaluation = request.methods.suited_to([data]), request.evaluation
-    candidate, data = methods.only_candidate(), with_sound_split(data, evaluation)
+    (request, notes), evaluation = request.suited_to([data]), request.evaluation
+    candidate, data = request.methods.only_candidate(), with_sound_split(data, evaluation)
     notes += leak_notes(data.X, data.features, data.y) if candidate.takes_numbers and are_named(data.features) else []
     data = replace(data, notes=(*data.notes, *notes, *customary_notes(data)))
     return candidate, with_encoding_notes(data, [candidate], evaluation.scale)

@@ -101,6 +101,8 @@ class Fold:
                 self._will_refit,
             )
             self._training_key = key
+            if self.preprocessor:
+                self._training.memo = self.dataset.memo_of(rows[self._training.input_rows], self.preprocessor.scale)
         return self._training
 
     def fit(self, model: MulticlassClassifier) -> Fit:

@@ -19,12 +19,16 @@ from mcframe.reading.features import columns_of_kind
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import load_dataset, of_objects
 from mcframe.runtime.errors import InputError, argument
-from mcframe.runtime.threads import thread_count
+from mcframe.runtime.progress import duration
+from mcframe.runtime.threads import thread_budget, thread_count
 from mcframe.search.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates, takes_kernel_values
 from mcframe.search.metrics import resolve_metric
+from mcframe.search.sizing import FIT_SECONDS, is_sparse, piloted, worst_effort
 from mcframe.search.splits import EvaluationSettings, SplitDataset, split_dataset
 
 _TEXT_CLASSIFIER, _TEXT_STRATEGIES = "linear-svm", ("one-vs-rest", "max-wins", "adag")
+#: The strategy of a fit, and the one for more rows or classes than exact machines can take in time.
+USUAL_STRATEGY, _QUICK_STRATEGY = "max-wins", "rbf-network"
 #: Fewer rows cannot show which of several texts and dates help.
 _FEWEST_TO_SCREEN = 200
 
@@ -151,6 +155,32 @@ class Request:
             EvaluationSettings(**own(EvaluationSettings)),
             ExecutionSettings(**own(ExecutionSettings)),
         )
+
+    def suited_to(self, datasets: Sequence[Dataset], n_splits: int = 0) -> tuple["Request", list[str]]:
+        """Return the request with the defaults that suit these data sets, and notes. A fit has no splits."""
+        methods, notes = self.methods.suited_to(datasets)
+        chosen = (methods.strategies, methods.kernels, methods.classifier, methods.solver)
+        if methods.params or any(one is not None for one in chosen) or (n_splits and self.evaluation.sample):
+            return replace(self, methods=methods), notes
+        effort, data = max(((worst_effort(one), one) for one in datasets), key=lambda both: both[0].fit_seconds)
+        if effort.fit_seconds > FIT_SECONDS or (n_splits and effort.rows > effort.rows_to_compare(n_splits)):
+            with thread_budget(self.execution.n_jobs):
+                effort = piloted(
+                    effort, data, replace(methods, usual=[USUAL_STRATEGY]).candidates()[0], self.evaluation
+                )
+        if effort.fit_seconds > FIT_SECONDS:
+            quick = replace(methods, usual=[_QUICK_STRATEGY])
+            if is_sparse(data):
+                quick = replace(methods, usual=_TEXT_STRATEGIES[:1], classifier=_TEXT_CLASSIFIER)
+            return replace(self, methods=quick), [
+                f"An exact SVM of {effort.rows:,} rows and {effort.classes:,} classes would take about "
+                f"{duration(effort.fit_seconds)} on two cores, so {quick.classifier or _QUICK_STRATEGY} is used. "
+                f"To wait for it, give {argument('classifier', 'svm')}."
+            ]
+        if n_splits and effort.rows > (most := effort.rows_to_compare(n_splits)) and not self.evaluation.has_splitter:
+            notes = [f"All rows would take long to compare. To wait for that, give {argument('sample', effort.rows)}."]
+            return replace(self, evaluation=replace(self.evaluation, sample=most)), notes
+        return self, []
 
     def dataset(self, X: Any, y: Any = None) -> Dataset:
         """Read rows and labels, or a data set, in the form that the candidates take."""

@@ -24,10 +24,14 @@ from mcframe.search.fold import Fold, KeptFits
 from mcframe.search.grid import Axis, Point, axes_of, from_the_middle, with_class_weights, without_final_params
 from mcframe.search.metrics import score_labels
 from mcframe.search.race import Choice, Race, Trial
-from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample
 
 #: The fraction of a search's progress that comes before any widening.
 _FIRST_ROUND = 0.9
+#: Beyond so many rows a search sees a quarter of them, which chooses as well; but at least half this, and at most that.
+_SAMPLED_FROM_ROWS, _LARGEST_SAMPLE = 24_000, 30_000
+#: The sample has so many rows of a rare class, if there are so many.
+_FEWEST_OF_A_CLASS = 12
 #: The metrics in which a rare class counts as much as a common one.
 _BY_CLASS = ("balanced-accuracy", "macro-f1")
 
@@ -91,6 +95,11 @@ def search(
         return [Choice({}) for _ in candidates]
     # Candidates search together where they share their training, and only the parameters of their rules differ.
     together: dict[Hashable, list[int]] = {}
+    # Values that the user listed are tried on all the rows that were given.
+    is_open = not any(len(values) > 1 for candidate in candidates for values in candidate.listed.values())
+    if is_open and rows.size > _SAMPLED_FROM_ROWS and rows.size != evaluation.sample:
+        size = int(np.clip(rows.size // 4, _SAMPLED_FROM_ROWS // 2, _LARGEST_SAMPLE))
+        rows = rows[stratified_sample(dataset.labels[rows], size, evaluation.seed, _FEWEST_OF_A_CLASS)]
     grids, used = _grids(candidates, dataset, rows, evaluation.scale)
     postponed = [dict[str, Any]() for _ in candidates]
     for number, candidate in enumerate(candidates):

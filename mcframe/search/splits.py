@@ -163,6 +163,14 @@ class SplitDataset:
             self._learnt[key] = own
         return own
 
+    @cached_property
+    def _memos(self) -> dict[tuple[bytes, str], dict[Any, Any]]:
+        return {}
+
+    def memo_of(self, rows: Array, scale: str) -> dict[Any, Any]:
+        """Return the place for what kernels learn from these rows, which all candidates share."""
+        return self._memos.setdefault((hashlib.sha256(rows.tobytes()).digest(), scale), {})
+
     def with_spare(self, only_helpful: bool = False) -> "SplitDataset":
         """Add the spare columns as features, each of which a fold uses only if it helps on its own training rows.
 
@@ -296,10 +304,10 @@ def _from_splitter(dataset: SplitDataset, rows: Array, splitter: Any) -> list[li
     return repeats if is_whole and len(repeats) == tested else [splits]
 
 
-def stratified_sample(labels: Array, size: int, seed: int) -> Array:
-    """Choose rows that keep the classes' proportions, with at least two of each class where there is room."""
+def stratified_sample(labels: Array, size: int, seed: int, least: int = 2) -> Array:
+    """Choose rows that keep the classes' proportions, with at least so many of each class where there is room."""
     shuffled = np.random.default_rng(seed).permutation(labels.size)
     by_class, counts = shuffled[np.argsort(labels[shuffled], kind="stable")], np.bincount(labels)
     rank = np.arange(labels.size) - np.repeat(np.cumsum(counts) - counts, counts)
-    priority = np.where(rank < 2, rank - 2, (rank + 0.5) / np.repeat(counts, counts))
+    priority = np.where(rank < least, rank - least, (rank + 0.5) / np.repeat(counts, counts))
     return np.sort(by_class[np.argsort(priority, kind="stable")[:size]])

@@ -264,5 +264,7 @@ def _vectors(entries: Rows, kernel: Kernel, is_open_ended: bool) -> tuple[Rows, 
     # An open end is one more column for all other indices, at which every vector is 0.
     shape = entries.shape[0], indices.size + is_open_ended
     X = sparse.csr_array((entries.data, entries.indices - base, entries.indptr), shape)
-    transform = RowTransform.of(X, np.ones(X.shape[0]), centred=isinstance(kernel, DistanceKernel))
+    transform = RowTransform.of(
+        X, np.arange(X.shape[0]), np.ones(X.shape[0]), centred=isinstance(kernel, DistanceKernel)
+    )
     return transform.apply(X), transform.centre, indices

@@ -25,6 +25,7 @@ class RBFNetwork(TemperatureScaled):
 
     It gives probabilities. It is no SVM, and reaches no optimum: it stops after so many ``epochs``, or by default
     after 3 to 30 by the number of rows, or sooner if held-out rows stop improving. It also learns gamma.
+    By default it has 500 ``vectors``, or two for each class if that is more.
     """
 
     uses_classifier = uses_solver = False
@@ -34,12 +35,13 @@ class RBFNetwork(TemperatureScaled):
     final_params = ()
     temperature_ = 1.0
 
-    def __init__(self, vectors: int = 500, epochs: int | None = None) -> None:
+    def __init__(self, vectors: int | None = None, epochs: int | None = None) -> None:
         self.vectors = vectors
         self.epochs = epochs
 
     def validate(self) -> None:
-        self.require_number("vectors", above=1, whole=True)
+        if self.vectors is not None:
+            self.require_number("vectors", above=1, whole=True)
         if self.epochs is not None:
             self.require_number("epochs", above=0, whole=True)
 
@@ -68,7 +70,7 @@ class RBFNetwork(TemperatureScaled):
     def _descend(self, workspace: mcframe.Workspace, rows: np.ndarray, held_out: np.ndarray) -> Training:
         X, n, rng = workspace.X, workspace.n_classes, np.random.default_rng(workspace.seed)
         class_starts, kernel = workspace.labels[rows].searchsorted(np.arange(n + 1)), workspace.kernel
-        counts = share_out(int(self.vectors), class_starts)
+        counts = share_out(int(self.vectors or max(500, 2 * n)), class_starts)
         if counts.sum() * X.shape[1] > _MOST_CELLS:
             raise mcframe.UnsupportedError(
                 f"rbf-network holds its vectors dense, and {X.shape[1]:,} features are too many: use linear-svm."

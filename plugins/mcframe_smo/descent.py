@@ -28,10 +28,8 @@ WHOLE_SHRUNK_ROWS = 1200
 INNER_TOL_FACTOR = 0.3
 #: A pool, or a working set that holds every row near the margin, is solved until this fraction is left.
 OUTER_TOL_FACTOR = 0.1
-#: In lockstep, a set is solved to at least this fraction of the tolerance, since the rows outside it then move.
-LAST_SET_FACTOR = 0.7
-#: The support has settled once the rows within this fraction of the violation are at most so many per free row.
-SETTLED_MARGIN, SETTLED_ROWS = 0.05, 1.5
+#: Where each row costs a column, only so small a problem is one working set, and any other is solved to this fraction.
+WHOLE_COSTLY_ROWS, COSTLY_TOL_FACTOR = 600, 0.05
 #: Shrinking drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
 SHRINK_MARGIN = 0.4
 #: Problems this small are solved to rounding error, which takes microseconds.
@@ -94,6 +92,8 @@ class Descent:
         self.alpha = np.zeros(self.upper.size) if start is None else np.array(start, dtype=float)
         self.gradient = Gradient(problem, dtype, None if start is None else self.alpha)
         self.steps, self.checked_at, self.unbounded, self.target = steps, 0, False, tol
+        #: The rows whose columns this solve has asked for. What others have left in a store must not steer it.
+        self.seen = self.alpha > 0
         #: The count of steps at which Newton's method gets its next turn.
         self.stalls_at = np.inf if self.hard else 2 * STALL_STEPS_PER_ROW * self.upper.size
 
@@ -171,7 +171,8 @@ class Descent:
 
     def _converge(self, rows: np.ndarray, whole: int, rough_tol: float = 0.0) -> None:
         """Meet the KKT conditions among ``rows``, with all others fixed. Up to ``whole`` rows make one working set."""
-        goal = max(self._tol, rough_tol)
+        goal, is_costly = max(self._tol, rough_tol), self.binary and self.gram.keeps_columns(self.gradient.dtype)
+        whole = min(whole, WHOLE_COSTLY_ROWS) if is_costly else whole
         if rows.size <= min(whole, self.most) and self._solve_set(rows, goal, 4 * rows.size + 1000):
             return
         while True:
@@ -188,7 +189,11 @@ class Descent:
                 if self.gradient.excess_error(self.alpha, self.steps, allowed * self.tol):
                     raise _NeedsDouble
             inside, others = split(rows, violations, -SHRINK_MARGIN * violation, 0)
-            if inside.size < rows.size // 2 and rows.size > TINY_ROWS and not self.hard:
+            if is_costly and rows.size > WHOLE_COSTLY_ROWS:
+                inside, others = self._choice.admitting(rows, violations, free, self.seen, violation)
+                before = self.alpha[inside]
+                self._solve_set(inside, max(goal / 2, COSTLY_TOL_FACTOR * violation), _steps_per_set(inside.size))
+            elif inside.size < rows.size // 2 and rows.size > TINY_ROWS and not self.hard:
                 before = self.alpha[inside]
                 self._converge(inside, WHOLE_SHRUNK_ROWS, goal)
             elif self.binary and not self.hard and (pool := self._choice.pool(rows, violations, free)):

@@ -167,9 +167,9 @@ def solve_many_nu(
     problems: mcframe.ProblemSet, tol: float, limit_of: Callable[[Any], Any]
 ) -> mcframe.SolutionSet | None:
     """Solve each problem within its limit of steps, or return None if they are better solved one at a time."""
-    sizes = np.diff(problems.starts)
-    largest, gram = int(sizes.max()), problems.gram
-    if largest > min(_MOST_ROWS, gram.cache_rows) or (source := problems.gram_source()) is None:
+    sizes, gram = np.diff(problems.starts), problems.gram
+    batched = sizes <= min(WHOLE_ROWS if len(problems.C) == 1 else _MOST_ROWS, gram.cache_rows)
+    if not batched.any() or (source := problems.gram_source()) is None:
         return None
     assert problems.totals is not None
     state = State(problems.groups, problems.upper, np.zeros(problems.rows.size), np.zeros(problems.rows.size))
@@ -185,14 +185,18 @@ def solve_many_nu(
     )
 
     def solve_chunk(numbers: np.ndarray) -> None:
-        _descend_each_nu(*arrays, numbers, SLACK * tol, limits, cache_buffer(largest, np.float64), steps)
+        _descend_each_nu(*arrays, numbers, SLACK * tol, limits, cache_buffer(sizes[numbers].max(), np.float64), steps)
 
-    unfinished = np.ones(sizes.size, bool)
+    unfinished = batched
     while unfinished.any():
         before = steps.copy()
         mcframe.parallel_map(solve_chunk, chunks(unfinished, sizes))
         unfinished = (steps - before == STEPS_PER_CALL) & (steps < limits)
-    return problems.solutions(state.alpha, steps, tol, state.gradient)
+
+    def solve_alone(number: int, problem: mcframe.NuProblem, start: np.ndarray | None) -> mcframe.Solution:
+        return solve_nu(problem, start, tol, int(limits[number]))
+
+    return problems.solve_each(solve_alone, ~batched, problems.solutions(state.alpha, steps, tol, state.gradient))
 
 
 @mcframe.compiled
@@ -238,15 +242,22 @@ def _descend_each_nu(
 def _start(
     source: Any, buffer: np.ndarray, slots: np.ndarray, first: int, middle: int, total: float, state: State
 ) -> None:
-    """Fill the first rows of each group until they have the total, and compute the gradient there."""
-    n, cache = slots.size - 1, lay_out(buffer, 0, slots)
-    for begin, end in ((0, middle), (middle, n)):
-        left = total
-        for i in range(begin, end):
-            if left < 1e-12 * total:
-                break
-            state.alpha[first + i] = alpha = min(state.upper[first + i], left)
-            left -= alpha
-            fetch_row(source, i, cache)
-            for t in range(n):
-                state.gradient[first + t] += (alpha if begin <= t < end else -alpha) * cache.values[slots[i] - 1, t]
+    """Fill each group up to the total, and compute the gradient there.
+
+    The groups take turns, each with its row of least gradient. Most of those rows stay, so few are computed in vain.
+    """
+    n, cache, left = slots.size - 1, lay_out(buffer, 0, slots), np.full(2, total)
+    alpha, slope = state.alpha[first : first + n], state.gradient[first : first + n]
+    for _ in range(n):
+        for group in range(2):
+            i, least = -1, np.inf
+            for t in range(middle * group, (n if group else middle) if left[group] >= 1e-12 * total else 0):
+                if alpha[t] == 0 and (slope[t] < least or i < 0):
+                    i, least = t, slope[t]
+            if i >= 0:
+                alpha[i] = min(state.upper[first + i], left[group])
+                left[group] -= alpha[i]
+                fetch_row(source, i, cache)
+                row, change = cache.values[slots[i] - 1], -alpha[i] if group else alpha[i]
+                for t in range(n):
+                    slope[t] += (change if t < middle else -change) * row[t]

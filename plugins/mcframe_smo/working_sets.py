@@ -13,6 +13,10 @@ MIN_NEW_ROWS = 1024
 MAX_FREE_ROWS = 1600
 #: A pool has at least this many rows, and so many for each support vector.
 MIN_POOL_ROWS, POOL_ROWS_PER_VECTOR = 12_000, 3
+#: Where a new row costs a whole column, a set admits at least so many, and so many for each support vector.
+LEAST_ADMITTED, ADMITTED_PER_VECTOR = 32, 0.25
+#: It drops a row at a bound that satisfies its KKT condition by this fraction of the violation.
+KEPT_MARGIN = 0.4
 #: The rows that were chosen, and the others.
 Parts = tuple[np.ndarray, np.ndarray]
 
@@ -104,7 +108,7 @@ class RowChoice(NamedTuple):
             size = min(free.size + max(new, free.size // 2), self.most)
             violations[free] = np.inf
         else:
-            size = self.most if binary else min(max(MAX_FREE_ROWS, rows.size // 8, 4 * n_groups), self.most)
+            size = self.most if binary else min(max(MAX_FREE_ROWS, rows.size // 32, 4 * n_groups), self.most)
         if size >= rows.size:
             return rows, rows[:0]
         # The rows that are marked with infinity must all fit: without the worst violators, the descent would stall.
@@ -117,6 +121,30 @@ class RowChoice(NamedTuple):
         elif not keeps_free:
             violations[_best_of_each_end(rows, self.state, room // 2)] = np.inf
         return _worst(rows, violations, size)
+
+    def admitting(
+        self, rows: np.ndarray, violations: np.ndarray, free: np.ndarray, seen: np.ndarray, gap: float
+    ) -> Parts:
+        """For two groups, choose a few violators that are not yet ``seen``, and the rows that are and still matter.
+
+        Half of the new ones are from each group, since the worst may all be in one. It marks them as seen.
+        """
+        support, is_seen = int(np.count_nonzero(self.state.alpha)), seen[rows]
+        quota = min(max(LEAST_ADMITTED, int(ADMITTED_PER_VECTOR * support)), self.most // 2)
+        priority = np.where(is_seen | (violations == np.inf), violations, -np.inf)
+        if free.size + quota // 2 <= self.most:
+            priority[free] += gap
+        for group in (0, 1):
+            own = np.flatnonzero(~is_seen & (self.state.groups[rows] == group) & ((violations > 0) | (not support)))
+            count = min(quota // 2, own.size)
+            priority[own[np.argpartition(-violations[own], count - 1)[:count]]] = np.inf
+        if free.size + quota // 2 > self.most:
+            (old,), room = is_seen.nonzero(), self.most - int(np.count_nonzero(priority == np.inf))
+            priority[old[_best_of_each_end(rows[old], self.state, min(room, old.size - 1) // 2)]] = np.inf
+        size = min(self.most, free.size + 3 * quota + 4, int(np.count_nonzero(priority > -KEPT_MARGIN * gap)))
+        inside, others = _worst(rows, priority, size)
+        seen[inside] = True
+        return inside, others
 
     def pool(self, rows: np.ndarray, violations: np.ndarray, free: np.ndarray) -> Parts | None:
         """For two groups, choose the rows for several working sets; or None if they would be half of all rows."""

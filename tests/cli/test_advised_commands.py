@@ -6,7 +6,6 @@ import shlex
 import pytest
 
 import mcframe
-from mcframe.cli import options as advice
 
 
 def follow(cli, text):
@@ -32,11 +31,3 @@ def test_the_command_under_the_recommendation_saves_that_model(options, cli, tmp
     model = follow(cli, printed)
     assert model.score("iris", mcframe.read("iris").y) > 0.9
     assert hasattr(model, "predict_proba")
-
-
-@pytest.mark.parametrize("command", ["compare", "fit -o model"])
-def test_very_many_rows_get_a_command_for_a_smaller_model(command, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(advice, "_VERY_MANY_ROWS", 100)
-    ran = cli(*command.split(), "iris", "-p", "C=1", "-p", "gamma=0.25")
-    assert type(follow(cli, ran.stderr).estimator.strategy_).__name__ == "RBFNetwork"

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcframe.engine.kernels.loops import NOT_COMPILED, CompiledKernel
+from mcframe.engine.kernels.loops import NOT_COMPILED, CompiledKernel, gather
 from mcframe.plugin.kernel import Kernel, MappedKernel
-from mcframe.runtime.arrays import Array, Precision, Rows, as_given
+from mcframe.runtime.arrays import Array, Precision, Rows, as_given, for_compiled
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import parallel_map, raise_if_cancelled
 
@@ -69,6 +69,10 @@ class Evaluator:
         """Turn rows into a right operand."""
         return X
 
+    def as_right_operand(self, left: Array) -> Array:
+        """Turn a dense left operand into a right one, which is quicker than starting from the rows again."""
+        return left
+
     def block(self, left: Any, right: Any, out: Array) -> Array:
         """Fill a C-contiguous ``out`` with the kernel values between two operands, and return it."""
         return self._by_tiles(self.kernel, left, right, out)
@@ -103,7 +107,7 @@ class Evaluator:
     def _tile_side(self, X: Rows) -> int:
         if not sparse.issparse(X):
             # Large tiles spare the GIL, but a kernel that broadcasts over the features should stay under 128 MB.
-            return int(np.clip((2**23 / X.shape[1]) ** 0.5, 32, 256))
+            return int(np.clip((2**23 / X.shape[1]) ** 0.5, 32, 512))
         return 1024 if self.kernel.takes_sparse else int(np.clip(_DENSE_CELLS // X.shape[1], 1, 256))
 
     def _as_taken(self, X: Rows) -> Rows:
@@ -140,7 +144,6 @@ class MappedEvaluator(Evaluator):
         return self.as_right_operand(self.left(X, dtype))
 
     def as_right_operand(self, left: Array) -> Array:
-        """Turn a left operand into a right one."""
         return left.T.copy()
 
     def block(self, left: Any, right: Any, out: Array) -> Array:
@@ -156,8 +159,7 @@ class LookupEvaluator(Evaluator):
         return X[:, 0].astype(np.intp)
 
     def block(self, left: Any, right: Any, out: Array) -> Array:
-        values = left[:, right]
-        out[...] = values.toarray() if sparse.issparse(values) else values
+        gather(for_compiled(left), np.arange(len(left)), right, out)
         return out
 
 

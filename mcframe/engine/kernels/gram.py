@@ -12,7 +12,8 @@ from mcframe.engine.kernels.evaluator import checked_sums, empty_block, terms_of
 from mcframe.engine.kernels.loops import GramSource, RowSource
 from mcframe.engine.kernels.matrix import KernelMatrix
 from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
-from mcframe.engine.kernels.routes import PairStore, RowCache, route_of, values_of
+from mcframe.engine.kernels.routes import RowCache, columns_of, joint_values, route_of, values_of
+from mcframe.engine.kernels.stores import ColumnValues
 from mcframe.engine.kernels.transform import squared_norms
 from mcframe.engine.kernels.values import TiledValues
 from mcframe.plugin.kernel import Kernel
@@ -45,7 +46,7 @@ class Gram:
         rows = RowCache(
             X[:, None] if kernel.takes_objects else X, weights, np.arange(X.shape[0]), cache_bytes(cache_mb)
         )
-        return cls(values_of(rows.matrix_of(kernel.resolve(X, weights))))
+        return cls(joint_values(rows.matrix_of(kernel.resolve(X, weights))))
 
     @staticmethod
     def between(kernel: Kernel, X: Rows, Y: Rows) -> Array:
@@ -92,7 +93,7 @@ class Gram:
     @property
     def rounding(self) -> float:
         """The largest error of a value in single precision; infinite where single must not be used."""
-        return self._matrix.single_rounding
+        return self._values.rounding
 
     @property
     def double_rounding(self) -> float:
@@ -103,6 +104,10 @@ class Gram:
     def cache_rows(self) -> int:
         """The size of the largest square block that one solver may hold within the memory budget."""
         return self._matrix.cache_rows
+
+    def keeps_columns(self, dtype: Precision) -> bool:
+        """Say whether each row of a `row_source` costs a whole column, once. A solver should then ask for few."""
+        return self._values.keeps_columns(dtype)
 
     def subset(self, rows: Array) -> Gram:
         """Return the matrix among these rows only. It shares whatever has been computed."""
@@ -153,9 +158,10 @@ class Gram:
             if np.max(usual) <= allowed:
                 return self.multiply(columns, coefficients), np.broadcast_to(usual, shape)
             coefficients = coefficients.reshape(len(columns), -1)
-        X, members = self._matrix.rows.X, self._members[columns]
-        vectors = members[:, None] if self.kernel.precomputed else X[members]
-        product, errors = checked_sums(self._matrix.evaluator, X[self._members], vectors, coefficients)
+        X, positions = self._matrix.rows.X, self._matrix.rows.positions
+        members = self._members if positions is None else positions[self._members]
+        vectors = X[members[columns]] if positions is None else members[columns, None]
+        product, errors = checked_sums(self._matrix.evaluator, X[members], vectors, coefficients)
         return product.reshape(shape), errors.reshape(shape)
 
     def row_source(self, dtype: Precision = np.float64) -> RowSource:
@@ -173,28 +179,18 @@ class Gram:
 class TaskGrams:
     """Gives each machine its `Gram`, from the store that suits them all. Nothing is computed until it is asked for.
 
-    ``pairs`` holds the two classes of each machine, if all are pair machines and the rows are fitted only once.
+    ``rows_each`` is the mean size of machines that are fitted only once, and that share few rows.
     """
 
-    def __init__(self, matrix: KernelMatrix, class_starts: Array, pairs: Array | None) -> None:
-        self.matrix, self._class_starts = matrix, class_starts
-        computed = not matrix.evaluator.kernel.precomputed and route_of(matrix) != "on demand"
-        by_pairs = pairs is not None and computed and matrix.rows.stored is None
-        self._pairs = pairs if by_pairs and PairStore.suits(matrix, class_starts) else None
+    def __init__(self, matrix: KernelMatrix, rows_each: float | None) -> None:
+        self.matrix, self._route = matrix, route_of(matrix, rows_each)
+        self._apart = rows_each is not None and self._route == "columns"
         self._whole: TiledValues | None = None
-        self._pair_store: PairStore | None = None
 
     @property
     def _values(self) -> TiledValues:
-        self._whole = self._whole or values_of(self.matrix)
+        self._whole = self._whole or values_of(self.matrix, self._route)
         return self._whole
-
-    def prepare(self) -> TiledValues | PairStore:
-        """Compute whatever is stored for all the machines. Call it before several threads need the values."""
-        if self._pairs is None:
-            return self._values
-        self._pair_store = self._pair_store or PairStore(self.matrix, self._class_starts)
-        return self._pair_store
 
     def whole(self) -> Gram:
         """Return the Gram matrix of all the training rows."""
@@ -202,18 +198,20 @@ class TaskGrams:
 
     def source(self, dtype: Precision) -> GramSource | None:
         """Return the whole matrix for compiled code, or None if its values need Python."""
-        return None if self._pairs is not None else self._values.gram_source(dtype)
+        return None if self._route == "columns" else self._values.gram_source(dtype)
 
-    def map(self, function: Callable[[int, Gram], Outcome], machines: Array, rows: list[Array]) -> list[Outcome]:
-        """Call a function with each position in ``machines``, and the Gram matrix of that machine's ``rows``."""
-        store, pairs = self.prepare(), self._pairs
+    def map(self, function: Callable[[int, Gram], Outcome], rows: list[Array]) -> list[Outcome]:
+        """Call a function with the position of each machine, and the Gram matrix of its ``rows``."""
+        shared = TiledValues(self.matrix) if self._apart else self._values
+        self.matrix.rows.left(self.matrix.evaluator, self.matrix.store_type)
 
         def call(position: int) -> Outcome:
-            if isinstance(store, TiledValues):
-                return function(position, Gram(store, rows[position]))
-            assert pairs is not None
-            with store.pair(*pairs[machines[position]]) as values:
+            values = columns_of(self.matrix, rows[position]) if self._apart else shared
+            try:
                 return function(position, Gram(values, rows[position]))
+            finally:
+                if values is not shared and isinstance(values, ColumnValues):
+                    values.give_up()
 
         return map_machines(call, [own.size for own in rows])
 

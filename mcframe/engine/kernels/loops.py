@@ -35,7 +35,8 @@ class RowSource(NamedTuple):
     kind: int
     #: A stored matrix; or the examples, one feature per row, padded with zeros to a multiple of four.
     data: Array
-    #: The rows and columns of a stored matrix that belong to this Gram matrix.
+    #: The rows and the columns of a stored matrix that belong to this Gram matrix.
+    lines: Array
     members: Array
     #: The address of the compiled profile, or 0 where the numbers are kernel values already.
     profile: int
@@ -50,15 +51,26 @@ class GramSource(NamedTuple):
     features: Array
     #: The stored matrix; or an empty one, which gives the precision.
     stored: Array
+    #: Where each row is in it.
+    positions: Array
     profile: int
     parameters: Array
+
+
+def stored_rows(block: Array) -> RowSource:
+    """Return the rows of a square block of kernel values."""
+    every = np.arange(len(block))
+    return RowSource(STORED, block, every, every, 0, NOT_COMPILED.parameters)
 
 
 @compiled
 def select_rows(source: GramSource, rows: Array) -> RowSource:
     """Return the `Gram.row_source` of these rows of a `ProblemSet.gram_source`. For use in `compiled` code."""
     if source.kind == STORED:
-        return RowSource(STORED, source.stored, rows, source.profile, source.parameters)
+        places = np.empty(rows.size, np.int64)
+        for t in range(rows.size):
+            places[t] = source.positions[rows[t]]
+        return RowSource(STORED, source.stored, places, places, source.profile, source.parameters)
     X, itemsize = source.features, source.stored.itemsize
     height, width = (X.shape[1] + 3) // 4 * 4, (rows.size + 15) // 16 * 16
     room = np.empty(height * width + 64 // itemsize, source.stored.dtype)
@@ -71,7 +83,7 @@ def select_rows(source: GramSource, rows: Array) -> RowSource:
     for f in range(X.shape[1], height):
         for t in range(width):
             data[f, t] = 0
-    return RowSource(source.kind, data, rows, source.profile, source.parameters)
+    return RowSource(source.kind, data, rows, rows, source.profile, source.parameters)
 
 
 @compiled
@@ -79,7 +91,7 @@ def fill_row(source: RowSource, i: int, out: Array) -> None:
     """Write row ``i`` of a `Gram.row_source` into ``out``. For use in `compiled` code."""
     data = source.data
     if source.kind == STORED:
-        members, row = source.members, data[source.members[i]]
+        members, row = source.members, data[source.lines[i]]
         for t in range(out.size):
             out[t] = row[np.uint64(members[t])]
     else:

@@ -18,6 +18,7 @@ from mcframe.engine.kernels.evaluator import (
     terms_of,
     unit_roundoff,
 )
+from mcframe.engine.kernels.packed import Grid, PackedEvaluator
 from mcframe.engine.kernels.profiles import ProfileEvaluator
 from mcframe.engine.kernels.transform import RowTransform, squared_norms
 from mcframe.runtime.arrays import Array, Precision, Rows
@@ -33,6 +34,8 @@ class KernelRows:
     transform: RowTransform
     #: The rows after the transform. For a precomputed kernel it is the square matrix of kernel values.
     X: Rows
+    #: For a precomputed kernel, where each training row is in `X`.
+    positions: Array | None = None
     #: The whole matrix of products or kernel values, if one is stored, and a key that says which of those it holds.
     stored: tuple[object, Array] | None = None
     #: All the rows as a left operand, by whether it is for distances and by precision.
@@ -51,6 +54,15 @@ class KernelRows:
         with np.errstate(over="ignore"):
             return float(squared_norms(self.X).max())
 
+    @cached_property
+    def grid(self) -> Grid | None:
+        """The grid on which all the dense rows lie, if there is one."""
+        grid = Grid.of(self.X, self.max_squared_norm) if len(self.X) >= _SINGLE_FROM_ROWS else None
+        if grid is None or (operand := grid.operand(self.X)) is None:
+            return None
+        self._operands[True, np.float32] = operand
+        return grid
+
     def left(self, evaluator: Evaluator, dtype: Precision) -> Any:
         """Return all the rows as a left operand of the evaluator."""
         if isinstance(evaluator, MappedEvaluator):
@@ -65,10 +77,17 @@ class KernelRows:
             self._operands[key] = evaluator.left(self.X, dtype)
         return self._operands[key]
 
+    def take(self, evaluator: Evaluator, rows: Array | slice, dtype: Precision) -> Any:
+        """Return some of the rows as a left operand of the evaluator."""
+        if isinstance(evaluator, PackedEvaluator) and dtype is np.float64:  # Mostly a few rows are checked in it.
+            return evaluator.left(self.X[rows], dtype)
+        left = self.left(evaluator, dtype)
+        return left.take(rows, axis=0) if isinstance(left, np.ndarray) and isinstance(rows, np.ndarray) else left[rows]
+
     def right(self, evaluator: Evaluator, rows: Array | slice, dtype: Precision) -> Any:
         """Return some of the rows as a right operand of the evaluator."""
         if isinstance(evaluator, MappedEvaluator) or (isinstance(evaluator, ProfileEvaluator) and not self.is_sparse):
-            return evaluator.as_right_operand(self.left(evaluator, dtype)[rows])
+            return evaluator.as_right_operand(self.take(evaluator, rows, dtype))
         return evaluator.right(self.X[rows], dtype)
 
 
@@ -93,7 +112,7 @@ class KernelMatrix:
         """Measure the matrix, and refuse a kernel whose values overflow."""
         kernel = evaluator.kernel
         with np.errstate(all="ignore"):
-            diagonal = np.diagonal(rows.X).copy() if kernel.precomputed else evaluator.diagonal(rows.X)
+            diagonal = np.diagonal(rows.X)[rows.positions] if kernel.precomputed else evaluator.diagonal(rows.X)
             largest, single, double = _scale_and_errors(evaluator, rows, diagonal)
         if not (np.isfinite(diagonal).all() and largest < 1e290):
             raise overflow_error(kernel)
@@ -111,7 +130,7 @@ class KernelMatrix:
     @property
     def cache_rows(self) -> int:
         """The side of the largest square block that one solver may hold."""
-        return math.isqrt(self.budget // 64)
+        return math.isqrt(self.budget // 32)
 
 
 def _scale_and_errors(evaluator: Evaluator, rows: KernelRows, diagonal: Array) -> tuple[float, float, float]:

@@ -76,7 +76,6 @@ class ProfileEvaluator(Evaluator):
         return operand.T.tocsr() if sparse.issparse(X) else operand.T
 
     def as_right_operand(self, left: Array) -> Array:
-        """Turn a dense left operand into a right one, which is quicker than starting from the rows again."""
         if not self.distance:
             return left.T
         operand = left * left.dtype.type(-2)

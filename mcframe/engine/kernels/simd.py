@@ -22,7 +22,16 @@ GROUP = 6
 
 
 def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """Emit a · b + c for SIMD values, as one instruction where the processor has it."""
+    """Emit a · b + c for SIMD values, as one instruction where the processor has it.
+
+    An integer holds two numbers of 16 bits, and adds both their products.
+    """
+    if isinstance(word := a.type.element, ir.IntType):
+        n = a.type.count
+        halves, wide = ir.VectorType(ir.IntType(16), 2 * n), ir.VectorType(word, 2 * n)
+        both = builder.mul(*(builder.sext(builder.bitcast(one, halves), wide) for one in (a, b)))
+        even, odd = (builder.shuffle_vector(both, both, a.type(list(range(k, 2 * n, 2)))) for k in (0, 1))
+        return builder.add(c, builder.add(even, odd))
     kind, name = ir.FunctionType(a.type, [a.type] * 3), f"llvm.fmuladd.v{a.type.count}{a.type.element.intrinsic_name}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
 
@@ -98,7 +107,7 @@ def group_products(
         _, left, width, chosen, first, last, panel, unsigned, out, at = _unpack(target, builder, signature, arguments)
         # Without AVX-512, twelve registers hold only half a panel's sums.
         size = min(panel_bytes, PANEL_BYTES if "+avx512f" in target.codegen().magic_tuple()[2] else PANEL_BYTES // 2)
-        lanes, whole = _Lanes(target, builder, signature.args[1], size), width.type
+        (lanes, reals), whole = (_Lanes(target, builder, signature.args[k], size) for k in (1, 8)), width.type
         count, bits = lanes.count * panel_bytes // size, signature.args[1].dtype.bitwidth
         rows = []
         for g in range(GROUP):
@@ -115,8 +124,10 @@ def group_products(
                 for row, total in zip(rows, sums, strict=True):
                     lanes.add_to(total, _element(builder, row, feature.index), values)
             for g, total in enumerate(sums):
-                value = builder.bitcast(builder.and_(builder.bitcast(builder.load(total), words), mask), lanes.kind)
-                builder.store(value, lanes.at(out, builder.mul(at, whole(count)), g * count + lane), align=1)
+                value = builder.load(total)
+                value = value if lanes.kind == reals.kind else builder.sitofp(value, reals.kind)
+                value = builder.bitcast(builder.and_(builder.bitcast(value, words), mask), reals.kind)
+                builder.store(value, reals.at(out, builder.mul(at, whole(count)), g * count + lane), align=1)
 
     return types.none(n_lanes, left, width, chosen, first, last, panel, unsigned, out, at), _for_either_width(emit)
 

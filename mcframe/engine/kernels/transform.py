@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.runtime.arrays import Array, Rows, holds_objects
+from mcframe.runtime.threads import parallel_map
 
 #: Up to this many features, rows are held dense whatever they came as.
 _ALWAYS_DENSE = 256
@@ -26,21 +27,35 @@ class RowTransform:
     sparse: bool
 
     @classmethod
-    def of(cls, X: Rows, weights: Array, centred: bool, robust: bool = False) -> "RowTransform":
-        """Choose the transform for these training rows. If ``robust``, wild cells cannot drag the centre away."""
-        n_rows, n_features = X.shape
-        wide = n_features > _ALWAYS_DENSE
-        centre = np.zeros(n_features)
+    def of(cls, X: Rows, rows: Array, weights: Array, centred: bool, robust: bool = False) -> "RowTransform":
+        """Choose the transform for the training rows ``X[rows]``. If ``robust``, wild cells cannot drag the centre."""
+        wide, centre = X.shape[1] > _ALWAYS_DENSE, np.zeros(X.shape[1])
         if centred and not holds_objects(X):
-            share = weights / weights.sum()
-            centre = np.asarray(X.T @ share, dtype=float)
-            if wide:
-                # A mostly empty column has no offset to speak of, and centring it would fill it.
-                filled = (X != 0).T @ share if sparse.issparse(X) else np.einsum("i,ij->j", share, X != 0)
-                centre[filled <= 0.5 + 1e-9] = 0
+            share, step = weights / weights.sum(), rows.size if sparse.issparse(X) else _rows_at_a_time(X)
+
+            def means(part: slice) -> Array:
+                own = X[rows[part]]
+                return np.array([own.T @ share[part], (own != 0).T @ share[part] if wide else centre + 1])
+
+            centre, filled = sum(
+                parallel_map(means, [slice(i, i + step) for i in range(0, rows.size, step)]), 0 * centre
+            )
+            # A mostly empty column has no offset to speak of, and centring it would fill it.
+            centre[filled <= 0.5 + 1e-9] = 0
             if robust:
-                centre = _median_if_far(X, centre)
-        return cls(centre, bool(wide and sparse.issparse(X) and X.nnz < _DENSE_FILL * n_rows * n_features))
+                centre = _median_if_far(X[rows[:: -(-rows.size // _SAMPLE)]], centre)
+        is_thin = sparse.issparse(X) and np.diff(X.indptr)[rows].mean() < _DENSE_FILL * X.shape[1]
+        return cls(centre, bool(wide and is_thin))
+
+    def take(self, X: Rows, rows: Array) -> Rows:
+        """Return `apply` of ``X[rows]``, without a copy in between."""
+        if self.sparse or holds_objects(X) or rows.size <= (step := _rows_at_a_time(X)):
+            return self.apply(X[rows])
+        out = np.empty((rows.size, X.shape[1]))
+        parallel_map(
+            lambda i: np.copyto(out[i : i + step], self.apply(X[rows[i : i + step]])), range(0, len(out), step)
+        )
+        return out
 
     def apply(self, X: Rows) -> Rows:
         """Return the rows in double precision, measured from the centre."""
@@ -56,13 +71,17 @@ class RowTransform:
         return rows
 
 
+def _rows_at_a_time(X: Rows) -> int:
+    return 1 + 2**18 // X.shape[1]
+
+
 def _median_if_far(X: Rows, mean: Array) -> Array:
-    """Return the mean; or the median of a sample, if the mean lies far outside the bulk of the rows.
+    """Return the mean; or the median of a sample X, if the mean lies far outside the bulk of the rows.
 
     Rows that are measured from such a mean have huge products, in which their own differences are lost.
     """
     columns = np.flatnonzero(mean)
-    sample = X[:: -(-X.shape[0] // _SAMPLE)][:, columns]
+    sample = X[:, columns]
     sample = np.asarray(sample.toarray() if sparse.issparse(sample) else sample, dtype=float)
     median = mean.copy()
     median[columns] = np.sort(sample, axis=0)[len(sample) // 2]

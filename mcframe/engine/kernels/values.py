@@ -28,6 +28,12 @@ class TiledValues:
 
     def __init__(self, matrix: KernelMatrix) -> None:
         self.matrix, self.evaluator, self.rows = matrix, matrix.evaluator, matrix.rows
+        #: The largest error of a value in single precision.
+        self.rounding = matrix.single_rounding
+
+    def keeps_columns(self, dtype: Precision) -> bool:
+        """Say whether a row of a `row_source` costs a whole column, which is then kept."""
+        return False
 
     def columns(self, columns: Array, dtype: Precision) -> Any:
         """Prepare these columns for `tile`."""
@@ -35,8 +41,7 @@ class TiledValues:
 
     def tile(self, rows: Array, columns: Any, out: Array) -> Array:
         """Fill a C-contiguous ``out`` with the values of these rows against prepared `columns`."""
-        left = self.rows.left(self.evaluator, out.dtype.type)
-        return self.evaluator.block(left[rows] if self.rows.is_sparse else left.take(rows, axis=0), columns, out)
+        return self.evaluator.block(self.rows.take(self.evaluator, rows, out.dtype.type), columns, out)
 
     def multiply(self, rows: Array, columns: Array, weights: Array, dtype: Precision) -> Array:
         """Return ``K[rows, columns] @ weights``, for a matrix of weights."""
@@ -84,7 +89,7 @@ class TiledValues:
         else:
             whole = self.columns(members, dtype)
             parallel_map(lambda i: self.tile(members[i : i + 256], whole, block[i : i + 256]), range(0, n, 256))
-        return loops.RowSource(loops.STORED, block, np.arange(n), 0, loops.NOT_COMPILED.parameters)
+        return loops.stored_rows(block)
 
     def gram_source(self, dtype: Precision) -> loops.GramSource | None:
         """Return the whole matrix for compiled code, or None if compiled code cannot produce its rows unaided."""
@@ -161,7 +166,7 @@ class OnDemandValues(TiledValues):
 
     def gram_source(self, dtype: Precision) -> loops.GramSource:
         kind, profile, parameters = self.evaluator.compiled(dtype)
-        return loops.GramSource(kind, self.rows.X, np.empty((0, 0), dtype), profile, parameters)
+        return loops.GramSource(kind, self.rows.X, np.empty((0, 0), dtype), np.empty(0, np.int64), profile, parameters)
 
 
 class StoredValues(TiledValues):
@@ -172,42 +177,33 @@ class StoredValues(TiledValues):
 
     def __init__(self, matrix: KernelMatrix, stored: Array, positions: Array | None = None) -> None:
         super().__init__(matrix)
-        #: None once the memory has gone to another use.
-        self.stored: Array | None = stored
-        #: Where each training row is in `stored`, if that holds only some of them.
-        self._positions = positions
+        self.stored = stored
+        #: Where each training row is in `stored`.
+        self._positions = np.arange(len(stored)) if positions is None else positions
 
     def columns(self, columns: Array, dtype: Precision) -> Any:
-        return self._positions_of(columns) if self._serves(dtype) else super().columns(columns, dtype)
+        return self._positions[columns] if self._serves(dtype) else super().columns(columns, dtype)
 
     def tile(self, rows: Array, columns: Any, out: Array) -> Array:
-        if self.stored is None or not self._serves(out.dtype.type):
+        if not self._serves(out.dtype.type):
             return super().tile(rows, columns, out)
-        loops.gather(self.stored, self._positions_of(rows), columns, out)
+        loops.gather(self.stored, self._positions[rows], columns, out)
         return self.evaluator.apply_profile(out)
 
     def row_source(self, members: Array, dtype: Precision) -> loops.RowSource:
-        source = self._source(dtype)
-        if source is None:
-            return super().row_source(members, dtype)
-        return loops.select_rows(source, self._positions_of(members))
+        source = self.gram_source(dtype)
+        return super().row_source(members, dtype) if source is None else loops.select_rows(source, members)
 
     def gram_source(self, dtype: Precision) -> loops.GramSource | None:
-        return self._source(dtype) if self._positions is None else None
-
-    def _source(self, dtype: Precision) -> loops.GramSource | None:
-        if self.stored is None or self.stored.dtype != dtype:
+        if self.stored.dtype != dtype:
             return None
         _, profile, parameters = self.evaluator.compiled(dtype)
         if isinstance(self.evaluator, ProfileEvaluator) and not profile:
             return None
-        return loops.GramSource(loops.STORED, np.empty((0, 0)), self.stored, profile, parameters)
+        return loops.GramSource(loops.STORED, np.empty((0, 0)), self.stored, self._positions, profile, parameters)
 
     def _serves(self, dtype: Precision) -> bool:
-        return self.stored is not None and self.stored.itemsize >= np.dtype(dtype).itemsize
-
-    def _positions_of(self, rows: Array) -> Array:
-        return rows if self._positions is None else self._positions[rows]
+        return self.stored.itemsize >= np.dtype(dtype).itemsize
 
     def _tile_shape(self, n_columns: int, dtype: Precision) -> tuple[int, int]:
         height, width = super()._tile_shape(n_columns, dtype)

@@ -16,13 +16,11 @@ from mcframe.engine.kernels.evaluator import overflow_error
 from mcframe.engine.prediction.guard import ErrorBounds, PrecisionGuard
 from mcframe.engine.prediction.linear import LinearRoute
 from mcframe.engine.prediction.machines import KernelMachines, Machines, OpaqueMachines
-from mcframe.engine.prediction.routes import routes_of
-from mcframe.runtime.arrays import Array, Precision, Rows
+from mcframe.engine.prediction.routes import Route, routes_of
+from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.memory import scratch
 
-#: Single precision is not worth trying when a decision value may be off by more than this.
-_USEFUL_SINGLE = 0.04
 #: Above this bound in double precision, each row gets a bound of its own, or most rows would be in doubt.
 _USEFUL_DOUBLE = 1e-5
 #: With fewer rows, too few of them ask for the same machine to fill a panel.
@@ -132,18 +130,17 @@ class KernelEvaluation(Evaluation):
                 f"The machines' vectors have {machines.vectors.shape[1]} features, and X has {X.shape[1]}."
             )
         self._routes, self._is_first = routes_of(machines), is_first
-        self._rows = self._routes.transform.apply(X)
-        self._route = self._routes[self._choose_precision(guard) if guard else np.float64]
+        is_given = machines.kernel.precomputed and isinstance(X, np.ndarray) and X.dtype == float
+        self._rows = X if is_given else self._routes.transform.apply(X)
+        self._route = self._guarded_route(guard) if guard else self._routes[np.float64]
         #: The rows as a left operand if they go by panels, and else their kernel values against every vector.
         self._prepared: Array | None = None
 
-    def _choose_precision(self, guard: PrecisionGuard) -> Precision:
-        if guard.allow_single and (single := self._routes.rounding(self._rows, np.float32)).largest < _USEFUL_SINGLE:
-            self._set_bounds(guard, single)
-            return np.float32
-        double = self._routes.rounding(self._rows, np.float64)
-        self._set_bounds(guard, double if double.largest < _USEFUL_DOUBLE else self._routes.row_rounding(self._rows))
-        return np.float64
+    def _guarded_route(self, guard: PrecisionGuard) -> Route:
+        route, bounds = self._routes.quickest(self._rows, guard.allow_single)
+        is_useful = route.dtype is np.float32 or bounds.largest < _USEFUL_DOUBLE
+        self._set_bounds(guard, bounds if is_useful else self._routes.row_rounding(self._rows))
+        return route
 
     def _compute_all(self) -> Array:
         return self._route.decisions(self._rows)

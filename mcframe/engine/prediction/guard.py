@@ -50,6 +50,8 @@ class PrecisionGuard:
         self.doubtful = np.zeros(n_rows, bool)
         #: A bound on the error of any decision value that has been given out.
         self._error: Array | float = 0.0
+        #: The rows in which a class clearly wins all its matches, so that the next scores leave no doubt.
+        self._settled: Array | bool = False
 
     def add_bounds(self, bounds: ErrorBounds) -> None:
         """Note the errors of some machines that are evaluated on the batch."""
@@ -62,7 +64,8 @@ class PrecisionGuard:
     def check_all_matches(self, bounds: ErrorBounds, pairs: tuple[Array, Array], margins: Array, excuse: bool) -> None:
         """Doubt each row with a match that is too close to call; with ``excuse``, not if a class clearly wins all."""
         if margins.itemsize == 4:
-            _mark_close_matches(margins, *pairs, bounds.by_machine, bounds.by_row, bool(excuse), self.doubtful)
+            arrays = margins, *pairs, bounds.by_machine, bounds.by_row
+            self._settled = _mark_close_matches(*arrays, bool(excuse), self.doubtful)
         elif (magnitudes := np.abs(margins)).min() <= np.max(bounds.largest):  # In double precision that is rare.
             closest = (magnitudes - bounds.by_machine[:, None]).min(axis=0)
             self.doubtful |= closest <= (bounds.by_row if bounds.by_row.size else 0)
@@ -71,13 +74,15 @@ class PrecisionGuard:
         """Return the best class of each row, and doubt the row if rounding could lift another score to that one's."""
         sensitivity, tied = (_UNKNOWN_SENSITIVITY, _LOOSELY_TIED) if sensitivity == np.inf else (sensitivity, _TIED)
         slack = 2 * sensitivity * self._error
+        settled, self._settled, close = self._settled, False, np.zeros(len(scores), bool)
         if len(scores) >= _COMPILED_FROM_ROWS and scores.dtype == float and scores.flags.carray and not np.ndim(slack):
-            return _best_of_each_row(scores, float(slack), tied, self.doubtful)
-        best = scores.argmax(axis=1)
-        highest = scores[np.arange(best.size), best].astype(float)
-        rivals = scores >= (highest - (slack + tied * np.minimum(abs(highest), 1e300)))[:, None]
-        if np.count_nonzero(rivals) > best.size:
-            self.doubtful |= rivals.sum(axis=1) > 1
+            best = _best_of_each_row(scores, float(slack), tied, close)
+        else:
+            best = scores.argmax(axis=1)
+            highest = scores[np.arange(best.size), best].astype(float)
+            rivals = scores >= (highest - (slack + tied * np.minimum(abs(highest), 1e300)))[:, None]
+            close = rivals.sum(axis=1) > 1 if np.count_nonzero(rivals) > best.size else close
+        self.doubtful |= close > settled
         return best
 
 
@@ -108,7 +113,8 @@ def _mark_unsure_signs(
 @compiled
 def _mark_close_matches(
     margins: Array, first: Array, second: Array, by_machine: Array, by_row: Array, excuse: bool, doubtful: Array
-) -> None:
+) -> Array:
+    """Return a mask of the rows that are excused."""
     # Less their errors: each class's worst margin at each row, and in a last line the smallest magnitude of any.
     n_classes, n_rows = second[-1] + 1 if excuse else 0, margins.shape[1]
     least = np.empty((n_classes + 1, n_rows), margins.dtype)
@@ -124,10 +130,10 @@ def _mark_close_matches(
             a, b = least[first[pair]], least[second[pair]]
             for row in range(n_rows):
                 a[row], b[row] = min(a[row], margin[row] - error), min(b[row], -margin[row] - error)
+    unbeaten = np.zeros(n_rows, np.bool_)
     for row in range(n_rows):
         row_error = by_row[row] if by_row.size else 0.0
-        if closest[row] <= row_error:
-            unbeaten = False
-            for c in range(n_classes):
-                unbeaten |= least[c, row] > row_error
-            doubtful[row] |= not unbeaten
+        for c in range(n_classes):
+            unbeaten[row] |= least[c, row] > row_error
+        doubtful[row] |= closest[row] <= row_error and not unbeaten[row]
+    return unbeaten

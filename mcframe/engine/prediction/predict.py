@@ -38,7 +38,7 @@ def block_rows(machines: Sequence[Machines], n_features: int) -> int:
         # Their work on a row is so slight that a block's fixed cost shows. Rows this wide are sparse.
         return max(32, 2**19 // (n_machines + min(n_features, 256)))
     cells = max(1, n_vectors, n_machines, n_features if is_dense else 1)
-    return min(max(_BLOCK_CELLS // cells, 32), 512 if n_vectors > 1024 else _MOST_ROWS)
+    return min(max(_BLOCK_CELLS // cells, 32), 512 if n_vectors > 1024 else _MOST_ROWS * (1 + (cells < 512)))
 
 
 def lazy_block_rows(n_rows: int, n_classes: int) -> int:

@@ -16,17 +16,23 @@ from scipy import sparse
 
 from mcframe.engine.kernels import panels
 from mcframe.engine.kernels.evaluator import Evaluator, checked_sums, sum_error, terms_of
+from mcframe.engine.kernels.packed import Grid, PackedEvaluator, suits_panels
 from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.transform import RowTransform, squared_norms
 from mcframe.engine.prediction import sums
 from mcframe.engine.prediction.guard import ErrorBounds
 from mcframe.engine.prediction.machines import KernelMachines
-from mcframe.runtime.arrays import Array, Precision, Rows
+from mcframe.plugin.kernel import MappedKernel
+from mcframe.runtime.arrays import Array, Precision, Rows, for_compiled
 from mcframe.runtime.memory import scratch
 from mcframe.runtime.threads import raise_if_cancelled
 
 #: With fewer rows, most lanes of a panel would be empty.
 _PANELS_FROM_ROWS = 3
+#: Single precision is not worth trying when a machine may be off by more than this on average, or the worst by this.
+_USEFUL_SINGLE, _WORST_SINGLE = 0.04, 0.3
+#: Fewer rows would not repay putting the vectors on a grid.
+_GRID_FROM_ROWS = 200
 #: A job is small up to so many vectors, and so many terms in all its sums. Preparing a route would take longer than it.
 _SMALL_VECTORS, _SMALL_TERMS = 1024, 2**16
 
@@ -46,6 +52,7 @@ class KernelRoutes:
 
     def __init__(self, machines: KernelMachines) -> None:
         self._vectors, self._coefficients, self._biases = machines.vectors, machines.coefficients, machines.biases
+        self._machines = weakref.ref(machines)
         centre = np.zeros(1) if machines.centre is None else machines.centre
         self.transform = RowTransform(centre, sparse.issparse(machines.vectors))
         with np.errstate(over="ignore"):
@@ -73,11 +80,41 @@ class KernelRoutes:
     def __getitem__(self, dtype: Precision) -> "Route":
         return self._routes[dtype]
 
+    def quickest(self, X: Rows, allow_single: bool) -> tuple["Route", ErrorBounds]:
+        """Return the quickest route whose errors are small at these transformed rows, and their bounds."""
+        is_small = allow_single and (single := self.rounding(X, np.float32)).largest < _WORST_SINGLE
+        if not (is_small and single.by_machine.mean() < _USEFUL_SINGLE):
+            return self[np.float64], self.rounding(X, np.float64)
+        is_worth = X.shape[0] >= _GRID_FROM_ROWS or "_on_grid" in vars(self)
+        if is_worth and self._on_grid and self._on_grid.evaluator.left(X, np.float32) is not None:
+            return self._on_grid, single
+        return self[np.float32], single
+
+    @cached_property
+    def _on_grid(self) -> "Route | None":
+        """The route by integers, if the vectors lie on a grid."""
+        evaluator, machines = self.evaluator, self._machines()
+        if not (
+            isinstance(evaluator, ProfileEvaluator) and evaluator.distance and suits_panels(evaluator, self._vectors)
+        ):
+            return None
+        if machines is None or (grid := Grid.of(self._vectors, self._max_norm)) is None:
+            return None
+        route = Route(machines, PackedEvaluator(evaluator.kernel, grid), False, np.float32)
+        return route if route.vectors_operand is not None else None
+
     def rounding(self, X: Rows, dtype: Precision) -> ErrorBounds:
         """Bound the error of each machine's decision value at any of these transformed rows."""
+        if not isinstance(self.evaluator, ProfileEvaluator) and dtype is np.float32:
+            if not (isinstance(kernel := self.evaluator.kernel, MappedKernel) and self._vector_rounding < np.inf):
+                return self._machine_bounds(dtype, np.inf, np.inf)
+            error = max(self._vector_rounding, kernel.single_rounding(kernel.mapped(X)))
+            return self._machine_bounds(dtype, self._largest_diagonal, error)
         if not isinstance(self.evaluator, ProfileEvaluator):
-            largest = float(abs(X).max()) if self.evaluator.kernel.precomputed else self._largest_diagonal
-            return self._machine_bounds(dtype, largest, 0.0 if dtype is np.float64 else np.inf)
+            largest = (
+                float(squared_norms(X).max()) ** 0.5 if self.evaluator.kernel.precomputed else self._largest_diagonal
+            )
+            return self._machine_bounds(dtype, largest, 0.0)
         # Rounding the norm up to a power of two lets batches share their bounds.
         exponent = _exponent(squared_norms(X).max())
         exponent = max(exponent, self._near) if dtype is np.float64 else exponent
@@ -97,10 +134,18 @@ class KernelRoutes:
         """Add the errors of the kernel values, each at most ``error``, to those of summing values up to ``largest``."""
         if not (math.isfinite(error) and math.isfinite(largest)):
             return ErrorBounds.of_machines(np.full(self._biases.size, np.inf))
-        exposure = self._totals if dtype is np.float64 else self._exposure
+        exposure = (
+            self._exposure if dtype is np.float32 and isinstance(self.evaluator, ProfileEvaluator) else self._totals
+        )
         return ErrorBounds.of_machines(
             error * exposure + sum_error(dtype) * (largest * self._totals + np.abs(self._biases))
         )
+
+    @cached_property
+    def _vector_rounding(self) -> float:
+        kernel = self.evaluator.kernel
+        assert isinstance(kernel, MappedKernel)
+        return kernel.single_rounding(kernel.mapped(self._vectors)) if self._norms.size else np.inf
 
     @cached_property
     def _largest_diagonal(self) -> float:
@@ -175,10 +220,12 @@ class Route:
         out = np.empty((n_machines, n_rows), dtype)
         if self._by_panels and n_rows >= _PANELS_FROM_ROWS:
             every = np.arange(self._n_vectors)
-            panels.all_sums(left, np.arange(n_rows), self._left, every, self._terms, self._biases, kernel, out)
+            panels.all_sums(
+                left, np.arange(n_rows), self.vectors_operand, every, self._terms, self._biases, kernel, out
+            )
             return out
         out[:] = self._biases[:, None]
-        if self.evaluator.fused and not sparse.issparse(X):
+        if self.evaluator.fused and not sparse.issparse(X) and left.dtype == dtype:
             buffer = scratch("strip", (n_rows * (self._strips.widest + n_machines),), dtype)
             sums.add_all_strips(left, self._right.T, self._strips, kernel, buffer, out)
             return out
@@ -191,7 +238,9 @@ class Route:
     def decisions_by_panels(self, left: Array, rows: Array, machines: Array) -> Array:
         """Return the value of ``machines[k]`` at ``left[rows[k]]``, from that machine's own vectors alone."""
         kernel = self.evaluator.compiled(self.dtype)
-        return panels.chosen_sums(left, rows, machines, self._left, self._csr, kernel) + self._biases[machines]
+        return (
+            panels.chosen_sums(left, rows, machines, self.vectors_operand, self._csr, kernel) + self._biases[machines]
+        )
 
     def kernel_values(self, X: Rows, out: Array) -> Array:
         """Fill ``out`` with the kernel values of transformed rows against every vector."""
@@ -205,17 +254,19 @@ class Route:
         """Return the value of ``machines[k]`` at row ``rows[k]`` of the `kernel_values`."""
         if self._is_dense:
             return sums.dense_sums(values, self._dense, machines, rows) + self._biases[machines]
-        if self._pair_table is None:
+        if self.pair_table is None:
             return sums.machine_sums(values, self._csr, machines, rows) + self._biases[machines]
-        return sums.pair_sums(values, self._pair_table, machines, rows) + self._biases[machines]
+        return sums.pair_sums(values, self.pair_table, machines, rows) + self._biases[machines]
 
     @cached_property
     def _dense(self) -> Array:
         return self._coefficients.toarray().astype(self.dtype)
 
     @cached_property
-    def _left(self) -> Array:
-        return np.array(self.evaluator.left(self._vectors, self.dtype), order="C")
+    def vectors_operand(self) -> Any:
+        """All the vectors as a left operand; or None, for an evaluator whose grid they are not on."""
+        left = self.evaluator.left(self._vectors, self.dtype)
+        return left if left is None else for_compiled(left)
 
     @cached_property
     def _right(self) -> Any:
@@ -242,5 +293,6 @@ class Route:
         return [(self.evaluator.right(self._vectors[a:b].copy(), self.dtype), b - a) for a, b in spans]
 
     @cached_property
-    def _pair_table(self) -> sums.PairTable | None:
+    def pair_table(self) -> sums.PairTable | None:
+        """The coefficients by pairs of classes, or None unless the machines are such pairs."""
         return sums.pair_table(self._csr, self._class_starts)

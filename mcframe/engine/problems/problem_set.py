@@ -73,7 +73,7 @@ class ProblemSet:
     groups: Array
     upper: Array
     _grams: TaskGrams
-    #: The number of each problem's machine, by which `_grams` knows it.
+    #: The number of each problem's machine.
     _machines: Array
     #: A feasible α to begin from, which a solver may ignore; or None.
     start: Array | None = None
@@ -157,11 +157,7 @@ class ProblemSet:
             }
 
         rows = [self.rows[self.starts[own[0]] : self.starts[own[0] + 1]] for own in turns]
-        solved = {
-            number: one
-            for own in self._grams.map(solve_task, np.array(list(of_task)), rows)
-            for number, one in own.items()
-        }
+        solved = {number: one for own in self._grams.map(solve_task, rows) for number, one in own.items()}
         found = join_solutions([solved[number] for number in numbers.tolist()])
         return found if chosen is None or others is None else replace_solutions(others, self.starts, chosen, found)
 

@@ -13,6 +13,7 @@ from mcframe.engine.prediction.evaluation import Cost
 from mcframe.engine.prediction.machines import KernelMachines, Machines, join
 from mcframe.engine.prediction.matches import pairs_of
 from mcframe.engine.prediction.predict import block_rows, lazy_block_rows
+from mcframe.engine.prediction.proof import proven_classes
 from mcframe.engine.problems.problem import Convergence, Status
 from mcframe.engine.training.training_set import TrainingSet
 from mcframe.engine.training.workspace import Components, FitLog, Workspace
@@ -85,7 +86,12 @@ class Fit:
 
     def predict(self, X: Rows) -> Array:
         """Return the class of each row."""
-        return predict_together([self], X)[:, 0]
+        if (proven := proven_classes(self.strategy, X)) is None:
+            return predict_together([self], X)[:, 0]
+        classes, (rest,) = self.trained_classes[proven], (proven < 0).nonzero()
+        for start in range(0, rest.size, step := 16 * self.block_rows):
+            classes[rest[start : start + step]] = predict_together([self], X[rest[start : start + step]])[:, 0]
+        return classes
 
     def scores(self, X: Rows) -> Array:
         """Return one score for each row and class. A class that had no weight scores below all others."""
@@ -155,7 +161,7 @@ def fit(training: TrainingSet, components: Components, later: Sequence[BinaryCla
         kernel,
         training.classes,
         training.trained_classes,
-        training.X.shape[1],
+        training.n_features,
         machines,
         _support(machines),
         convergence.status,

@@ -19,6 +19,7 @@ from mcframe.runtime.arrays import Array
 
 #: The positions of the training rows and of the test rows, each in rising order.
 RowSplit = tuple[Array, Array]
+_ALL = slice(None)
 #: Forward folds never test this first fraction of the rows, so that even the first fold has enough to learn from.
 _NEVER_TESTED = 1 / 3
 #: A move or swap must gain as much as mending an error of this fraction of a fold's due, in every class.
@@ -56,40 +57,44 @@ class Links:
             rows.size if self.groups is None else np.unique(self.groups[rows] * (labels.max() + 1) + labels[rows]).size
         )
 
-    def folds(self, labels: Array, count: int, repeats: int, seed: int) -> list[list[RowSplit]]:
-        """Return the folds of each repeat. There are fewer folds or repeats than asked, or none, if there must be."""
+    def folds(self, labels: Array, count: int, repeats: int, seed: int, made: slice = _ALL) -> list[list[RowSplit]]:
+        """Return the folds of each repeat. There are fewer folds or repeats than asked, or none, if there must be.
+
+        Only the folds at ``made`` are made, since each lists all the rows.
+        """
         if self.times is not None:
-            forward = self._forward_folds(self.times, labels, count, seed)
+            forward = self._forward_folds(self.times, labels, count, seed, made)
             return [forward] if forward else []
         count = min(
             count, int(np.bincount(labels).max()), labels.size if self.groups is None else np.unique(self.groups).size
         )
         return [
-            [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(count)]
+            [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(count)[made]]
             for fold_of in (partitions(labels, self.groups, count, repeats, seed) if count > 1 else ())
         ]
 
-    def folds_with_all_classes(self, labels: Array, count: int, seed: int) -> list[RowSplit]:
+    def folds_with_all_classes(self, labels: Array, count: int, seed: int, made: slice = _ALL) -> list[RowSplit]:
         """Return folds that each train on every class. One that a fold would lack gets a test row or group back."""
         groups, found = np.arange(labels.size) if self.groups is None else self.groups, []
-        for train, test in itertools.chain(*self.folds(labels, count, 1, seed)):
+        for train, test in itertools.chain(*self.folds(labels, count, 1, seed, made)):
             absent = np.flatnonzero(np.bincount(labels[train], minlength=labels.max() + 1) == 0)
-            returned = np.flatnonzero(np.isin(groups, groups[[self._first_of(labels == c) for c in absent]]))
-            if (test := np.setdiff1d(test, returned)).size:
-                found.append((np.union1d(train, returned), test))
+            if absent.size:
+                returned = np.flatnonzero(np.isin(groups, groups[[self._first_of(labels == c) for c in absent]]))
+                train, test = np.union1d(train, returned), np.setdiff1d(test, returned)
+            found += [(train, test)] if test.size else []
         return found
 
     def validation_split(self, labels: Array, fraction: float, seed: int) -> RowSplit:
         """Hold out about this fraction of the rows, which with times are the last ones. It may hold out none."""
         count = round((1 if self.times is None else 1 - _NEVER_TESTED) / fraction)
-        folds = self.folds_with_all_classes(labels, count, seed)
+        folds = self.folds_with_all_classes(labels, count, seed, slice(-3, None))  # The very last may be left empty.
         return folds[-1] if folds else (np.arange(labels.size), np.empty(0, np.intp))
 
     def _first_of(self, chosen: Array) -> int:
         rows = np.flatnonzero(chosen)
         return rows[0 if self.times is None else self.times[rows].argmin()]
 
-    def _forward_folds(self, times: Array, labels: Array, count: int, seed: int) -> list[RowSplit]:
+    def _forward_folds(self, times: Array, labels: Array, count: int, seed: int, made: slice) -> list[RowSplit]:
         """Cut the later rows into spans, never inside one time, and test each on the rows before it."""
         order = np.argsort(times, kind="stable")
         ordered, starts = labels[order], np.flatnonzero(np.diff(times[order])) + 1
@@ -99,7 +104,7 @@ class Links:
         wanted = np.linspace(max(_NEVER_TESTED * labels.size, starts[0]), labels.size, count + 1)[:-1]
         cuts = np.unique(starts[np.abs(starts - wanted[:, None]).argmin(axis=1)])
         found, generator = [], np.random.default_rng(seed)
-        for start, end in itertools.pairwise([*cuts, labels.size]):
+        for start, end in list(itertools.pairwise([*cuts, labels.size]))[made]:
             # A run of one label across the cut is one event, so training leaves out the part of it before the cut.
             run = int((ordered[start - 1 :: -1] != ordered[start]).argmax())
             kept = max(start - min(run, start // 4), second_class + 1)

@@ -33,7 +33,7 @@ class BinaryTask:
     gram: Gram
     #: The seed for any random choice: that of the run, or else 0.
     seed: int
-    _all_rows: Rows
+    _all_rows: Callable[[], Rows]
     _members: Array
     _solve: Callable[[Problem], Solution]
     _describe: Callable[[], str]
@@ -46,7 +46,7 @@ class BinaryTask:
     @cached_property
     def X(self) -> Rows:
         """The rows themselves, as the user gave them."""
-        return self._all_rows[self._members]
+        return self._all_rows()[self._members]
 
     def solve(self, problem: Problem) -> Solution:
         """Solve with the chosen solver, warm-started in a search. The estimator reports the status."""
@@ -74,8 +74,6 @@ class TaskSet:
         # For each setting of a path: how its solves ended, and the iterations of each task.
         self._logs: list[list[Convergence]] = [[] for _ in range(settings)]
         self._iterations = np.zeros((settings, len(self)), np.int64)
-        #: All the training rows, as the user gave them.
-        self.X: Rows = training.X
         #: The rows are sorted by class, and class c has those from ``class_starts[c]`` up to ``class_starts[c + 1]``.
         self.class_starts: Array = training.class_starts
         #: The weight of each row of `X`.
@@ -89,6 +87,11 @@ class TaskSet:
 
     def __len__(self) -> int:
         return len(self._splits.sizes)
+
+    @property
+    def X(self) -> Rows:
+        """All the training rows, as the user gave them."""
+        return self._training.X
 
     @property
     def starts(self) -> Array:
@@ -211,13 +214,13 @@ class TaskSet:
                 return solution
 
             describe = partial(self.describe, number)
-            task = BinaryTask(signs[number], weights, gram, self.seed, self.X, members, solve, describe)
+            task = BinaryTask(signs[number], weights, gram, self.seed, lambda: self.X, members, solve, describe)
             return _checked_machine(classifier, unfitted_copy(classifier).fit(task), members.size)
 
         if self._task_grams is None:
             fitted = map_machines(fit_one, [members.size for members in rows])
         else:
-            fitted = self._task_grams.map(fit_one, np.arange(len(self)), rows)
+            fitted = self._task_grams.map(fit_one, rows)
         expansions = [machine for machine in fitted if isinstance(machine, Expansion)]
         if not expansions:
             return OpaqueMachines(fitted)

@@ -21,6 +21,7 @@ from mcframe.plugin.component import cache_key
 from mcframe.plugin.kernel import Examples, Kernel
 from mcframe.runtime.arrays import Array, Rows, as_given
 from mcframe.runtime.errors import InputError
+from mcframe.runtime.jit import compiler_activity
 
 #: The classes on the positive side of a machine, and those on its negative side.
 Split = tuple[Sequence[int], Sequence[int]]
@@ -57,6 +58,14 @@ class Splits:
         sizes = np.array([[len(side) for side in split] for split in sides], np.int64)
         return cls(classes, sizes, (classes.tobytes(), sizes.tobytes()))
 
+    def in_parts(self, class_starts: Array, most: int) -> list["Splits"]:
+        """Cut the splits into runs of machines that have about so many rows in all."""
+        ends = self.sizes.sum(axis=1).cumsum()
+        entries = np.diff(class_starts)[self.classes].cumsum()[ends - 1]
+        cuts = np.unique(entries.searchsorted(np.arange(most, entries[-1], most))) + 1
+        parts = zip(np.split(self.classes, ends[cuts - 1]), np.split(self.sizes, cuts), strict=True)
+        return [Splits(own, sizes, (own.tobytes(), sizes.tobytes())) for own, sizes in parts if sizes.size]
+
     @classmethod
     @functools.lru_cache(maxsize=2)
     def pairs(cls, n_classes: int) -> "Splits":
@@ -64,10 +73,6 @@ class Splits:
         classes = np.argwhere(np.arange(n_classes)[:, None] < np.arange(n_classes)).astype(np.int64).ravel()
         sizes = np.ones((classes.size // 2, 2), np.int64)
         return cls(classes, sizes, (classes.tobytes(), sizes.tobytes()))
-
-    def as_pairs(self) -> Array | None:
-        """Return the two classes of each machine, or None if any machine has more."""
-        return self.classes.reshape(-1, 2) if self.classes.size == self.sizes.size else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +104,7 @@ class TrainedMachines:
     convergence: Convergence
     #: The iterations of each machine.
     iterations: Array
-    seconds: float
+    seconds: float = 0.0
 
 
 @dataclass(eq=False)
@@ -159,21 +164,28 @@ class TrainingSet:
         self.labels = np.repeat(np.arange(self.trained_classes.size), counts[self.trained_classes])
         #: Class c has the rows from ``class_starts[c]`` up to ``class_starts[c + 1]``.
         self.class_starts = np.searchsorted(self.labels, np.arange(self.trained_classes.size + 1))
-        self.X = X[self.input_rows] if sparse.issparse(X) else X.take(self.input_rows, axis=0)
+        self._given, self.n_features = X, X.shape[1]
         self.sample_weights, self.weights = sample_weights[self.input_rows], weights[self.input_rows]
         self.class_weights = class_weights[self.trained_classes]
         self.links = (links or Links()).take(self.input_rows)
         self.classes, self.n_input_rows = classes, labels.size
         self.budget, self.seed, self.will_refit = budget, seed, will_refit
         self.cache = FitCache()
-        self._rows = RowCache(self.X, self.sample_weights, self.input_rows, budget)
+        self._rows = RowCache(X, self.sample_weights, self.input_rows, budget)
         self._kernel: tuple[Hashable, Kernel] | None = None
-        #: What the last kernel took to learn and to fix its defaults.
+        #: What the last kernel took to learn and to fix its defaults. What it found in the memo is charged in full.
         self.kernel_seconds = 0.0
-        self._memo: dict[Any, Any] = {}
+        #: What kernels have learnt from these rows. Training sets of the same rows may share one.
+        self.memo: dict[Any, Any] = {}
         self._matrix: KernelMatrix | None = None
         self._is_constant: bool | None = None
         self._task_rows: tuple[Splits, TaskRows] | None = None
+
+    @functools.cached_property
+    def X(self) -> Rows:
+        """A copy of the rows. Kernel machines can do without it."""
+        X = self._given
+        return X[self.input_rows] if sparse.issparse(X) else X.take(self.input_rows, axis=0)
 
     def clear_cache(self) -> None:
         """Drop the trained machines and the warm starts, and keep the kernel values."""
@@ -185,11 +197,20 @@ class TrainingSet:
         if self._kernel is None or self._kernel[0] != key:
             self._kernel = self._matrix = self._is_constant = None
             self.clear_cache()
-            began = time.perf_counter()
-            examples = Examples(as_given(self.X), self.labels, self.links.groups, self.seed, self._memo)
-            self._kernel = key, kernel.learn(examples).resolve(examples.X, self.sample_weights)
-            self.kernel_seconds = time.perf_counter() - began
+            began, compiled = time.perf_counter(), compiler_activity()
+            self._kernel = key, self._resolved(kernel)
+            self.kernel_seconds = max(time.perf_counter() - began, self.memo.get((TrainingSet, type(kernel)), 0.0))
+            if self.memo and compiler_activity() == compiled:
+                self.memo.setdefault((TrainingSet, type(kernel)), self.kernel_seconds)
         return self._kernel[1]
+
+    def _resolved(self, kernel: Kernel) -> Kernel:
+        if type(kernel).learn is Kernel.learn and self.labels.size == self.n_input_rows:
+            weights = np.empty(self.n_input_rows)
+            weights[self.input_rows] = self.sample_weights
+            return kernel.resolve(as_given(self._given), weights)
+        examples = Examples(as_given(self.X), self.labels, self.links.groups, self.seed, self.memo)
+        return kernel.learn(examples).resolve(examples.X, self.sample_weights)
 
     def kernel_matrix(self, kernel: Kernel) -> KernelMatrix:
         """Return the kernel's matrix. It takes a copy of the rows, which a strategy that never asks is spared."""

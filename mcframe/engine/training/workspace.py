@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,13 @@ from scipy import sparse
 
 from mcframe.engine.kernels.gram import Gram, TaskGrams
 from mcframe.engine.kernels.matrix import KernelMatrix
-from mcframe.engine.kernels.routes import values_of
+from mcframe.engine.kernels.routes import joint_values
 from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.machines import KernelMachines, Machines
+from mcframe.engine.prediction.machines import KernelMachines, Machines, join
 from mcframe.engine.prediction.predict import block_rows, over_blocks
 from mcframe.engine.problems.problem import Convergence, Problem, Solution
 from mcframe.engine.training.tasks import TaskSet
-from mcframe.engine.training.training_set import Split, Splits, TrainedMachines, TrainingSet, expand
+from mcframe.engine.training.training_set import Split, Splits, TaskWarmStarts, TrainedMachines, TrainingSet, expand
 from mcframe.plugin.classifier import BinaryClassifier
 from mcframe.plugin.component import cache_key, is_in_force, unfitted_copy
 from mcframe.plugin.kernel import Kernel
@@ -98,41 +98,55 @@ def train_machines(
     if trained := training.cache.machines.get(splits, {}).get(key):
         log.cached_seconds += trained.seconds
     else:
-        began, pairs = time.perf_counter(), None if training.will_refit else splits.as_pairs()
-        grams = None if matrix is None else TaskGrams(matrix, training.class_starts, pairs)
+        began, n_classes = time.perf_counter(), training.trained_classes.size
+        are_apart = not training.will_refit and splits.classes.size == splits.sizes.size
+        grams = None if matrix is None else TaskGrams(matrix, 2 * weights.size / n_classes if are_apart else None)
         warm_starts, path = training.cache.task_starts[splits, cache_key(solver)], [unfitted_copy(classifier)]
+        n_entries = splits.classes.size * weights.size / n_classes
         if later and matrix and own_weights is None:
-            path += later[: max(0, _MOST_AT_ONCE // training.task_rows(splits).rows.size - 1)]
-        found, tasks = _fitted(
-            path, lambda settings: TaskSet(training, splits, weights, grams, solver, warm_starts, settings)
-        )
-        if not all(isinstance(machines, Machines) and len(machines) == len(tasks) for machines in found):
-            raise InputError(f"{classifier!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
-        seconds, keys = (
-            (time.perf_counter() - began) / len(found),
-            [key, *((cache_key(one), *key[1:]) for one in path[1:])],
-        )
-        fitted: dict[Hashable, TrainedMachines] = {
-            keys[n]: TrainedMachines(machines, *tasks.outcome(n), seconds) for n, machines in enumerate(found)
+            path += later[: max(0, int(_MOST_AT_ONCE // n_entries) - 1)]
+
+        def train(some: Splits, starts: TaskWarmStarts) -> list[TrainedMachines]:
+            return _fitted(path, lambda settings: TaskSet(training, some, weights, grams, solver, starts, settings))
+
+        is_large = n_entries > 2 * _MOST_AT_ONCE and matrix and classifier.uses_solver
+        parts = splits.in_parts(training.class_starts, _MOST_AT_ONCE) if is_large else []
+        found = _joined(train(part, TaskWarmStarts())[0] for part in parts) or train(splits, warm_starts)
+        seconds, keys = (time.perf_counter() - began) / len(found), [(cache_key(one), *key[1:]) for one in later]
+        training.cache.machines[splits] = {
+            own: replace(one, seconds=seconds) for own, one in zip([key, *keys], found, strict=False)
         }
-        training.cache.machines[splits], trained = fitted, fitted[key]
+        trained = training.cache.machines[splits][key]
     log.machines.append(trained.machines)
     log.solves.append(trained.convergence)
     log.iterations.append(trained.iterations)
     return trained.machines
 
 
-def _fitted(path: list[BinaryClassifier], tasks_for: Callable[[int], TaskSet]) -> tuple[Sequence[Any], TaskSet]:
-    """Return the machines of the first classifier and perhaps of later ones, and the tasks that they were given."""
+def _fitted(path: list[BinaryClassifier], tasks_for: Callable[[int], TaskSet]) -> list[TrainedMachines]:
+    """Return the machines of the first classifier, and perhaps those of later ones."""
+    found: Sequence[Any] = ()
     if len(path) > 1 and is_in_force(path[0], "fit_path", "fit", "fit_all"):
         with contextlib.suppress(InputError):  # Whose error it is shows when each is trained alone.
-            return path[0].fit_path(tasks := tasks_for(len(path)), path), tasks
-    return BinaryClassifier.fit_path(path[0], tasks := tasks_for(1), path), tasks
+            found = path[0].fit_path(tasks := tasks_for(len(path)), path)
+    found = found or BinaryClassifier.fit_path(path[0], tasks := tasks_for(1), path)
+    if not all(isinstance(machines, Machines) and len(machines) == len(tasks) for machines in found):
+        raise InputError(f"{path[0]!r}.fit_all must return KernelMachines or LinearMachines, one for each task.")
+    return [TrainedMachines(machines, *tasks.outcome(setting)) for setting, machines in enumerate(found)]
+
+
+def _joined(trained: Iterable[TrainedMachines]) -> list[TrainedMachines]:
+    """Join machines that are trained in parts to spare memory. It gives none if they cannot be joined."""
+    parts = list(trained)
+    if not (joined := join([part.machines for part in parts])):
+        return []
+    convergence = sum((part.convergence for part in parts), Convergence())
+    return [TrainedMachines(joined.machines, convergence, np.concatenate([part.iterations for part in parts]))]
 
 
 def training_bytes(n_machines: float, rows_each: float) -> float:
     """Return about the memory that training so many binary machines takes, apart from kernel values."""
-    return n_machines * (64 * rows_each + 2000)
+    return n_machines * (48 * rows_each + 400)
 
 
 class Workspace:
@@ -170,7 +184,7 @@ class Workspace:
 
     @cached_property
     def _gram(self) -> Gram:
-        return Gram(values_of(self._matrix))
+        return Gram(joint_values(self._matrix))
 
     @property
     def gram(self) -> Gram:
