@@ -37,7 +37,7 @@ docs: $(VENV)/installed
 
 # A peer that does not install, or a data set that cannot be fetched, is left out of the tables.
 bench: $(VENV)/installed
-	$(INSTALL) rdata "tokenizers<1" huggingface_hub
+	$(INSTALL) rdata "tokenizers<1" huggingface_hub lightgbm catboost
 	-$(INSTALL) scikit-learn-intelex
 	-mkdir -p benchmarks/downloads && cd benchmarks/downloads && { test -d usr || { \
 		apt-get download r-cran-mlbench dataset-fashion-mnist && for deb in *.deb; do dpkg -x $$deb .; done; }; }

@@ -17,7 +17,7 @@ from benchmarks import manual
 QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
 LONG = (
-    *("sweep", "grid", "scale", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
+    *("sweep", "grid", "wide", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
     *("linear", "text", "tables", "sizes", "many_rows", "calibration"),
 )
 
@@ -39,7 +39,8 @@ def describe_machine() -> str:
     # Wide data runs at the speed of BLAS, which halves if OPENBLAS_CORETYPE picks code for an older processor.
     pools = [pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
     code = " and ".join(sorted({str(pool.get("architecture", pool["internal_api"])) for pool in pools}))
-    return f"*Measured on {joblib.cpu_count()} cores of {processor}, with BLAS for {code}.*"
+    own = f" and compiled code for {name}" if (name := os.environ.get("NUMBA_CPU_NAME")) else ""
+    return f"*Measured on {joblib.cpu_count()} cores of {processor}, with BLAS for {code}{own}.*"
 
 
 def main(arguments: list[str]) -> None:

@@ -26,7 +26,7 @@ TURNS = 5
 PATIENCE = 15
 
 
-def _checkout(commit: str) -> Path:
+def checkout(commit: str) -> Path:
     """The source at a commit. It is kept, and its compiled code with it."""
     folder = ROOT / "benchmarks" / "downloads" / f"mcframe-{commit}"
     if not folder.exists():
@@ -36,12 +36,16 @@ def _checkout(commit: str) -> Path:
     return folder
 
 
+def environment_of(source: Path) -> dict[str, str]:
+    """The environment of a process that imports mcframe from this folder."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [source, source / "plugins", ROOT]))}
+
+
 @contextlib.contextmanager
 def _timer(source: Path) -> Iterator[Callable[[str], float]]:
     """A function that times a job, in a process that imports mcframe from this folder."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [source, source / "plugins", ROOT]))}
     command, pipe = [sys.executable, "-P", "-m", "benchmarks.jobs"], subprocess.PIPE
-    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen(command, env=environment_of(source), stdin=pipe, stdout=pipe, text=True) as process:
 
         def seconds(job: str) -> float:
             assert process.stdin
@@ -55,7 +59,7 @@ def _timer(source: Path) -> Iterator[Callable[[str], float]]:
 def main(words: Sequence[str] = (), commit: str = RELEASE) -> None:
     """Print one row per job. The noise is the gap between a version's two best turns, for the noisier version."""
     print_head("job", f"{commit} ms", "now ms", "faster", "noise")
-    with _timer(_checkout(commit)) as earlier, _timer(ROOT) as present:
+    with _timer(checkout(commit)) as earlier, _timer(ROOT) as present:
         for job in (job for job in JOBS if not words or any(word in job for word in words)):
             before, now = [earlier(job)], [present(job)]
             if math.isnan(now[0]):

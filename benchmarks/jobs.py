@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from benchmarks import datasets, grid, peers, reading, scale
+from benchmarks import datasets, grid, peers, reading
 from benchmarks.measure import best_time
 
 #: Prepares a job, and gives the call to time.
@@ -70,7 +70,10 @@ def _jobs() -> Iterator[tuple[str, Job]]:
     for strategy in "max-wins", "one-vs-rest":
         calibrated = letter | {"strategy": strategy, "probability": True}
         yield f"fit letter with probabilities, {strategy}", job(_fitting, datasets.letter, calibrated)
-    for name, sized, (rows, _), svm, density in scale.CASES:
+    for name, sized, rows, svm, density in (
+        ("jittered letter", datasets.jittered_letter, 40_000, letter, {"theta": 3, "gamma": 16}),
+        ("Fashion-MNIST", datasets.fashion, 15_000, {"C": 10, "gamma": 0.01}, {"theta": 3, "gamma": 0.2}),
+    ):
         for strategy, options in ("max-wins", svm), ("one-vs-rest", svm), ("kernel-density", density):
             yield (
                 f"fit {rows:,} rows of {name}, {strategy}",

@@ -46,7 +46,7 @@ def _fit_from_file(folder: Path, rows: int) -> tuple[float, float, float]:
     data = datasets.noisy(rows)
     columns = {f"x{j}": column for j, column in enumerate(data.X.T)} | {"label": data.y}
     pyarrow.csv.write_csv(pyarrow.table(columns), folder / "rows.csv")
-    _, seconds, peak = run_command("fit", folder / "rows.csv", "-s", "rbf-network", "-o", folder / "model")
+    _, seconds, peak = run_command("fit", folder / "rows.csv", "-o", folder / "model")
     return (mcframe.load(folder / "model").predict(data.X_test).astype(int) == data.y_test).mean(), seconds, peak
 
 
@@ -55,7 +55,7 @@ def main() -> None:
     print_head("method", "rows", "accuracy %", "fit s", "in exact fits", "peak MB")
     unit = None
     with tempfile.TemporaryDirectory() as folder:
-        for name, rows in (*CASES, ("`mcframe fit rows.csv -s rbf-network`", 1_000_000)):
+        for name, rows in (*CASES, ("`mcframe fit rows.csv`", 1_000_000)):
             is_case = (name, rows) in CASES
             score, seconds, peak = in_new_process(_fit, name, rows) if is_case else _fit_from_file(Path(folder), rows)
             unit = unit or seconds

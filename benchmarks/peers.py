@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, NuSVC
 
 import mcframe
 from benchmarks import datasets
@@ -40,15 +41,30 @@ class Case:
     ours: dict[str, Any] = field(default_factory=dict)
 
 
+def precomputed_satimage() -> datasets.Data:
+    """The values of the Gaussian kernel on satimage."""
+    data = datasets.satimage()
+    return data._replace(X=rbf_kernel(data.X, gamma=1), X_test=rbf_kernel(data.X_test, data.X, gamma=1))
+
+
 LETTER, BOTH, REST = {"C": 16, "gamma": 2}, ("SVC", "intelex"), ("one-vs-rest SVC",)
 POLY = {"kernel": "poly", "C": 10, "gamma": 1, "coef0": 1, "degree": 3}
 CASES = (
-    Case("letter", datasets.letter, LETTER, BOTH),
+    Case("letter", datasets.letter, def precomputed_satimage() -> datasets.Data:
+    """The values of the Gaussian kernel on satimage."""
+    data = datasets.satimage()
+    return data._replace(X=rbf_kernel(data.X, gamma=1), X_test=rbf_kernel(data.X_test, data.X, gamma=1))
+
+
+LETTER, BOTH),
     Case("satimage", datasets.satimage, {"C": 16, "gamma": 1}, BOTH),
     Case("shuttle", datasets.shuttle, {"C": 2048, "gamma": 8}, BOTH),
     Case("Fashion-MNIST", datasets.fashion, {"C": 10, "gamma": 0.01}, BOTH),
     Case("letter, poly", datasets.letter, POLY, ("SVC", "SVC, ties broken")),
     Case("letter, NumPy kernel", datasets.letter, LETTER, ours={"kernel": NumPyRBF}),
+    Case("satimage, precomputed", precomputed_satimage, {"C": 16, "kernel": "precomputed"}),
+    Case("satimage, a function", datasets.satimage, {"C": 16, "kernel": functools.partial(rbf_kernel, gamma=1)}),
+    Case("satimage, nu", datasets.satimage, {"nu": 0.1, "gamma": 1}, ("NuSVC",), {"classifier": "nu-svm"}),
     Case("sparse", datasets.documents, {"C": 10, "gamma": 1}),
     Case("letter, one-vs-rest", datasets.letter, LETTER, REST, {"strategy": "one-vs-rest"}),
     Case("letter, crammer-singer", datasets.letter, LETTER, REST, {"strategy": "crammer-singer"}),
@@ -72,6 +88,8 @@ def build(contender: str, options: dict[str, Any]) -> Any:
         return mcframe.make(cache_mb=2000, **options)
     if contender == "intelex":
         return importlib.import_module("sklearnex.svm").SVC(cache_size=2000, **options)
+    if contender == "NuSVC":
+        return NuSVC(cache_size=2000, **options)
     machine = SVC(cache_size=2000, break_ties=contender == "SVC, ties broken", **options)
     return machine if contender.startswith("SVC") else OneVsRestClassifier(machine, n_jobs=2)
 

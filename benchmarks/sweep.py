@@ -1,7 +1,8 @@
 """Every kernel, classifier and strategy, through every door, beside its fastest peer in scikit-learn.
 
 ``python -m benchmarks.sweep WORD ...`` runs only the cases with one of those words. The rows are drawn anew in each
-run, unless SEED is set. A cell says how many times faster mcframe is, and is in brackets where the peer took under 10 ms.
+run, unless SEED is set. A cell says how many times faster mcframe is.
+It is in brackets where the peer took under 10 ms.
 """
 
 import functools
@@ -54,7 +55,7 @@ else:
 
 @functools.cache
 def drawn(shape: str) -> Data:
-    """Classes of three overlapping clusters each, in rows of about unit length. A third as many rows are for testing."""
+    """Classes of three overlapping clusters each, in rows of about unit length. A quarter of all are test rows."""
     (n_rows, width, n_classes, form), random = SHAPES[shape], np.random.default_rng(SEED)
     clusters = random.integers(3 * n_classes, size=n_rows * 4 // 3)
     if form == "sparse":
@@ -193,6 +194,7 @@ def main() -> None:
     """Print the table."""
     print_head(f"seed {SEED}", "rows", "fit", "predict", "probabilities", "save", "load")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        searched().fit(*drawn("small")[:2])  # The peers' worker processes start.
         for case in cases():
             for shape in case.shapes if any(word in case.name for word in sys.argv[1:] or [""]) else ():
                 run(case, shape, Path(folder))

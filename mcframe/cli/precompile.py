@@ -65,6 +65,12 @@ def _jobs() -> Iterator[tuple[str, Callable[[], object]]]:
                     yield what, job(_run, X, strategy=name, kernel=_PlainKernel)
     for X in (long, _sample(_MANY_ROWS, _WIDE), _with_far_cluster(long)):
         yield "A fit in little memory", job(_run, X, cache_mb=1)
+    pixels = np.rint(_sample(_MANY_ROWS, _WIDE))
+    for X in (pixels, pixels + _sample(_MANY_ROWS, _WIDE)):
+        yield "A fit of long and wide rows", job(_run, X[: _MANY_ROWS // 2], n_classes=2)
+        yield "A prediction by proofs", job(_run, X, n_classes=8, n_rows=_MANY_ROWS)
+    yield "A fit from a sparse store", job(_run, _sample(8000, 70), strategy="kernel-density", gamma=1, cache_mb=100)
+    yield "A prediction by proofs", job(_run, long, n_classes=8, n_rows=_MANY_ROWS, kernel=_PlainKernel)
     yield "A large fit in double precision", job(_run, _with_far_cluster(long), kernel=_PlainKernel)
     for X in (narrow, wide):
         yield "A comparison with the defaults", job(compare, X, _labels(_ROWS), folds=2, n_jobs=1)
@@ -84,14 +90,14 @@ def _sample(n_rows: int, width: int) -> Array:
     return np.random.default_rng(0).normal(size=(n_rows, width)) + _labels(n_rows)[:, None] * 2 / width**0.5
 
 
-def _run(X: Rows, **options: Any) -> None:
+def _run(X: Rows, n_classes: int = _CLASSES, n_rows: int = 2000, **options: Any) -> None:
     """Fit, and predict one row, a few and many, which take different routes."""
     model = make(**options)
     if (components := components_of(model)).takes_objects:
         examples = components.kernel.examples() or ("one text", "another text", "and a third")
         X = np.fromiter(itertools.islice(itertools.cycle(examples), X.shape[0]), object)
-    model.fit(X, _labels(X.shape[0]))
-    for n_rows in (1, 20, 2000):
-        rows = X[np.arange(n_rows) % X.shape[0]]
+    model.fit(X, np.arange(X.shape[0]) % n_classes)
+    for count in (1, 20, n_rows):
+        rows = X[np.arange(count) % X.shape[0]]
         for method in (model.predict, model.decision_function, model.cost):
             method(rows)

@@ -21,6 +21,9 @@ for strategy in "lazy-wins", "one-vs-rest", "scatter":
 X, y = sklearn.datasets.load_digits(return_X_y=True)
 X = scipy.sparse.csr_array(np.tile(X * (X > 14), 8))
 mcframe.make("adag", kernel="linear").fit(X, y).predict(X)
+X, y = sklearn.datasets.make_classification(9000, 300, n_informative=20, n_classes=6, random_state=0)
+for rows in X, X.round():
+    mcframe.make().fit(rows, y).predict(rows)
 print(has_compiled())
 """
 

@@ -179,11 +179,11 @@ class Gram:
 class TaskGrams:
     """Gives each machine its `Gram`, from the store that suits them all. Nothing is computed until it is asked for.
 
-    ``rows_each`` is the mean size of machines that are fitted only once, and that share few rows.
+    ``rows_each`` is the mean size of the machines if they are pairs, which share few columns.
     """
 
-    def __init__(self, matrix: KernelMatrix, rows_each: float | None) -> None:
-        self.matrix, self._route = matrix, route_of(matrix, rows_each)
+    def __init__(self, matrix: KernelMatrix, rows_each: float | None, will_refit: bool) -> None:
+        self.matrix, self._route = matrix, route_of(matrix, rows_each, will_refit)
         self._apart = rows_each is not None and self._route == "columns"
         self._whole: TiledValues | None = None
 

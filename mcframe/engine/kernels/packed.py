@@ -50,11 +50,10 @@ class Grid(NamedTuple):
     def of(cls, X: Array, squared_norm: float) -> "Grid | None":
         """Return the grid on which a sample of centred rows lies, if there is one."""
         sample = X[:: 1 + len(X) // _SAMPLE_ROWS]
-        moves = np.abs(sample - sample[0]).ravel()
-        moves = moves[moves > moves.max() / _BASE]
-        if not (moves.size and squared_norm < np.inf):
+        gaps = np.diff(moves := np.sort(np.abs(sample - sample[0]), axis=None))
+        if not (squared_norm < np.inf and (gaps := gaps[gaps > moves[-1] / _BASE]).size):
             return None
-        levels = np.rint(moves / moves[moves < 1.5 * moves.min()].mean())
+        levels = np.rint(moves / gaps[gaps < 1.5 * gaps.min()].mean())
         step = float(moves @ levels / (levels @ levels))
         slack = product_error(np.float32, X.shape[1]) * squared_norm**0.5 / 8
         grid = cls(sample[0] - np.rint(sample[0] / step) * step, step, slack)

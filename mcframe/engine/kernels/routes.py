@@ -26,10 +26,14 @@ from mcframe.runtime.threads import budget_size, parallel_map
 
 #: The fraction of the budget for stored values. The rest is for the solvers' row caches.
 _STORE_FRACTION = 0.75
-#: A machine of fewer rows uses so much of its block that the whole matrix is quicker than its columns.
-_COLUMNS_FROM_ROWS = 1500
+#: Columns take many rounds in Python. They pay from this many rows² × features on, with so many more for the rest.
+_COLUMNS_FROM_WORK, _OTHER_WORK = 2e9, 100
+#: With no room for the whole matrix, a machine of fewer rows than this computes its values on demand.
+_SMALL_MACHINE = 600
 #: Columns are kept if there is room for so many, which is a solver's largest working set.
 _FEWEST_LINES = 4096
+#: A thread keeps the buffer of its columns for the next machine only up to this size.
+_REUSED_CELLS = 2**28
 #: A sparse store is worth looking into from so many rows on. Its tables take this share of a whole matrix's memory.
 _SPARSE_FROM_ROWS, _SPARSE_OVERHEAD = 8000, 0.005
 Route = Literal["on demand", "stored", "columns"]
@@ -43,18 +47,22 @@ def choose_route(shape: tuple[int, float], is_sparse: bool, compiled: bool, item
     return "stored" if n_rows**2 * itemsize <= _STORE_FRACTION * budget else "columns"
 
 
-def route_of(matrix: KernelMatrix, rows_each: float | None = None) -> Route:
-    """Choose the route for a kernel matrix. ``rows_each`` is the size of machines that are fitted once, and apart."""
+def route_of(matrix: KernelMatrix, rows_each: float | None = None, will_refit: bool = False) -> Route:
+    """Choose the route for a kernel matrix. ``rows_each`` is the mean size of pair machines."""
     evaluator, rows = matrix.evaluator, matrix.rows
     if evaluator.kernel.precomputed:
         return "stored"
     compiled = isinstance(evaluator, ProfileEvaluator) and evaluator.function is not None
     route = choose_route(rows.X.shape, rows.is_sparse, compiled, np.dtype(matrix.store_type).itemsize, matrix.budget)
-    if rows_each is None or route == "on demand" or rows.stored is not None:
+    if rows_each is None or route == "on demand" or (route == "stored" and will_refit):
         return route
-    if rows_each >= _COLUMNS_FROM_ROWS:
+    if rows_each**2 * (terms_of(rows.X) + _OTHER_WORK) >= _COLUMNS_FROM_WORK:
         return "columns"
-    return "on demand" if route == "columns" and evaluator.fused and not rows.is_sparse else route
+    return (
+        "on demand"
+        if route == "columns" and rows_each < _SMALL_MACHINE and evaluator.fused and not rows.is_sparse
+        else route
+    )
 
 
 def values_of(matrix: KernelMatrix, route: Route) -> TiledValues:
@@ -87,7 +95,9 @@ def columns_of(matrix: KernelMatrix, members: Array | None = None) -> TiledValue
     if members is None:
         lines = np.empty((min(room, n + _FEWEST_LINES * budget_size()), n), dtype)
         return ColumnValues(matrix, np.arange(n), lines, budget_size())
-    return ColumnValues(matrix, members, scratch("columns", (min(room // budget_size(), n + 3), n), dtype))
+    shape = max(4, min(room // budget_size(), n + 3)), n
+    is_small = shape[0] * n <= _REUSED_CELLS
+    return ColumnValues(matrix, members, scratch("columns", shape, dtype) if is_small else np.empty(shape, dtype))
 
 
 def _whole_store(matrix: KernelMatrix) -> Array:

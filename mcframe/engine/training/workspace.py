@@ -99,8 +99,8 @@ def train_machines(
         log.cached_seconds += trained.seconds
     else:
         began, n_classes = time.perf_counter(), training.trained_classes.size
-        are_apart = not training.will_refit and splits.classes.size == splits.sizes.size
-        grams = None if matrix is None else TaskGrams(matrix, 2 * weights.size / n_classes if are_apart else None)
+        rows_each = 2 * weights.size / n_classes if splits.classes.size == splits.sizes.size else None
+        grams = None if matrix is None else TaskGrams(matrix, rows_each, training.will_refit)
         warm_starts, path = training.cache.task_starts[splits, cache_key(solver)], [unfitted_copy(classifier)]
         n_entries = splits.classes.size * weights.size / n_classes
         if later and matrix and own_weights is None:
