@@ -4,6 +4,7 @@ With ``--write``, each one's tables also replace those in the manual.
 """
 
 import importlib
+import os
 import platform
 import sys
 from importlib import metadata

@@ -3,6 +3,7 @@
 ``python -m benchmarks.peers WORD`` runs only the cases with that word in their name.
 """
 
+import functools
 import importlib.util
 import sys
 from collections.abc import Callable
@@ -11,8 +12,8 @@ from typing import Any
 
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, NuSVC
 
 import mcframe
@@ -50,13 +51,7 @@ def precomputed_satimage() -> datasets.Data:
 LETTER, BOTH, REST = {"C": 16, "gamma": 2}, ("SVC", "intelex"), ("one-vs-rest SVC",)
 POLY = {"kernel": "poly", "C": 10, "gamma": 1, "coef0": 1, "degree": 3}
 CASES = (
-    Case("letter", datasets.letter, def precomputed_satimage() -> datasets.Data:
-    """The values of the Gaussian kernel on satimage."""
-    data = datasets.satimage()
-    return data._replace(X=rbf_kernel(data.X, gamma=1), X_test=rbf_kernel(data.X_test, data.X, gamma=1))
-
-
-LETTER, BOTH),
+    Case("letter", datasets.letter, LETTER, BOTH),
     Case("satimage", datasets.satimage, {"C": 16, "gamma": 1}, BOTH),
     Case("shuttle", datasets.shuttle, {"C": 2048, "gamma": 8}, BOTH),
     Case("Fashion-MNIST", datasets.fashion, {"C": 10, "gamma": 0.01}, BOTH),
