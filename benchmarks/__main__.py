@@ -19,7 +19,7 @@ QUICK = ("peers", "everyday", "prediction", "startup")
 #: Each takes minutes, and runs only by name or as "all".
 LONG = (
     *("sweep", "grid", "wide", "probabilities", "strategies", "search", "reading", "cluster", "baseline"),
-    *("linear", "text", "tables", "sizes", "many_rows", "calibration"),
+    *("linear", "text", "tables", "sizes", "many_rows", "calibration", "service"),
 )
 
 

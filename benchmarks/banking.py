@@ -50,12 +50,13 @@ def embeddings() -> Data:
     data, kept = texts(), Path(__file__).parent / "downloads" / "banking77-minilm.npy"
     if not kept.exists():
         kept.parent.mkdir(exist_ok=True)
-        np.save(kept, _embed([*data.X, *data.X_test]))
+        np.save(kept, embed([*data.X, *data.X_test]))
     rows = np.load(kept)
     return data._replace(X=rows[: data.y.size], X_test=rows[data.y.size :])
 
 
-def _embed(queries: list[str]) -> np.ndarray:
+def embed(queries: list[str]) -> np.ndarray:
+    """MiniLM's mean token vectors, of length 1."""
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer

@@ -51,7 +51,7 @@ def _comparing(name: str, **options: Any) -> Callable[[], Any]:
 
 
 def _jobs() -> Iterator[tuple[str, Job]]:
-    job, letter = functools.partial, peers.LETTER
+    job, letter = functools.partial, dict[str, Any](peers.LETTER)
     for case in peers.CASES:
         yield f"fit {case.name}", job(_fitting, case.data, case.options | case.ours)
         yield f"predict {case.name}", job(_predicting, case.data, case.options | case.ours)
@@ -71,7 +71,7 @@ def _jobs() -> Iterator[tuple[str, Job]]:
         calibrated = letter | {"strategy": strategy, "probability": True}
         yield f"fit letter with probabilities, {strategy}", job(_fitting, datasets.letter, calibrated)
     for name, sized, rows, svm, density in (
-        ("jittered letter", datasets.jittered_letter, 40_000, letter, {"theta": 3, "gamma": 16}),
+        ("jittered letter", datasets.jittered_letter, 40_000, letter, {"theta": 3, "gamma": 16.0}),
         ("Fashion-MNIST", datasets.fashion, 15_000, {"C": 10, "gamma": 0.01}, {"theta": 3, "gamma": 0.2}),
     ):
         for strategy, options in ("max-wins", svm), ("one-vs-rest", svm), ("kernel-density", density):

@@ -1,4 +1,4 @@
-"""rbf-network on up to three million noisy rows, beside the exact SVM, Nystroem features and boosting."""
+"""rbf-network on up to a million noisy rows, beside the exact SVM and boosting."""
 
 import tempfile
 import warnings
@@ -7,20 +7,16 @@ from typing import Any
 
 import pyarrow.csv
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.kernel_approximation import Nystroem
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 import mcframe
 from benchmarks import datasets
 from benchmarks.measure import best_time, in_new_process, peak_megabytes, print_head, print_row, run_command
 
-EXACT, NETWORK, NYSTROEM = "exact SVM", "`rbf-network`", "`Nystroem` with 500 components, and `LinearSVC`"
+EXACT, NETWORK = "exact SVM", "`rbf-network`"
 BOOSTING = "`HistGradientBoostingClassifier`"
 CASES = (
     (EXACT, 100_000),
-    *((NETWORK, rows) for rows in (100_000, 1_000_000, 3_000_000)),
-    (NYSTROEM, 100_000),
+    *((NETWORK, rows) for rows in (100_000, 1_000_000)),
     (BOOSTING, 1_000_000),
 )
 
@@ -29,7 +25,6 @@ def _build(name: str) -> Any:
     return {
         EXACT: mcframe.make(C=4, gamma=0.05),
         NETWORK: mcframe.make("rbf-network"),
-        NYSTROEM: make_pipeline(Nystroem(gamma=0.02, n_components=500, random_state=0), LinearSVC(C=4, tol=1e-2)),
         BOOSTING: HistGradientBoostingClassifier(random_state=0),
     }[name]
 

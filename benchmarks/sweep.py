@@ -95,7 +95,7 @@ def cases() -> Iterator[Case]:
     """List the cases. The peer of a method that scikit-learn lacks is the one that its user would take instead."""
     every, rbf = tuple(SHAPES), {"C": 4, "gamma": 1}
     make, usual = mcframe.make, svm.SVC(**rbf)
-    for name, options in {
+    kernels: dict[str, dict[str, Any]] = {
         "rbf": rbf,
         "linear": {"kernel": "linear"},
         "poly": {"kernel": "poly", "gamma": 1, "coef0": 1},
@@ -103,7 +103,8 @@ def cases() -> Iterator[Case]:
         "precomputed": {"kernel": "precomputed", "C": 4},
         "a function": {"kernel": gaussian, "C": 4},
         "probabilities": rbf | {"probability": True},
-    }.items():
+    }
+    for name, options in kernels.items():
         shapes = every if name in ("rbf", "linear") else every[:3] if name in ("poly", "a function") else every[:2]
         yield Case(f"`SVC`, {name}", mcframe.SVC(**options), svm.SVC(**options), shapes)
     yield Case("`NuSVC`", mcframe.NuSVC(nu=0.3, gamma=1), svm.NuSVC(nu=0.3, gamma=1), every)

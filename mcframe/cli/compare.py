@@ -19,7 +19,7 @@ _ADVICE = "For a quicker answer use --sample, or fewer strategies; --checkpoint 
 
 
 @options.sharing(
-    *options.COLUMNS, *options.LINKS, *options.TRAINING, "strategies", "kernels", "metric", "folds", "cache_mb"
+    *options.COLUMNS, *options.LINKS, *options.TRAINING, "strategies", "kernels", "metric", "costs", "folds", "cache_mb"
 )
 def compare(
     context: typer.Context,

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from mcframe.search.race import Choice
 
 
-@options.sharing(*options.COLUMNS, *options.LINKS, *options.TRAINING, "strategy", "kernel", "metric", "cache_mb")
+@options.sharing(
+    *options.COLUMNS, *options.LINKS, *options.TRAINING, "strategy", "kernel", "metric", "costs", "cache_mb"
+)
 def fit(
     context: typer.Context,
     data: options.Data,

@@ -16,6 +16,7 @@ import mcframe
 from mcframe.cli import plugins
 from mcframe.cli.compare import compare
 from mcframe.cli.console import guarded_streams, print_error, printable_warnings, reader_has_left, stdout_failure
+from mcframe.cli.explain import explain
 from mcframe.cli.fit import fit
 from mcframe.cli.options import as_flag
 from mcframe.cli.predict import predict
@@ -41,7 +42,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (compare, inspect, fit, predict, export, orders, plot, reproduce, compile):
+for _command in (compare, inspect, fit, predict, explain, export, orders, plot, reproduce, compile):
     app.command()(_command)
 app.add_typer(plugins.app, name="plugins")
 

@@ -69,6 +69,7 @@ _SHARED: dict[str, tuple[Any, Any, str, str]] = {
         "standard, minmax (to [-1, 1]), none, robust or learned.  [default: auto, which is robust for wild cells]",
     ),
     "metric": (str, "accuracy", "NAME", "accuracy, balanced-accuracy, macro-f1 or mcc."),
+    "costs": (str, None, "FILE", "Go by the least expected cost: a table of true classes × predicted ones, by name."),
     "folds": (int, None, "K", "Folds.  [default: 5, or the customary split]"),
     "seed": (int, 0, "N", "The seed of every random choice."),
     "n_jobs": (int, None, "N", "Threads.  [default: every core]"),
@@ -78,7 +79,7 @@ COLUMNS = ("target", "ignore", "use", "text", "labels", "reading")
 LINKS = ("groups", "time", "duplicates")
 TRAINING = ("solver", "classifier", "params", "scale", "seed", "n_jobs")
 #: The options that say how the data is read and judged, which every advised command repeats.
-_CARRIED = (*COLUMNS, *LINKS, "scale", "metric", "seed")
+_CARRIED = (*COLUMNS, *LINKS, "scale", "metric", "costs", "seed")
 
 
 def sharing(*shared: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

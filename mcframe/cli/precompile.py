@@ -17,6 +17,7 @@ from mcframe.plugin.kernel import DistanceKernel
 from mcframe.plugin.registry import KINDS, registry
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError
+from mcframe.search.final import fit
 from mcframe.studies.orders.study import orders
 
 _CLASSES = 4
@@ -74,6 +75,8 @@ def _jobs() -> Iterator[tuple[str, Callable[[], object]]]:
     yield "A large fit in double precision", job(_run, _with_far_cluster(long), kernel=_PlainKernel)
     for X in (narrow, wide):
         yield "A comparison with the defaults", job(compare, X, _labels(_ROWS), folds=2, n_jobs=1)
+    for X in (narrow, sparse.csr_array(thin)):
+        yield "A model that abstains", job(lambda rows: fit(rows, _labels(_ROWS)).decide(rows, reject=0.1), X)
     yield "A study of class orders", job(orders, narrow, _labels(_ROWS), folds=2, metric="balanced-accuracy")
 
 
@@ -90,7 +93,7 @@ def _sample(n_rows: int, width: int) -> Array:
     return np.random.default_rng(0).normal(size=(n_rows, width)) + _labels(n_rows)[:, None] * 2 / width**0.5
 
 
-def _run(X: Rows, n_classes: int = _CLASSES, n_rows: int = 2000, **options: Any) -> None:
+def _run(X: Rows, n_classes: Any = _CLASSES, n_rows: Any = 2000, **options: Any) -> None:
     """Fit, and predict one row, a few and many, which take different routes."""
     model = make(**options)
     if (components := components_of(model)).takes_objects:

@@ -12,10 +12,11 @@ from mcframe.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from mcframe.engine.training.fit import Fit
+    from mcframe.model.decisions import Decider, Decisions
     from mcframe.model.model_columns import ModelColumns
 
 
-@options.sharing("reading", "metric", "n_jobs", "labels")
+@options.sharing("reading", "metric", "costs", "n_jobs", "labels")
 def predict(
     model_path: options.ModelFile,
     data: options.Data,
@@ -32,6 +33,14 @@ def predict(
     raw: Annotated[
         bool, typer.Option("--raw", help="Put no apostrophe before text that a spreadsheet would run as a formula.")
     ] = False,
+    top: Annotated[int | None, typer.Option(metavar="K", help="Add the K likeliest classes, in order.")] = None,
+    coverage: Annotated[
+        float | None, typer.Option(metavar="P", help="Add a set that holds the true class in a share P of rows.")
+    ] = None,
+    reject: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Leave rows of no known class unanswered, and a share P of ordinary ones."),
+    ] = None,
     min_probability: Annotated[
         float | None, typer.Option(metavar="P", help="Leave a row unanswered if its likeliest class is under this.")
     ] = None,
@@ -44,28 +53,29 @@ def predict(
 
     Columns are matched by name. If the file has labels, the score goes to standard error.
     """
-    import numpy as np
-
     from mcframe.calibration import Calibrated
+    from mcframe.model.decisions import Decider
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
-    from mcframe.search.metrics import Scorecard, score_text
+    from mcframe.search.metrics import DecisionTally, Scorecard, score_text
     from mcframe.storage.libsvm_model import is_libsvm_model
 
     if min_probability is not None and not 0 <= min_probability <= 1:
         raise InputError(f"--min-probability must be from 0 to 1, such as 0.9 for 90%, not {min_probability:g}.")
-    by_probability, kept = probabilities or min_probability is not None, list(dict.fromkeys(options.names(keep)))
-    fit, model = _load_model(model_path, by_probability)
+    asked, kept = (top, coverage, reject, given["costs"]), list(dict.fromkeys(options.names(keep)))
+    by_probability = probabilities or any(one is not None for one in (min_probability, *asked))
+    fit, model = load_model(model_path, by_probability)
+    decider = Decider(fit, model, *asked)
     # LIBSVM's likeliest class need not have most votes. Its own model files answer as ``svm-predict -b 1`` does.
     by_votes = by_probability and not (isinstance(fit.strategy, Calibrated) or is_libsvm_model(model_path))
-    # The last label is that of the class number `UNANSWERED`.
-    card, labels = Scorecard(fit.classes, given["metric"]), np.array([*map(str, fit.classes), ""], dtype=object)
-    added = ["predicted", *(f"probability_{label}" for label in labels[:-1] if probabilities)]
+    card = Scorecard(fit.classes, given["metric"], reject is not None)
+    tally, labels = DecisionTally(fit.classes, decider.costs), list(map(str, fit.classes))
+    added = [*decider.names, *(f"probability_{label}" for label in labels if probabilities)]
     if clashes := [name for name in kept if name in added]:
         raise InputError(f"The output has its own column {clashes[0]!r}: rename that column, or do not keep it.")
     if path is not None:
-        require_other_file(path, model_path, data, *filter(None, [given["labels"]]))
+        require_other_file(path, model_path, data, *filter(None, [given["labels"], given["costs"]]))
         if path.lower().endswith((".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip")):
             raise InputError(f"predict writes plain CSV, which {path!r} would not be taken for: end the name in .csv.")
     reading = options.data_options(given | {"target": target, "keep": keep})
@@ -80,30 +90,34 @@ def predict(
             if path is None and stdout_failure():  # Nobody would read the other rows.
                 raise typer.Exit(1)
 
-        for chunk, is_in_doubt in model.read(data, reading, fit.classes, trust_columns):
+        for chunk, is_in_doubt in model.read(data, reading, fit.classes, trust_columns, reject is not None):
             if target and chunk.labels is None:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            print_notes(chunk.notes)
+            print_notes(note for note in chunk.notes if reject is None or note.code != "unknown-words")
             if chunk.X.shape[0]:
-                predicted, chances = _predict_chunk(fit, chunk.X, by_probability, min_probability, by_votes)
-                columns = [*(chunk.kept[name] for name in kept), labels[predicted].tolist()]
-                columns += chances.T.tolist() if probabilities else []
+                decisions = _decisions(fit, decider, chunk, by_probability, min_probability, by_votes)
+                columns = [*(chunk.kept[name] for name in kept), *map(_as_texts, decider.columns(decisions).values())]
+                columns += decisions.chances.T.tolist() if probabilities else []
                 pending += csv_text(zip(*columns, strict=True), raw)
-                card.add(chunk.labels, predicted)
+                card.add(chunk.labels, decisions.predicted)
+                tally.add(chunk.labels, decisions)
                 if not is_in_doubt:
                     write(pending)
                     pending = ""
         write(pending)
     print_notes(card.notes())
     if min_probability is not None and card.offered:
-        coverage = f"{card.answered / card.offered:.2%}, {card.answered:,} of {card.offered:,} rows"
-        print(f"Coverage: {coverage} with a probability of at least {min_probability:g}", file=sys.stderr)
+        share = f"{card.answered / card.offered:.2%}, {card.answered:,} of {card.offered:,} rows"
+        print(f"Coverage: {share} with a probability of at least {min_probability:g}", file=sys.stderr)
+    for line in tally.lines(reject is not None):
+        print(line, file=sys.stderr)
     if card.rows:
         which = "labelled rows" if min_probability is None else "labelled rows that were answered"
+        which = which if reject is None else "labelled rows, where no answer is right for an unknown class alone"
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} {which}", file=sys.stderr)
 
 
-def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
+def load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     """Read a model file. It builds no estimator, since importing scikit-learn would double the time of a small job."""
     from mcframe.calibration.strategies import giving_probabilities
     from mcframe.model.model_columns import ModelColumns
@@ -122,16 +136,27 @@ def _load_model(path: str, probabilities: bool) -> "tuple[Fit, ModelColumns]":
     return fit, columns or ModelColumns.plain(names, fit.n_features, bool(fit.kernel and fit.kernel.takes_objects))
 
 
-def _predict_chunk(
-    fit: "Fit", encoded: Any, by_probability: bool, least: float | None, by_votes: bool
-) -> tuple[Any, Any]:
-    """Return the class number of each row, unless its probability is under ``least``; and any probabilities."""
-    from mcframe.model.inputs import require_finite
-    from mcframe.search.metrics import UNANSWERED
+def _decisions(
+    fit: "Fit", decider: "Decider", chunk: Any, by_probability: bool, least: float | None, by_votes: bool
+) -> "Decisions":
+    """Answer some rows. One whose likeliest class is under ``least`` gets no class."""
+    import numpy as np
 
-    if not by_probability:
-        return fit.predict(require_finite(encoded)), None
-    chances = fit.probabilities(require_finite(encoded))
-    predicted = fit.predict(encoded) if by_votes else chances.argmax(axis=1)
-    predicted[chances[range(predicted.size), predicted] < (least or 0)] = UNANSWERED
-    return predicted, chances
+    from mcframe.model.decisions import UNANSWERED, Decisions
+    from mcframe.model.inputs import require_finite
+
+    encoded, nothing = require_finite(chunk.X), np.empty((chunk.X.shape[0], 0), int)
+    if not (by_probability or decider.is_asked):
+        return Decisions(fit.predict(encoded), nothing, nothing, None)
+    decisions = decider.decide(encoded, chunk.known)
+    predicted, is_voted = decisions.predicted, by_votes and decider.costs is None
+    predicted[:] = fit.predict(encoded) if is_voted else predicted
+    chances = decisions.chances[range(predicted.size), predicted] if is_voted else decisions.chances.max(axis=1)
+    predicted[chances < (least or 0)] = UNANSWERED
+    return decisions
+
+
+def _as_texts(column: Any) -> list[str]:
+    if column.dtype != object:
+        return column.astype(str).tolist()
+    return ["|".join(map(str, one)) if type(one) is tuple else "" if one is None else str(one) for one in column]

@@ -55,6 +55,7 @@ def compare(
     inner_folds: int = 3,
     scale: str | None = "auto",
     metric: Any = "accuracy",
+    costs: Any = None,
     margin: float = 0.01,
     prefer: str = "score",
     sample: int | None = None,
@@ -108,6 +109,9 @@ def compare(
         standard, or robust where the data has wild cells or long tails.
     metric
         "accuracy", "balanced-accuracy", "macro-f1", "mcc", or a scikit-learn scorer or its name.
+    costs
+        In place of a metric, the cost of each mistake, as for `Model.decide`. Each candidate then gives the class of
+        least expected cost, and its score is minus the mean cost.
     margin
         Scores that are shown to differ by less than this are equivalent.
     prefer

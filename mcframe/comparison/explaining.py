@@ -36,7 +36,7 @@ def _reliability(plan: Plan, outcomes: Outcomes, d: int, c: int) -> list[Reliabi
     dataset, candidate, probabilities, hits = plan.datasets[d], plan.candidates[c], [], []
     for s, split in enumerate(dataset.splits[:MOST_SPLITS] if candidate.offers_probabilities else ()):
         fold = Fold.of(dataset, split, plan.evaluation, candidate)
-        model = fit_calibrated(candidate, outcomes.choices[d, s, c].params, fold, plan.evaluation, KeptFits())
+        model, _ = fit_calibrated(candidate, outcomes.choices[d, s, c].params, fold, plan.evaluation, KeptFits())
         if not hasattr(model, "predict_proba"):
             return []
         chances = model.predict_proba(fold.X_test)

@@ -21,6 +21,7 @@ from mcframe.runtime.jit import compiler_activity
 from mcframe.runtime.threads import native_threads
 from mcframe.search.candidates import Candidate
 from mcframe.search.fold import Fold, same_machines
+from mcframe.search.metrics import CostScorer
 from mcframe.search.race import Choice
 from mcframe.storage.files import file_size
 
@@ -74,6 +75,13 @@ def measure(
 
 def _first_lines(caught: list[Warning]) -> list[str]:
     return sorted({str(warning).strip().partition("\n")[0] for warning in caught})
+
+
+def _as_scored(fold: Fold, model: Any, predicted: Array) -> Array:
+    """Return the class numbers that the metric judges, which under costs are not the likeliest."""
+    if not isinstance(fold.metric, CostScorer):
+        return predicted
+    return class_numbers_of(fold, model, fold.metric.predict(model, fold.X_test))
 
 
 def _score(fold: Fold, model: Any, predicted: Array) -> float:
@@ -139,6 +147,7 @@ def _measure(
 ) -> Measurement:
     """Score a fitted model's predictions of the test rows, and count their cost."""
     cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
+    predicted = _as_scored(fold, model, predicted)
     return Measurement(
         _score(fold, model, predicted),
         predicted,
@@ -160,6 +169,7 @@ def _measure_external(fold: Fold, model: Any) -> Measurement:
         fold.fit_external(model)
         fit_seconds = time.perf_counter() - began
         [(predicted, timings)] = _timed_predictions(fold, [model])
+        predicted = _as_scored(fold, model, predicted)
         confidence = external_confidences(model, fold.X_test, fold.dataset.classes[predicted])
     converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)
     score = _score(fold, model, predicted)

@@ -12,17 +12,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from mcframe.model.classifier import MulticlassClassifier, fit_estimator
+from mcframe.model.decisions import Decider
 from mcframe.model.encoding.screening import Labelled
+from mcframe.model.explanation import explain
+from mcframe.model.held_out import HeldOutValues, Landmarks
+from mcframe.model.inputs import require_finite
 from mcframe.model.linking.decide import decide_links
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
 from mcframe.model.spare import with_spare
 from mcframe.reading.coding import class_numbers
+from mcframe.reading.costs import least_costly
 from mcframe.reading.features import Feature, are_named, columns_of_kind, feature_names
+from mcframe.reading.matching import Chunk, stream
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import by_index, relearnt_dataset
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, Note, counted, quoted
+from mcframe.runtime.threads import thread_budget
 
 _AS_IN_TRAINING = DataOptions()
 
@@ -48,6 +55,11 @@ class Model(ClassifierMixin, BaseEstimator):
     reading: Mapping[str, Any] = field(default_factory=dict)
     #: Whether to predict even if a column is wholly empty, or seems to be in another unit than in training.
     trust_columns: bool = False
+    #: What held-out rows showed, for `decide`; and some training rows, where the machines keep no vectors.
+    held_out: HeldOutValues | None = None
+    landmarks: Landmarks | None = None
+    #: If it was chosen by costs: those of true × predicted classes, by which it then predicts.
+    costs: Array | None = None
 
     @property
     def classes_(self) -> Array:
@@ -94,7 +106,12 @@ class Model(ClassifierMixin, BaseEstimator):
             encoding = Preprocessor.fit(data.X, data.features, self.encoding.scale, labelled)
             X, encoding = encoding.transform(data.X, is_training=True), encoding.with_usual(X, data.features, data.y)
         fit_estimator(estimator, X, data.y, sample_weight, labelled.links)
-        self.estimator = estimator
+        self.costs = (
+            self.costs
+            if np.array_equal(getattr(self.estimator, "classes_", estimator.classes_), estimator.classes_)
+            else None
+        )
+        self.estimator, self.held_out, self.landmarks = estimator, None, None
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
         self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}
         self.encoding, self.features = encoding, data.features
@@ -103,8 +120,52 @@ class Model(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        """Predict the label of each row."""
-        return self._apply(self.estimator.predict, X)
+        """Predict the label of each row. A model that was chosen by `costs` gives that of least expected cost."""
+        if self.costs is None:
+            return self._apply(self.estimator.predict, X)
+        return self.classes_[least_costly(self._apply(self.estimator.predict_proba, X), self.costs)]
+
+    def decide(
+        self,
+        X: Any,
+        *,
+        top: int | None = None,
+        coverage: float | None = None,
+        reject: float | None = None,
+        costs: Any = None,
+    ) -> dict[str, Array]:
+        """Return the columns that ``mcframe predict`` writes with these flags, by name.
+
+        ``top`` adds the likeliest classes as ``top_1`` and so on. ``coverage`` adds ``set``, a tuple of classes that
+        holds the true one in that share of rows. With ``reject``, ``predicted`` is None for rows unlike every known
+        class, and for that share of ordinary ones. With ``costs`` it is the class of least expected cost: give a file,
+        a data frame of true × predicted classes, or a dict such as ``{true: {predicted: cost}}``.
+        """
+        columns, fit = self._columns, self.estimator.fit_
+        decider = Decider(fit, columns, top, coverage, reject, costs)
+        if not decider.is_asked:
+            return {"predicted": self.predict(X)}
+        if not fit.strategy.has_probabilities:
+            raise InputError("This model gives no probabilities: fit it again with mcframe.fit.", "no-probabilities")
+
+        def answers(chunk: Chunk) -> Array:
+            found = decider.columns(decider.decide(require_finite(chunk.X), chunk.known))
+            return np.rec.fromarrays(list(found.values()), dtype=[(name, own.dtype) for name, own in found.items()])
+
+        with thread_budget(self.estimator.n_jobs):
+            records = self._over_chunks(answers, X, rejects=reject is not None)
+        return {name: np.ascontiguousarray(records[name]) for name in decider.names}
+
+    def explain(self, X: Any) -> list[dict[str, Any]]:
+        """Say why each row got its class: what decided between it and its rival, and the nearest training rows.
+
+        Each dict is as ``mcframe explain --format json`` writes it.
+        """
+        columns = self._columns
+        self._require_rows(X)
+        with thread_budget(self.estimator.n_jobs):
+            chunks = stream(X, columns, _AS_IN_TRAINING, self.classes_, every_row=True)
+            return [one for chunk in chunks for one in explain(self.estimator.fit_, columns, chunk.X)]
 
     def decision_function(self, X: Any) -> Array:
         """Return one score for each row and class. With two classes it is one value per row, above 0 for the second."""
@@ -136,27 +197,35 @@ class Model(ClassifierMixin, BaseEstimator):
     def _columns(self) -> ModelColumns:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Model is not fitted yet: call fit first.")
-        return ModelColumns(self.encoding, self.features, self.target, self.reading)
+        return ModelColumns.of(self)
 
     def _apply(self, method: Callable[[Rows], Array], X: Any) -> Array:
-        """Call a method of the estimator on every row, and give each note as a warning."""
-        columns, has_text = self._columns, bool(columns_of_kind(self.features, "text"))
-        if isinstance(X, str) and has_text and X != "-" and not os.path.exists(X):
-            raise InputError(
-                f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.", "no-file"
-            )
+        return self._over_chunks(lambda chunk: self._call(method, chunk.X), X, stacklevel=4)
+
+    def _over_chunks(
+        self, answer: Callable[[Chunk], Array], X: Any, stacklevel: int = 3, rejects: bool = False
+    ) -> Array:
+        """Answer every row, and give each note as a warning."""
+        columns = self._columns
+        self._require_rows(X)
         values, notes = [], list[Note]()
         try:
-            for chunk, _ in columns.read(X, _AS_IN_TRAINING, self.classes_, self.trust_columns):
+            for chunk, _ in columns.read(X, _AS_IN_TRAINING, self.classes_, self.trust_columns, rejects):
                 notes += chunk.notes
-                values += [self._call(method, chunk.X)] if chunk.X.shape[0] else []
+                values += [answer(chunk)] if chunk.X.shape[0] else []
         except InputError:  # Wrappers such as MAPIE try one row of zeros, to see whether a model is fitted.
             if not (isinstance(X, np.ndarray) and np.array_equal(X, np.zeros((1, len(self.features))))):
                 raise
-            return self._call(method, columns.encode(self._blank_row()))
+            return answer(Chunk(columns.encode(self._blank_row())))
         for note in notes:
-            warnings.warn(note, stacklevel=3)
-        return np.concatenate(values) if values else self._call(method, columns.encode(self._blank_row()))[:0]
+            warnings.warn(note, stacklevel=stacklevel)
+        return np.concatenate(values) if values else answer(Chunk(columns.encode(self._blank_row())))[:0]
+
+    def _require_rows(self, X: Any) -> None:
+        if isinstance(X, str) and columns_of_kind(self.features, "text") and X != "-" and not os.path.exists(X):
+            raise InputError(
+                f"There is no file {quoted(X)}. If that is a text to classify, put it in a list.", "no-file"
+            )
 
     def _blank_row(self) -> Array:
         worded = columns_of_kind(self.features, "text", "object")

@@ -1,7 +1,7 @@
 """The columns that a model was trained on: how a later file is read, and how its rows are encoded."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mcframe.model.encoding.columns import in_blocks, is_wide_sparse
 from mcframe.model.encoding.usual import FEWEST_CELLS, Usual
+from mcframe.model.held_out import HeldOutValues, Landmarks
 from mcframe.model.preprocessing import Preprocessor, as_numbers
 from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.reading.formats import libsvm
@@ -27,6 +28,14 @@ class ModelColumns:
     features: tuple[Feature, ...]
     target: str = ""
     reading: Mapping[str, Any] = field(default_factory=dict)
+    held_out: HeldOutValues | None = None
+    landmarks: Landmarks | None = None
+    costs: Array | None = None
+
+    @classmethod
+    def of(cls, model: Any) -> "ModelColumns":
+        """Take them from a `Model`."""
+        return cls(*(getattr(model, one.name) for one in fields(cls)))
 
     @classmethod
     def plain(cls, names: Iterable[str] | None, n_features: int, takes_objects: bool = False) -> "ModelColumns":
@@ -35,18 +44,24 @@ class ModelColumns:
             return cls(None, (Feature("1", kind="text"),))
         return cls(None, tuple(Feature(str(name)) for name in (range(1, n_features + 1) if names is None else names)))
 
-    def read(self, given: Any, options: DataOptions, classes: Array, is_trusted: bool) -> Iterator[tuple[Chunk, bool]]:
+    def read(
+        self, given: Any, options: DataOptions, classes: Array, is_trusted: bool, rejects: bool = False
+    ) -> Iterator[tuple[Chunk, bool]]:
         """Yield all later rows, encoded, and with each chunk whether a column is in doubt so far.
 
         If one still is at the end, the rows are refused. Until then their notes wait, and so should their answers.
+        Where the caller ``rejects`` rows that are far from all training rows, large values are left to that.
         """
-        check, notes = ColumnCheck(self, is_trusted), Notes()
+        check, notes = ColumnCheck(self, is_trusted, rejects), Notes()
+        texts = [text for text in (self.encoding.texts if self.encoding else ()) if text.width]
         for chunk in stream(given, self, options, classes, every_row=True):
-            for note in (*chunk.notes, *self._unknown_text_notes(chunk.X)):
+            shares = {text.column: text.known_shares(chunk.X[:, text.column]) for text in texts}
+            for note in (*chunk.notes, *self._unknown_text_notes(shares)):
                 notes.add(printable(note), note.code)  # A `Model` gives them as warnings, which nothing escapes.
             check.add(chunk.X)
             X, is_in_doubt = self.encode(chunk.X) if chunk.X.shape[0] else chunk.X, bool(check.complaint())
-            yield Chunk(X, chunk.labels, chunk.kept, () if is_in_doubt else notes.take_new()), is_in_doubt
+            known = shares.get(0) if len(self.features) == 1 else None
+            yield Chunk(X, chunk.labels, chunk.kept, () if is_in_doubt else notes.take_new(), known), is_in_doubt
         check.finish()
 
     def encode(self, rows: Rows) -> Rows:
@@ -55,17 +70,17 @@ class ModelColumns:
             return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
         return rows if self.encoding is None else self.encoding.transform(rows)
 
-    def _unknown_text_notes(self, rows: Rows) -> Iterator[Note]:
+    def _unknown_text_notes(self, shares: Mapping[int, Array]) -> Iterator[Note]:
         """Yield a note for each column of text that has no known word."""
-        for text in (text for text in (self.encoding.texts if self.encoding else ()) if text.width):
-            known, name = [text.has_known_word(cell) for cell in rows[:, text.column]], self.features[text.column].name
-            if len(known) > 1 and not any(known):
+        for column, known in shares.items():
+            name = self.features[column].name
+            if len(known) > 1 and not known.any():
                 yield Note(
                     f"No text of {name!r} has a word that training saw, so it says almost nothing of the class: "
                     "check the column, its language and its encoding.",
                     "unknown-words",
                 )
-            elif not all(known) and len(self.features) == 1:
+            elif not known.all() and len(self.features) == 1:
                 yield Note(
                     f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess.",
                     "unknown-words",
@@ -75,7 +90,8 @@ class ModelColumns:
 class ColumnCheck:
     """Watches a model's later rows, some at a time, for a column that is empty or in another unit than in training."""
 
-    def __init__(self, columns: ModelColumns, is_trusted: bool) -> None:
+    def __init__(self, columns: ModelColumns, is_trusted: bool, rejects: bool = False) -> None:
+        self._n_causes = 2 if rejects else 3
         self._encoding, self._features = None if is_trusted else columns.encoding, columns.features
         self._rows, self._tally = 0, np.zeros((4, 1), int)
 
@@ -107,7 +123,7 @@ class ColumnCheck:
         )
         return "; and ".join(
             cause.format(listing(self._features[column].name for column in np.flatnonzero(found)))
-            for cause, found in zip(causes, self._usual.faults(self._rows, self._tally), strict=True)
+            for cause, found in zip(causes[: self._n_causes], self._usual.faults(self._rows, self._tally), strict=False)
             if found.any()
         )
 

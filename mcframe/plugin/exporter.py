@@ -1,8 +1,8 @@
 """The exporter: writes a trained model in the format of some other program."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from mcframe.plugin.component import Component
@@ -14,7 +14,7 @@ class ModelDescription:
     """A trained model as plain data: its columns, how they are encoded, and the rule that gives a class.
 
     An encoded row has the `numeric` columns first, as (x − `shift`) · `factor` with `fill` for a missing x, and then
-    the 0/1 columns of the categories.
+    the 0/1 columns of the categories, the cosines and the sines of the `cycles`, and the columns of the `texts`.
     """
 
     #: The sorted labels of the classes that were trained.
@@ -44,6 +44,30 @@ class ModelDescription:
     metric: Array | None = None
     #: The numbers that stand for a missing x, such as −999.
     missing: Sequence[float] = ()
+    #: By the position of each column of written dates, which are numeric as days since 1970: the order of one such as
+    #: 01/02/2024 ("dmy", "mdy", "ymd" or ""), and the first of the hundred years that two digits may mean.
+    dates: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    #: For each cycle: its column's position, its period in days, and the length of a day (0 for such as 20231104).
+    cycles: Sequence[tuple[int, float, float]] = ()
+    texts: Sequence["TextDescription"] = ()
+    #: For a model that gives the class of least expected cost: those of true × predicted classes.
+    costs: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TextDescription:
+    """How a column of text is encoded: (1 + log count) · idf for each term, and each kind of term at a fixed length."""
+
+    position: int
+    #: Words and their pairs, with a blank between; and runs of two to five characters of a word between two blanks.
+    terms: Sequence[Array]
+    idf: Sequence[Array]
+    length: float
+    #: None, or a matrix that takes the terms, followed by a 1, to the columns that stand in their place.
+    scores: Array | None
+    #: What is first done to a text, and what then gives its words.
+    fold: Callable[[str], str]
+    words: Callable[[str], list[str]]
 
 
 class Exporter(Component, ABC):
@@ -55,6 +79,8 @@ class Exporter(Component, ABC):
     companions: tuple[str, ...] = ()
     #: True if it reads the ``squashing`` and ``metric`` of a description. Otherwise a model that has them is refused.
     takes_any_scaling: bool = False
+    #: True if it reads ``dates``, ``cycles``, ``texts`` and ``costs``, likewise.
+    takes_any_model: bool = False
 
     @abstractmethod
     def files(self, model: ModelDescription) -> dict[str, bytes]:

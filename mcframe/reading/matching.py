@@ -54,6 +54,8 @@ class Chunk:
     kept: dict[str, list[str]] = field(default_factory=dict)
     #: The notes that no earlier chunk had.
     notes: tuple[Note, ...] = ()
+    #: Once encoded for a model of one text: the share of each row's words that training saw.
+    known: Array | None = None
 
 
 def stream(

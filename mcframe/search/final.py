@@ -7,33 +7,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcframe.calibration import Calibrated, HeldOut
-from mcframe.engine.prediction.batch import Batch
-from mcframe.engine.prediction.predict import over_blocks
-from mcframe.engine.training.fit import Fit
-from mcframe.model.inputs import class_weights, require_square
+from mcframe.calibration import Calibrated
+from mcframe.model.held_out import Landmarks
+from mcframe.model.inputs import require_square
 from mcframe.model.model import Model
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import are_named
 from mcframe.reading.inspection import leak_notes
-from mcframe.runtime.arrays import Array
 from mcframe.runtime.caught_warnings import warnings_as_notes
 from mcframe.runtime.errors import InputError, printable
 from mcframe.runtime.progress import reporting
 from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate
 from mcframe.search.fold import Fold, KeptFits, fit_chosen
-from mcframe.search.metrics import needs_probabilities
+from mcframe.search.held_out import TestedFold, calibrate, held_out_values, kept_rows, tested_folds
+from mcframe.search.metrics import CostScorer, needs_probabilities
 from mcframe.search.race import Choice
 from mcframe.search.request import USUAL_STRATEGY, Request, with_encoding_notes
 from mcframe.search.run import search
-from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, stratified_sample, with_sound_split
+from mcframe.search.splits import EvaluationSettings, Split, SplitDataset, with_sound_split
 
 #: The fraction of the progress bar that the search takes.
 _SEARCH_FRACTION = 0.85
-#: Calibration fits no further fold once it has so many independent cases. Of those that the search kept it takes
-#: more, up to so many rows, or rows × classes.
-_ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**17
 _PROBABILITY = "strategy__probability"
 
 
@@ -84,20 +79,33 @@ def fit_final(
         report(_SEARCH_FRACTION, f"fitting {candidate.strategy} on {data.y.size:,} rows")
         with warnings_as_notes() as warned:
             whole = Fold.of(training, Split.training_only(np.arange(data.y.size)), evaluation, candidate)
-            estimator = fit_calibrated(candidate, choice.params, whole, evaluation, kept)
+            estimator, tested = fit_calibrated(candidate, choice.params, whole, evaluation, kept)
+        with warnings_as_notes():  # The fit on all rows has given them.
+            if tested is None and isinstance(estimator.strategy_, Calibrated) and estimator.strategy_.probability:
+                tested = tested_folds(
+                    estimator.fit_, whole, candidate, _with_probabilities(candidate, choice.params), evaluation, kept
+                )
+            vectors = Landmarks.of(estimator.fit_)
+            landmarks = None if vectors else kept_rows(whole)
+            held_out = held_out_values(tested or [], whole, vectors or landmarks)
     report(1.0, "")
     notes = [*choice.notes, *warned, *(warning.message for warning in estimator.fit_.warnings)]
     notes += training.notes[len(dataset.notes) :]
     encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
-    model = Model(estimator, encoding, data.features, data.target, data.reading)
+    model = Model(estimator, encoding, data.features, data.target, data.reading, held_out=held_out, landmarks=landmarks)
+    if isinstance(evaluation.metric, CostScorer):
+        model.costs = evaluation.metric.costs.matrix(training.classes)
     return FinalModel(model, replace(choice, notes=notes), training)
 
 
 def fit_calibrated(
     candidate: Candidate, chosen: dict[str, Any], whole: Fold, evaluation: EvaluationSettings, kept: KeptFits
-) -> Any:
-    """Fit a candidate on the training rows of a fold, with probabilities if it can have any."""
-    is_wanted = chosen.get(_PROBABILITY, candidate.calibrated() is not None)
+) -> tuple[Any, list[TestedFold] | None]:
+    """Fit a candidate on the training rows of a fold, with probabilities if it can have any.
+
+    It also returns the inner folds that calibrated it, unless the strategy did that itself.
+    """
+    is_wanted, tested = chosen.get(_PROBABILITY, candidate.calibrated() is not None), None
     # A strategy with a `fit` of its own may keep more for its probabilities, so it calibrates itself.
     is_free = is_wanted and type(candidate.estimator.strategy).fit is Calibrated.fit
     params = chosen | ({_PROBABILITY: not is_free} if is_wanted else {})
@@ -105,69 +113,21 @@ def fit_calibrated(
     if is_free:
         try:
             with warnings_as_notes():  # The fit on all rows has given them.
-                _calibrate(
+                tested = tested_folds(
                     estimator.fit_, whole, candidate, params if _PROBABILITY in chosen else chosen, evaluation, kept
                 )
+                calibrate(estimator.fit_, whole, candidate.setting(params).class_weight, tested)
             estimator.strategy.probability = estimator.strategy_.probability = True
         except InputError as error:
             if _PROBABILITY in chosen:
                 raise
             warnings.warn(f"The model has no probabilities. {error}", stacklevel=2)
-    return estimator
+            tested = []
+    return estimator, tested
 
 
-def _calibrate(
-    final: Fit,
-    whole: Fold,
-    candidate: Candidate,
-    params: dict[str, Any],
-    evaluation: EvaluationSettings,
-    kept: KeptFits,
-) -> None:
-    """Calibrate on the held-out rows of the inner folds. A fold that the search did not keep is fitted if need be.
-
-    The folds are of all rows even if the search saw a sample, whose machines have other margins.
-    """
-    training, labels, strategy = whole.dataset, whole.dataset.labels, final.strategy
-    assert isinstance(strategy, Calibrated)
-    rows = whole.split.train
-    own_labels = np.unique(labels[rows], return_inverse=True)[1]
-    folds = training.links.take(rows).folds_with_all_classes(own_labels, evaluation.inner_folds, evaluation.seed)
-    splits = [Split(rows[train], rows[test]) for train, test in folds]
-    found = sorted(((*kept.find(split.train, params), split) for split in splits), key=lambda own: own[1] is None)
-    most = int(np.clip(_MOST_CELLS // final.classes.size, _ENOUGH, _MOST_ROWS))
-    evidence, tested = [], np.empty(0, np.intp)
-    for fold, fit, split in found:
-        if training.links.cases(tested, labels) >= (_ENOUGH if fit is None else most):
-            break
-        fold = fold or Fold.of(training, split, evaluation, candidate)
-        try:
-            fit = fit or fold.fit(candidate.build(params))
-        except InputError:  # A setting may suit all the rows and not a part of them.
-            continue
-        if np.array_equal(fit.trained_classes, final.trained_classes):
-            own = stratified_sample(fold.truth, most, evaluation.seed)
-            own = own[np.isin(fold.truth[own], final.trained_classes)]
-            evidence.append(_evidence(fit, fold.X_test[own]))
-            tested = np.concatenate([tested, fold.split.test[own]])
-    balanced, explicit = class_weights(
-        candidate.setting(params).class_weight,
-        training.classes,
-        np.bincount(labels[rows], minlength=training.classes.size),
-    )
-    held_out = HeldOut(
-        np.concatenate(evidence) if evidence else _evidence(final, whole.X_test)[:0],
-        final.trained_classes.searchsorted(labels[tested]),
-        (balanced * explicit)[labels[tested]],
-        training.links.cases(tested, labels),
-    )
-    strategy.calibrate(held_out)
-
-
-def _evidence(fit: Fit, X: Any) -> Array:
-    strategy = fit.strategy
-    assert isinstance(strategy, Calibrated)
-    return over_blocks(lambda block: strategy.evidence(Batch(block)), X, fit.block_rows)
+def _with_probabilities(candidate: Candidate, chosen: dict[str, Any]) -> dict[str, Any]:
+    return chosen | ({_PROBABILITY: True} if candidate.calibrated() else {})
 
 
 def _training_data(dataset: Dataset, precomputed: bool) -> Dataset:
@@ -200,6 +160,7 @@ def fit(
     params: Mapping[str, Any] | None = None,
     scale: str | None = "auto",
     metric: Any = "accuracy",
+    costs: Any = None,
     sample: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,

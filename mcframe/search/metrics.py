@@ -1,20 +1,20 @@
 """The metrics, of all predictions at once or of those that arrive a chunk at a time."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mcframe.reading.coding import ClassFinder
+from mcframe.model.decisions import UNANSWERED, Decisions
+from mcframe.reading.coding import ClassFinder, class_numbers
+from mcframe.reading.costs import Costs, least_costly
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing, unknown
 
 _ALIASES = {"f1-macro": "macro-f1", "matthews-corrcoef": "mcc"}
-#: The class number of a row that is given no class.
-UNANSWERED = -1
 #: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
 _MOST_UNKNOWN_LABELS = 10_000
 
@@ -66,6 +66,30 @@ class NamedScorer:
         return self.scorer(estimator, X, y)
 
 
+@dataclass(frozen=True, eq=False)
+class CostScorer:
+    """Minus the mean cost of the classes of least expected cost; or, with no probabilities, of those predicted."""
+
+    costs: Costs
+    name = "neg_mean_cost"
+    _response_method = "predict_proba"
+
+    def predict(self, estimator: Any, X: Any) -> Array:
+        """Return the label that each row is given."""
+        if not hasattr(estimator, "predict_proba"):
+            return estimator.predict(X)
+        classes = estimator.classes_
+        return classes[least_costly(estimator.predict_proba(X), self._of(classes[:, None], classes))]
+
+    def __call__(self, estimator: Any, X: Any, y: Array) -> float:
+        return -float(self._of(np.asarray(y), self.predict(estimator, X)).mean())
+
+    def _of(self, true: Array, predicted: Array) -> Array:
+        sides = (true, self.costs.true), (predicted, self.costs.predicted)
+        rows, columns = (class_numbers(own.ravel(), np.array(names)).reshape(own.shape) for own, names in sides)
+        return self.costs.values[rows, columns]
+
+
 def resolve_metric(metric: Any) -> str | Callable[..., float]:
     """Return a key of `METRICS`, or a scikit-learn scorer, which is called as ``scorer(estimator, X, y)``."""
     if callable(metric):
@@ -96,7 +120,7 @@ def metric_name(metric: str | Callable[..., float]) -> str:
     """Name a metric. A scorer that was given as an object goes by its function and plain options."""
     if isinstance(metric, str):
         return metric
-    if isinstance(metric, NamedScorer):
+    if isinstance(metric, NamedScorer | CostScorer):
         return metric.name
     function = getattr(metric, "_score_func", metric)
     name = getattr(function, "__name__", type(function).__name__)
@@ -136,7 +160,8 @@ def amount(name: str, difference: float) -> str:
 class Scorecard:
     """Compares a model's predictions with labels as a file wrote them. An empty label is not scored."""
 
-    def __init__(self, classes: Array, metric: str) -> None:
+    def __init__(self, classes: Array, metric: str, rejects: bool = False) -> None:
+        self._rejects = rejects
         resolved = resolve_metric(metric)
         if not isinstance(resolved, str):
             raise unknown("metric", metric, METRICS)
@@ -144,7 +169,7 @@ class Scorecard:
         self._finder = ClassFinder(classes)
         self._unknown_labels: dict[str, int] = {}
         #: The correct, true and predicted rows of each class, the unknown labels last.
-        self._counts = np.zeros((3, classes.size + _MOST_UNKNOWN_LABELS + 1), np.int64)
+        self._counts = np.zeros((3, classes.size + _MOST_UNKNOWN_LABELS + 2), np.int64)
         self._unlabelled = 0
         #: All the rows so far, and those that were given a class.
         self.offered, self.answered = 0, 0
@@ -161,13 +186,14 @@ class Scorecard:
         if labels is None:
             return
         for (label, guess), count in Counter(zip(labels, predicted.tolist(), strict=True)).items():
-            if guess == UNANSWERED:
-                continue
             if not label:
-                self._unlabelled += count
+                self._unlabelled += count * (guess != UNANSWERED)
                 continue
             truth = self._number(label)
-            self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
+            if guess == UNANSWERED and self._rejects:  # That is the right answer for an unknown class alone.
+                guess = truth if truth >= self.n_classes else self._counts.shape[1] - 1
+            if guess != UNANSWERED:
+                self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
 
     def _number(self, label: str) -> int:
         """Return the class number of a label. One that the model lacks gets a number after the last class."""
@@ -184,7 +210,7 @@ class Scorecard:
     def notes(self) -> list[str]:
         """Return notes on the labels that were unknown or missing."""
         notes = []
-        if self._unknown_labels:
+        if self._unknown_labels and self._counts[1, self.n_classes :].any() and not self._rejects:
             shown = listing(self._unknown_labels, 5) + (
                 ", at least" if len(self._unknown_labels) == _MOST_UNKNOWN_LABELS else ""
             )
@@ -193,3 +219,50 @@ class Scorecard:
         if self.rows and self._unlabelled:
             notes.append(f"The score leaves out the rows with no label: {self._unlabelled:,}.")
         return notes
+
+
+class DecisionTally:
+    """Counts how the likeliest few, the sets, the rejections and the costs turn out, a chunk at a time."""
+
+    def __init__(self, classes: Array, costs: Array | None) -> None:
+        self._classes, self._costs, self._top = classes, costs, 0
+        #: For each figure, its sum and the number of its rows.
+        self._sums: defaultdict[str, Array] = defaultdict(lambda: np.zeros(2))
+
+    def add(self, labels: Sequence[str] | None, decisions: Decisions) -> None:
+        """Count some rows. Only those of a known class can show whether an answer is right."""
+        predicted, self._top = decisions.predicted, decisions.top.shape[1]
+        if not decisions.chances.size:
+            return
+        written = np.array(labels or [""] * predicted.size, object)
+        truth, is_rejected = class_numbers(written, self._classes), predicted == UNANSWERED
+        (known,) = (truth >= 0).nonzero()
+        figures = {
+            "all": is_rejected,
+            "known": is_rejected[known],
+            "unknown": is_rejected[(truth < 0) & (written != "")],
+        }
+        if self._top:
+            figures["top"] = (decisions.top == truth[:, None]).any(axis=1)[known]
+        if decisions.sets is not None:
+            figures |= {"size": decisions.sets.sum(axis=1), "covered": decisions.sets[known, truth[known]]}
+        if self._costs is not None:
+            figures["cost"] = self._costs[truth, predicted][(truth >= 0) & ~is_rejected]
+        for name, values in figures.items():
+            self._sums[name] += values.sum(), values.size
+
+    def lines(self, rejects: bool) -> list[str]:
+        """Return a line for each kind of answer that there is something to say of."""
+
+        def line(title: str, **forms: str) -> str:
+            own = [(form, self._sums[name]) for name, form in forms.items() if self._sums[name][1]]
+            return f"{title}: {'; '.join(form.format(total / n, int(n)) for form, (total, n) in own)}" if own else ""
+
+        by_class = {"known": "{:.2%} of {:,} of known classes", "unknown": "{:.2%} of {:,} of unknown classes"}
+        lines = [
+            line(f"Top {self._top}", top="they hold the true class in {:.2%} of {:,} rows"),
+            line("Sets", size="{:.2f} classes on average", covered="they hold the true class in {:.2%} of {:,} rows"),
+            line("Rejected", all="{:.2%} of {:,} rows", **by_class) * rejects,
+            line("Cost", cost="{:.4g} on average, over {:,} rows"),
+        ]
+        return list(filter(None, lines))

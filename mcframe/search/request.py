@@ -14,6 +14,7 @@ from mcframe.model.inputs import require_square
 from mcframe.model.scale_choice import scale_notes
 from mcframe.model.spare import may_add_to_text
 from mcframe.plugin.registry import registry
+from mcframe.reading.costs import Costs
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
 from mcframe.reading.options import DataOptions
@@ -22,7 +23,7 @@ from mcframe.runtime.errors import InputError, argument
 from mcframe.runtime.progress import duration
 from mcframe.runtime.threads import thread_budget, thread_count
 from mcframe.search.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates, takes_kernel_values
-from mcframe.search.metrics import resolve_metric
+from mcframe.search.metrics import CostScorer, resolve_metric
 from mcframe.search.sizing import FIT_SECONDS, is_sparse, piloted, worst_effort
 from mcframe.search.splits import EvaluationSettings, SplitDataset, split_dataset
 
@@ -145,6 +146,10 @@ class Request:
             given.setdefault(several, given.get(one))
         given["scale"] = given.get("scale") or "auto"
         given["metric"] = resolve_metric(given.get("metric", "accuracy"))
+        if given.get("costs") is not None:
+            if given["metric"] != "accuracy":
+                raise InputError(f"{argument('costs')} takes the place of {argument('metric')}: give one.", "option")
+            given["metric"] = CostScorer(Costs.of(given["costs"]))
 
         def own(record: Any) -> dict[str, Any]:
             return {one.name: given[one.name] for one in fields(record) if one.name in given}

@@ -22,6 +22,7 @@ from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, argument, counted, listing, unknown
+from mcframe.search.metrics import CostScorer
 
 DEFAULT_FOLDS = 5
 _DUPLICATES = ("auto", "group", "keep")
@@ -118,6 +119,8 @@ class SplitDataset:
             raise InputError(
                 f"{data.name} has only one class ({classes.tolist()[0]!r}): a classifier needs at least two."
             )
+        if isinstance(evaluation.metric, CostScorer):
+            evaluation.metric.costs.matrix(classes)
         rows = np.arange(data.train_rows or labels.size)
         decision = decide_links(data.take(rows) if data.train_rows else data, labels[rows], evaluation.duplicates)
         return cls(data, classes, labels, (), None, data.notes, evaluation.seed, decision)

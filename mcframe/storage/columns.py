@@ -6,23 +6,26 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mcframe.calibration.strategies import Calibrated
+from mcframe.engine.training.fit import Fit
 from mcframe.model.encoding.columns import NARROW, Squashing
 from mcframe.model.encoding.text import TextEncoding
 from mcframe.model.encoding.usual import Usual
+from mcframe.model.held_out import HeldOutValues, Landmarks
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor, numeric_columns
 from mcframe.reading.dates import FIRST_YEAR, ORDERS
 from mcframe.reading.features import Feature, columns_of_kind, indices_of
 from mcframe.reading.options import FORMAT_NAMES, Reading, has_entries
 from mcframe.storage.components import ComponentWriter
-from mcframe.storage.values import MalformedError, ValueReader, field, require
+from mcframe.storage.values import MalformedError, ValueReader, field, finite, require
 
 _KINDS = ("text", "object", "date")
 
 
 def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any]:
     """Return the columns as JSON, and leave the arrays in the writer."""
-    kinds = columns_of_kind(model.features, *_KINDS)
+    kinds, held_out, marks = columns_of_kind(model.features, *_KINDS), model.held_out, model.landmarks
     notations = [
         {"feature": number, "unit": feature.unit, "date_order": feature.date_order, "first_year": feature.first_year}
         for number, feature in enumerate(model.features)
@@ -41,6 +44,21 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
         "target": model.target,
         "reading": {name: writer.value(value, f"reading[{name!r}]") for name, value in model.reading.items()},
         "encoding": model.encoding and _write_encoding(model.encoding, writer),
+        "held_out": held_out
+        and {
+            "chances": writer.array(held_out.chances),
+            "signals": writer.array(held_out.signals),
+            "cases": held_out.cases,
+            "optimism": held_out.optimism,
+        },
+        "landmarks": marks
+        and {
+            "X": writer.value(marks.X, "X"),
+            "labels": writer.value(marks.labels, "labels"),
+            "rows": writer.value(marks.rows, "rows"),
+            "texts": marks.texts,
+        },
+        "costs": None if model.costs is None else writer.array(model.costs),
     }
 
 
@@ -78,8 +96,8 @@ def _write_encoding(encoding: Preprocessor, writer: ComponentWriter) -> dict[str
     }
 
 
-def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumns:
-    """Rebuild what `write_columns` described, for an estimator that takes so many columns."""
+def read_columns(record: Any, fit: Fit, reader: ValueReader) -> ModelColumns:
+    """Rebuild what `write_columns` described, for the estimator of this fit."""
     names = _texts(record, "features")
     categories = {field(entry, "feature", int): _texts(entry, "values") for entry in field(record, "categories", list)}
     require(all(0 <= number < len(names) for number in categories), "'categories' belong to no feature")
@@ -106,8 +124,31 @@ def read_columns(record: Any, expected: int, reader: ValueReader) -> ModelColumn
     reading = {name: reader.value(value) for name, value in field(record, "reading", dict).items()}
     _check_reading(reading, features)
     width += bool(reading.get("is_open_ended"))
-    require(width == expected, f"the features encode to {width} columns, and the estimator takes {expected}")
-    return ModelColumns(encoding, features, field(record, "target", str), reading)
+    require(
+        width == fit.n_features, f"the features encode to {width} columns, and the estimator takes {fit.n_features}"
+    )
+    return ModelColumns(encoding, features, field(record, "target", str), reading, *_read_service(record, fit, reader))
+
+
+def _read_service(record: Any, fit: Fit, reader: ValueReader) -> tuple[HeldOutValues | None, Landmarks | None, Any]:
+    held_out = landmarks = costs = None
+    if own := record.get("held_out"):
+        chances, signals = reader.numbers(own, "chances", None), reader.numbers(own, "signals", None, 3)
+        held_out = HeldOutValues(np.sort(chances), signals, field(own, "cases", int), field(own, "optimism", float))
+        require(0 < held_out.cases <= min(len(chances), len(signals)), "'held_out' has fewer rows than cases")
+        require(held_out.optimism >= 1, "'optimism' is under 1")
+        require(isinstance(fit.strategy, Calibrated), "'held_out' needs a calibrated strategy")
+    if own := record.get("landmarks"):
+        X, labels, rows = (reader.value(field(own, name)) for name in ("X", "labels", "rows"))
+        texts = own.get("texts") and list(_texts(own, "texts"))
+        sizes = {X.shape[0], len(labels), len(rows), len(texts or labels)}
+        is_sound = len(sizes) == 1 and X.shape[1:] == (fit.n_features,) and np.isin(labels, fit.trained_classes).all()
+        require(is_sound and X.shape[0], "'landmarks' do not fit the estimator")
+        landmarks = Landmarks(finite(X, "landmarks"), labels, rows, texts)
+    if record.get("costs"):
+        costs = reader.numbers(record, "costs", fit.classes.size, fit.classes.size)
+    require(fit.strategy.has_probabilities or (held_out is None and costs is None), "probabilities are lacking")
+    return held_out, landmarks, costs
 
 
 def _check_reading(reading: dict[str, Any], features: tuple[Feature, ...]) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 
 from mcframe.engine.prediction.machines import KernelMachines, LinearMachines
 from mcframe.engine.training.fit import Fit
+from mcframe.model.encoding.text import folded, words_of
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
-from mcframe.plugin.exporter import Exporter, ModelDescription
+from mcframe.plugin.exporter import Exporter, ModelDescription, TextDescription
 from mcframe.plugin.registry import registry
 from mcframe.plugin.resolving import name_of, resolve
 from mcframe.plugin.strategy import formula_of
@@ -28,13 +29,8 @@ from mcframe.storage.files import parts_of
 def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
     """Describe a fit, with the columns that it takes."""
     (rule, values), features, reading = _formula(fit), columns.features, columns.reading
-    cyclic = columns.encoding.cycle_columns.tolist() if columns.encoding else []
-    for column in (*columns_of_kind(features, "text", "object", "date"), *cyclic):
-        raise UnsupportedError(
-            "This model cannot be exported, since no format holds the encoding of the "
-            f"{features[column].kind or 'date'} in "
-            f"{features[column].name!r}: fit it again without that column, or serve it with mcframe."
-        )
+    if isinstance(machines := values["machines"], KernelMachines) and machines.kernel.takes_objects:
+        raise UnsupportedError("This model cannot be exported, since its kernel takes objects: serve it with mcframe.")
     if reading.get("is_open_ended"):
         values["machines"] = _without_last_column(values["machines"])
     encoding = columns.encoding or Preprocessor.without_imputation(np.zeros(len(features)), np.ones(len(features)))
@@ -65,6 +61,13 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
         squashing=np.array(list(vars(encoding.squashing).values())) if encoding.squashing else None,
         metric=encoding.metric,
         missing=marks,
+        dates={j: (features[j].date_order, features[j].first_year) for j in columns_of_kind(features, "date")},
+        cycles=list(zip(encoding.cycle_columns.tolist(), encoding.cycle_periods, encoding.cycle_days, strict=True)),
+        texts=[
+            TextDescription(one.column, one.terms, one.idf, one.weight / 2**0.5, one.scores, folded, words_of)
+            for one in encoding.texts
+        ],
+        costs=None if columns.costs is None else columns.costs[np.ix_(fit.trained_classes, fit.trained_classes)],
     )
 
 
@@ -86,7 +89,7 @@ def _formula(fit: Fit) -> tuple[str, dict[str, Any]]:
             f"The kernel {name_of(machines.kernel)} cannot be exported, since no format has its formula: "
             "use rbf, laplace, poly, tanh or linear, or serve the model with mcframe."
         )
-    if len(machines) == 1 and rule in ("ddag", "adag", "highest"):  # With one machine, these are all one vote.
+    if len(machines) == 1 and rule in ("ddag", "adag", "highest", "tree"):  # With one machine, these are all one vote.
         temperature = values.get("temperature")
         sigmoids = None if temperature is None else np.array([[1 / temperature], [0.0]])
         return "votes", {
@@ -123,6 +126,16 @@ def export(model: Any, path: str | os.PathLike[str], to: Any = None) -> list[str
         raise UnsupportedError(
             f"The format {name_of(exporter)} cannot express robust or learned scaling: train with "
             f"{argument('scale', 'standard')}, or export to onnx."
+        )
+    special = [
+        *description.dates,
+        *(one[0] for one in description.cycles),
+        *(one.position for one in description.texts),
+    ]
+    if (special or description.costs is not None) and not exporter.takes_any_model:
+        what = f"the date or text in {description.names[special[0]]!r}" if special else "a choice by costs"
+        raise UnsupportedError(
+            f"The format {name_of(exporter)} cannot express {what}: fit without that, or export to onnx."
         )
     contents = exporter.files(description)
     if "" not in contents or not contents.keys() <= {"", *exporter.companions}:

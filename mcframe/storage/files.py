@@ -99,7 +99,7 @@ def parts_of(model: Any, purpose: str) -> tuple[MulticlassClassifier, ModelColum
         raise InputError(f"This estimator is not fitted, so it cannot be {purpose}: call fit first.")
     if not isinstance(model, Model):
         return estimator, None
-    return estimator, ModelColumns(model.encoding, model.features, model.target, model.reading)
+    return estimator, ModelColumns.of(model)
 
 
 def _require_ours(estimator: Any, purpose: str) -> None:

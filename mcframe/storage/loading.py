@@ -17,7 +17,7 @@ from mcframe.storage.libsvm_model import is_libsvm_model, read_libsvm_model
 from mcframe.storage.values import MalformedError, field, require
 
 #: The newest format, in which every model is written.
-FORMAT = 3
+FORMAT = 4
 KIND = "model"
 #: The distribution of the built-in components, whose stored form the format's version covers.
 OWN = "mcframe"
@@ -54,7 +54,7 @@ def read_model(
     reader = ComponentReader(arrays, plugins)
     try:
         estimator, columns = read_estimator(field(header, "estimator"), reader), field(header, "columns")
-        return build(estimator, None if columns is None else read_columns(columns, estimator.fit.n_features, reader))
+        return build(estimator, None if columns is None else read_columns(columns, estimator.fit, reader))
     except MalformedError:
         raise
     except Exception as error:  # Components get values of any type, and fail in their own ways.

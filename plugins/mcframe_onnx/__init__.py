@@ -11,7 +11,7 @@ class Onnx(mcframe.Exporter):
     """One ONNX graph from the raw columns to labels and probabilities, in standard operators and double precision."""
 
     suffixes = (".onnx",)
-    takes_any_scaling = True
+    takes_any_scaling = takes_any_model = True
 
     def files(self, model: mcframe.ModelDescription) -> dict[str, bytes]:
         if importlib.util.find_spec("onnx") is None:

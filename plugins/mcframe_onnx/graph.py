@@ -1,7 +1,7 @@
 """Building an ONNX graph one operator at a time. A value in the graph is known by its name."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ class Graph:
         self._taken, self._numbers = set(reserved), itertools.count()
         #: The size of the constants.
         self.n_bytes = 0
+        #: Whether it splits text, which only onnxruntime's own operator can.
+        self.has_tokens = False
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Add a node, and return its result. An operand that is not a name becomes a constant."""
@@ -28,6 +30,26 @@ class Graph:
         # onnxruntime 1.19 to 1.21 refuse some graphs whose nodes have no names.
         self.nodes.append(helper.make_node(operator, names, [result], name=result, **attributes))
         return result
+
+    def several(self, operator: str, count: int, *operands: str) -> list[str]:
+        """Add a node that has so many results."""
+        self(operator, *operands)
+        self.nodes[-1].output.extend(self._new_name(f"result_{next(self._numbers)}") for _ in range(count - 1))
+        return list(self.nodes[-1].output)
+
+    def tokens(self, texts: str, pattern: str, pad: str, count: int | None = None) -> str:
+        """Return the matches of a pattern in a column of texts: so many a row, or as many as the longest has."""
+        self.has_tokens, options = True, {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
+        found = self("Tokenizer", self("Squeeze", texts, [1]), domain="com.microsoft", **options)
+        padding = self("Expand", np.array([[pad] * (count or 1)]), self("Shape", texts))
+        found = self("Concat", found, padding, axis=1)
+        return found if count is None else self.columns(found, 0, count)
+
+    def look_up(self, keys: str, table: Mapping[Any, int], default: int = -1) -> str:
+        """Return the number that a table has for each text or integer."""
+        kind = "keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s"
+        lookup = {kind: list(table), "values_int64s": list(table.values()), "default_int64": default}
+        return self("LabelEncoder", keys, domain="ai.onnx.ml", **lookup)
 
     def constant(self, value: Any) -> str:
         """Add an array, of doubles, integers or text. Of a matrix that is mostly zeros, only the rest is stored."""

@@ -8,19 +8,22 @@ import numpy as np
 from onnx import helper
 
 import mcframe
+from mcframe_onnx import dates
 from mcframe_onnx.graph import DOUBLE, TEXT, Graph
 from mcframe_onnx.machines import MOST_BYTES, refusal
 from mcframe_onnx.rules import RULES
+from mcframe_onnx.text import encoded
 
 #: The one input of a model whose columns are numbers without names.
 MATRIX = "X"
 #: Old enough for any runtime of the last years.
 _OPERATOR_SETS, _FILE_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
+_OWN_OF_RUNTIME = "com.microsoft", 1
 
 
 def input_names(model: mcframe.ModelDescription) -> list[str]:
     """Return the name of each input."""
-    return list(model.names) if model.is_named or model.categories else [MATRIX]
+    return list(model.names) if model.is_named or model.categories or model.dates or model.texts else [MATRIX]
 
 
 def encoded_rows(graph: Graph, model: mcframe.ModelDescription) -> str:
@@ -30,23 +33,35 @@ def encoded_rows(graph: Graph, model: mcframe.ModelDescription) -> str:
 
 
 def _joined_columns(graph: Graph, model: mcframe.ModelDescription) -> str:
-    if not (model.is_named or model.categories):
-        return _scaled(graph, model, graph.add_input(MATRIX, DOUBLE, model.width))
-    for position, name in enumerate(model.names):
-        graph.add_input(name, TEXT if position in model.categories else DOUBLE, 1)
-    numbers = [model.names[position] for position in model.numeric]
-    parts = [_scaled(graph, model, graph("Concat", *numbers, axis=1))] if numbers else []
+    if not (model.is_named or model.categories or model.dates or model.texts):
+        values = _marked(graph, model, graph.add_input(MATRIX, DOUBLE, model.width - 2 * len(model.cycles)))
+    else:
+        written = {*model.categories, *model.dates, *(text.position for text in model.texts)}
+        names = [graph.add_input(name, TEXT if j in written else DOUBLE, 1) for j, name in enumerate(model.names)]
+        numbers = [
+            dates.parsed(graph, names[j], *model.dates[j]) if j in model.dates else _marked(graph, model, names[j])
+            for j in model.numeric.tolist()
+        ]
+        values = graph("Concat", *numbers, axis=1) if numbers else ""
+    parts = [_scaled(graph, model, values)] if values else []
     parts += [
         _indicators(graph, model.names[position], texts)
         for position, texts in sorted(model.categories.items())
         if texts
     ]
-    return graph("Concat", *parts, axis=1)
+    if places := [(model.numeric.tolist().index(position), period, day) for position, period, day in model.cycles]:
+        parts.append(dates.cycles(graph, [(graph.columns(values, j, j + 1), period, day) for j, period, day in places]))
+    parts += [encoded(graph, model.names[text.position], text) for text in model.texts if any(map(len, text.terms))]
+    return graph("Concat", *parts, axis=1) if parts[1:] else parts[0]
+
+
+def _marked(graph: Graph, model: mcframe.ModelDescription, values: str) -> str:
+    for mark in model.missing:
+        values = graph("Where", graph("Equal", values, mark), np.nan, values)
+    return values
 
 
 def _scaled(graph: Graph, model: mcframe.ModelDescription, values: str) -> str:
-    for mark in model.missing:
-        values = graph("Where", graph("Equal", values, mark), np.nan, values)
     if not np.isnan(model.fill).all():
         values = graph("Where", graph("Equal", values, values), values, model.fill)
     if model.shift.any() or (model.factor != 1).any():
@@ -60,8 +75,7 @@ def _scaled(graph: Graph, model: mcframe.ModelDescription, values: str) -> str:
 
 
 def _indicators(graph: Graph, name: str, columns: Mapping[str, int]) -> str:
-    lookup = {"keys_strings": list(columns), "values_int64s": list(columns.values()), "default_int64": -1}
-    marked = graph("LabelEncoder", name, domain="ai.onnx.ml", **lookup)
+    marked = graph.look_up(name, columns)
     return graph("Cast", graph("Equal", marked, sorted(set(columns.values()))), to=DOUBLE)
 
 
@@ -72,7 +86,11 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
     graph, classes = Graph(input_names(model)), np.array(model.classes.tolist())
     rows = encoded_rows(graph, model)
     answer = RULES[model.rule](graph, rows, classes.size, model.values)
-    zero_or_nan = graph.sum(graph("Mul", rows, 0.0), 1)
+    if model.costs is not None and answer.probabilities:
+        # A tie goes to the likelier class.
+        costs = model.costs - 1e-12 * np.abs(model.costs).max() * np.eye(classes.size)
+        answer = answer._replace(best=graph("ArgMin", graph("MatMul", answer.probabilities, costs), axis=1, keepdims=0))
+    zero_or_nan = graph("Mul", graph.sum(rows, 1), 0.0)
     best = graph("Where", graph("Equal", zero_or_nan, 0.0), answer.best, classes.size)
     labels = graph.constant(_with_no_class(classes))
     graph.add_output("label", graph("Gather", labels, best), graph.constants[-1].data_type)
@@ -85,7 +103,9 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
         )
     whole = helper.make_model(
         helper.make_graph(graph.nodes, model.strategy, graph.inputs, graph.outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*pair) for pair in _OPERATOR_SETS.items()],
+        opset_imports=[
+            helper.make_opsetid(*pair) for pair in (*_OPERATOR_SETS.items(), *[_OWN_OF_RUNTIME] * graph.has_tokens)
+        ],
         ir_version=_FILE_VERSION,
         producer_name="mcframe",
         producer_version=mcframe.__version__,

@@ -77,6 +77,19 @@ def _code(graph: Graph, X: str, n: int, values: Values) -> Answer:
     return _tempered(graph, graph("Add", *losses), values)
 
 
+def _tree(graph: Graph, X: str, n: int, values: Values) -> Answer:
+    """A class loses a point or two at the machine that leaves its group behind, and one at each later machine."""
+    outputs = decisions(graph, values["machines"], X)
+    scores = graph("Mul", graph.columns(outputs, 0, 1), np.zeros(n))
+    for number, sides in enumerate(values["sides"]):
+        output, first = graph.columns(outputs, number, number + 1), int((sides != 0).argmax())
+        is_left = graph("Where", graph("GreaterOrEqual", output, 0.0), 1.0 * (sides < 0), 1.0 * (sides > 0))
+        losses = graph("Mul", is_left, graph("Add", graph("Tanh", graph("Abs", output)), 1.0))
+        lowered = graph("Sub", graph("Add", scores, graph("Sign", scores)), losses)
+        scores = graph("Where", graph("Equal", graph.columns(scores, first, first + 1), 0.0), lowered, scores)
+    return _tempered(graph, scores, values)
+
+
 def _shares(graph: Graph, X: str, n: int, values: Values) -> Answer:
     fractions = shares(graph, values["machines"], X)
     if (weights := values.get("calibration")) is None:
@@ -170,6 +183,7 @@ def _adag(graph: Graph, X: str, n: int, values: Values) -> Answer:
 RULES: dict[str, Callable[[Graph, str, int, Values], Answer]] = {
     "highest": _highest,
     "code": _code,
+    "tree": _tree,
     "shares": _shares,
     "votes": _votes,
     "coupling": _coupling,

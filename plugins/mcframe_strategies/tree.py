@@ -1,5 +1,7 @@
 """A binary tree of groups of classes, which are split by the distances between their means in the kernel's space."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -47,6 +49,10 @@ class Tree(TemperatureScaled):
 
     def sensitivity(self) -> float:
         return 1.0
+
+    def formula(self) -> tuple[str, dict[str, Any]]:
+        temperature = self.temperature_ if self.probability else None
+        return "tree", {"machines": self.machines_, "sides": self.sides_, "temperature": temperature}
 
 
 def _products_of_means(workspace: mcframe.Workspace) -> np.ndarray:

@@ -22,7 +22,7 @@ from oracles import DENSITY, STRATEGIES, blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 CALIBRATED = ["max-wins", "one-vs-rest", "ecoc", "crammer-singer", "libsvm-votes"]
-REFUSED = ["radag", "tree"]
+REFUSED = ["radag"]
 RBF_ONLY = [*DENSITY, "best-subset", "rbf-network"]
 WITHOUT_MCFRAME = """
 import sys
@@ -204,9 +204,10 @@ def test_each_rule_for_ties(path, strategy):
         assert_agree(model, new, path)
 
 
-@pytest.mark.parametrize("name", ["m.onnx", "m.model"])
-@pytest.mark.parametrize("kind", ["text", "date", "object"])
-def test_no_format_takes_text_dates_or_objects(kind, name, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "name"), [("text", "m.model"), ("date", "m.model"), ("object", "m.model"), ("object", "m.onnx")]
+)
+def test_no_format_takes_objects_and_libsvm_no_text_or_date(kind, name, tmp_path):
     texts, labels = ["the red fox runs", "a blue whale dives"] * 10, ["land", "sea"] * 10
     if kind == "text":
         model = mcframe.fit(pd.DataFrame({"note": texts}), labels, text=["note"], params={"C": 1})
@@ -215,7 +216,9 @@ def test_no_format_takes_text_dates_or_objects(kind, name, tmp_path):
         model = dataclasses.replace(model, features=(dataclasses.replace(model.features[0], kind="date"),))
     else:
         model = mcframe.make(kernel="spectrum").fit(texts, labels)
-    with pytest.raises(mcframe.UnsupportedError, match="kernel spectrum" if kind == "object" else f"the {kind} in"):
+    with pytest.raises(
+        mcframe.UnsupportedError, match="kernel spectrum" if kind == "object" else "the date or text in"
+    ):
         mcframe.export(model, tmp_path / name)
     assert not list(tmp_path.glob("m.*"))
 

@@ -64,6 +64,15 @@ def answers(model, rows):
     return {method: getattr(model, method)(rows).tolist() for method in methods if hasattr(model, method)}
 
 
+def decisions(model, rows):
+    """What a model decides from its held-out values, and the rows that it finds nearest."""
+    found = {name: own.tolist() for name, own in model.decide(rows, coverage=0.95, reject=0.2).items()}
+    return (
+        json.dumps(found | {"nearest": [round(one["nearest"][-1]["distance"], 2) for one in model.explain(rows)]})
+        + "\n"
+    )
+
+
 def table(rows, labels):
     """The text of a file with an id, a category and a missing cell beside the numbers."""
     colours = ["red", "green", "blue"]
@@ -138,3 +147,12 @@ if __name__ == "__main__":
         assert model.encoding.texts[0].scores is not None
         later.write_text("\n".join(["timestamp,remark,height,kind", *lines[:7], ""]), encoding="utf-8")
         _add("helpful-columns", model, later, later.name)
+    if not (later := FIXTURES / "format-4" / "service.csv").exists():
+        kinds = _rng.integers(3, size=60)
+        lines = [f"{' '.join(_rng.choice(['a', 'box', ('slim', 'wide', 'tall')[k]], 4))},{y[k]}" for k in kinds]
+        later.parent.mkdir(exist_ok=True)
+        later.write_text("\n".join(["remark,kind", *lines, ""]), encoding="utf-8")
+        costs = {a: {b: (a != b) * (1 + 4 * (a == y[0])) for b in y[:3]} for a in y[:3]}
+        model = mcframe.fit(later, target="kind", text=["remark"], costs=costs)
+        _add("service", model, later, later.name)
+        later.with_name("service-decisions.txt").write_text(decisions(model, later), encoding="utf-8")

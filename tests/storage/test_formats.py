@@ -3,7 +3,7 @@
 import pytest
 
 import mcframe
-from storage.samples import FIXTURES, NEW, X, answers, format_of, y
+from storage.samples import FIXTURES, NEW, X, answers, decisions, format_of, y
 
 pytestmark = pytest.mark.usefixtures("batched_classifiers")
 
@@ -12,10 +12,15 @@ pytestmark = pytest.mark.usefixtures("batched_classifiers")
 def test_a_model_is_written_in_the_newest_format(path, classifier):
     model = mcframe.make("adag", classifier=classifier).fit(X, y)
     mcframe.save(model, path)
-    assert format_of(path) == 3
+    assert format_of(path) == 4
     assert answers(mcframe.load(path), NEW) == answers(model, NEW)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_fixtures_are_in_their_folders_format(version):
     assert {format_of(path) for path in FIXTURES.glob(f"format-{version}/*.mcframe")} == {version}
+
+
+def test_a_stored_model_decides_as_it_did():
+    model, rows = (FIXTURES / "format-4" / f"service.{ending}" for ending in ("mcframe", "csv"))
+    assert decisions(mcframe.load(model), rows) == model.with_name("service-decisions.txt").read_text("utf-8")

@@ -4,7 +4,9 @@ Counting terms is the slow part, and needs no labels. So a comparison counts all
 its vocabulary and weights from the counts of its own training rows, with the same result as counting anew.
 """
 
+import itertools
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,19 +32,20 @@ _ANALYSERS = (
 _MOST_TERMS = 2**17
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """Return a text in its compatible form, and without its case."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def words_of(text: str) -> list[str]:
     """Split a text into its words, without their case."""
-    return _WORD.findall(_folded(text))
+    return _WORD.findall(folded(text))
 
 
 def _vectoriser(analyser: dict[str, Any], vocabulary: Sequence[str] | None = None) -> Any:
     from sklearn.feature_extraction.text import CountVectorizer
 
-    return CountVectorizer(preprocessor=_folded, vocabulary=vocabulary, dtype=np.float32, **analyser)
+    return CountVectorizer(preprocessor=folded, vocabulary=vocabulary, dtype=np.float32, **analyser)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +133,40 @@ class TextEncoding:
             return parts
         return [sparse.hstack(parts, "csr") @ self.scores[:-1] + self.scores[-1]]
 
-    def has_known_word(self, text: str) -> bool:
-        """Say whether training saw any word of a text."""
-        return not self._words.isdisjoint(words_of(text))
+    def by_words(self, text: str) -> tuple[list[str], Rows]:
+        """Return the different words of a text, and the part of its encoded row that each is the cause of.
+
+        A term is shared out among the words that have it, and a pair of words gives half to each.
+        """
+        tokens = [
+            token for token in folded(text).split() for token in re.findall(rf"[{_UNSPACED}]|[^{_UNSPACED}]+", token)
+        ]
+        names = [token.strip(string.punctuation) or token for token in tokens]
+        words, parts = list(dict.fromkeys(names)), []
+        if not words:
+            return [], sparse.csr_array((0, self.width))
+        owners = sparse.csr_array((np.ones(len(names)), (list(map(words.index, names)), range(len(names)))))
+        plain = replace(self, scores=None)
+        vars(plain)["_vectorisers"] = self._vectorisers
+        for vectoriser in (own for own, idf in zip(self._vectorisers, self.idf, strict=True) if idf.size):
+            counts = sparse.csr_array(vectoriser.transform(tokens))
+            if vectoriser.analyzer == "word" and tokens[1:]:
+                pairs = vectoriser.transform(map(" ".join, itertools.pairwise(tokens))) - counts[1:] - counts[:-1]
+                shape = len(tokens), len(tokens) - 1
+                counts = counts + (sparse.eye_array(*shape) + sparse.eye_array(*shape, k=-1)) @ pairs / 2
+            parts.append(owners @ counts)
+        shares, values = sparse.hstack(parts, "csr"), sparse.hstack(plain.transform([text])).toarray()[0]
+        shares.eliminate_zeros()
+        shares.data *= values[shares.indices] / shares.sum(axis=0)[shares.indices]
+        return words, shares if self.scores is None else sparse.csr_array(shares @ self.scores[:-1])
+
+    def known_shares(self, texts: Sequence[str], of_rows: int = 0) -> Array:
+        """Return the share of each text's words that training saw.
+
+        ``of_rows`` says that the texts are among so many that trained, so that only the others count.
+        """
+        known = frozenset(self.terms[0][self.idf[0] < 1 + np.log((1 + of_rows) / 2.5)]) if of_rows else self._words
+        return np.array([sum(map(known.__contains__, own)) / (len(own) or 1) for own in map(words_of, texts)])
 
     @cached_property
     def _vectorisers(self) -> list[Any]:
