@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import mcframe
-from benchmarks import datasets, grid, peers, reading
+from benchmarks import datasets, peers, reading
 from benchmarks.measure import best_time
 
 #: Prepares a job, and gives the call to time.
@@ -83,7 +83,13 @@ def _jobs() -> Iterator[tuple[str, Job]]:
         yield f"compare {name}", job(_comparing, name)
     yield (
         "compare letter on a grid",
-        job(_comparing, "letter", strategies=grid.STRATEGIES, params=grid.GRID, scale="minmax"),
+        job(
+            _comparing,
+            "letter",
+            strategies=["max-wins", "ddag", "adag", "one-vs-rest"],
+            params={"C": [1, 4, 16, 64], "gamma": [0.5, 1, 2, 4]},
+            scale="minmax",
+        ),
     )
     yield "read CSV", _reading
     yield "run --help", job(_command, "--help")

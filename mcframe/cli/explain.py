@@ -52,7 +52,7 @@ def explain(
     if as_json:
         print_json({"schema": 1, "rows": found})
         return
-    print_text("\n".join(map(_as_text, found)))
+    print_text("\n".join(_as_text(row, columns.costs is not None) for row in found))
     print_notes([f"These are the first {_ROWS} rows. --rows chooses others."] if not rows and done > _ROWS else [])
 
 
@@ -65,7 +65,7 @@ def _spans(text: str) -> list[range]:
     return [range(int(own[0]), int(own[-1]) + 1) for own in ends]
 
 
-def _as_text(row: dict[str, Any]) -> str:
+def _as_text(row: dict[str, Any], by_costs: bool) -> str:
     from mcframe.report.terminal import table_text
     from mcframe.report.text_table import TextTable
 
@@ -91,7 +91,8 @@ def _as_text(row: dict[str, Any]) -> str:
             labels=1 + has_text,
         ),
     )
-    heading = printable(f"Row {row['row']:,}{kept}: {winner}, ahead of {rival} by a margin of {row['margin']:.2f}")
+    heading = printable(f"Row {row['row']:,}{kept}: {winner} against {rival}, with a margin of {row['margin']:.2f}")
+    heading += ", chosen by its costs" * by_costs
     return "\n\n".join([heading, *(textwrap.indent(table_text(table), "  ") for table in tables if table.lines)]) + "\n"
 
 

@@ -112,8 +112,12 @@ def predict(
     for line in tally.lines(reject is not None):
         print(line, file=sys.stderr)
     if card.rows:
-        which = "labelled rows" if min_probability is None else "labelled rows that were answered"
-        which = which if reject is None else "labelled rows, where no answer is right for an unknown class alone"
+        which = (
+            "labelled rows"
+            if min_probability is None
+            else "labelled rows that were answered" + " or rejected" * (reject is not None)
+        )
+        which += "" if reject is None else ", where to reject is right for an unknown class alone"
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} {which}", file=sys.stderr)
 
 
@@ -152,11 +156,18 @@ def _decisions(
     predicted, is_voted = decisions.predicted, by_votes and decider.costs is None
     predicted[:] = fit.predict(encoded) if is_voted else predicted
     chances = decisions.chances[range(predicted.size), predicted] if is_voted else decisions.chances.max(axis=1)
-    predicted[chances < (least or 0)] = UNANSWERED
+    predicted[(chances < (least or 0)) & (predicted >= 0)] = UNANSWERED
     return decisions
 
 
 def _as_texts(column: Any) -> list[str]:
     if column.dtype != object:
         return column.astype(str).tolist()
-    return ["|".join(map(str, one)) if type(one) is tuple else "" if one is None else str(one) for one in column]
+    return [
+        "|".join(str(label).replace("|", "\\|") for label in one)
+        if type(one) is tuple
+        else ""
+        if one is None
+        else str(one)
+        for one in column
+    ]

@@ -37,7 +37,7 @@ from mcframe.report.records import (
 )
 from mcframe.runtime.arrays import Array, to_plain
 from mcframe.search.candidates import names_of, short_names
-from mcframe.search.metrics import confusion, metric_name, score_labels, score_text, widest_gap
+from mcframe.search.metrics import CostScorer, confusion, metric_name, score_labels, score_text, widest_gap
 from mcframe.search.race import Choice
 from mcframe.search.request import ExecutionSettings
 from mcframe.search.splits import EvaluationSettings, SplitDataset
@@ -139,6 +139,8 @@ def _majority(dataset: SplitDataset, evaluation: EvaluationSettings) -> ScoredCa
         if callable(evaluation.metric):
             dummy = DummyClassifier(strategy="prior").fit(seen[:, None], dataset.classes[seen])
             score = math.nan
+            if isinstance(evaluation.metric, CostScorer):
+                predicted[-1] = dataset.classes.searchsorted(evaluation.metric.predict(dummy, truth[:, None]))
             with contextlib.suppress(Exception):
                 score = float(evaluation.metric(dummy, truth[:, None], dataset.classes[truth]))
         else:

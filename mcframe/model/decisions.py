@@ -14,8 +14,8 @@ from mcframe.reading.costs import Costs, least_costly
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, argument
 
-#: The class number of a row that is given no class.
-UNANSWERED = -1
+#: The class numbers of a row that is given no class for its low probability, and of one that is rejected.
+UNANSWERED, REJECTED = -1, -2
 
 _landmarks: "weakref.WeakKeyDictionary[Fit, Landmarks | None]" = weakref.WeakKeyDictionary()
 
@@ -59,7 +59,9 @@ class Decider:
         self._fit, self._columns, self._top, self._reject = fit, columns, top or 0, reject
         self._least = None if coverage is None or not columns.held_out else columns.held_out.least_chance(coverage)
         #: The costs that are given, or else those by which the model was chosen.
-        self.costs = columns.costs if costs is None else Costs.of(costs).matrix(fit.classes)
+        self.costs = None if costs is None else Costs.of(costs).matrix(fit.classes)
+        if costs is None and columns.costs:
+            self.costs = columns.costs.among(fit.classes)
         self.is_asked = any(one is not None for one in (top, coverage, reject, self.costs))
         if reject is not None and columns.held_out:
             columns.held_out.are_unfamiliar(np.empty((0, 2)), None, reject)
@@ -88,7 +90,7 @@ class Decider:
         )
         sets = None if self._least is None else chances >= np.minimum(self._least, chances.max(axis=1, keepdims=True))
         predicted = chances.argmax(axis=1) if self.costs is None else least_costly(chances, self.costs)
-        return Decisions(np.where(rejected, UNANSWERED, predicted), chances, order, sets)
+        return Decisions(np.where(rejected, REJECTED, predicted), chances, order, sets)
 
     def columns(self, decisions: Decisions) -> dict[str, Any]:
         """Return the answers under `names`: labels, with None for a rejected row, and a tuple of labels for a set."""
@@ -96,7 +98,7 @@ class Decider:
         labels = (
             classes
             if self._reject is None and decisions.predicted.min(initial=0) >= 0
-            else np.array([*classes.tolist(), None], object)
+            else np.array([*classes.tolist(), None, None], object)
         )
         columns = [labels[decisions.predicted], *classes[decisions.top.T]]
         if decisions.sets is not None:

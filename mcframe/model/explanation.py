@@ -40,7 +40,7 @@ def explain(fit: Fit, columns: ModelColumns, rows: Rows) -> Iterator[dict[str, A
         return
     X, landmarks, labels = require_finite(columns.encode(rows)), landmarks_of(fit, columns), fit.classes.tolist()
     ranks = fit.probabilities(X) if fit.strategy.has_probabilities else fit.scores(X)
-    winners = fit.predict(X) if columns.costs is None else least_costly(ranks, columns.costs)
+    winners = fit.predict(X) if columns.costs is None else least_costly(ranks, columns.costs.among(fit.classes))
     for i, winner in enumerate(winners.tolist()):
         rival = int(max(fit.trained_classes[fit.trained_classes != winner], key=ranks[i].__getitem__))
         x, cells = X[i : i + 1], rows[[i]].toarray()[0] if sparse.issparse(rows) else rows[i]

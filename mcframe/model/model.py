@@ -22,7 +22,7 @@ from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor
 from mcframe.model.spare import with_spare
 from mcframe.reading.coding import class_numbers
-from mcframe.reading.costs import least_costly
+from mcframe.reading.costs import Costs, least_costly
 from mcframe.reading.features import Feature, are_named, columns_of_kind, feature_names
 from mcframe.reading.matching import Chunk, stream
 from mcframe.reading.options import DataOptions
@@ -58,8 +58,8 @@ class Model(ClassifierMixin, BaseEstimator):
     #: What held-out rows showed, for `decide`; and some training rows, where the machines keep no vectors.
     held_out: HeldOutValues | None = None
     landmarks: Landmarks | None = None
-    #: If it was chosen by costs: those of true × predicted classes, by which it then predicts.
-    costs: Array | None = None
+    #: If it was chosen by costs: their table, by which it then predicts.
+    costs: Costs | None = None
 
     @property
     def classes_(self) -> Array:
@@ -106,11 +106,8 @@ class Model(ClassifierMixin, BaseEstimator):
             encoding = Preprocessor.fit(data.X, data.features, self.encoding.scale, labelled)
             X, encoding = encoding.transform(data.X, is_training=True), encoding.with_usual(X, data.features, data.y)
         fit_estimator(estimator, X, data.y, sample_weight, labelled.links)
-        self.costs = (
-            self.costs
-            if np.array_equal(getattr(self.estimator, "classes_", estimator.classes_), estimator.classes_)
-            else None
-        )
+        if self.costs:
+            self.costs.among(estimator.classes_)
         self.estimator, self.held_out, self.landmarks = estimator, None, None
         has_same_columns = list(feature_names(data.features)) == list(feature_names(self.features))
         self.reading = self.reading if has_same_columns and not self.reading.get("is_open_ended") else {}
@@ -123,7 +120,9 @@ class Model(ClassifierMixin, BaseEstimator):
         """Predict the label of each row. A model that was chosen by `costs` gives that of least expected cost."""
         if self.costs is None:
             return self._apply(self.estimator.predict, X)
-        return self.classes_[least_costly(self._apply(self.estimator.predict_proba, X), self.costs)]
+        return self.classes_[
+            least_costly(self._apply(self.estimator.predict_proba, X), self.costs.among(self.classes_))
+        ]
 
     def decide(
         self,

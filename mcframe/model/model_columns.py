@@ -11,6 +11,7 @@ from mcframe.model.encoding.columns import in_blocks, is_wide_sparse
 from mcframe.model.encoding.usual import FEWEST_CELLS, Usual
 from mcframe.model.held_out import HeldOutValues, Landmarks
 from mcframe.model.preprocessing import Preprocessor, as_numbers
+from mcframe.reading.costs import Costs
 from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.reading.formats import libsvm
 from mcframe.reading.matching import Chunk, stream
@@ -30,7 +31,7 @@ class ModelColumns:
     reading: Mapping[str, Any] = field(default_factory=dict)
     held_out: HeldOutValues | None = None
     landmarks: Landmarks | None = None
-    costs: Array | None = None
+    costs: Costs | None = None
 
     @classmethod
     def of(cls, model: Any) -> "ModelColumns":

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcframe.reading.cells import Notation, text_of
-from mcframe.reading.coding import ClassFinder
+from mcframe.reading.coding import ClassFinder, class_numbers
 from mcframe.reading.columns import Column, texts_in
 from mcframe.reading.formats.detect import open_table
 from mcframe.reading.notes import Notes
@@ -42,6 +42,11 @@ class Costs(NamedTuple):
         cells = [[text_of(row.get(name, "")) for row in given.values()] for name in predicted]
         return _checked("costs", list(map(text_of, given)), list(map(text_of, predicted)), cells, ".")
 
+    def among(self, classes: Array) -> Array:
+        """Return the costs of these classes, where the table may have others too."""
+        true, predicted = (class_numbers(classes, np.array(names)) for names in (self.true, self.predicted))
+        return self.matrix(classes) if min(*true, *predicted) < 0 else self.values[np.ix_(true, predicted)]
+
     def matrix(self, classes: Array) -> Array:
         """Return the costs in the order of these classes, which must be the very ones of the table."""
         finder, order = ClassFinder(classes), []
@@ -61,14 +66,20 @@ class Costs(NamedTuple):
 
 
 def _read(path: str | os.PathLike[str]) -> Costs:
-    options = DataOptions.of(reading={"header": True, "skip": 0})
-    with open_table(path, options, Expected(every_row=True), Notes()) as opened:
-        table = opened.whole()
-        columns = [texts_in(cells) for cells in next(table.blocks).columns]
+    try:
+        with open_table(path, DataOptions.of(reading={"header": False}), Expected(every_row=True), Notes()) as opened:
+            table = opened.whole()
+            columns = [[text.strip() for text in texts_in(cells)] for cells in next(table.blocks).columns]
+    except InputError as error:
+        if error.code != "decimal":
+            raise
+        raise InputError(f"Write the costs in {os.fspath(path)!r} without thousands separators.", "costs") from None
     if len(columns) < 3:
         raise InputError(f"{table.name} is no table of costs. {_LAYOUT}.", "costs")
-    true = [name.strip() for name in columns[0]]
-    return _checked(table.name, true, list(table.names[1:]), columns[1:], table.reading.get("decimal"))
+    if table.reading.get("header"):  # Its names are apart.
+        columns = [[name, *own] for name, own in zip(table.names, columns, strict=True)]
+    predicted, cells = [own[0] for own in columns[1:]], [own[1:] for own in columns[1:]]
+    return _checked(table.name, columns[0][1:], predicted, cells, table.reading.get("decimal"))
 
 
 def _checked(source: str, true: list[str], predicted: list[str], cells: list[list[str]], decimal: str | None) -> Costs:

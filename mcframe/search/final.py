@@ -94,7 +94,7 @@ def fit_final(
     encoding = whole.preprocessor and whole.preprocessor.with_usual(data.X, data.features, training.labels)
     model = Model(estimator, encoding, data.features, data.target, data.reading, held_out=held_out, landmarks=landmarks)
     if isinstance(evaluation.metric, CostScorer):
-        model.costs = evaluation.metric.costs.matrix(training.classes)
+        model.costs = evaluation.metric.costs
     return FinalModel(model, replace(choice, notes=notes), training)
 
 

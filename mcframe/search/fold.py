@@ -20,7 +20,7 @@ from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import UnsupportedError, argument
 from mcframe.runtime.memory import cache_bytes, require_memory
 from mcframe.search.candidates import Candidate, Setting, families
-from mcframe.search.metrics import needs_probabilities, score_labels
+from mcframe.search.metrics import CostScorer, needs_probabilities, score_labels
 from mcframe.search.splits import EvaluationSettings, Split, SplitDataset
 
 #: The value of each parameter, by its `set_params` name.
@@ -126,7 +126,8 @@ class Fold:
 
     def score(self, model: Any, predicted: Array) -> float:
         """Return the test score of a fitted model that predicted these class numbers."""
-        if needs_probabilities(self.metric) and not hasattr(model, "predict_proba"):
+        is_plain = isinstance(self.metric, CostScorer) or hasattr(model, "predict_proba")
+        if needs_probabilities(self.metric) and not is_plain:
             raise UnsupportedError(
                 f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
                 "on a strategy that has it."

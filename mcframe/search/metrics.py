@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mcframe.model.decisions import UNANSWERED, Decisions
+from mcframe.model.decisions import REJECTED, UNANSWERED, Decisions
 from mcframe.reading.coding import ClassFinder, class_numbers
 from mcframe.reading.costs import Costs, least_costly
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.errors import listing, unknown
+from mcframe.runtime.errors import counted, listing, unknown
 
 _ALIASES = {"f1-macro": "macro-f1", "matthews-corrcoef": "mcc"}
 #: Beyond this many labels that a model lacks, further ones count as one class, so that memory stays flat.
@@ -182,7 +182,7 @@ class Scorecard:
     def add(self, labels: Sequence[str] | None, predicted: Array) -> None:
         """Count some rows, given their labels if they have any, and the class number that each was given."""
         self.offered += predicted.size
-        self.answered += int(np.count_nonzero(predicted != UNANSWERED))
+        self.answered += int(np.count_nonzero(predicted >= 0))
         if labels is None:
             return
         for (label, guess), count in Counter(zip(labels, predicted.tolist(), strict=True)).items():
@@ -190,7 +190,7 @@ class Scorecard:
                 self._unlabelled += count * (guess != UNANSWERED)
                 continue
             truth = self._number(label)
-            if guess == UNANSWERED and self._rejects:  # That is the right answer for an unknown class alone.
+            if guess == REJECTED:  # That is the right answer for an unknown class alone.
                 guess = truth if truth >= self.n_classes else self._counts.shape[1] - 1
             if guess != UNANSWERED:
                 self._counts[(0, 1, 2), (truth, truth, guess)] += (count * (truth == guess), count, count)
@@ -235,7 +235,7 @@ class DecisionTally:
         if not decisions.chances.size:
             return
         written = np.array(labels or [""] * predicted.size, object)
-        truth, is_rejected = class_numbers(written, self._classes), predicted == UNANSWERED
+        truth, is_rejected = class_numbers(written, self._classes), predicted == REJECTED
         (known,) = (truth >= 0).nonzero()
         figures = {
             "all": is_rejected,
@@ -247,7 +247,7 @@ class DecisionTally:
         if decisions.sets is not None:
             figures |= {"size": decisions.sets.sum(axis=1), "covered": decisions.sets[known, truth[known]]}
         if self._costs is not None:
-            figures["cost"] = self._costs[truth, predicted][(truth >= 0) & ~is_rejected]
+            figures["cost"] = self._costs[truth, predicted.clip(0)][(truth >= 0) & (predicted >= 0)]
         for name, values in figures.items():
             self._sums[name] += values.sum(), values.size
 
@@ -256,13 +256,17 @@ class DecisionTally:
 
         def line(title: str, **forms: str) -> str:
             own = [(form, self._sums[name]) for name, form in forms.items() if self._sums[name][1]]
-            return f"{title}: {'; '.join(form.format(total / n, int(n)) for form, (total, n) in own)}" if own else ""
+            return (
+                f"{title}: {'; '.join(form.format(total / n, counted(int(n), 'row')) for form, (total, n) in own)}"
+                if own
+                else ""
+            )
 
-        by_class = {"known": "{:.2%} of {:,} of known classes", "unknown": "{:.2%} of {:,} of unknown classes"}
+        by_class = {"known": "{:.2%} of {} of known classes", "unknown": "{:.2%} of {} of unknown classes"}
         lines = [
-            line(f"Top {self._top}", top="they hold the true class in {:.2%} of {:,} rows"),
-            line("Sets", size="{:.2f} classes on average", covered="they hold the true class in {:.2%} of {:,} rows"),
-            line("Rejected", all="{:.2%} of {:,} rows", **by_class) * rejects,
-            line("Cost", cost="{:.4g} on average, over {:,} rows"),
+            line(f"Top {self._top}", top="they hold the true class in {:.2%} of {}"),
+            line("Sets", size="{:.2f} classes on average", covered="they hold the true class in {:.2%} of {}"),
+            line("Rejected", all="{:.2%} of {}", **by_class) * rejects,
+            line("Cost", cost="{:.4g} on average, over {}"),
         ]
         return list(filter(None, lines))

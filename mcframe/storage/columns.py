@@ -14,16 +14,19 @@ from mcframe.model.encoding.usual import Usual
 from mcframe.model.held_out import HeldOutValues, Landmarks
 from mcframe.model.model_columns import ModelColumns
 from mcframe.model.preprocessing import Preprocessor, numeric_columns
+from mcframe.reading.cells import text_of
+from mcframe.reading.costs import Costs
 from mcframe.reading.dates import FIRST_YEAR, ORDERS
 from mcframe.reading.features import Feature, columns_of_kind, indices_of
 from mcframe.reading.options import FORMAT_NAMES, Reading, has_entries
+from mcframe.runtime.arrays import Array
 from mcframe.storage.components import ComponentWriter
 from mcframe.storage.values import MalformedError, ValueReader, field, finite, require
 
 _KINDS = ("text", "object", "date")
 
 
-def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any]:
+def write_columns(model: ModelColumns, classes: Array, writer: ComponentWriter) -> dict[str, Any]:
     """Return the columns as JSON, and leave the arrays in the writer."""
     kinds, held_out, marks = columns_of_kind(model.features, *_KINDS), model.held_out, model.landmarks
     notations = [
@@ -58,7 +61,7 @@ def write_columns(model: ModelColumns, writer: ComponentWriter) -> dict[str, Any
             "rows": writer.value(marks.rows, "rows"),
             "texts": marks.texts,
         },
-        "costs": None if model.costs is None else writer.array(model.costs),
+        "costs": None if model.costs is None else writer.array(model.costs.among(classes)),
     }
 
 
@@ -146,7 +149,10 @@ def _read_service(record: Any, fit: Fit, reader: ValueReader) -> tuple[HeldOutVa
         require(is_sound and X.shape[0], "'landmarks' do not fit the estimator")
         landmarks = Landmarks(finite(X, "landmarks"), labels, rows, texts)
     if record.get("costs"):
-        costs = reader.numbers(record, "costs", fit.classes.size, fit.classes.size)
+        names = tuple(map(text_of, fit.classes.tolist()))
+        costs = Costs(
+            "The model's table of costs", names, names, reader.numbers(record, "costs", len(names), len(names))
+        )
     require(fit.strategy.has_probabilities or (held_out is None and costs is None), "probabilities are lacking")
     return held_out, landmarks, costs
 

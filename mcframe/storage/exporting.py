@@ -67,7 +67,7 @@ def describe(fit: Fit, columns: ModelColumns) -> ModelDescription:
             TextDescription(one.column, one.terms, one.idf, one.weight / 2**0.5, one.scores, folded, words_of)
             for one in encoding.texts
         ],
-        costs=None if columns.costs is None else columns.costs[np.ix_(fit.trained_classes, fit.trained_classes)],
+        costs=None if columns.costs is None else columns.costs.among(fit.classes[fit.trained_classes]),
     )
 
 

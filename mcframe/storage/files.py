@@ -150,7 +150,7 @@ def _described(model: MulticlassClassifier | BaseSVC | Model) -> tuple[dict[str,
         svc = {"svc": write_svc(model, writer)} if isinstance(model, BaseSVC) else {}
         content = {
             "estimator": write_estimator(estimator, writer) | svc,
-            "columns": columns and write_columns(columns, writer),
+            "columns": columns and write_columns(columns, estimator.classes_, writer),
         }
         plugins = [
             {"kind": entry.kind, "name": entry.name, "distribution": entry.distribution, "version": entry.version}

@@ -40,7 +40,8 @@ class Graph:
     def tokens(self, texts: str, pattern: str, pad: str, count: int | None = None) -> str:
         """Return the matches of a pattern in a column of texts: so many a row, or as many as the longest has."""
         self.has_tokens, options = True, {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
-        found = self("Tokenizer", self("Squeeze", texts, [1]), domain="com.microsoft", **options)
+        flat = self("Concat", self("Squeeze", texts, [1]), np.array([""]), axis=0)  # The operator needs a row.
+        found = self.columns(self("Tokenizer", flat, domain="com.microsoft", **options), 0, -1, axis=0)
         padding = self("Expand", np.array([[pad] * (count or 1)]), self("Shape", texts))
         found = self("Concat", found, padding, axis=1)
         return found if count is None else self.columns(found, 0, count)

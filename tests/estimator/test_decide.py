@@ -6,6 +6,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import mcframe
 from given import refused
@@ -177,3 +178,46 @@ def test_the_command_writes_what_decide_gives_and_counts_a_rejected_unknown_clas
     assert [tuple(row["set"].split("|")) for row in rows] == answer["set"].tolist()
     assert answer["predicted"][:20].tolist() == [None] * 20
     assert f"accuracy {(20 + np.sum(answer['predicted'] == y)) / 200:.2%} on 200" in done.stderr
+
+
+def test_a_refit_takes_the_costs_by_name():
+    X, y = imbalanced(0, 300)
+    own, kept = mcframe.fit(X, y, costs=COSTS, params={"C": 1}), y != "a"
+    fewer = clone(own).fit(X[kept], y[kept])
+    expected = fewer.decide(X, costs={"b": {"b": 0, "c": 1}, "c": {"b": 20, "c": 0}})["predicted"]
+    assert (fewer.predict(X) == expected).all()
+    with refused("costs"):
+        clone(own).fit(X, np.char.upper(y))
+
+
+def test_a_classifier_without_probabilities_is_scored_by_the_cost_of_its_labels():
+    result = mcframe.compare(
+        *imbalanced(0, 300), strategies="ddag", against="sklearn.svm.SVC", costs=COSTS, params={"C": 1}
+    )
+    assert [row.status for row in result.results] == ["ok", "ok"]
+
+
+def test_rows_of_low_probability_are_not_counted_as_rejected(model, cli, tmp_path):
+    imbalanced(1, 200)[0].to_csv(rows := tmp_path / "rows.csv", index=False)
+    mcframe.save(model, path := tmp_path / "model")
+    alone, both = (cli("predict", path, rows, "--reject", "0.05", *more) for more in ((), ("--min-probability", "0.9")))
+    assert alone.stderr.startswith("Rejected")
+    assert alone.stderr in both.stderr
+    assert both.stdout.count('""') > alone.stdout.count('""')
+
+
+def test_unclear_numbers_in_a_file_of_costs_name_the_file(model, tmp_path):
+    (path := tmp_path / "costs.csv").write_text(";a;b;c\na;0;1;1\nb;1;0;1\nc;2.000;2.000;0\n")
+    with refused("costs", "costs.csv"):
+        model.decide(imbalanced(1, 5)[0], costs=path)
+
+
+def test_a_workbook_of_costs_with_numbers_for_classes(tmp_path):
+    X, y = imbalanced(0, 200)
+    own, frame = mcframe.fit(X, np.searchsorted(list("abc"), y)), pd.DataFrame(pd.DataFrame(COSTS).T.to_numpy())
+    frame.to_excel(tmp_path / "costs.xlsx")
+    frame.to_csv(tmp_path / "costs.csv")
+    first, *others = (
+        own.decide(X, costs=one)["predicted"] for one in (frame, tmp_path / "costs.xlsx", tmp_path / "costs.csv")
+    )
+    assert all((first == one).all() for one in others)

@@ -26,6 +26,7 @@ def assert_same(model, run, X):
     labels, probabilities = run(X)
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-6)
     assert labels.tolist() == model.predict(X).tolist()
+    assert run(X[:0])[0].shape == (0,)
 
 
 def sentences(n, seed):
