@@ -14,7 +14,7 @@ import mcframe
 
 _BATCH_ROWS = 256
 #: The rows that are seen in all, within these limits on the epochs; and the fewest steps, for small data.
-_ROWS_SEEN, _EPOCHS, _FEWEST_STEPS = 3e6, (3, 30), 300
+_ROWS_SEEN, _EPOCHS, _FEWEST_STEPS = 4.5e6, (3, 30), 300
 #: The rates suit this many rows. With more there is less to overfit and more steps to take, so they and the noise fall.
 _USUAL_ROWS = 16_000
 #: The held-out rows are scored this many times. After so many checks without a better loss, training winds down.

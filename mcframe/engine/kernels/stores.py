@@ -46,6 +46,7 @@ class ColumnValues(TiledValues):
     def give_up(self) -> None:
         """Compute every value from now on, since the lines go to another use."""
         self._lines = np.empty((0, 0), bool)
+        vars(self).pop("_strips", None)
 
     def keeps_columns(self, dtype: Precision) -> bool:
         return bool(self._lines.dtype == dtype)
@@ -241,7 +242,7 @@ def _keep(tile: Array, entries: Array, spans: Array, dropped: Array) -> int:
             lost += row[t] * np.float32(row[t] < least)
         for t in range(row.size):  # Writing every one spares a branch that could not be predicted.
             entries[at] = (own[t] - _LEAST_BITS + 32 >> 6 << 10) + t
-            at += np.uint64(own[t] >= _LEAST_BITS)
+            at += np.uint64(row[t] >= least)
         spans[i, 0], spans[i, 1], dropped[i] = before, at, lost
     return int(at)
 
