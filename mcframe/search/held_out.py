@@ -25,7 +25,7 @@ from mcframe.search.splits import EvaluationSettings, Split, stratified_sample
 
 #: No further fold is fitted once there are so many independent cases. Of those that the search kept more are
 #: taken, up to so many rows, or rows × classes.
-_ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 4000, 2**19
+_ENOUGH, _MOST_ROWS, _MOST_CELLS = 900, 3000, 2**19
 #: A search and a calibration take about so many degrees of freedom from the held-out rows. Each class takes one, for
 #: its share of a fold, and with sigmoids so many more. They were set so that sets cover in simulations.
 _FITTED, _FITTED_A_CLASS = 4, 12
