@@ -112,12 +112,11 @@ def predict(
     for line in tally.lines(reject is not None):
         print(line, file=sys.stderr)
     if card.rows:
-        which = (
-            "labelled rows"
-            if min_probability is None
-            else "labelled rows that were answered" + " or rejected" * (reject is not None)
-        )
-        which += "" if reject is None else ", where to reject is right for an unknown class alone"
+        which = "labelled rows"
+        if min_probability is not None:
+            which += " that were answered" if reject is None else " that were answered or rejected"
+        if reject is not None:
+            which += ", where to reject is right for an unknown class alone"
         print(f"Score: {score_text(card.metric, card.score())} on {card.rows:,} {which}", file=sys.stderr)
 
 
@@ -153,9 +152,12 @@ def _decisions(
     if not (by_probability or decider.is_asked):
         return Decisions(fit.predict(encoded), nothing, nothing, None)
     decisions = decider.decide(encoded, chunk.known)
-    predicted, is_voted = decisions.predicted, by_votes and decider.costs is None
-    predicted[:] = fit.predict(encoded) if is_voted else predicted
-    chances = decisions.chances[range(predicted.size), predicted] if is_voted else decisions.chances.max(axis=1)
+    predicted = decisions.predicted
+    if by_votes and decider.costs is None:
+        predicted[:] = fit.predict(encoded)
+        chances = decisions.chances[range(predicted.size), predicted]
+    else:
+        chances = decisions.chances.max(axis=1)
     predicted[(chances < (least or 0)) & (predicted >= 0)] = UNANSWERED
     return decisions
 
@@ -163,11 +165,11 @@ def _decisions(
 def _as_texts(column: Any) -> list[str]:
     if column.dtype != object:
         return column.astype(str).tolist()
-    return [
-        "|".join(str(label).replace("|", "\\|") for label in one)
-        if type(one) is tuple
-        else ""
-        if one is None
-        else str(one)
-        for one in column
-    ]
+    return list(map(_as_text, column))
+
+
+def _as_text(answer: Any) -> str:
+    """Write a label, a set of labels or no answer as one cell."""
+    if type(answer) is tuple:
+        return "|".join(str(label).replace("|", "\\|") for label in answer)
+    return "" if answer is None else str(answer)

@@ -63,7 +63,7 @@ class Decider:
         if costs is None and columns.costs:
             self.costs = columns.costs.among(fit.classes)
         self.is_asked = any(one is not None for one in (top, coverage, reject, self.costs))
-        if reject is not None and columns.held_out:
+        if reject is not None and columns.held_out:  # Refuse too few held-out rows now, before any row is read.
             columns.held_out.are_unfamiliar(np.empty((0, 2)), None, reject)
 
     @property
@@ -98,7 +98,7 @@ class Decider:
         labels = (
             classes
             if self._reject is None and decisions.predicted.min(initial=0) >= 0
-            else np.array([*classes.tolist(), None, None], object)
+            else np.array([*classes.tolist(), None, None], object)  # UNANSWERED and REJECTED index from the end.
         )
         columns = [labels[decisions.predicted], *classes[decisions.top.T]]
         if decisions.sets is not None:

@@ -126,8 +126,8 @@ class Fold:
 
     def score(self, model: Any, predicted: Array) -> float:
         """Return the test score of a fitted model that predicted these class numbers."""
-        is_plain = isinstance(self.metric, CostScorer) or hasattr(model, "predict_proba")
-        if needs_probabilities(self.metric) and not is_plain:
+        has_probabilities = isinstance(self.metric, CostScorer) or hasattr(model, "predict_proba")
+        if needs_probabilities(self.metric) and not has_probabilities:
             raise UnsupportedError(
                 f"The metric needs probabilities: set {argument('params', {'probability': True})}, "
                 "on a strategy that has it."

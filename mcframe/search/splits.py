@@ -158,7 +158,7 @@ class SplitDataset:
 
     def _preprocessor(self, rows: Array, X: Rows, scale: str) -> Preprocessor:
         """Learn from some rows. What takes long to learn is kept for all candidates, unless it is large."""
-        if known := self._learnt.get(key := (hashlib.sha256(rows.tobytes()).digest(), scale)):
+        if known := self._learnt.get(key := _key(rows, scale)):
             return known
         labelled = Labelled(self.labels[rows], self.links.take(rows), self.seed)
         own = Preprocessor.fit(X, self.data.features, self.scale_for(scale), labelled, self.terms_of(rows))
@@ -172,7 +172,11 @@ class SplitDataset:
 
     def memo_of(self, rows: Array, scale: str) -> dict[Any, Any]:
         """Return the place for what kernels learn from these rows, which all candidates share."""
-        return self._memos.setdefault((hashlib.sha256(rows.tobytes()).digest(), scale), {})
+        return self._memos.setdefault(_key(rows, scale), {})
+
+    def idle_columns(self) -> Array:
+        """Tell which columns a model of all rows would leave unused."""
+        return self._preprocessor(np.arange(self.labels.size), self.data.X, "none").idle_columns
 
     def with_spare(self, only_helpful: bool = False) -> "SplitDataset":
         """Add the spare columns as features, each of which a fold uses only if it helps on its own training rows.
@@ -185,7 +189,7 @@ class SplitDataset:
             self, data=data, source=self.data, notes=(*self.notes, *data.notes[len(self.data.notes) :]), _learnt={}
         )
         if len(wider.data.features) > (width := len(self.data.features)) and only_helpful:
-            idle = wider._preprocessor(np.arange(self.labels.size), wider.data.X, "none").idle_columns  # noqa: SLF001
+            idle = wider.idle_columns()
             if idle[width:].any():
                 useful = [
                     one for one, is_idle in zip(wider.data.features[width:], idle[width:], strict=True) if not is_idle
@@ -314,3 +318,8 @@ def stratified_sample(labels: Array, size: int, seed: int, least: int = 2) -> Ar
     rank = np.arange(labels.size) - np.repeat(np.cumsum(counts) - counts, counts)
     priority = np.where(rank < least, rank - least, (rank + 0.5) / np.repeat(counts, counts))
     return np.sort(by_class[np.argsort(priority, kind="stable")[:size]])
+
+
+def _key(rows: Array, scale: str) -> tuple[bytes, str]:
+    """Return the key for what is learnt from these rows under this scaling."""
+    return hashlib.sha256(rows.tobytes()).digest(), scale
