@@ -42,8 +42,8 @@ from .plugin.strategy import PairwiseStrategy as PairwiseStrategy
 from .reading.read import read as read
 from .runtime.errors import InputError as InputError
 from .runtime.errors import UnsupportedError as UnsupportedError
+from .runtime.exp import exp as exp
 from .runtime.jit import compiled as compiled
-from .runtime.jit import exp as exp
 from .runtime.memory import scratch as scratch
 from .runtime.threads import parallel_map as parallel_map
 from .runtime.threads import raise_if_cancelled as raise_if_cancelled

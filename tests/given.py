@@ -1,14 +1,15 @@
 """Data sets as `mcframe.fit` builds them, later rows as a `Model` takes them, and the codes of errors and notes."""
 
 import contextlib
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from mcframe import InputError
-from mcframe.reading.matching import stream
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import load_dataset
+from mcframe.reading.stream import stream
 
 
 def dataset(X, y, groups=None, **options):
@@ -19,9 +20,16 @@ def chunks(rows, trained, **options):
     return stream(rows, trained, DataOptions.of(**options))
 
 
+def only_chunk(rows, trained, **options):
+    """The one chunk of a few rows, with the notes that follow it."""
+    first, *rest = chunks(rows, trained, **options)
+    assert not any(chunk.X.shape[0] for chunk in rest)
+    return replace(first, notes=tuple(note for chunk in (first, *rest) for note in chunk.notes))
+
+
 def matched(rows, features):
     """The numbers of later rows, and the notes on them."""
-    (chunk,) = chunks(rows, SimpleNamespace(features=features, target="", reading={}))
+    chunk = only_chunk(rows, SimpleNamespace(features=features, target="", reading={}))
     return chunk.X, chunk.notes
 
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from mcframe.cli import options
+from mcframe.cli.advice import saving_command, smaller_model_advice
 from mcframe.cli.compare_outputs import Outputs
 from mcframe.cli.console import print_notes
-from mcframe.cli.options import saving_command, smaller_model_advice
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.progress import progress_bar
 
@@ -87,7 +87,7 @@ def compare(
     held_out = load_dataset(test, replace(each[-1][1], target=None), datasets[0]) if test else None
     early = [f"{one.name}: {note}" if len(data) > 1 else note for one in datasets for note in one.notes]
     print_notes(early)
-    advice = smaller_model_advice(context, request.methods.suited_to(datasets)[0].candidates(), datasets[0])
+    advice = smaller_model_advice(context, request.methods.suited_to(datasets).candidates(), datasets[0])
     try:
         with progress_bar(f"{_ADVICE} {advice}".strip()) as progress:
             result = run_comparison(request, datasets, held_out, margin, prefer, progress)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -94,11 +94,11 @@ def _check_figures(folder: str, taken: Mapping[Path, str]) -> None:
 
 
 def _attempt(flag: str, result: Result, path: str) -> bool:
-    writers = {
+    writers: dict[str, Callable[[Result, str], object]] = {
         "--predictions": _write_predictions,
-        "--report": _write_report,
+        "--report": lambda result, path: result.write(path, "html"),
         "--save": _write_model,
-        "--figures": _write_figures,
+        "--figures": lambda result, folder: result.write_figures(folder),
     }
     try:
         writers[flag](result, path)
@@ -116,17 +116,6 @@ def _write_predictions(result: Result, path: str) -> None:
 
     with write_whole(path) as file:
         file.write(columns_as_csv(result.predictions(confidence=True)).encode(errors="backslashreplace"))
-    print_notes([f"The held-out predictions are in {path}."])
-
-
-def _write_report(result: Result, path: str) -> None:
-    result.write(path, "html")
-    print_notes([f"The report is in {path}."])
-
-
-def _write_figures(result: Result, folder: str) -> None:
-    figures = {path.stem for path in result.write_figures(folder)}
-    print_notes([f"{len(figures)} figures are in {folder}, each as SVG and PDF."])
 
 
 def _write_model(result: Result, path: str) -> None:

@@ -31,7 +31,7 @@ def explain(
     training rows.
     """
     from mcframe.model import explanation
-    from mcframe.reading.matching import stream
+    from mcframe.reading.stream import stream
     from mcframe.runtime.threads import thread_budget
 
     as_json, found, done = options.wants_json(output), [], 0
@@ -74,9 +74,8 @@ def _as_text(row: dict[str, Any], by_costs: bool) -> str:
     winner, rival = (name + ("" if p is None else f" ({p:.0%})") for name, p in zip(names, chances, strict=True))
     kept = "".join(f", {name} {cell}" for name, cell in row["kept"].items())
     reasons = [one for one in row["reasons"] if abs(one["effect"]) >= 0.005]
-    shown = [one for one in reasons if one["effect"] > 0][:_FOR] + [one for one in reasons if one["effect"] < 0][
-        -_AGAINST:
-    ]
+    shown = [one for one in reasons if one["effect"] > 0][:_FOR]
+    shown += [one for one in reasons if one["effect"] < 0][-_AGAINST:]
     lines = [(one["column"], _cell(one), names[one["effect"] < 0], f"{abs(one['effect']):.2f}") for one in shown]
     near = [
         (str(one["label"]), one.get("text", ""), f"{one['row']:,}", f"{one['distance']:.2f}") for one in row["nearest"]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mcframe.cli import options
+from mcframe.cli.advice import smaller_model_advice
 from mcframe.cli.console import print_error, print_json, print_notes, print_text
-from mcframe.cli.options import smaller_model_advice
 from mcframe.runtime.errors import counted
 from mcframe.runtime.progress import progress_bar
 

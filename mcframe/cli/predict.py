@@ -54,11 +54,12 @@ def predict(
     Columns are matched by name. If the file has labels, the score goes to standard error.
     """
     from mcframe.calibration import Calibrated
+    from mcframe.cli.scorecard import DecisionTally, Scorecard
     from mcframe.model.decisions import Decider
     from mcframe.report.csv_text import csv_text
     from mcframe.runtime.atomic import require_other_file, write_whole
     from mcframe.runtime.threads import thread_budget
-    from mcframe.search.metrics import DecisionTally, Scorecard, score_text
+    from mcframe.search.metrics import score_text
     from mcframe.storage.libsvm_model import is_libsvm_model
 
     if min_probability is not None and not 0 <= min_probability <= 1:
@@ -91,9 +92,9 @@ def predict(
                 raise typer.Exit(1)
 
         for chunk, is_in_doubt in model.read(data, reading, fit.classes, trust_columns, reject is not None):
-            if target and chunk.labels is None:
+            if target and chunk.labels is None and chunk.X.shape[0]:
                 raise InputError(f"{data} has no column {target!r} of labels: check --target, or leave it out.")
-            print_notes(note for note in chunk.notes if reject is None or note.code != "unknown-words")
+            print_notes(chunk.notes)
             if chunk.X.shape[0]:
                 decisions = _decisions(fit, decider, chunk, by_probability, min_probability, by_votes)
                 columns = [*(chunk.kept[name] for name in kept), *map(_as_texts, decider.columns(decisions).values())]

@@ -43,7 +43,6 @@ class Checkpoint:
 
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         self.folder, self.notes, self._plan = _prepare_folder(folder), list[str](), plan
-        self._damaged: list[str] = []
         self._package = functools.cache(describe_package)
         # These three only decide the splits, and the splits themselves are in the key.
         self._rules = self._digest(dataclasses.replace(plan.evaluation, folds=None, repeats=1, sample=None))
@@ -90,14 +89,13 @@ class Checkpoint:
         return [self._plan.candidates[number].listed for number in task.candidates]
 
     def load(self, task: Task) -> TaskResult | None:
-        """Return the stored result, if there is one and it is whole."""
+        """Return the stored result, if there is one and it is whole. A damaged one is computed again."""
         path = self.path(task)
         if path is None or not path.exists():
             return None
         try:
             return _read_entry(path, self._listed(task))
         except (ValueError, TypeError, LookupError, AttributeError, MalformedError):
-            self._damaged.append(path.name)
             return None
 
     def store(self, task: Task, result: TaskResult) -> None:
@@ -114,15 +112,6 @@ class Checkpoint:
                 f"The checkpoint {str(self.folder)!r} cannot be written: {cause}. What it holds is whole: "
                 "make room, and run the same command to resume.",
             ) from error
-
-    def summary(self) -> list[str]:
-        """Return notes on the results that could not be stored and the entries that were damaged."""
-        if not self._damaged:
-            return self.notes
-        count, first = len(self._damaged), str(self.folder / self._damaged[0])
-        if count == 1:
-            return [*self.notes, f"The checkpoint entry {first!r} was damaged, so its task was computed again."]
-        return [*self.notes, f"{count} checkpoint entries, such as {first!r}, were damaged and were computed again."]
 
 
 def _prepare_folder(folder: str | os.PathLike[str]) -> Path:

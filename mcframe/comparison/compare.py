@@ -20,7 +20,7 @@ from mcframe.runtime.errors import InputError, argument, unknown
 from mcframe.runtime.progress import reporting
 from mcframe.search.absent_classes import require_scorable
 from mcframe.search.candidates import as_understood
-from mcframe.search.metrics import CostScorer, metric_name, needs_probabilities
+from mcframe.search.metrics import metric_name, needs_probabilities
 from mcframe.search.request import Request
 from mcframe.search.splits import DEFAULT_FOLDS, with_sound_split
 
@@ -207,8 +207,6 @@ def run_comparison(
     outcomes = execute(plan, request.execution, report)
     absent = set(methods.usual if methods.strategies is None else ()) - {candidate.strategy for candidate in candidates}
     notes += [f"No loaded plugin provides {', '.join(sorted(absent))}: see `mcframe plugins list`."] if absent else []
-    if isinstance(evaluation.metric, CostScorer):
-        notes.append("With costs, the baseline always gives the cheapest class, which need not be the commonest.")
     found = summarise(plan, outcomes, settings, notes)
     found = found if outcomes.interrupted else with_giveaways(found, plan, request.execution)
     result = Result(**vars(found), _run=RunData(plan, outcomes, sources, request.execution.n_jobs, first_test_row))

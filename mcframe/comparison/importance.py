@@ -53,10 +53,8 @@ def importances(plan: Plan, outcomes: Outcomes, d: int, c: int) -> list[Importan
         test = split.test[stratified_sample(dataset.labels[split.test], _ROWS // max(3, len(splits)), seed)]
         fold = Fold.of(dataset, Split(split.train, test), plan.evaluation, candidate)
         model = fit_chosen([candidate], [outcomes.choices[d, s, c].params], fold)[0].model
-        whole, own = (
-            _score(fold, model, _Part("", ()), test),
-            parts or _screened(dataset, split.train[:: 1 + split.train.size // 5000]),
-        )
+        whole = _score(fold, model, _Part("", ()), test)
+        own = parts or _screened(dataset, split.train[:: 1 + split.train.size // 5000])
         affordable = min(_ROWS // test.size, _MOST_SHUFFLES // len(own)) // len(splits)
         for _ in range(int(np.clip(affordable, 3 if len(splits) == 1 else 1, 5))):
             others, n_shuffles = random.permutation(test), n_shuffles + 1
@@ -95,11 +93,8 @@ def _screened(dataset: SplitDataset, rows: Array) -> list[_Part]:
     """Return the numeric columns of whose variance the classes explain most, and the first columns of other kinds."""
     features, labels = dataset.data.features, np.unique(dataset.labels[rows], return_inverse=True)[1]
     X, numeric = numbers_of(dataset.data.X[rows], features), numeric_columns(features)
-    X = (
-        X
-        if sparse.issparse(X)
-        else np.nan_to_num(X - np.nan_to_num(X).sum(axis=0) / np.isfinite(X).sum(axis=0).clip(1))
-    )
+    if not sparse.issparse(X):
+        X = np.nan_to_num(X - np.nan_to_num(X).sum(axis=0) / np.isfinite(X).sum(axis=0).clip(1))
     members = sparse.csr_array((np.bincount(labels)[labels] ** -0.5, (labels, np.arange(labels.size))))
     common, sums = X.sum(axis=0) ** 2 / labels.size, members @ X
     shares = np.nan_to_num(((sums * sums).sum(axis=0) - common) / np.maximum((X * X).sum(axis=0) - common, 1e-300))

@@ -67,28 +67,12 @@ def measure(
     timed = _timed_predictions(fold, models)
     measured = [_measure(fold, model, *fits[number], *timed[number]) for number, model in enumerate(models)]
     sure = confidences([model.fit_ for model in models], fold.X_test, [one.predicted for one in measured])
-    return [
-        replace(one, confidence=own, file_bytes=file_size(model) if with_sizes else None)
-        for one, own, model in zip(measured, sure, models, strict=True)
-    ]
+    each = zip(measured, models, sure, strict=True)
+    return [_with_costs(one, model, fold.X_test, own, with_sizes) for one, model, own in each]
 
 
 def _first_lines(caught: list[Warning]) -> list[str]:
     return sorted({str(warning).strip().partition("\n")[0] for warning in caught})
-
-
-def _as_scored(fold: Fold, model: Any, predicted: Array) -> Array:
-    """Return the class numbers that the metric judges, which under costs are not the likeliest."""
-    if not isinstance(fold.metric, CostScorer):
-        return predicted
-    return class_numbers_of(fold, model, fold.metric.predict(model, fold.X_test))
-
-
-def _score(fold: Fold, model: Any, predicted: Array) -> float:
-    score = fold.score(model, predicted)
-    if not math.isfinite(score):
-        raise InputError(f"The metric gave {score} on a test fold, which may lack a class: try fewer folds.")
-    return score
 
 
 def _fit_cold(fold: Fold, models: dict[int, Any]) -> dict[int, tuple[float, list[str]]]:
@@ -145,20 +129,26 @@ def _timed_predictions(fold: Fold, models: Sequence[Any]) -> list[tuple[Array, l
 def _measure(
     fold: Fold, model: Any, fit_seconds: float, notes: list[str], predicted: Array, timings: list[float]
 ) -> Measurement:
-    """Score a fitted model's predictions of the test rows, and count their cost."""
-    cost, has_kernel = model.cost(fold.X_test), model.fit_.n_vectors is not None
-    predicted = _as_scored(fold, model, predicted)
-    return Measurement(
-        _score(fold, model, predicted),
-        predicted,
-        fit_seconds,
-        min(timings),
-        model.status_ != "not converged",
-        cost.machines_per_row,
-        cost.kernel_values_per_row if has_kernel else None,
-        model.fit_.n_vectors,
-        [message for _, message in model.fit_.warnings] + notes,
-        timings,
+    """Score a fitted model's predictions of the test rows. Under costs the likeliest class is not the one judged."""
+    if isinstance(fold.metric, CostScorer):
+        predicted = class_numbers_of(fold, model, fold.metric.predict(model, fold.X_test))
+    if not math.isfinite(score := fold.score(model, predicted)):
+        raise InputError(f"The metric gave {score} on a test fold, which may lack a class: try fewer folds.")
+    return Measurement(score, predicted, fit_seconds, min(timings), notes=notes, timings=timings)
+
+
+def _with_costs(measured: Measurement, model: Any, X: Rows, confidence: Array, with_size: bool) -> Measurement:
+    """Add what only our own models can tell."""
+    cost, fit = model.cost(X), model.fit_
+    return replace(
+        measured,
+        converged=fit.status != "not converged",
+        machines_per_row=cost.machines_per_row,
+        kernel_values_per_row=None if fit.n_vectors is None else cost.kernel_values_per_row,
+        support_vectors=fit.n_vectors,
+        notes=[message for _, message in fit.warnings] + measured.notes,
+        confidence=confidence,
+        file_bytes=file_size(model) if with_size else None,
     )
 
 
@@ -168,21 +158,10 @@ def _measure_external(fold: Fold, model: Any) -> Measurement:
         began = time.perf_counter()
         fold.fit_external(model)
         fit_seconds = time.perf_counter() - began
-        [(predicted, timings)] = _timed_predictions(fold, [model])
-        predicted = _as_scored(fold, model, predicted)
-        confidence = external_confidences(model, fold.X_test, fold.dataset.classes[predicted])
+        measured = _measure(fold, model, fit_seconds, [], *_timed_predictions(fold, [model])[0])
+        confidence = external_confidences(model, fold.X_test, fold.dataset.classes[measured.predicted])
     converged = not any(isinstance(warning, ConvergenceWarning) for warning in caught)
-    score = _score(fold, model, predicted)
-    return Measurement(
-        score,
-        predicted,
-        fit_seconds,
-        min(timings),
-        converged,
-        notes=_first_lines(caught),
-        timings=timings,
-        confidence=confidence,
-    )
+    return replace(measured, converged=converged, notes=_first_lines(caught), confidence=confidence)
 
 
 def confidences(fits: Sequence[Fit], X: Rows, predicted: Sequence[Array]) -> list[Array]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from mcframe.report.records import Baseline, Comparison, Ranking, Recommendation, Row, Settings, versus
+from mcframe.runtime.errors import first_few
 from mcframe.search.metrics import amount
 
 PREFERENCES = ("score", "cost")
@@ -26,17 +27,14 @@ def recommend(
     others = [row for row in rows if row.status == "ok" and row is not best]
     pairs = {row.name: versus(comparisons, row.dataset, row.name, best.name) for row in others}
     if not others:
-        chosen, reason = (
-            best,
-            "It is the only candidate" + (" that finished without a fault." if len(rows) > 1 else "."),
-        )
+        chosen, reason = best, "It is the only candidate" + " that finished without a fault" * (len(rows) > 1) + "."
     elif settings.prefer == "cost":
-        chosen, reason = by_cost(best, others, pairs, settings.metric, settings.margin)
+        chosen, reason = _by_cost(best, others, pairs, settings.metric, settings.margin)
     else:
         sound = [row for row in rows if row.status == "ok"]
         chosen, reason = _by_score(best, sound, pairs, settings.metric, settings.margin)
     if baseline and baseline.interval and chosen.name not in baseline.beaten_by:
-        reason += " However, it is not shown to be better than always predicting the commonest class."
+        reason += " However, it is not shown to be better than always predicting one class."
     return Recommendation(chosen.name, chosen.strategy, chosen.kernel, reason)
 
 
@@ -49,20 +47,19 @@ def _by_score(
         return round((best.score or 0) - (row.score or 0), 12)
 
     tied = [row for row in rows if gap(row) <= _TIED * margin and not _is_worse(pairs.get(row.name))]
-    chosen = max(tied, key=lambda row: (*conveniences(row), -gap(row)))
+    chosen = max(tied, key=lambda row: (*_conveniences(row), -gap(row)))
     if len(tied) == 1:
-        all_worse = all(map(_is_worse, pairs.values()))
-        return chosen, "It has the best score" + (", and every other candidate is worse." if all_worse else ".")
+        return chosen, "It has the best score" + ", and every other candidate is worse" * _all_worse(pairs) + "."
     standing = "has the best score"
     if gap(chosen):
         standing = f"is practically tied with the best scorer, {best.name}: {amount(metric, gap(chosen))} behind"
     elif sum(not gap(row) for row in tied) > 1:
         standing = "ties for the best score"
-    merits = ["can give probabilities"] * (
-        chosen.offers_probabilities and not all(r.offers_probabilities for r in tied)
-    )
-    merits += ["needs no order of the classes"] * (not chosen.needs_order and any(row.needs_order for row in tied))
-    return chosen, f"It {standing}." + (f" It {' and '.join(merits)}." if merits else "")
+    reason = f"It {standing}."
+    if chosen.offers_probabilities and not all(row.offers_probabilities for row in tied):
+        return chosen, f"{reason} It can give probabilities."
+    depends = [row.name for row in tied if row.needs_order and not chosen.needs_order and gap(row) < gap(chosen)]
+    return chosen, reason + f" Unlike {first_few(depends)}, it answers the same if classes are renamed." * bool(depends)
 
 
 def recommend_across(
@@ -86,7 +83,7 @@ def recommend_across(
     eligible = [name for name in sound if not _is_worse(versus(ranking.comparisons, None, name, sound[0]))]
     fewest = min(losses[name] for name in eligible)
     eligible = [name for name in eligible if losses[name] == fewest]
-    means = [mean_relative_costs(name, list(by_set.values())) for name in eligible]
+    means = [_mean_relative_costs(name, list(by_set.values())) for name in eligible]
     by_rank = min(means, key=lambda row: (ranking.mean_ranks[row.name], not row.offers_probabilities, row.needs_order))
     chosen = cheapest(means) if prefer == "cost" else by_rank
     standing = (
@@ -105,14 +102,18 @@ def _is_worse(pair: Comparison | None) -> bool:
     return pair is not None and pair.verdict == "worse"
 
 
+def _all_worse(pairs: Mapping[str, Comparison | None]) -> bool:
+    return all(map(_is_worse, pairs.values()))
+
+
 def best_of(rows: Sequence[Row], prefer: str = "score") -> Row | None:
     """Return the row of status "ok" with the highest score; of equals, the one that would be recommended."""
     scores = {row.name: round(row.score, 12) for row in rows if row.status == "ok" and row.score is not None}
     tied = [row for row in rows if scores and scores.get(row.name) == max(scores.values())]
-    return None if not tied else cheapest(tied) if prefer == "cost" else max(tied, key=conveniences)
+    return None if not tied else cheapest(tied) if prefer == "cost" else max(tied, key=_conveniences)
 
 
-def conveniences(row: Row) -> tuple[bool, bool]:
+def _conveniences(row: Row) -> tuple[bool, bool]:
     """Rank candidates that score alike: by having probabilities, and then by needing no order of the classes."""
     return row.offers_probabilities, not row.needs_order
 
@@ -135,72 +136,31 @@ def cheapest(rows: Sequence[Row]) -> Row:
     )
 
 
-def by_cost(
+def _by_cost(
     best: Row, others: Sequence[Row], pairs: Mapping[str, Comparison | None], metric: str, margin: float
 ) -> tuple[Row, str]:
     """Choose between the best scorer and some others, each with its verdict against the best, and give the reason."""
-    # Where nothing could be tested, the lack of a verdict is no reason to give up any score.
-    tested = {name: pair for name, pair in pairs.items() if pair and pair.interval}
-    standing = [row for row in others if row.name in tested and tested[row.name].verdict != "worse"]
-    # Holm's correction grows with the field, and can leave even a large, steady gap without a verdict.
-    rivals = [row for row in standing if not lags(tested[row.name], margin)]
-    chosen, timed = cheapest([best, *rivals]), any(row.outsider for row in (best, *rivals))
-    if not rivals:
-        reason = "It has the best score" + (", and every other candidate is worse." if tested and not standing else ".")
-    elif chosen is best:
-        reason = (
-            f"It has the best score, and of the {len(rivals) + 1} candidates that may be as good it is the cheapest "
-            f"to predict: {_saving(chosen, cheapest(rivals), timed)}."
-        )
-    else:
-        reason = (
-            f"{_standing(tested[chosen.name], metric, margin)} Of the {len(rivals) + 1} candidates that may be "
-            f"as good it is the cheapest to predict: {_saving(chosen, best, timed)}."
-        )
-        if tested[chosen.name].verdict != "equivalent" and tested[chosen.name].difference < -margin:
-            safe = cheapest([best, *(row for row in rivals if tested[row.name].verdict == "equivalent")])
-            reason += f" If the score matters more than the cost, take {safe.name}."
-    if (passed := cheapest([best, *standing])) in standing and passed not in rivals:
-        reason += f" {passed.name} is cheaper, but its whole interval is over {amount(metric, margin)} behind."
-    return chosen, reason
-
-
-def lags(pair: Comparison, margin: float) -> bool:
-    """Return whether the whole interval of a difference is behind by more than the margin."""
-    return pair.interval is not None and pair.interval[1] < -margin
-
-
-def _standing(pair: Comparison, metric: str, margin: float) -> str:
-    """Say how the chosen candidate compares with the best scorer."""
-    if pair.verdict == "equivalent":
-        return f"It is equivalent to the best scorer, {pair.b}, within {amount(metric, margin)}."
-    assert pair.interval
-    gap = f"{amount(metric, abs(pair.difference))} behind" if pair.difference else "level with it"
+    # Where nothing could be tested, the lack of a verdict is no reason to give up any score. And Holm's correction
+    # grows with the field, so it can leave without a verdict a gap whose whole interval is beyond the margin.
+    tested = {name: (pair, pair.interval) for name, pair in pairs.items() if pair and pair.interval}
+    alike = {name for name, (pair, (_, most)) in tested.items() if pair.verdict != "worse" and most >= -margin}
+    if not (rivals := [row for row in others if row.name in alike]):
+        return best, "It has the best score" + ", and every other candidate is worse" * _all_worse(pairs) + "."
+    chosen, standing, advice = cheapest([best, *rivals]), "It has the best score.", ""
+    if chosen is not best:
+        pair, (least, _) = tested[chosen.name]
+        gap, worst = amount(metric, abs(pair.difference)), amount(metric, abs(least))
+        standing = f"It is {gap} behind the best scorer, {best.name}, and the true gap could be {worst}."
+        if pair.verdict != "equivalent" and pair.difference < -margin:
+            safe = cheapest([best, *(row for row in rivals if tested[row.name][0].verdict == "equivalent")])
+            advice = f" If the score matters more than the cost, take {safe.name}."
     return (
-        f"On this data it cannot be told apart from the best scorer, {pair.b}: it is {gap}, "
-        f"and the true gap could be {amount(metric, abs(pair.interval[0]))}"
-        f"{' (more repeats would narrow that)' if pair.probabilities else ''}."
+        chosen,
+        f"{standing} Of the {len(rivals) + 1} candidates that may be as good, it is cheapest to predict.{advice}",
     )
 
 
-def _saving(chosen: Row, other: Row, timed: bool) -> str:
-    """Say what predicting costs against another row, by the first measure that favours the chosen one.
-
-    ``timed`` says that measured times had a say in the choice.
-    """
-    for cost, unit in (("kernel_values_per_row", "kernel values"), ("machines_per_row", "machines")):
-        own, theirs = getattr(chosen, cost), getattr(other, cost)
-        if (own is None) != (theirs is None) or chosen.outsider or other.outsider or (own or 0) > (theirs or 0):
-            break
-        if own != theirs:
-            digits = next((d for d in range(3) if round(own, d) != round(theirs, d)), 3)
-            return f"{own:,.{digits}f} {unit} per row, against {theirs:,.{digits}f} for {other.name}"
-        if cost == "machines_per_row" and not (timed and (chosen.predict_seconds or 0) < (other.predict_seconds or 0)):
-            return f"{other.name} costs the same, and no other costs less"
-    return f"{chosen.predict_seconds:.2g} s measured, against {other.predict_seconds:.2g} s for {other.name}"
-
-
-def mean_relative_costs(name: str, sets: list[list[Row]]) -> Row:
+def _mean_relative_costs(name: str, sets: list[list[Row]]) -> Row:
     """Average a candidate's costs, each relative to the dearest on its data set, so that no large set decides."""
     own = [next(row for row in rows if row.name == name) for rows in sets]
     means = {

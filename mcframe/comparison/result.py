@@ -1,24 +1,22 @@
 """`Result`: what a comparison found, with the methods that load it, check it, render it and refit a candidate."""
 
-import json
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
 from mcframe.comparison.explaining import explain, prediction_columns
 from mcframe.comparison.importance import importances
 from mcframe.comparison.scheduler import Outcomes
+from mcframe.comparison.stored import read_json, read_result
 from mcframe.comparison.tasks import Plan
 from mcframe.model.model import Model
 from mcframe.reading.dataset import Dataset
 from mcframe.report import formats
-from mcframe.report.records import SCHEMA, Comparison, Explanation, Importance, ResultData, Row, flat_rows
+from mcframe.report.records import Explanation, Importance, ResultData, flat_rows
 from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.atomic import write_whole
 from mcframe.runtime.errors import InputError, printable, unknown
@@ -26,8 +24,6 @@ from mcframe.runtime.threads import thread_budget
 from mcframe.search.candidates import Candidate, names_of
 from mcframe.search.final import fit_final
 
-#: No result has lists within lists to this depth, or a figure as large as this.
-_DEEPEST, _LARGEST = 50, 1e300
 Found = TypeVar("Found")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html", ".txt": "table"}
 
@@ -108,38 +104,13 @@ class Result(ResultData):
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Result":
         """Rebuild the result that `to_dict` came from."""
-        schema = data.get("schema") if isinstance(data, Mapping) else None
-        if not isinstance(schema, int):
-            raise invalid_result("it has no schema number")
-        if schema > SCHEMA:
-            raise InputError(f"This result has schema {schema}, and this mcframe reads up to {SCHEMA}: upgrade it.")
-        if not _is_in_bounds(data, _DEEPEST):
-            raise invalid_result("it is nested too deeply, or has a number that no comparison gives")
-        try:
-            found = {"importances": msgspec.convert(data.get("importances", []), list[Importance])}
-            result = cls(**vars(msgspec.convert(data, ResultData)), _found=found)
-        except msgspec.ValidationError as error:
-            raise invalid_result(str(error)) from None
-        if cause := next(contradictions(result), None):
-            raise invalid_result(cause)
-        return result
+        fields, found = read_result(data)
+        return cls(**vars(fields), _found={"importances": found})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Result":
         """Read the result in a JSON file, from `write` or ``--format json``."""
-        try:
-            with open(path, "rb") as file:
-                start = file.read(4096)  # What does not open an object by then is no result, and may have no end.
-                data = json.loads(start + file.read() if b"{" in start else start)
-        except RecursionError:
-            raise invalid_result(f"{str(path)!r} is nested too deeply") from None
-        except OSError as error:
-            raise InputError(f"{str(path)!r} cannot be read: {error.strerror}.") from None
-        except ValueError as error:
-            raise InputError(
-                f"{str(path)!r} is not JSON ({error}), so not a valid result: give a file from --format json."
-            ) from None
-        return cls.from_dict(data)
+        return cls.from_dict(read_json(path))
 
     def render(self, format: str = "table") -> str:
         """Write the result as "table", "json", "csv", "markdown", "latex", or "html" for the whole report."""
@@ -238,64 +209,3 @@ def with_command(result: Result, write: Callable[[Candidate], str | None]) -> Re
     candidate = run.plan.candidates[[row.name for row in result.results].index(chosen.name)]
     chosen = replace(chosen, command=None if candidate.is_external else write(candidate))
     return replace(result, recommendation=chosen, datasets=[replace(result.datasets[0], recommendation=chosen)])
-
-
-def contradictions(result: ResultData) -> Iterator[str]:
-    """Yield each way in which the records contradict each other, as a clause for an error message."""
-    rows, comparisons, recommendation = result.results, result.comparisons, result.recommendation
-    datasets, ranking = result.datasets, result.ranking
-    by_name = {data.name: data for data in datasets}
-    if not datasets or len(by_name) < len(datasets):
-        yield "it needs at least one data set, and a name for each that no other has"
-    for name in (*(row.dataset for row in rows), *(pair.dataset for pair in comparisons)):
-        if name not in by_name:
-            yield f"it refers to the data set {name!r}, which is not among its datasets"
-    for data in datasets:
-        own = [row for row in rows if row.dataset == data.name]
-        if not own or not data.classes:
-            yield f"the data set {data.name!r} has no results or no classes"
-        pairs = [pair for pair in comparisons if pair.dataset == data.name]
-        yield from _unknown_candidates([data.best, data.recommendation and data.recommendation.name], pairs, own)
-        for row in own:
-            yield from _wrong_shapes(row, len(data.classes))
-    across = ranking.comparisons if ranking else []
-    yield from _unknown_candidates(
-        [recommendation and recommendation.name, *(ranking.mean_ranks if ranking else ())], across, rows
-    )
-    baselines = [data.baseline for data in datasets if data.baseline]
-    intervals = [entry.interval for entries in (rows, comparisons, across, baselines) for entry in entries]
-    if any(interval is not None and len(interval) != 2 for interval in intervals):
-        yield "an interval does not have two ends"
-    if ranking and len(ranking.mean_ranks) < 2:
-        yield "its ranking has fewer than two candidates"
-    if ranking and not all(clique and set(clique) <= set(ranking.mean_ranks) for clique in ranking.cliques):
-        yield "a clique is not made of ranked candidates"
-
-
-def _unknown_candidates(names: Collection[object], pairs: Sequence[Comparison], rows: Sequence[Row]) -> Iterator[str]:
-    known = {None, *(row.name for row in rows)}
-    for name in (*names, *(name for pair in pairs for name in (pair.a, pair.b))):
-        if name not in known:
-            yield f"it refers to the candidate {name!r}, which is not among its results"
-
-
-def _wrong_shapes(row: Row, classes: int) -> Iterator[str]:
-    sizes = {len(row.recall), len(row.confusion), *map(len, row.confusion)}
-    if row.score is not None and (sizes != {classes} or min(map(min, row.confusion)) < 0):
-        yield f"the confusion or recall of {row.name!r} does not fit its {classes} classes"
-    if row.search and not any(setting.params for setting in row.search):
-        yield f"the search of {row.name!r} has no parameters"
-
-
-def invalid_result(cause: str) -> InputError:
-    """Return the error for JSON that no comparison wrote."""
-    return InputError(
-        f"This is not a valid result of mcframe compare: {cause}. Give the JSON as it was written.", "result"
-    )
-
-
-def _is_in_bounds(value: Any, levels: int) -> bool:
-    if isinstance(value, Mapping | list):
-        items = value.values() if isinstance(value, Mapping) else value
-        return levels > 0 and all(_is_in_bounds(item, levels - 1) for item in items)
-    return not isinstance(value, int | float) or abs(value) < _LARGEST

@@ -202,7 +202,7 @@ class Scheduler:
             folder = repr(str(self.checkpoint.folder))
             if self.restored:
                 notes.append(f"Tasks taken from the checkpoint {folder}: {self.restored}; computed: {self.computed}.")
-            notes += self.checkpoint.summary()
+            notes += self.checkpoint.notes
             if self.outcomes.interrupted:
                 notes.append(f"The finished tasks are kept in {folder}: the same command resumes.")
         if len(self.timed_with) > 1:

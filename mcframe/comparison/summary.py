@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 
 import mcframe
-from mcframe.comparison.recommending import best_of, lags, recommend, recommend_across
+from mcframe.comparison.recommending import best_of, recommend, recommend_across
 from mcframe.comparison.scheduler import Outcomes, execute
 from mcframe.comparison.significance import rescore
 from mcframe.comparison.tasks import Plan
@@ -33,7 +33,6 @@ from mcframe.report.records import (
     Row,
     Setting,
     Settings,
-    versus,
 )
 from mcframe.runtime.arrays import Array, to_plain
 from mcframe.search.candidates import names_of, short_names
@@ -56,7 +55,10 @@ def summarise(plan: Plan, outcomes: Outcomes, settings: Settings, notes: Sequenc
         datasets.append(summary)
         found = [*dataset.notes, *_candidate_notes(outcomes, d, own, len(dataset.splits))]
         found += _copy_notes(plan, outcomes, d, own, summary.best)
-        found += _test_notes(own, pairs, summary, settings.margin)
+        if any(pair.p_value is None for pair in pairs):
+            found.append(
+                "This scorer needs more than predicted labels, so one test set gives it no verdicts: use folds."
+            )
         notes += [f"{dataset.data.name}: {note}" for note in found] if len(plan.datasets) > 1 else found
     ranking, recommendation = None, datasets[0].recommendation
     if len(datasets) > 1:
@@ -185,20 +187,6 @@ def _score(metric: str | Callable[..., float], dataset: SplitDataset, truth: Arr
     if callable(metric):
         return rescore(metric, dataset.classes, truth, predicted, slice(None))
     return score_labels(metric, truth, predicted, dataset.classes.size)
-
-
-def _test_notes(rows: Sequence[Row], pairs: Sequence[Comparison], data: DataSummary, margin: float) -> list[str]:
-    """Say why a verdict is missing where a reader would expect one."""
-    if any(pair.p_value is None for pair in pairs):
-        return ["This scorer needs more than predicted labels, so one test set gives it no verdicts: use folds."]
-    against_best = (versus(pairs, data.name, row.name, data.best) for row in rows)
-    unsettled = [pair.a for pair in against_best if pair and pair.verdict == "cannot tell" and lags(pair, margin)]
-    if not unsettled:
-        return []
-    return [
-        f"{', '.join(unsettled)}: behind the best, but among {len(rows)} candidates a gap of that size could "
-        f"be chance. {'More repeats or fewer' if data.folds else 'Fewer'} candidates give a sharper test."
-    ]
 
 
 def _ranking(rows: Sequence[Row], sets: int, margin: float, evaluation: EvaluationSettings) -> Ranking | None:

@@ -77,17 +77,11 @@ class Decider:
         if self._reject is None or held_out is None:
             chances = fit.probabilities(X)
         else:
-            assessed, chances = (
-                assess_rows(fit, landmarks_of(fit, self._columns), X),
-                np.zeros((X.shape[0], fit.classes.size)),
-            )
+            assessed = assess_rows(fit, landmarks_of(fit, self._columns), X)
+            chances = np.zeros((X.shape[0], fit.classes.size))
             chances[:, fit.trained_classes] = assessed[:, 2:]
             rejected = held_out.are_unfamiliar(assessed, known, self._reject)
-        order = (
-            np.argsort(-chances, axis=1, kind="stable")[:, : self._top]
-            if self._top
-            else np.empty((len(chances), 0), int)
-        )
+        order = np.argsort(-chances if self._top else chances[:, :0], axis=1, kind="stable")[:, : self._top]
         sets = None if self._least is None else chances >= np.minimum(self._least, chances.max(axis=1, keepdims=True))
         predicted = chances.argmax(axis=1) if self.costs is None else least_costly(chances, self.costs)
         return Decisions(np.where(rejected, REJECTED, predicted), chances, order, sets)
@@ -95,11 +89,9 @@ class Decider:
     def columns(self, decisions: Decisions) -> dict[str, Any]:
         """Return the answers under `names`: labels, with None for a rejected row, and a tuple of labels for a set."""
         classes, chances = self._fit.classes, decisions.chances
-        labels = (
-            classes
-            if self._reject is None and decisions.predicted.min(initial=0) >= 0
-            else np.array([*classes.tolist(), None, None], object)  # UNANSWERED and REJECTED index from the end.
-        )
+        labels = classes
+        if self._reject is not None or decisions.predicted.min(initial=0) < 0:
+            labels = np.array([*classes.tolist(), None, None], object)  # UNANSWERED and REJECTED index from the end.
         columns = [labels[decisions.predicted], *classes[decisions.top.T]]
         if decisions.sets is not None:
             rows, members = decisions.sets.nonzero()

@@ -26,7 +26,7 @@ from mcframe.plugin.kernel import DistanceKernel, MappedKernel
 from mcframe.plugin.strategy import PairwiseStrategy, formula_of
 from mcframe.reading.costs import least_costly
 from mcframe.reading.features import Feature
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, dense
 from mcframe.runtime.errors import UnsupportedError
 
 _NEIGHBOURS = 3
@@ -73,7 +73,7 @@ def _mean_of(landmarks: Landmarks | None, label: int, encoding: Preprocessor | N
 def _changes(columns: ModelColumns, cells: Array, x: Rows, mean: Array) -> tuple[list[dict[str, Any]], Rows]:
     """List the columns and words of a row, and give a sparse row for each: what it adds to the encoded row."""
     own, features = columns.encoding, columns.features
-    moves, metric = (x.toarray() if sparse.issparse(x) else x)[0] - mean, own.metric if own else None
+    moves, metric = dense(x)[0] - mean, own.metric if own else None
     moves = moves if metric is None else np.linalg.lstsq(metric.T, moves)[0]
     sources = np.arange(len(features))
     if own:
@@ -126,10 +126,8 @@ def _contrast(fit: Fit, first: int, second: int) -> KernelMachines | LinearMachi
 
 def _effects(fit: Fit, winner: int, rival: int, x: Rows, changes: Rows) -> tuple[float, float, Array]:
     """Return the margin, the margin without any of the changes, and what each of them adds to it."""
-    machine, steps = (
-        _contrast(fit, winner, rival),
-        sparse.vstack([sparse.csr_array(x.shape), changes.sum(axis=0)[None], changes], "csr"),
-    )
+    machine = _contrast(fit, winner, rival)
+    steps = sparse.vstack([sparse.csr_array(x.shape), changes.sum(axis=0)[None], changes], "csr")
 
     def margins(some: Rows) -> Array:
         rows = sparse.vstack([x] * some.shape[0], "csr") - some if sparse.issparse(x) else x - some.toarray()
@@ -138,15 +136,11 @@ def _effects(fit: Fit, winner: int, rival: int, x: Rows, changes: Rows) -> tuple
         scores = fit.scores(rows)
         return scores[:, winner] - scores[:, rival]
 
-    if (
-        isinstance(machine, KernelMachines)
-        and isinstance(kernel := machine.kernel, DistanceKernel)
-        and not sparse.issparse(x)
-    ):
+    if isinstance(machine, KernelMachines) and isinstance(machine.kernel, DistanceKernel) and isinstance(x, np.ndarray):
         # Each distance moves by a product with the change, which is far less work than all the distances anew.
         gaps = x - (0 if machine.centre is None else machine.centre) - machine.vectors
         distances = squared_norms(gaps) - 2 * (steps @ gaps.T) + squared_norms(steps)[:, None]
-        found = kernel.profile(np.abs(distances)) @ machine.coefficients.toarray()[0] + machine.biases
+        found = machine.kernel.profile(np.abs(distances)) @ machine.coefficients.toarray()[0] + machine.biases
     else:
         found = over_blocks(margins, steps, 256)
     return float(found[0]), float(found[1]), found[0] - found[2:]

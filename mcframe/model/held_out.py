@@ -23,7 +23,7 @@ from mcframe.engine.prediction.machines import KernelMachines
 from mcframe.engine.prediction.predict import over_blocks
 from mcframe.engine.training.fit import Fit
 from mcframe.model.encoding.columns import has_unit_rows
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, dense
 from mcframe.runtime.errors import InputError, argument
 from mcframe.runtime.jit import compiled
 
@@ -66,7 +66,7 @@ class Landmarks:
             products = np.empty((X.shape[0], norms.size), np.float32)
             sparse_product(csr_parts(sparse.csr_array(X, dtype=np.float32)), csr_parts(right), products)
         else:
-            products = (X := (X.toarray() if sparse.issparse(X) else X) - centre) @ right
+            products = (X := dense(X) - centre) @ right
         distances, which = _nearest(products, norms, min(count, norms.size))
         return np.maximum(distances + np.maximum(squared_norms(X), least)[:, None], 0), which
 

@@ -24,9 +24,9 @@ from mcframe.model.spare import with_spare
 from mcframe.reading.coding import class_numbers
 from mcframe.reading.costs import Costs, least_costly
 from mcframe.reading.features import Feature, are_named, columns_of_kind, feature_names
-from mcframe.reading.matching import Chunk, stream
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import by_index, relearnt_dataset
+from mcframe.reading.stream import Chunk, stream
 from mcframe.runtime.arrays import Array, Rows
 from mcframe.runtime.errors import InputError, Note, counted, quoted
 from mcframe.runtime.threads import thread_budget
@@ -120,9 +120,7 @@ class Model(ClassifierMixin, BaseEstimator):
         """Predict the label of each row. A model that was chosen by `costs` gives that of least expected cost."""
         if self.costs is None:
             return self._apply(self.estimator.predict, X)
-        return self.classes_[
-            least_costly(self._apply(self.estimator.predict_proba, X), self.costs.among(self.classes_))
-        ]
+        return self.classes_[least_costly(self.predict_proba(X), self.costs.among(self.classes_))]
 
     def decide(
         self,
@@ -182,10 +180,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. A file's labels are text, so the number 1 in y counts as the label "1"."""
-        predicted, truth = (
-            self.classes_.searchsorted(self.predict(X)),
-            class_numbers(np.ravel(by_index(X, "y", y)), self.classes_),
-        )
+        predicted = self.classes_.searchsorted(self.predict(X))
+        truth = class_numbers(np.ravel(by_index(X, "y", y)), self.classes_)
         if truth.shape != predicted.shape:
             raise InputError(f"There are {predicted.size:,} rows and {truth.size:,} labels: give one for each row.")
         if (truth < 0).all():

@@ -1,5 +1,6 @@
 """The columns that a model was trained on: how a later file is read, and how its rows are encoded."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -14,11 +15,11 @@ from mcframe.model.preprocessing import Preprocessor, as_numbers
 from mcframe.reading.costs import Costs
 from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.reading.formats import libsvm
-from mcframe.reading.matching import Chunk, stream
 from mcframe.reading.notes import Notes, on_command_line
 from mcframe.reading.options import DataOptions
+from mcframe.reading.stream import Chunk, stream
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import InputError, Note, argument, listing, printable
+from mcframe.runtime.errors import InputError, Note, argument, listing, printable, quoted, share_of_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,37 +56,29 @@ class ModelColumns:
         """
         check, notes = ColumnCheck(self, is_trusted, rejects), Notes()
         texts = [text for text in (self.encoding.texts if self.encoding else ()) if text.width]
+        rows, unknown = 0, Counter[int]()
         for chunk in stream(given, self, options, classes, every_row=True):
             shares = {text.column: text.known_shares(chunk.X[:, text.column]) for text in texts}
-            for note in (*chunk.notes, *self._unknown_text_notes(shares)):
+            unknown.update({column: int(np.count_nonzero(known == 0)) for column, known in shares.items()})
+            for note in chunk.notes:
                 notes.add(printable(note), note.code)  # A `Model` gives them as warnings, which nothing escapes.
             check.add(chunk.X)
             X, is_in_doubt = self.encode(chunk.X) if chunk.X.shape[0] else chunk.X, bool(check.complaint())
-            known = shares.get(0) if len(self.features) == 1 else None
+            rows, known = rows + X.shape[0], shares.get(0) if len(self.features) == 1 else None
             yield Chunk(X, chunk.labels, chunk.kept, () if is_in_doubt else notes.take_new(), known), is_in_doubt
         check.finish()
+        for column, count in unknown.items():
+            if count == rows > 1 or (count and len(self.features) == 1 and not rejects):
+                what = f"The text in {quoted(self.features[column].name)} has no word that training saw"
+                way = "check its language and encoding" if count == rows > 1 else f"{argument('reject')} refuses those"
+                note = Note(f"{what} in {share_of_rows(count, rows)}: {way}.", "unknown-words")
+                yield Chunk(X[:0], notes=(note,)), False
 
     def encode(self, rows: Rows) -> Rows:
         """Turn rows in the form of `Dataset.X` into those that the estimator takes."""
         if self.reading.get("is_open_ended"):
             return libsvm.with_norm_of_the_rest(rows, 0, len(self.features))
         return rows if self.encoding is None else self.encoding.transform(rows)
-
-    def _unknown_text_notes(self, shares: Mapping[int, Array]) -> Iterator[Note]:
-        """Yield a note for each column of text that has no known word."""
-        for column, known in shares.items():
-            name = self.features[column].name
-            if len(known) > 1 and not known.any():
-                yield Note(
-                    f"No text of {name!r} has a word that training saw, so it says almost nothing of the class: "
-                    "check the column, its language and its encoding.",
-                    "unknown-words",
-                )
-            elif not known.all() and len(self.features) == 1:
-                yield Note(
-                    f"Some texts of {name!r} are empty or have no word that training saw, so their class is a guess.",
-                    "unknown-words",
-                )
 
 
 class ColumnCheck:

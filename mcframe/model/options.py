@@ -64,11 +64,8 @@ def replacement(model: Any, kind: str, given: Any) -> Any:
     idled = ("classifier", "solver") if kind == "strategy" and not getattr(entry.cls, "uses_solver", True) else ()
     known, inherited = parameter_defaults(entry.cls), dict[str, Any]()
     for component in (getattr(model, other) for other in (*idled, kind)):
-        inherited |= (
-            {n: v for n, v in changed_params(component).items() if n in known}
-            if isinstance(component, Component)
-            else {}
-        )
+        if isinstance(component, Component):
+            inherited |= {name: value for name, value in changed_params(component).items() if name in known}
     return entry.cls(**inherited) if inherited else given
 
 

@@ -4,14 +4,13 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
-from mcframe.model.encoding.columns import MOST_CATEGORIES, has_unit_rows, is_wide_sparse
+from mcframe.model.encoding.columns import has_unit_rows, is_wide_sparse
 from mcframe.model.preprocessing import numbers_of, scale_that_applies
 from mcframe.reading.dataset import Dataset
-from mcframe.reading.features import Feature, categorical_columns, columns_of_kind
-from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import argument, quoted
+from mcframe.reading.features import Feature, columns_of_kind
+from mcframe.runtime.arrays import Array, Rows, dense
+from mcframe.runtime.errors import argument
 
 _FEWEST_ROWS = 15
 #: A cell is wild at this many times the range of the bulk of its column from the median, if it also makes the standard
@@ -32,7 +31,7 @@ def default_scale(X: Rows, features: Sequence[Feature]) -> str:
     if columns_of_kind(features, "object") or is_wide_sparse(X):
         return "standard"
     numbers = numbers_of(X, features)
-    numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
+    numbers = dense(numbers)
     if not numbers.size or len(numbers) < _FEWEST_ROWS or has_unit_rows(numbers):
         return "standard"
     if _are_pixels(numbers[:: 1 + len(numbers) // _SAMPLE_ROWS]) and len(features) == numbers.shape[1]:
@@ -61,18 +60,10 @@ def _are_pixels(numbers: Array) -> bool:
 
 
 def scale_notes(data: Dataset, scale: str) -> list[str]:
-    """Return the notes for a data set that is about to be encoded."""
-    notes = [
-        f"Column {quoted(feature.name)} has {len(feature.categories or ()):,} categories: at most the "
-        f"{MOST_CATEGORIES:,} commonest are told apart, and the rest are pooled."
-        for feature in map(data.features.__getitem__, categorical_columns(data.features))
-        if len(feature.categories or ()) > MOST_CATEGORIES
-    ]
-    scale = "standard" if scale == "auto" else scale
-    applied, is_wide = scale_that_applies(data.X, data.features, scale), is_wide_sparse(data.X)
-    if applied == "none" != scale:
-        return [*notes, "The rows have length 1, as embeddings do, so they are not scaled: that would blur them."]
-    if applied != scale:
-        cause = "would make sparse rows dense" if is_wide else "needs a table of a few hundred columns at most"
-        return [*notes, f"{argument('scale', scale)} {cause}, so the scaling is {applied}."]
-    return notes
+    """Return a note if the scaling that the user asks for does not apply to these rows."""
+    if scale not in ("robust", "learned") or (applied := scale_that_applies(data.X, data.features, scale)) == scale:
+        return []
+    cause = (
+        "would make sparse rows dense" if is_wide_sparse(data.X) else "needs a table of a few hundred columns at most"
+    )
+    return [f"{argument('scale', scale)} {cause}, so the scaling is {applied}."]

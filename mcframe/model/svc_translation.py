@@ -19,7 +19,7 @@ from mcframe.engine.training.fit import Fit
 from mcframe.model.classifier import MulticlassClassifier, make
 from mcframe.model.inputs import as_input_errors, require_finite
 from mcframe.plugin.kernel import scale_gamma
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, dense
 from mcframe.runtime.errors import InputError, listing, unknown
 from mcframe.runtime.threads import parallel_map, thread_count
 
@@ -73,7 +73,7 @@ def sound_rows(X: Rows) -> Rows:
 
 def dense_values(values: Any) -> Array:
     """Return what a kernel function gave as an array."""
-    return np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=float)
+    return np.asarray(dense(values), dtype=float)
 
 
 def values_by_blocks(kernel: Any, X: Any, Y: Any) -> Array | None:

@@ -77,12 +77,8 @@ def resolve(kind: str, given: Any) -> Any:
         return component
     if kind == "kernel" and callable(component) and not isinstance(component, Component):
         return FunctionKernel(component)
-    if (
-        kind == "classifier"
-        and not isinstance(component, Component)
-        and hasattr(component, "fit")
-        and hasattr(component, "get_params")
-    ):
+    is_estimator = hasattr(component, "fit") and hasattr(component, "get_params")
+    if kind == "classifier" and is_estimator and not isinstance(component, Component):
         return ScikitLearnClassifier(component)
     raise InputError(
         f"{given!r} cannot be the {kind}: give a name from `mcframe plugins list` or a mcframe.{base.__name__}."

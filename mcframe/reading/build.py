@@ -34,11 +34,13 @@ from mcframe.reading.roles import one_hot
 from mcframe.reading.roles.clues import Clues, stated_groups, stated_times
 from mcframe.reading.roles.exclusions import (
     BY_REQUEST,
+    CONSTANT,
     COPY,
+    DATES,
     EMPTY,
     FREE_TEXT,
     by_place,
-    left_out_notes,
+    by_reason,
     lone_texts,
     reason_to_leave_out,
     spare_columns,
@@ -49,16 +51,15 @@ from mcframe.reading.roles.kinds import (
     as_dates,
     holds_dates,
     is_mixed,
-    looks_like_codes,
     mixed_units,
-    note_amounts,
+    note_mixed_units,
     with_amounts,
 )
 from mcframe.reading.roles.stated import Roles, refuse_named_columns, stated_roles
 from mcframe.reading.roles.target import infer_target, labels_of
 from mcframe.reading.table import INDEX, Block, Declared, Table
-from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import InputError, argument, counted, listing, quoted, unknown
+from mcframe.runtime.arrays import Array
+from mcframe.runtime.errors import InputError, argument, first_few, quoted, share_of_rows, unknown
 
 _LIBSVM_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 #: From so many rows on, columns are parsed on several threads.
@@ -76,7 +77,6 @@ def build(table: Table, options: DataOptions, labels: Labels | Array | None, not
         if sparse.issparse(X):
             refuse_named_columns(replace(options, text=(*options.text, *options.ignore)))
         if not (names_columns or options.ignore or options.text):
-            _note_missing(X, notes)
             features = numbered_features(np.arange(X.shape[1]) + 1)
             return Dataset("data", X, np.asarray(labels), features, notes=tuple(notes))
         every = Declared(features=frozenset(range(X.shape[1])))
@@ -87,12 +87,15 @@ def build(table: Table, options: DataOptions, labels: Labels | Array | None, not
         refuse_named_columns(replace(options, target=None) if labels is not None else options, libsvm.TARGET)
     roles = Roles(target=0) if is_sparse else stated_roles(table, options, has_label=labels is None)
     columns = _columns(table, block, roles, options, notes)
+    if table.sample and table.reading["header"] and (repeats := _repeats_the_header(columns)).any():
+        rows = np.flatnonzero(~repeats)
+        block, columns = replace(block, lines=block.lines[rows]), [column.take(rows) for column in columns]
     label, roles = _label(table, block, columns, roles, options, labels, notes)
     y = labels if isinstance(labels, np.ndarray) else labels_of(label, table.name, notes)
     rows = np.flatnonzero(y != "") if table.in_file else block.lines
     if rows.size < y.size:
         first = table.places(block.lines)(int(np.argmax(y == "")))
-        notes.add(f"Left out (no label): {counted(y.size - rows.size, 'row')}, from {first}.", "unlabelled")
+        notes.add(f"Left out (no label): {share_of_rows(y.size - rows.size, y.size)}, from {first}.", "unlabelled")
         columns, label, y = [column.take(rows) for column in columns], label.take(rows), y[rows]
     kept = {name: columns[names.find(name, table.names)].strings() for name in options.keep}
     reading = {**table.reading, "target": label.name} if table.in_file else {}
@@ -112,8 +115,6 @@ def _columns(table: Table, block: Block, roles: Roles, options: DataOptions, not
     if not reading["header"] and given.header is None and reading.get("format") in ("text", "workbook"):
         option = reading_option("header", True)
         notes.add(f"{table.name} has no header, so columns are named by position ({option} if it has).", "no-header")
-    if decimal == "," and given.decimal is None:
-        notes.add("Numbers are read with a decimal comma.", "decimal")
 
     def parsed(index: int) -> Column:
         column = Column.of(table.names[index], block.columns[index], notation, roles.is_categorical.get(index))
@@ -125,6 +126,12 @@ def _columns(table: Table, block: Block, roles: Roles, options: DataOptions, not
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         is_long = block.lines.size >= _MANY_ROWS and is_arrow(block.columns[0])
         return list((pool.map if is_long else map)(parsed, range(len(table.names))))
+
+
+def _repeats_the_header(columns: list[Column]) -> Array:
+    """Mark the rows that are the header again, as in files that were joined."""
+    found = [one.cells == one.texts.index(one.name) for one in columns if one.texts and one.name in one.texts]
+    return np.all(found, axis=0) if len(found) > max(1, len(columns) // 2) else np.zeros(0, bool)
 
 
 def _is_bare_matrix(table: Table, target: str | None) -> bool:
@@ -168,25 +175,16 @@ def _label(
         return Column.of(name, list(labels.texts), notation), roles
     if is_sparse:
         return Column.of(libsvm.TARGET, libsvm.canonical_labels(block.columns[0]), notation), roles
-    target, why = roles.target, "" if options.target else "the format says so"
-    if target is None:
-        target, why = _guessed_target(table, columns, roles)
+    target, why = _guessed_target(table, columns, roles) if roles.target is None else (roles.target, "")
     label = columns[target].as_text()
     if why:
         notes.add(
             f"The label is column {quoted(label.name)}: {why}. {read_argument('target')} chooses another.", "label"
         )
-    if (
-        table.sample
-        and table.reading["header"]
-        and label.name in (label.texts or ())
-        and options.reading.header is None
-    ):
-        notes.add(
-            f"The label's name, {quoted(label.name)}, is also a label: delete any header that is repeated, or say "
-            f"{reading_option('header', False)} if the first line is data.",
-            "repeated-header",
-        )
+    is_header_guessed = table.sample and table.reading["header"] and options.reading.header is None
+    if is_header_guessed and label.name in (label.texts or ()):
+        way = f"if the first line is data, say {reading_option('header', False)}"
+        notes.add(f"The label's name, {quoted(label.name)}, is also a label: {way}.", "repeated-header")
     return label, replace(roles, target=target)
 
 
@@ -224,7 +222,7 @@ def _with_features(
     columns = [_with_kind(column, index, roles, options, place, table.in_file) for index, column in enumerate(columns)]
     left_out = _left_out(table, columns, label, roles, notes)
     if len(left_out.keys() | {roles.target} - {None}) == len(columns):
-        columns = lone_texts(columns, {columns[index].name: why for index, why in left_out.items()}, notes)
+        columns = lone_texts(columns, {columns[index].name: why for index, why in left_out.items()})
         left_out = {index: why for index, why in left_out.items() if not columns[index].kind}
     present = list(table.names)
     while present and left_out.get(len(present) - 1) == EMPTY and present[-1] == str(len(present)) and table.sample:
@@ -233,25 +231,21 @@ def _with_features(
     used = [column for index, column in enumerate(columns) if index != roles.target and index not in left_out]
     use, text = (read_argument(name) if table.in_file else argument(name, ...) for name in ("use", "text"))
     if not used:
-        why = "".join(f" {note}" for note in left_out_notes(ignored, ""))
+        why = f" Left out: {by_reason(ignored)}." * bool(ignored)
         raise InputError(
             f"{table.name} has no feature beside its label.{why} {'Check the delimiter. ' * table.in_file}"
             f"{use} keeps a column, and {text} makes one a text feature.",
             "no-feature",
         )
-    guessed = {name: why for name, why in ignored.items() if why not in roles.left_out.values()}
-    guessed = {name: why for name, why in guessed.items() if table.in_file or why != INDEX}
-    for note in left_out_notes(guessed, f" {use} keeps a column.", f" {text} makes a column a text feature."):
-        notes.add(note, "left-out")
+    obvious = (*roles.left_out.values(), EMPTY, CONSTANT, *[INDEX] * (not table.in_file))
+    if guessed := {name: why for name, why in ignored.items() if why not in obvious}:
+        unless = {name: f"{why}, unless found to help" for name, why in guessed.items() if why in (DATES, FREE_TEXT)}
+        way = f"{text} makes a column a text feature" if {*guessed.values()} == {FREE_TEXT} else f"{use} keeps a column"
+        notes.add(f"Left out: {by_reason(guessed | unless)}. {way}.", "left-out")
     X, features = _matrix(used, place, [columns[index] for index in roles.numeric], table.in_file, notes)
     for index, column in enumerate(columns):
         if index != roles.target and index not in roles.left_out:
-            note_amounts(column, notes, table.in_file)
-    if table.in_file and (codes := [column.name for column in used if looks_like_codes(column)]):
-        option = reading_option("categorical", codes)
-        notes.add(
-            f"Read as numbers, though they look like codes: {listing(codes)}. If they are, say {option}.", "codes"
-        )
+            note_mixed_units(column, notes, table.in_file)
     # A column without a value has no effect, whatever later rows hold in it.
     numeric = [table.names[index] for index in sorted(roles.numeric)] + [one.name for one in used if is_empty(one)]
     reading = {**data.reading, "numeric": numeric} if numeric or table.in_file else {}
@@ -304,39 +298,28 @@ def _matrix(
     columns: Sequence[Column], place: Callable[[int], str], lenient: Sequence[Column], in_file: bool, notes: Notes
 ) -> tuple[Array, tuple[Feature, ...]]:
     """Return the rows and their features. In a ``lenient`` column a word is a missing number, and no error."""
-    features, texts = [], {}
+    features, texts, alike = [], {}, list[str]()
     for index, column in enumerate(columns):
         name, categories = quoted(column.name), None
         if column.kind == "text":
             texts[index] = column.strings()
-            if blank := int(np.count_nonzero(texts[index] == "")):
-                notes.add(f"The text in {name} is empty in {counted(blank, 'row')}.", "empty-text")
         elif not column.is_numeric:
-            if alike := lookalikes(categories := column.categories[0]):
-                notes.add(
-                    f"Categories of {name} that look alike are kept apart: {alike}. If they are one, write them alike.",
-                    "lookalikes",
-                )
-        elif (rows := column.non_numbers).size:
-            if column not in lenient and any(is_mixed(column, row) for row in column.words[:100].tolist()):
-                cause = mixed_units(column, in_file)
-                raise InputError(
-                    f"{place(rows[0])}: column {name} cannot be read as numbers, since {cause}", "mixed-units"
-                )
-            if column not in lenient:
-                raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
-            notes.add(f"In {name}, what is not a number counts as missing: {counted(rows.size, 'cell')}.", "lenient")
+            alike += filter(None, [lookalikes(categories := column.categories[0], f" in {name}")])
+        elif (rows := column.non_numbers).size and column not in lenient:
+            if any(is_mixed(column, row) for row in column.words[:100].tolist()):
+                cause = f"cannot be read as numbers, since {mixed_units(column, in_file)}"
+                raise InputError(f"{place(rows[0])}: column {name} {cause}", "mixed-units")
+            raise not_a_number(place(rows[0]), column.name, column.text_at(rows[0]), in_file, rows.size - 1)
         features.append(Feature(column.name, categories, column.kind, column.notation.unit, *column.dates))
     X = side_by_side([column.values for column in columns if column.kind != "text"], columns[0].cells.size)
     if lenient:
         X[np.isinf(X)] = np.nan
-    _note_missing(X, notes)
+    if alike:
+        found = first_few(alike, 3)
+        notes.add(
+            f"Categories that look alike are kept apart: {found}. If they are one, write them alike.", "lookalikes"
+        )
     return with_texts(X, texts), tuple(features)
-
-
-def _note_missing(X: Rows, notes: Notes) -> None:
-    if count := int(np.count_nonzero(np.isnan(X.data if sparse.issparse(X) else X))):
-        notes.add(f"Missing, and imputed from the training rows: {counted(count, 'cell')}.", "missing")
 
 
 def _with_entries(
@@ -365,5 +348,4 @@ def _with_entries(
         if not used.size:
             raise InputError(f"{table.name} has no feature left beside its label: ignore fewer.", "no-feature")
         X, ignored = X[rows][:, used], dict.fromkeys(options.ignore, BY_REQUEST)
-        _note_missing(X, notes)
     return replace(data, X=X, features=numbered_features(used), reading=reading, ignored=ignored)

@@ -34,6 +34,8 @@ _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", *_ERRORS})
 #: These mean "missing" in a column of numbers. In a column of words they can be real categories.
 MISSING_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "---", "–", "—", "."}
+#: What R, pandas, databases and spreadsheets write for a row without a label.
+NO_LABEL = frozenset({"?", "NA", "NaN", "nan", "<NA>", "\\N", "#N/A"})
 _PADDED = re.compile(r"^0*(\d+)(?:\.0*)?$")
 
 

@@ -1,6 +1,8 @@
 """Coding later cells as training did: numbers in its units, categories by its codes, and labels as its classes."""
 
+import functools
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -12,10 +14,8 @@ from mcframe.reading.features import Feature
 from mcframe.reading.notes import Notes
 from mcframe.reading.roles.kinds import as_dates
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.errors import listing, quoted
+from mcframe.runtime.errors import listing, quoted, share_of_rows
 
-#: So many unseen categories of one column get a note each.
-_NOTED = 5
 #: `pandas.read_csv` makes these missing, though they may be categories here.
 _MISSING_TO_PANDAS = frozenset({"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"})
 
@@ -29,8 +29,9 @@ class Coder:
         """In a ``lenient`` feature a word is a missing number, and no error. ``order`` is the user's, for dates."""
         self._features, self._lenient, self._order = features, lenient, order
         self._in_file, self._notes = in_file, notes
-        self._reported_missing: set[int] = set()
-        self._unseen: dict[str, set[str]] = {}
+        self._rows = 0
+        #: The rows with a missing number or an unseen category, and the first few of those columns and categories.
+        self._affected, self._examples = Counter[str](), defaultdict[str, dict[str, None]](dict)
 
     def rows(self, columns: Sequence[Column], place: Callable[[int], str]) -> Array:
         """Build rows from one column for each feature. ``place`` tells where a row is, for messages."""
@@ -39,30 +40,30 @@ class Coder:
             if feature.kind == "text":
                 texts[index] = column.strings()
             elif feature.kind == "date" and not column.kind:
-                order = self._order or feature.date_order
-                coded[index] = as_dates(
-                    column, order, place, self._in_file, feature.first_year, feature.is_optional
-                ).cells
+                how = self._order or feature.date_order, place, self._in_file, feature.first_year, feature.is_optional
+                coded[index] = as_dates(column, *how).cells
+            elif feature.categories is None:
+                coded[index] = self._numbers(feature, column, place)
             else:
-                coded[index] = (
-                    self._numbers(feature, column, place)
-                    if feature.categories is None
-                    else self._codes(feature, column)
-                )
-        X = side_by_side(list(coded.values()), columns[0].cells.size)
-        if np.isnan(X).any():
-            self._note_missing(X, [self._features[index].name for index in coded])
+                coded[index] = self._codes(feature, column)
+        X, own = side_by_side(list(coded.values()), columns[0].cells.size), [self._features[j] for j in coded]
+        unseen = [np.nan if one.categories is None else len(one.categories) for one in own]
+        self._rows += len(X)
+        self._affected["unseen"] += int(np.equal(X, unseen).any(axis=1).sum())
+        if (missing := np.isnan(X)).any():
+            self._affected["missing"] += int(missing.any(axis=1).sum())
+            self._examples["missing"] |= {quoted(own[j].name): None for j in np.flatnonzero(missing.any(axis=0))}
         return with_texts(X, texts)
 
-    def _note_missing(self, X: Array, names: list[str]) -> None:
-        missing = np.isnan(X).sum(axis=0)
-        for what, found in ("Some", (missing > 0) & (missing < len(X))), ("All", (missing > 0) & (missing == len(X))):
-            if new := [names[j] for j in np.flatnonzero(found).tolist() if j not in self._reported_missing]:
-                what = what if len(X) > 1 else "Some"
-                self._notes.add(
-                    f"{what} cells of {listing(new)} are missing, and imputed from the training rows.", "missing"
-                )
-        self._reported_missing.update(np.flatnonzero(missing))
+    def add_summary(self) -> None:
+        """Note how many of all the rows had missing cells, and how many had categories that training never saw."""
+        for kind, code, what in (
+            ("missing", "missing", "a missing cell, which is filled in from the training rows"),
+            ("unseen", "unseen-category", "a category that training never saw, which counts as none of the known"),
+        ):
+            if count := self._affected[kind]:
+                where = ", ".join(list(self._examples[kind])[:5]) + " and more" * (len(self._examples[kind]) > 5)
+                self._notes.add(f"There is {what}, in {share_of_rows(count, self._rows)}: {where}.", code)
 
     def _numbers(self, feature: Feature, column: Column, place: Callable[[int], str]) -> Array:
         values, is_lenient = column.cells, feature.name in self._lenient
@@ -89,7 +90,7 @@ class Coder:
         code_of = {text: code for code, text in enumerate(categories)}
         texts = column.texts or ()
         unknown_texts = [text for text in texts if text not in code_of]
-        by_value = _codes_by_value(categories) if unknown_texts else {}
+        by_value, by_case = (_codes_by_value(categories), _codes_by_case(categories)) if unknown_texts else ({}, {})
         codes: dict[str, float] = dict(code_of)
         for text in unknown_texts:
             if text.lower() in MISSING or text in column.notation.missing:
@@ -98,8 +99,9 @@ class Coder:
             elif (value := normalised(text)) in by_value:
                 codes[text] = by_value[value]
             else:
-                codes[text] = len(categories)
-                self._note_unseen(feature.name, text)
+                codes[text] = by_case.get(text, len(categories))
+                if text not in by_case and len(self._examples["unseen"]) < 6:
+                    self._examples["unseen"][f"{quoted(text)} in {quoted(feature.name)}"] = None
         return np.array([codes[text] for text in texts], dtype=float)[column.cells]
 
     def _note_lost_category(self, feature: Feature) -> None:
@@ -108,16 +110,6 @@ class Coder:
                 f"Column {quoted(feature.name)} has missing cells, and in training the category {listing(lost)}, which "
                 "pandas reads as missing: give the file's path, or read it with keep_default_na=False.",
                 "lost-category",
-            )
-
-    def _note_unseen(self, name: str, text: str) -> None:
-        unseen = self._unseen.setdefault(name, set())
-        if text not in unseen and len(unseen) <= _NOTED:
-            unseen.add(text)
-            what = f"the category {quoted(text)}" if len(unseen) <= _NOTED else "yet more categories"
-            self._notes.add(
-                f"Column {quoted(name)} has {what} that training never saw: it counts as none of the known ones.",
-                "unseen-category",
             )
 
 
@@ -130,11 +122,22 @@ def _codes_by_value(categories: Sequence[str]) -> dict[str | float, int]:
     return {key: code for code, key in enumerate(keys) if key in unique}
 
 
+@functools.lru_cache(64)
+def _codes_by_case(categories: tuple[str, ...]) -> dict[str, int]:
+    """Map NORTH and north to the code of North, unless the column shows that case matters, or it is a short code."""
+    if len({text.casefold() for text in categories}) < len(categories):
+        return {}
+    cases = str.lower, str.upper, str.title, str.capitalize
+    return {case(text): code for code, text in enumerate(categories) if len(text) > 2 for case in cases}
+
+
 def spellings_of(feature: Feature, missing: Sequence[str]) -> dict[str, int]:
     """List the usual texts of each category's code, and of −1 for a missing cell, for a program that only looks up."""
     categories = feature.categories or ()
     codes = {case(text): -1 for text in MISSING for case in (str.lower, str.upper, str.title)}
-    codes = dict(sorted(codes.items())) | dict.fromkeys(("NaN", "<NA>", "NaT", *missing), -1)
+    codes = (
+        _codes_by_case(categories) | dict(sorted(codes.items())) | dict.fromkeys(("NaN", "<NA>", "NaT", *missing), -1)
+    )
     for value, code in _codes_by_value(categories).items():
         texts = (value, value.title(), value.upper()) if isinstance(value, str) else (str(value), text_of(value))
         codes |= dict.fromkeys(texts, code)

@@ -25,7 +25,7 @@ from mcframe.reading.notes import either_reading_option, reading_option
 from mcframe.reading.source import SAMPLE_ROWS
 from mcframe.reading.table import Cells
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.errors import InputError, counted, quoted, shortened
+from mcframe.runtime.errors import InputError, counted, first_few, quoted, shortened
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,16 +204,15 @@ def _coded(cells: Cells) -> tuple[Array, list[str]]:
 
 def shown_decimal(columns: Iterable[Cells]) -> tuple[str | None, list[str]]:
     """Return the decimal mark that the first texts among typed cells show, if any, and those texts."""
-    heads = (
-        cells[:SAMPLE_ROWS].to_pylist() if is_arrow(cells) else itertools.islice(cells, SAMPLE_ROWS)
-        for cells in columns
-        if (
-            "string" in str(cells.type) if is_arrow(cells) else getattr(getattr(cells, "dtype", 0), "kind", "O") in "OU"
-        )
-        and not isinstance(cells, Column)
-    )
-    texts = [cell for head in heads for cell in head if isinstance(cell, str)]
+    heads = [cells[:SAMPLE_ROWS].to_pylist() if is_arrow(cells) else cells for cells in columns if _may_be_text(cells)]
+    texts = [cell for head in heads for cell in itertools.islice(head, SAMPLE_ROWS) if isinstance(cell, str)]
     return decimal_mark(texts) or decimal_mark_of_amounts(texts), texts
+
+
+def _may_be_text(cells: Cells) -> bool:
+    if is_arrow(cells):
+        return "string" in str(cells.type)
+    return not isinstance(cells, Column) and getattr(getattr(cells, "dtype", 0), "kind", "O") in "OU"
 
 
 def are_copies(first: Column, second: Column) -> bool:
@@ -228,13 +227,13 @@ def are_copies(first: Column, second: Column) -> bool:
     return bool(pairs.size == np.unique(pairs.real).size == np.unique(pairs.imag).size)
 
 
-def lookalikes(texts: Sequence[str]) -> str:
+def lookalikes(texts: Sequence[str], where: str = "") -> str:
     """List, for a note, the texts that differ only as by a typing slip. Return "" if there are none."""
     alike: dict[str | float, list[str]] = {}
     for text in texts:
         alike.setdefault(normalised(text), []).append(text)
     groups = [" and ".join(map(quoted, group[:4])) for group in alike.values() if len(group) > 1]
-    return "; ".join(groups[:5]) + (f"; and {len(groups) - 5} more" if len(groups) > 5 else "")
+    return first_few(groups, 3) + where if groups else ""
 
 
 def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | None = None) -> InputError:
@@ -246,12 +245,8 @@ def not_a_number(place: str, name: str, text: str, in_file: bool, others: int | 
     cell = f"{place}: {quoted(text)} in column {quoted(name)}"
     more = f" (nor {'is' if others == 1 else 'are'} {counted(others, 'more cell')} there)" if others else ""
     digits = parts.digits if (parts := amount(text)) and others is not None else text
-    if (
-        is_number(digits)
-        and (digits is text or number(digits, None) is None)
-        and "," in text + ("," if "." in text else "")
-        and "inf" not in text.lower()
-    ):
+    has_mark = ("," in text or "." in text) and "inf" not in text.lower()
+    if has_mark and is_number(digits) and (digits is text or number(digits, None) is None):
         marks = either_reading_option(("decimal", "point"), ("decimal", "comma"))
         way = f"write all numbers one way, or say {marks}" if in_file else "give numbers, or the path of the file"
         return InputError(f"{cell} leaves it unclear whether the decimal mark is a point or a comma: {way}.", "decimal")

@@ -99,11 +99,7 @@ class Dataset:
                 "The test set shares no label with the training set: check that both write them the same way.",
                 "no-shared-label",
             )
-        stack = (
-            (lambda parts: sparse.vstack([sparse.csr_array(p) for p in parts], "csr"))
-            if sparse.issparse(self.X) or sparse.issparse(rows)
-            else np.vstack
-        )
+        is_sparse = sparse.issparse(self.X) or sparse.issparse(rows)
         blank = np.full(test.y.size, "", dtype=object)
         spare = {
             name: replace(
@@ -122,7 +118,9 @@ class Dataset:
             self,
             spare=spare,
             kept={name: np.concatenate([cells, test.kept.get(name, blank)]) for name, cells in self.kept.items()},
-            X=stack([self.X, rows]),
+            X=sparse.vstack(list(map(sparse.csr_array, (self.X, rows))), "csr")
+            if is_sparse
+            else np.vstack([self.X, rows]),
             y=np.concatenate([self.y, labels]),
             train_rows=self.y.size,
             notes=tuple(dict.fromkeys([*self.notes, *test.notes, *untried])),

@@ -26,10 +26,8 @@ _FORMS = [
         rf"(?P<m>{_NAME})[- ](?P<d>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     )
 ]
-_ANY_TIME, _CLOCK = (
-    re.compile(r"(?<=\d)[T ]\d.*"),
-    re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE),
-)
+_ANY_TIME = re.compile(r"(?<=\d)[T ]\d.*")
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 
 
 def _parts(text: str) -> dict[str, str] | None:

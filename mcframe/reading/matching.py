@@ -1,34 +1,27 @@
-"""Matching later rows with training's features, a chunk at a time, whether they are in a file or in memory."""
+"""Finding training's features and label among the columns of a later table."""
 
-import contextlib
 import difflib
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from mcframe.reading import limits, names
-from mcframe.reading.cells import Notation, is_number, text_of
+from mcframe.reading import names
+from mcframe.reading.cells import Notation, is_number
 from mcframe.reading.coding import Coder
-from mcframe.reading.columns import Column, shown_decimal, texts_in
-from mcframe.reading.dataset import Dataset
+from mcframe.reading.columns import Column, shown_decimal
 from mcframe.reading.features import Feature, are_named, categorical_columns, columns_of_kind, feature_names, indices_of
 from mcframe.reading.formats import libsvm
-from mcframe.reading.formats.detect import open_table
-from mcframe.reading.formats.memory import open_objects
-from mcframe.reading.labels import archived_labels, read_labels
-from mcframe.reading.nested import flattened
 from mcframe.reading.notes import Notes, on_command_line, read_argument
 from mcframe.reading.options import DataOptions, has_entries
 from mcframe.reading.roles import one_hot
 from mcframe.reading.roles.stated import refuse_named_columns
-from mcframe.reading.table import INDEX, Block, Cells, Expected, Table, widened
+from mcframe.reading.table import INDEX, Block, Cells, Table, widened
 from mcframe.runtime.arrays import Array, Rows
-from mcframe.runtime.errors import InputError, Note, argument, counted, listing, quoted
+from mcframe.runtime.errors import InputError, argument, counted, listing, quoted
 
 
 class Trained(Protocol):
@@ -42,146 +35,11 @@ class Trained(Protocol):
     def reading(self) -> Mapping[str, Any]: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    """Some consecutive rows, perhaps none."""
-
-    #: As in a `Dataset` with the training set's features.
-    X: Rows
-    #: As written, and empty for a row without one. None if the rows have no labels.
-    labels: list[str] | None = None
-    #: The cells of the columns to keep, under the names by which they were asked for.
-    kept: dict[str, list[str]] = field(default_factory=dict)
-    #: The notes that no earlier chunk had.
-    notes: tuple[Note, ...] = ()
-    #: Once encoded for a model of one text: the share of each row's words that training saw.
-    known: Array | None = None
-
-
-def stream(
-    given: Any,
-    trained: Trained,
-    options: DataOptions,
-    classes: Iterable[Any] = (),
-    every_row: bool = False,
-    if_present: Sequence[str] = (),
-) -> Iterator[Chunk]:
-    """Yield every row in order, in at least one chunk.
-
-    The labels of ``options`` take the place of any that the rows have. ``every_row`` says that a row as wide as the
-    table is data, whatever it looks like. The columns ``if_present`` are kept too, where there are such.
-    """
-    if isinstance(given, Dataset) and given.features == trained.features:
-        yield Chunk(given.X)
-        return
-    if columns_of_kind(trained.features, "object"):
-        if isinstance(given, str | os.PathLike):
-            raise InputError(
-                "Training took objects, which a file does not hold: give a list of them, from Python.", "objects"
-            )
-        yield Chunk(open_objects(given))
-        return
-    notes = Notes()
-    apart = None if options.labels is None else read_labels(options.labels, options.target or trained.target, notes)
-    with open_later(given, trained, options, notes, classes, every_row) as table:
-        is_alike = table.reading["header"] or len(table.names) == len(trained.reading.get("columns", ()))
-        found = zip(if_present, names.match(if_present, table.names), strict=True)
-        keep = [*options.keep, *(name for name, index in found if is_alike and index is not None)]
-        has_own_labels = table.in_file and not apart and not table.arrays
-        target = (options.target or trained.target) if has_own_labels else ""
-        matcher = Matcher(table, trained, replace(options, target=target, keep=keep), notes)
-        key, blocks = apart and apart.key_among(table.names, lambda j: [row[j] for row in table.sample]), table.blocks
-        if (apart and apart.may_have_header) or table.arrays:  # The number of rows settles which labels are theirs.
-            held = list(blocks)
-            count = sum(block.lines.size for block in held)
-            apart = apart or archived_labels(
-                table.arrays or {}, count, options.target or trained.target, table.name, notes
-            )
-            apart, blocks = apart and apart.for_rows(count, table.name, notes), iter(held)
-        done, absent = 0, {*matcher.missing, *({"?"} - set(classes) if table.in_file else ())}
-        for block in blocks:
-            start, done = done, done + block.lines.size
-            if not block.lines.size or (apart and not key and done > len(apart.texts)):
-                continue  # Rows beyond the labels are only counted, for the error.
-            X, labels = matcher.rows(block), matcher.labels(block)
-            if apart:
-                labels = (
-                    apart.by_key(key[0], texts_in(block.columns[key[1]]), table.name)
-                    if key
-                    else list(apart.texts[start:done])
-                )
-            kept = {name: [text.lstrip(" ") for text in texts_in(block.columns[j])] for name, j in matcher.kept.items()}
-            yield Chunk(X, labels and ["" if text in absent else text for text in labels], kept, notes.take_new())
-        if apart and not key:
-            apart.for_rows(done, table.name, notes)
-        if (last_notes := notes.take_new()) or not done:
-            X = np.empty((0, len(trained.features)), object if columns_of_kind(trained.features, "text") else float)
-            yield Chunk(X, [] if apart or matcher.label else None, {name: [] for name in keep}, last_notes)
-
-
-@contextlib.contextmanager
-def open_later(
-    given: Any,
-    trained: Trained,
-    options: DataOptions,
-    notes: Notes,
-    classes: Iterable[Any] = (),
-    every_row: bool = False,
-) -> Iterator[Table]:
-    """Open later rows as a table of plain columns, by what training tells about them."""
-    features = trained.features
-    if isinstance(given, Dataset):
-        yield _table_of(given, features)
-        return
-    header = feature_names(features) if _had_header(trained) else ()
-    texts = [features[index].name for index in columns_of_kind(features, "text")]
-    vectors = [name[:-3] for name in header if name.endswith("[0]")] if len(header) <= limits.COLUMNS else []
-    known = (*header, *vectors) if vectors else header
-    expected = Expected(trained.reading, known, texts, len(texts) == len(features), every_row=every_row)
-    if isinstance(given, str | os.PathLike):
-        categories = {text for index in categorical_columns(features) for text in features[index].categories or ()}
-        expected = replace(expected, categories=categories, classes=set(map(text_of, classes)))
-        missing = (*trained.reading.get("missing", ()), *options.reading.missing)
-        options = replace(
-            options, target=options.target or trained.target, reading=replace(options.reading, missing=missing)
-        )
-    with open_table(given, options, expected, notes) as table:
-        yield flattened(table, header) if table.names and not has_entries(table.reading) else table
-
-
-def _had_header(trained: Trained) -> bool:
+def had_header(trained: Trained) -> bool:
     return are_named(trained.features) if (had := trained.reading.get("header")) is None else had
 
 
-def _table_of(data: Dataset, features: Sequence[Feature]) -> Table:
-    """Return the rows of a data set whose features are not training's own."""
-    own, lines = data.features, np.arange(data.y.size)
-    if spare := [one.name for one in features if one.name in data.spare]:
-        table = _table_of(replace(data, spare={}), [one for one in features if one.name not in spare])
-        columns = [*next(table.blocks).columns, *(replace(data.spare[name], kind="") for name in spare)]
-        return replace(table, names=(*table.names, *spare), blocks=iter([Block(lines, columns)]))
-    if is_named := are_named(own) and are_named(features):
-        order = _by_name(features, feature_names(own), data.name)
-        data, own = replace(data, X=data.X[:, order]), tuple(own[index] for index in order)
-    _require_width(len(own), features)
-    if sparse.issparse(data.X) and not categorical_columns(features):
-        return Table(data.name, (), iter([Block(lines, (), data.X)]), {"header": False}, unit="row")
-    columns = []
-    for theirs, ours, cells in zip(
-        own, features, (data.X.toarray() if sparse.issparse(data.X) else data.X).T, strict=True
-    ):
-        if theirs.kind != ours.kind and not theirs.categories:
-            raise InputError(
-                f"Feature {ours.name!r} is of another kind in {data.name} than in the training set: "
-                "read it with mcframe.read(path, like=training).",
-                "other-kind",
-            )
-        columns.append(_decoded(theirs, cells))
-    header = tuple(feature_names(features)) if is_named else names.positions(len(own))
-    return Table(data.name, header, iter([Block(lines, columns)]), {"header": is_named}, unit="row")
-
-
-def _decoded(feature: Feature, cells: Array) -> Column:
+def decoded(feature: Feature, cells: Array) -> Column:
     """Return a column of `Dataset.X`, in which a category is its code and a date its days since 1970."""
     if feature.categories is None:
         return replace(Column.of(feature.name, cells, Notation()), kind=feature.kind)
@@ -206,7 +64,7 @@ class Matcher:
         self.order, self.label = self._positions(target)
         self.label = self.label if len(self.label) >= len(self._classes) else []
         lenient = (*trained.reading.get("numeric", ()), *options.reading.numeric)
-        self._coder = Coder(self.features, lenient, options.reading.dates, table.in_file, notes)
+        self.coder = Coder(self.features, lenient, options.reading.dates, table.in_file, notes)
 
     def _positions(self, target: str) -> tuple[list[int], list[int]]:
         table, features = self._table, self.features
@@ -215,14 +73,14 @@ class Matcher:
         if table.reading.get("format") == "lines":
             return [0], []
         has_positions = not table.in_file and set(table.names).issuperset(feature_names(features))
-        if table.reading["header"] and (has_positions or _had_header(self._trained)):
-            order = _by_name(features, table.names, table.name)
+        if table.reading["header"] and (has_positions or had_header(self._trained)):
+            order = by_name(features, table.names, table.name)
             found = names.match(self._classes or [target], table.names) if target else []
             return order, [index for index in found if index is not None and index not in order]
         if table.in_file:
             return _by_position(table, self._trained, target, self._classes, list(self.kept.values()), self._notes)
         order = [index for index in range(len(table.names)) if table.declared.ignored.get(index) != INDEX]
-        _require_width(len(order), features)
+        require_width(len(order), features)
         return order, []
 
     def rows(self, block: Block) -> Rows:
@@ -231,7 +89,7 @@ class Matcher:
             return _from_entries(self._table, block, self._trained, self._options.reading.index_base, self._notes)
         if not self._table.names:
             return _from_matrix(block.entries, self._trained, self.missing)
-        return self._coder.rows(self.columns(block), self._table.places(block.lines))
+        return self.coder.rows(self.columns(block), self._table.places(block.lines))
 
     def columns(self, block: Block) -> list[Column]:
         """Return the column of each feature."""
@@ -249,7 +107,7 @@ class Matcher:
             is_coded = feature.kind == "date" or (has_codes and feature.categories is not None)
             if is_coded and column is not (cells := pairs[index][1]) and all(isinstance(cell, float) for cell in cells):
                 _require_codes(column.cells[:, None], [feature])
-                columns[index] = _decoded(feature, column.cells)
+                columns[index] = decoded(feature, column.cells)
         return columns
 
     def _decimal(self, numeric: Iterable[Cells]) -> str | None:
@@ -279,7 +137,7 @@ class Matcher:
         return parts[0].strings().tolist() if parts else None
 
 
-def _by_name(features: Sequence[Feature], present: Sequence[str], source: str) -> list[int]:
+def by_name(features: Sequence[Feature], present: Sequence[str], source: str) -> list[int]:
     """Return the position of each feature among the ``present`` columns, and refuse a missing one."""
     found = names.match([feature.name for feature in features], present)
     if absent := [feature.name for feature, index in zip(features, found, strict=True) if index is None]:
@@ -323,7 +181,7 @@ def _by_position(
         for what, layout in layouts.items():
             place = dict(zip(layout, columns, strict=False))
             if len(layout) == len(columns) and all(name in place for name in features):
-                if layout != every or _had_header(trained) or table.reading["header"]:
+                if layout != every or had_header(trained) or table.reading["header"]:
                     who = "Training had no column names" if table.reading["header"] else f"{table.name} has no header"
                     notes.add(f"{who}, so the columns are taken by position, as {what}.", "by-position")
                 label = label or [place[name] for name in label_names if name in place]
@@ -347,11 +205,8 @@ def _from_entries(table: Table, block: Block, trained: Trained, base: int | None
             "training had: give a table.",
             "other-kind",
         )
-    own_base, width, was_libsvm = (
-        reading.get("index_base", 1),
-        reading.get("width") or len(features),
-        reading.get("format") == "libsvm",
-    )
+    own_base, width = reading.get("index_base", 1), reading.get("width") or len(features)
+    was_libsvm = reading.get("format") == "libsvm"
     base = 1 if table.reading["format"] == "sparse" else own_base if base is None else base
     if table.reading.get("width", width) != width and not was_libsvm:
         raise InputError(
@@ -380,7 +235,7 @@ def _from_matrix(X: Rows, trained: Trained, missing: tuple[str, ...]) -> Rows:
     features, X = trained.features, X if X.dtype.kind == "f" else X.astype(float)
     if trained.reading.get("is_open_ended") and (sparse.issparse(X) or X.shape[1] > len(features)):
         return widened(X, len(features)) if sparse.issparse(X) else X  # Like a LIBSVM file, it may end anywhere.
-    _require_width(X.shape[1], features)
+    require_width(X.shape[1], features)
     if texts := columns_of_kind(features, "text"):
         raise InputError(
             f"Feature {quoted(features[texts[0]].name)} is text, and these rows hold only numbers.", "other-kind"
@@ -392,7 +247,7 @@ def _from_matrix(X: Rows, trained: Trained, missing: tuple[str, ...]) -> Rows:
     return X
 
 
-def _require_width(width: int, features: Sequence[Feature]) -> None:
+def require_width(width: int, features: Sequence[Feature]) -> None:
     if width != len(features):
         raise InputError(
             f"The rows have {counted(width, 'column')}, and training used {len(features):,}: give "

@@ -19,15 +19,16 @@ from mcframe.reading.features import Feature, columns_of_kind
 from mcframe.reading.formats.detect import open_table
 from mcframe.reading.formats.memory import are_flat_texts, open_memory, open_objects
 from mcframe.reading.labels import read_labels
-from mcframe.reading.matching import Matcher, Trained, open_later, stream
+from mcframe.reading.matching import Matcher, Trained
 from mcframe.reading.notes import Notes
 from mcframe.reading.options import DataOptions, ReadingOptions
 from mcframe.reading.roles.clues import Clues
 from mcframe.reading.roles.exclusions import BY_REQUEST, with_codes
 from mcframe.reading.source import BUNDLED, is_bundled, name_of_file
+from mcframe.reading.stream import open_later, stream
 from mcframe.reading.table import Declared, Expected
 from mcframe.runtime.arrays import Array, Rows, holds_objects
-from mcframe.runtime.errors import InputError, Note, counted
+from mcframe.runtime.errors import InputError, Note, counted, share_of_rows
 
 _FOR_A_FILE = "{}= is for a file: with rows in memory, give the features as X and the labels as y."
 
@@ -130,10 +131,8 @@ def _from_file(path: str | os.PathLike[str], options: DataOptions) -> Dataset:
     with open_table(path, options, Expected(texts=options.text, may_be_lines=apart is not None), notes) as table:
         if bundled is not None:
             customary = Declared(ignored={table.names.index(name): why for name, why in bundled.ignored})
-            table, options = (
-                replace(table, declared=customary),
-                replace(options, target=options.target or bundled.target),
-            )
+            table = replace(table, declared=customary)
+            options = replace(options, target=options.target or bundled.target)
         data = build(table, options, apart, notes)
     pa.default_memory_pool().release_unused()  # It would otherwise keep twice the table's size for the whole fit.
     return data if bundled is None else replace(data, train_rows=bundled.train_rows)
@@ -187,10 +186,8 @@ def _test_set(given: Any, y: Array | None, options: DataOptions, like: Dataset) 
     identifiers, classes = list(like.clues.identifiers), np.unique(like.y) if y is None else ()
     wanted = () if isinstance(given, Dataset) else [*identifiers, *like.spare]
     chunks = list(stream(given, like, options, classes, if_present=wanted))
-    parts, notes = (
-        [chunk.X for chunk in chunks if chunk.X.shape[0]] or [chunks[0].X],
-        [note for chunk in chunks for note in chunk.notes],
-    )
+    parts = [chunk.X for chunk in chunks if chunk.X.shape[0]] or [chunks[0].X]
+    notes = [note for chunk in chunks for note in chunk.notes]
     X = parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
     if isinstance(given, Dataset):
         return replace(given, X=X, features=like.features, notes=(*given.notes, *notes))
@@ -210,7 +207,9 @@ def _test_set(given: Any, y: Array | None, options: DataOptions, like: Dataset) 
             f"{name} has no labels{where}, and a test set needs them; `mcframe predict` does not.", "no-label"
         )
     if labelled.size < y.size:
-        notes.append(Note(f"Left out of {name} (no label): {counted(y.size - labelled.size, 'row')}.", "unlabelled"))
+        notes.append(
+            Note(f"Left out of {name} (no label): {share_of_rows(y.size - labelled.size, y.size)}.", "unlabelled")
+        )
     data = replace(data, name=name, y=y, notes=tuple(notes)).take(labelled)
     return replace(data, y=_of_type(respelt(data.y, like.y), like.y.dtype))
 
@@ -244,11 +243,8 @@ def _checked_labels(y: Any) -> Array:
     if isinstance(y, str):
         raise InputError(f"y is the text {y!r}: give the labels themselves, and X without their column.", "shape")
     # NumPy would make a NaN among a list's words into one more word.
-    values = (
-        np.asarray(y, dtype=object)
-        if (plain := np.asarray(y)).dtype.kind == "U" and isinstance(y, list | tuple)
-        else plain
-    )
+    plain = np.asarray(y)
+    values = np.asarray(y, dtype=object) if plain.dtype.kind == "U" and isinstance(y, list | tuple) else plain
     if values.shape[1:] not in ((), (1,)) or not values.ndim:
         raise InputError(f"y has the shape {values.shape}: give one label for each row.", "shape")
     if (values := values.ravel()).dtype.kind not in "Of":

@@ -32,7 +32,7 @@ def as_markdown(result: ResultData) -> str:
         whole = paper.paper_table(result)
         above, shown, below = _for_markdown(whole.caption), whole.tables, [" ".join(whole.notes), *paper.causes(result)]
     else:
-        (section,) = summary.sections(result)
+        (section,) = summary.sections(result, is_brief=False)
         above, shown, below = f"### {_for_markdown(section.title)}", section.tables, section.remarks
     headline, reason = summary.headline(result.recommendation), summary.reason(result.recommendation)
     paragraphs = [above, *("\n".join(_markdown_table(table)) for table in shown), *map(_for_markdown, below)]

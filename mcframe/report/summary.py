@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rich.cells import cell_len
-
 from mcframe.report.records import Comparison, DataSummary, Ranking, Recommendation, ResultData, Row, versus
-from mcframe.report.text_table import WIDTH, TextColumn, TextTable
+from mcframe.report.text_table import TextColumn, TextTable
 from mcframe.runtime.errors import counted, first_few, quoted
-from mcframe.search.metrics import amount, in_percent
+from mcframe.search.metrics import CostScorer, amount, in_percent
 
-BASELINE = "(majority class)"
+BASELINE, BASELINE_BY_COSTS = "(majority class)", "(cheapest class)"
 INTERRUPTED = "The run was interrupted, so this is only what had finished."
 #: A class with this recall or less is almost never found.
 _SELDOM = 0.15
+#: The letters that a line of 80 has left for the weakest classes.
+_WEAKEST_WIDTH = 26
 
 
 def _table(columns: Sequence[TextColumn], recommendation: Recommendation | None) -> TextTable:
@@ -122,12 +122,11 @@ def data_line(result: ResultData, data: DataSummary) -> str:
         if data.folds
         else f"{data.train_rows:,} train, {data.test_rows:,} test"
     )
-    size = data_size(data)
+    size = data_size(data) + f" in {quoted(data.target)}" * bool(data.target)
+    size += f"; {result.settings.classifier}" * (result.settings.classifier != "svm")
     if data.why:  # It goes first, so that a narrow terminal still has it on the first line.
         return f"{data.name}: {split} ({', '.join(data.why)}); {size}"
-    line = f"{data.name}: {size}; {split}"
-    # The usual reason is not worth a second line.
-    return usual if data.splits == "stratified" and cell_len(usual := f"{line} (independent rows)") <= WIDTH else line
+    return f"{data.name}: {size}; {split}"
 
 
 def headline(recommendation: Recommendation | None) -> str:
@@ -173,28 +172,46 @@ def _pair_columns(pairs: Sequence[Comparison | None], units: Units, heading: str
     ]
 
 
-def score_table(result: ResultData, data: DataSummary) -> TextTable:
-    """Tabulate each candidate's score, and the verdict on it against the best. The baseline is the last row."""
+def score_table(result: ResultData, data: DataSummary, is_brief: bool = False) -> TextTable:
+    """Tabulate each candidate's score, and the verdict on it against the best. The baseline is the last row.
+
+    A brief table has the weakest classes in place of the figures that the verdict rests on.
+    """
     rows, units = dataset_rows(result, data), Units(result.settings.metric)
     pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
     verdicts = [
         row.status if row.status != "ok" else pair.verdict if pair else "best"
         for row, pair in zip(rows, pairs, strict=True)
     ]
-    base = [data.baseline] if data.baseline else []
-    scored: list[Any] = [*rows, *base]
+    base = [BASELINE_BY_COSTS if result.settings.metric == CostScorer.name else BASELINE] * bool(data.baseline)
+    scored: list[Any] = [*rows, *filter(None, [data.baseline])]
     columns = [
-        TextColumn("candidate", [row.name for row in rows] + [BASELINE] * len(base), numeric=False),
+        TextColumn("candidate", [row.name for row in rows] + base, numeric=False),
         TextColumn(units.heading, [units.number(one.score) for one in scored]),
         TextColumn("95%\ninterval", [units.interval(one.interval) for one in scored]),
         TextColumn("verdict", verdicts + [""] * len(base), numeric=False),
-        *_pair_columns(pairs + [None] * len(base), units, "against\nthe best"),
     ]
+    if is_brief:
+        weakest = [_weakest_classes(row, data) for row in rows] + [""] * len(base)
+        columns.append(TextColumn("weakest classes,\nand the share found", weakest, numeric=False))
+    else:
+        columns += _pair_columns(pairs + [None] * len(base), units, "against\nthe best")
     return _table(columns, data.recommendation)
 
 
-def cost_table(result: ResultData, data: DataSummary) -> TextTable:
-    """Tabulate the costs of each candidate that ran, and the parameters that it chose."""
+def _weakest_classes(row: Row, data: DataSummary) -> str:
+    """Name the classes of which a candidate finds the least, as many as have room."""
+    found = sorted((own, name) for own, name in zip(row.recall, data.classes, strict=False) if own is not None)
+    longest = _WEAKEST_WIDTH - 4
+    cells = [
+        f"{name if len(name) <= longest else name[: longest - 1] + '…'} {own:.0%}" for own, name in found if own < 1
+    ]
+    fitting = (", ".join(cells[:count]) for count in (3, 2, 1))
+    return next(text for text in (*fitting, "".join(cells[:1])) if len(text) <= _WEAKEST_WIDTH + 1)
+
+
+def cost_table(result: ResultData, data: DataSummary, with_params: bool = True) -> TextTable:
+    """Tabulate the costs of each candidate that ran, and perhaps the parameters that it chose."""
     rows = scored_rows(result, data)
     columns = [
         TextColumn("candidate", [row.name for row in rows], numeric=False),
@@ -204,14 +221,23 @@ def cost_table(result: ResultData, data: DataSummary) -> TextTable:
         TextColumn("kernel\nvalues\nper row", [_count(row.kernel_values_per_row) for row in rows]),
         TextColumn("support\nvectors", [_count(row.support_vectors and round(row.support_vectors)) for row in rows]),
         TextColumn("file\nkB", [_count(row.file_bytes and row.file_bytes / 1000) for row in rows]),
-        TextColumn("parameters", [params_text(row.params) for row in rows], numeric=False),
+        TextColumn("parameters", [params_text(row.params) * with_params for row in rows], numeric=False),
     ]
     return _table(columns, data.recommendation)
 
 
-def dataset_tables(result: ResultData, data: DataSummary) -> list[TextTable]:
-    """Tabulate the scores on one data set and, if any candidate ran, the costs."""
-    return [table for table in (score_table(result, data), cost_table(result, data)) if table.lines]
+def dataset_tables(result: ResultData, data: DataSummary, is_brief: bool = False) -> list[TextTable]:
+    """Tabulate the scores on one data set and the costs. After brief scores, a table has the tests and parameters."""
+    tables, rows = [score_table(result, data, is_brief)], scored_rows(result, data)
+    if is_brief:
+        pairs = [versus(result.comparisons, data.name, row.name, data.best) for row in rows]
+        columns = [
+            TextColumn("candidate", [row.name for row in rows], numeric=False),
+            *_pair_columns(pairs, Units(result.settings.metric), "against\nthe best"),
+            TextColumn("parameters", [params_text(row.params) for row in rows], numeric=False),
+        ]
+        tables.append(_table(columns, data.recommendation))
+    return [table for table in (*tables, cost_table(result, data, not is_brief)) if table.columns[1:]]
 
 
 def pair_table(result: ResultData, comparisons: Sequence[Comparison]) -> TextTable:
@@ -271,14 +297,11 @@ class Section:
     recommendation: Recommendation | None
 
 
-def sections(result: ResultData) -> list[Section]:
+def sections(result: ResultData, is_brief: bool = True) -> list[Section]:
     """Build a section for each data set, and one for the ranks if there are several."""
     found = [
         Section(
-            data_line(result, data),
-            dataset_tables(result, data),
-            remarks(result, data),
-            data.recommendation,
+            data_line(result, data), dataset_tables(result, data, is_brief), remarks(result, data), data.recommendation
         )
         for data in result.datasets
     ]

@@ -24,6 +24,11 @@ def as_given(X: Rows) -> Rows:
     return X[:, 0] if holds_objects(X) else X
 
 
+def dense(X: Rows) -> Array:
+    """Return rows as an array, which they may be already."""
+    return X.toarray() if hasattr(X, "toarray") else X
+
+
 def to_plain(value: Any) -> Any:
     """Return a value as JSON can hold it. What it cannot, such as infinity or an object, becomes its text."""
     if isinstance(value, np.generic | np.ndarray):

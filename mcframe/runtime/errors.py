@@ -61,6 +61,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def share_of_rows(count: int, total: int) -> str:
+    """Say how many rows something affects.
+
+    >>> share_of_rows(3, 1200)
+    '3 of 1,200 rows (0.25%)'
+    """
+    return f"{count:,} of {counted(total, 'row')} ({100 * count / total:.{3 if 2 * count > total else 2}g}%)"
+
+
 class InputError(ValueError):
     """The data or an option is wrong. The message names the cause and the way out.
 

@@ -1,8 +1,6 @@
-"""The candidates of a comparison, each a strategy with a kernel or another library's classifier: built and named."""
+"""The candidates of a comparison, each a strategy with a kernel or another library's classifier."""
 
-import ast
 import itertools
-import pkgutil
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from mcframe.calibration import OptionalProbabilities
@@ -22,8 +20,8 @@ from mcframe.plugin.registry import KINDS, registry
 from mcframe.plugin.resolving import instantiate, name_of, resolve
 from mcframe.runtime.arrays import to_plain
 from mcframe.runtime.errors import InputError, UnsupportedError, argument, unknown
+from mcframe.search.external import external_estimator, external_name
 
-_EXAMPLE = "sklearn.ensemble.RandomForestClassifier"
 _AUTOMATIC_KERNEL, _PLAIN_KERNEL = "auto", "rbf"
 DEFAULT_STRATEGIES = ("one-vs-rest", "max-wins", "ddag", "adag", "kernel-density")
 
@@ -45,50 +43,6 @@ def parse_value(text: str) -> Any:
         except ValueError:
             continue
     return {"true": True, "false": False, "none": None}.get(text.lower(), text)
-
-
-def external_estimator(given: Any) -> Any:
-    """Build a classifier from an instance, a class, a function that makes one, or the import path of any of those."""
-    found, options = _imported(given) if isinstance(given, str) else (given, {})
-    try:
-        if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
-            found = found(**options)
-        elif options:
-            found = found.set_params(**options)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{given!r} could not be built: {error}") from None
-    complete = all(hasattr(found, method) for method in ("fit", "predict", "get_params"))
-    if not complete or (hasattr(found, "__sklearn_tags__") and is_regressor(found)):
-        raise InputError(
-            f"{given!r} is not a scikit-learn classifier: it needs fit, get_params, and predict for labels."
-        )
-    return found
-
-
-def external_name(given: Any, estimator: Any) -> str:
-    """Name an estimator by the end of its import path, or else by its class or that of a pipeline's last step."""
-    if isinstance(given, str):
-        path, bracket, arguments = given.strip().partition("(")
-        return re.split(r"[.:]", path)[-1] + (bracket + arguments if arguments != ")" else "")
-    return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__
-
-
-def _imported(text: str) -> tuple[Any, dict[str, Any]]:
-    """Import what a text such as ``sklearn.svm.SVC(C=10)`` names, and return it with its arguments."""
-    path, bracket, arguments = text.strip().partition("(")
-    try:
-        call = ast.parse(f"f({arguments if bracket else ')'}", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
-            raise ValueError
-        options = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError):
-        raise InputError(
-            f"The arguments in {text!r} must be named, plain values, as in SVC(C=10, kernel='poly')."
-        ) from None
-    try:
-        return pkgutil.resolve_name(path), options
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{path!r} cannot be imported ({error}): give a full path, such as {_EXAMPLE}.") from None
 
 
 class Setting(NamedTuple):
@@ -226,9 +180,8 @@ def plan_candidates(
         )
     given = [instantiate("strategy", strategy) for strategy in as_list(strategies)]
     externals = [(None, estimator) for estimator in given if hasattr(estimator, "predict")]
-    externals += (
-        against.items() if isinstance(against, Mapping) else [(None, estimator) for estimator in _listed(against)]
-    )
+    against = () if against is None else against
+    externals += against.items() if isinstance(against, Mapping) else [(None, one) for one in as_list(against)]
     candidates: list[Candidate] = []
     seen, used, known = set(), set(), set()
     kernels = [_default_kernel(params)] if (is_default := kernels is None) else as_list(kernels)
@@ -295,10 +248,6 @@ def _each_size(candidate: Candidate) -> list[Candidate]:
     ]
 
 
-def _listed(against: Any) -> list[Any]:
-    return [] if against is None else as_list(against)
-
-
 def _is_class_order(strategy: Any, path: str | None) -> bool:
     return path == "strategy__order" and strategy.takes_class_order
 
@@ -334,10 +283,7 @@ def as_understood(params: Mapping[str, Any], candidates: Sequence[Candidate]) ->
 def _checked(candidate: Candidate) -> Candidate:
     """Refuse wrong values before any work, and mark a candidate whose components do not fit together."""
     try:
-        for change in [
-            {},
-            *({path: value} for path, values in candidate.listed.items() for value in values[1:]),
-        ]:
+        for change in {}, *({path: value} for path, values in candidate.listed.items() for value in values[1:]):
             components_of(candidate.build(candidate.first_params | change)).validate()
     except UnsupportedError as error:
         return replace(candidate, skipped=str(error))

@@ -16,7 +16,7 @@ from mcframe.model.classifier import MulticlassClassifier, set_fit
 from mcframe.model.options import components_of
 from mcframe.plugin.component import cache_key
 from mcframe.plugin.resolving import seed_unseeded
-from mcframe.runtime.arrays import Array
+from mcframe.runtime.arrays import Array, dense
 from mcframe.runtime.errors import UnsupportedError, argument
 from mcframe.runtime.memory import cache_bytes, require_memory
 from mcframe.search.candidates import Candidate, Setting, families
@@ -69,7 +69,7 @@ class Fold:
             # Its rows were dense, and only their many categories or their text made them sparse.
             cells = (split.train.size + split.test.size) * fold.X_train.shape[1]
             require_memory(16 * cells, f"{user.strategy}, which takes only dense rows,", "choose another estimator")
-            fold.X_train, fold.X_test = (X.toarray() if sparse.issparse(X) else X for X in (fold.X_train, fold.X_test))
+            fold.X_train, fold.X_test = (dense(X) for X in (fold.X_train, fold.X_test))
         return fold
 
     @cached_property

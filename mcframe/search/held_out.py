@@ -132,11 +132,8 @@ def held_out_values(tested: list[TestedFold], whole: Fold, landmarks: Landmarks 
         assessed, known = one.evaluate(partial(assess, one.fit, own)), np.ones(one.rows.size)
         if are_apart and landmarks:
             assessed[:, 0] = over_blocks(lambda some: landmarks.nearness(whole.X_train[some], some), one.rows, 256)
-        if (
-            (encoding := (whole if are_apart else one.fold).preprocessor)
-            and encoding.texts
-            and len(training.data.features) == 1
-        ):
+        encoding = (whole if are_apart else one.fold).preprocessor
+        if encoding and encoding.texts and len(training.data.features) == 1:
             known = encoding.texts[0].known_shares(training.data.X[one.rows, 0], labels.size if are_apart else 0)
         parts.append((assessed, known))
     units = np.arange(labels.size) if groups is None else groups

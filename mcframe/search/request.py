@@ -19,7 +19,7 @@ from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import columns_of_kind
 from mcframe.reading.options import DataOptions
 from mcframe.reading.read import load_dataset, of_objects
-from mcframe.runtime.errors import InputError, argument
+from mcframe.runtime.errors import InputError, argument, share_of_rows
 from mcframe.runtime.progress import duration
 from mcframe.runtime.threads import thread_budget, thread_count
 from mcframe.search.candidates import DEFAULT_STRATEGIES, Candidate, plan_candidates, takes_kernel_values
@@ -68,15 +68,9 @@ class Methods:
                 return suited.candidates()
             raise
 
-    def suited_to(self, datasets: Sequence[Dataset]) -> tuple["Methods", list[str]]:
-        """Return the methods for these data sets, with a note if the defaults for text apply."""
-        if not (all(map(self._is_text, datasets)) and (suited := self._for_text())):
-            return self, []
-        names = ", ".join(dict.fromkeys(one.strategy for one in suited.candidates() if not one.is_external))
-        return suited, [
-            f"Linear machines suit text, so the classifier is {_TEXT_CLASSIFIER}, under {names}. "
-            f"To use a kernel, give {argument('classifier', 'svm')}."
-        ]
+    def suited_to(self, datasets: Sequence[Dataset]) -> "Methods":
+        """Return the methods for these data sets, which for text are linear machines."""
+        return (all(map(self._is_text, datasets)) and self._for_text()) or self
 
     def _is_text(self, data: Dataset) -> bool:
         """Say whether linear machines suit a data set: text is all that it has, or a parameter asks for them."""
@@ -163,10 +157,10 @@ class Request:
 
     def suited_to(self, datasets: Sequence[Dataset], n_splits: int = 0) -> tuple["Request", list[str]]:
         """Return the request with the defaults that suit these data sets, and notes. A fit has no splits."""
-        methods, notes = self.methods.suited_to(datasets)
+        methods = self.methods.suited_to(datasets)
         chosen = (methods.strategies, methods.kernels, methods.classifier, methods.solver)
         if methods.params or any(one is not None for one in chosen) or (n_splits and self.evaluation.sample):
-            return replace(self, methods=methods), notes
+            return replace(self, methods=methods), []
         effort, data = max(((worst_effort(one), one) for one in datasets), key=lambda both: both[0].fit_seconds)
         if effort.fit_seconds > FIT_SECONDS or (n_splits and effort.rows > effort.rows_to_compare(n_splits)):
             with thread_budget(self.execution.n_jobs):
@@ -183,8 +177,9 @@ class Request:
                 f"To wait for it, give {argument('classifier', 'svm')}."
             ]
         if n_splits and effort.rows > (most := effort.rows_to_compare(n_splits)) and not self.evaluation.has_splitter:
-            notes = [f"All rows would take long to compare. To wait for that, give {argument('sample', effort.rows)}."]
-            return replace(self, evaluation=replace(self.evaluation, sample=most)), notes
+            way = f"To wait for all, give {argument('sample', effort.rows)}"
+            note = f"The comparison is on {share_of_rows(most, effort.rows)}, to end in minutes. {way}."
+            return replace(self, evaluation=replace(self.evaluation, sample=most)), [note]
         return self, []
 
     def dataset(self, X: Any, y: Any = None) -> Dataset:

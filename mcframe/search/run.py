@@ -143,10 +143,8 @@ def _grids(
     """Return the grid of each of some candidates that take rows of one form, and a note on the optional columns."""
     form, data = (candidates[0].precomputed, candidates[0].takes_objects), dataset.data
     X, _, encoding = dataset.encode(Split.training_only(rows), scale, *form)
-    size, active = (
-        data.train_rows or data.y.size,
-        encoding and dataset.source and np.flatnonzero(~encoding.idle_columns).tolist(),
-    )
+    size = data.train_rows or data.y.size
+    active = encoding and dataset.source and np.flatnonzero(~encoding.idle_columns).tolist()
     used = [data.features[j].name for j in active or () if data.features[j].is_optional]
     notes = [f"Used, since {'it helps' if len(used) == 1 else 'they help'}: {listing(used)}."] if used else []
     return [axes_of(candidate, as_given(X), dataset.labels[rows], size) for candidate in candidates], notes

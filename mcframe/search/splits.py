@@ -232,8 +232,6 @@ def split_dataset(data: Dataset, evaluation: EvaluationSettings, test: Dataset |
         dataset = SplitDataset.unsplit(replace(data, train_rows=None), evaluation)
     rows, train_rows = dataset.sampled(evaluation.sample), dataset.data.train_rows
     notes = list(dataset.notes)
-    if rows.size < (train_rows or dataset.labels.size):
-        notes.append(f"A stratified sample of {rows.size:,} {'training ' if train_rows else ''}rows is used.")
     if train_rows:
         repeats, kind = [[Split(rows, np.arange(train_rows, dataset.labels.size))]], "given"
     elif evaluation.has_splitter:

@@ -1,4 +1,4 @@
-"""Reading a model file, as far as that needs no scikit-learn. The format is described in docs/models.md."""
+"""Reading a model file, as far as that needs no scikit-learn. The format is described in docs/model-files.md."""
 
 import os
 import warnings

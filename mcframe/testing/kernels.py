@@ -10,7 +10,7 @@ from scipy import sparse
 from mcframe.engine.kernels.profiles import evaluator_for
 from mcframe.plugin.component import Ladder, SearchContext
 from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
-from mcframe.runtime.arrays import Array, holds_objects
+from mcframe.runtime.arrays import Array, dense, holds_objects
 from mcframe.runtime.jit import address_of
 from mcframe.testing.subject import ComponentUnderTest, Rules, require, require_close
 
@@ -177,7 +177,7 @@ def _log_form(subject: ComponentUnderTest) -> None:
 def _sparse_rows(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
     values = kernel(sparse.csr_array(X[:9]), sparse.csr_array(X))
-    values = values.toarray() if sparse.issparse(values) else values
+    values = dense(values)
     require_close(values, kernel(X[:9], X), "from sparse rows", "from dense rows")
 
 

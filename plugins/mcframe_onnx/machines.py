@@ -126,10 +126,8 @@ class _Kernel:
             self.near = graph("Unsqueeze", near, [2]), (self.vectors @ self.numbers["coordinates"]).T
         if "matrix" in self.numbers:
             matrix, centre = self.numbers["matrix"], _dense(self.vectors).mean(axis=0) * (self.name == "adaptive")
-            self.X, self.vectors = (
-                graph("MatMul", graph("Sub", self.X, centre), matrix),
-                (_dense(self.vectors) - centre) @ matrix,
-            )
+            self.X = graph("MatMul", graph("Sub", self.X, centre), matrix)
+            self.vectors = (_dense(self.vectors) - centre) @ matrix
         if self.name in (*_OF_DISTANCE, "adaptive"):
             #: What multiplies the squared distance.
             self.rate = self.numbers.get("gamma", 1.0) ** (2 if self.name == "laplace" else 1)

@@ -98,10 +98,8 @@ def _words(
     kind = graph("Gather", kinds, stream)
     is_letter, is_lone = (graph("Equal", kind, one) for one in (_LETTER, _LONE))
     follows = graph("Concat", np.zeros(1, bool), graph.columns(is_letter, 0, -1, axis=0), axis=0)
-    is_inside, begins = (
-        graph("Or", is_letter, is_lone),
-        graph("Or", is_lone, graph("And", is_letter, graph("Not", follows))),
-    )
+    is_inside = graph("Or", is_letter, is_lone)
+    begins = graph("Or", is_lone, graph("And", is_letter, graph("Not", follows)))
     word = graph("Compress", graph("Sub", graph("CumSum", graph("Cast", begins, to=INTEGER), 0), 1), is_inside)
     starts, places = (graph("Gather", graph("NonZero", mask), 0) for mask in (begins, is_inside))
     position = graph("Min", graph("Sub", places, graph("Gather", starts, word)), _POSITIONS - 1)
@@ -110,10 +108,8 @@ def _words(
     words = {
         word: number for number, word in enumerate(sorted({word for term in terms for word in term.split(" ")}), 1)
     }
-    found, rows = (
-        graph.look_up(keys, {_key(word, numbers): number for word, number in words.items()}, 0),
-        graph("Gather", rows, starts),
-    )
+    found = graph.look_up(keys, {_key(word, numbers): number for word, number in words.items()}, 0)
+    rows = graph("Gather", rows, starts)
     second = graph("Where", graph("Equal", rows, _later(graph, rows, 1)), _later(graph, found, 1), 0)
     pairs = graph("Where", graph("Greater", second, 0), graph("Add", found, graph("Mul", second, 2**31)), 0)
     table = {

@@ -224,10 +224,8 @@ def _descend_each_nu(
             middle += state.groups[first + t] == 0
         if steps[k] == 0:
             _start(own_source, buffer, slots, first, middle, totals[k], state)
-        own, limit = (
-            (own_source, buffer, slots, own_diagonal, middle, entries),
-            min(STEPS_PER_CALL, limits[k] - steps[k]),
-        )
+        own = (own_source, buffer, slots, own_diagonal, middle, entries)
+        limit = min(STEPS_PER_CALL, limits[k] - steps[k])
         taken = take_steps(*own, state, tol * least_margins[k], tol, limit)
         if n <= TINY_ROWS and taken < limit and tol > POLISH_TOL:
             taken += take_steps(

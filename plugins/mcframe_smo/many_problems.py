@@ -51,10 +51,8 @@ class ManyProblems:
         problems, steps = self.problems, self.steps
         alpha, gradient = np.zeros(problems.rows.size), np.full(problems.rows.size, -1.0)
         if problems.start is not None:
-            alpha[:], gradient[:] = (
-                problems.start,
-                np.nan if problems.start_gradient is None else problems.start_gradient,
-            )
+            alpha[:] = problems.start
+            gradient[:] = np.nan if problems.start_gradient is None else problems.start_gradient
         state = State(problems.groups, problems.upper, alpha, gradient)
         if self.dtype is np.float32:
             trusted = self._solve_in_single(state)

@@ -160,3 +160,17 @@ def test_a_model_that_knows_only_its_scaling_refuses_another_unit():
     for factor in 1000, 0.001:
         with pytest.raises(mcframe.InputError, match="values of 'width' are far"):
             model.predict(rows.assign(width=factor * rows.width))
+
+
+def test_each_kind_of_note_is_given_once_for_a_file_with_its_share(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("mcframe.reading.source.PIECE_CHARACTERS", 5000)
+    rows = [f"{n % 7},{n % 5},{('North', 'South', 'East')[n % 3]},{'aba'[n % 3]}" for n in range(60)]
+    (tmp_path / "train.csv").write_text("\n".join(["p,q,region,label", *rows]))
+    later = ["1,2,NORTH", "1,2,south", ",2,North", "1,,South", *(f"1,2,place {n}" for n in range(4))]
+    (tmp_path / "new.csv").write_text("\n".join(["p,q,region", *later * 500]))
+    cli("fit", tmp_path / "train.csv", "-o", tmp_path / "model")
+    ran = cli("predict", tmp_path / "model", tmp_path / "new.csv")
+    missing, unseen = ran.stderr.splitlines()
+    assert "1,000 of 4,000 rows (25%): 'p', 'q'" in missing
+    assert "2,000 of 4,000 rows (50%): 'place 0' in 'region'" in unseen
+    assert ran.stdout.split()[1:3] == ["a", "b"]  # The case of a category does not matter.

@@ -1,6 +1,5 @@
 import csv
 import io
-import itertools
 import weakref
 
 import numpy as np
@@ -69,8 +68,7 @@ def test_the_score_is_scikit_learns_over_the_labelled_rows(predict, metric, peer
     score = peer(labels[2:], predicted[2:])
     assert len(predicted) == 20
     assert f"{metric} {format(score, '.4f' if metric == 'mcc' else '.2%')} on 18 labelled rows" in done.stderr
-    assert "('stranger', 'other') count as errors, in 2 of the rows" in done.stderr
-    assert "no label: 2" in done.stderr
+    assert "('stranger', 'other') count as errors, in 2 of 18 rows" in done.stderr
 
 
 def test_labels_may_be_under_another_name(predict):
@@ -137,7 +135,7 @@ def test_each_chunk_is_written_and_let_go_while_the_rest_is_unread(predict, monk
     given, lines, real = [], [], stream.stream
 
     def thrice(*arguments, **options):
-        for chunk in itertools.chain(*(real(*arguments, **options) for _ in range(3))):
+        for chunk in (next(real(*arguments, **options)) for _ in range(3)):
             lines.append(capsys.readouterr().out.count("\n"))
             assert not any(earlier() is not None for earlier in given[:-1])
             given.append(weakref.ref(chunk.X))
@@ -170,7 +168,7 @@ def test_a_changed_unit_an_empty_column_and_a_renamed_one_are_named(cli, tmp_pat
     done = cli("predict", model, new)
     assert (done.returncode, done.stdout) == (2, "")
     assert "values of 'share' are far larger" in done.stderr
-    assert "All cells of 'size (m)' are missing" in cli("predict", model, new, "--trust-columns").stderr
+    assert "30 of 30 rows (100%): 'size (m)'" in cli("predict", model, new, "--trust-columns").stderr
     new.write_text("share,size (cm)\n0.1,2\n")
     assert "rename 'size (cm)'" in cli("predict", model, new).stderr
     assert "plain CSV" in cli("predict", model, train, "-o", tmp_path / "out.xlsx").stderr

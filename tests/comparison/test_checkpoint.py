@@ -160,21 +160,18 @@ def test_a_failure_is_tried_again_and_its_family_is_not(tmp_path):
     assert answers(second) == answers(first)
 
 
-def test_a_damaged_entry_is_computed_again_with_a_note(tmp_path):
+def test_a_damaged_entry_is_computed_again(tmp_path):
     first = ran(plan_of(), checkpoint=tmp_path)
     refits, searches = sorted(tmp_path.glob("refit-*")), sorted(tmp_path.glob("search-*"))
     flipped = bytearray(refits[0].read_bytes())
     flipped[len(flipped) // 2] ^= 1
     refits[0].write_bytes(flipped)
-    assert (
-        f"{str(refits[0])!r} was damaged, so its task was computed again"
-        in ran(plan_of(), checkpoint=tmp_path).notes[1]
-    )
+    assert ran(plan_of(), checkpoint=tmp_path).notes[0].endswith("computed: 1.")
     refits[1].write_bytes(refits[2].read_bytes())
     searches[0].write_bytes(searches[0].read_bytes()[:100])
     searches[1].write_bytes(b"")
     second = ran(plan_of(), checkpoint=tmp_path)
-    assert "3 checkpoint entries" in second.notes[1]
+    assert second.notes[0].endswith("computed: 3.")
     assert answers(second) == answers(first)
     assert (taken(second), taken(ran(plan_of(), checkpoint=tmp_path))) == (5, 8)
 

@@ -13,9 +13,17 @@ TABLE = "x,class\n" + "".join(f"{row % 13}.5,{'ab'[row % 2]}\n" for row in range
 AMBIGUOUS = "soil,x,tree\n" + "".join(f"{'pq'[row % 2]},{row}.5,{row % 3}\n" for row in range(30))
 #: A file, what the command line says about it, and what Python says.
 CASES = {
-    "label": (TABLE, "--target chooses another", "mcframe.read(path, target=...) chooses another"),
+    "label": (
+        TABLE.replace("class", "tree"),
+        "--target chooses another",
+        "mcframe.read(path, target=...) chooses another",
+    ),
     "ambiguous": (AMBIGUOUS, "Choose with --target.", "Choose with mcframe.read(path, target=...)."),
-    "left out": (TABLE.replace("\n", ",same\n"), "--use keeps", "mcframe.read(path, use=...) keeps"),
+    "left out": (
+        "".join(f"{n or 'id'},{line}\n" for n, line in enumerate(TABLE.splitlines())),
+        "--use keeps",
+        "mcframe.read(path, use=...) keeps",
+    ),
     "no feature": ("id,class\n1,a\n2,b\n", "--use keeps a column", "mcframe.read(path, use=...) keeps"),
     "no header": (TABLE[8:], "(--reading header=yes if", "(mcframe.read(path, reading={'header': True}) if"),
     "title": ("Trees\n" + TABLE, "(--reading skip=N sets", "(mcframe.read(path, reading={'skip': N}) sets"),

@@ -96,9 +96,9 @@ def test_a_file_with_no_word_of_training_gets_a_note(model, cli, tmp_path):
     assert "word" in ran.stderr
 
 
-def test_with_no_options_the_candidates_are_linear_and_a_note_says_so(cli, tmp_path):
+def test_with_no_options_the_candidates_are_linear_and_the_heading_says_so(cli, tmp_path):
     queries().to_csv(tmp_path / "train.csv", index=False)
     ran = cli("compare", tmp_path / "train.csv", "--report", tmp_path / "report.html")
-    assert "the classifier is linear-svm" in ran.stderr
+    assert "linear-svm" in ran.stdout.partition("candidate")[0]
     assert "one-vs-rest" in ran.stdout
     assert cli("plot", tmp_path / "train.csv", "-s", "max-wins", "-o", tmp_path / "plot.png").returncode == 0

@@ -14,13 +14,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcframe
-from given import chunks, dataset, matched
+from given import dataset, matched, only_chunk
 from mcframe import InputError, read
+from mcframe.cli.scorecard import Scorecard
 from mcframe.reading import dates
 from mcframe.reading.features import Feature
 from mcframe.reading.inspection import inspection_facts, leak_notes
 from mcframe.report.inspection import inspection_text
-from mcframe.search.metrics import Scorecard
 
 N = 60
 _random = np.random.default_rng(2)
@@ -43,8 +43,7 @@ def notes(data):
 
 
 def later(data, path, **options):
-    (chunk,) = chunks(path, data, **options)
-    return chunk
+    return only_chunk(path, data, **options)
 
 
 def test_in_arff_only_a_per_cent_sign_starts_a_comment(file):
@@ -130,10 +129,10 @@ def test_a_label_with_a_unit_stays_as_written(table):
     assert sorted(set(data.y)) == ["0.5 mg", "1.5 mg", "2.5 mg"]
 
 
-def test_another_unit_is_noted_in_training_and_refused_later(table):
+def test_another_unit_is_refused_later(table):
     sizes = [f"{n % 20 + 1}M" for n in range(N)]
     data = read(table(size=sizes, label=WORD))
-    assert "without the 'M'" in notes(data)
+    assert data.features[0].unit == "M"
     assert matched({"size": ["3M", 4]}, data.features)[0].tolist() == [[3], [4]]
     with pytest.raises(InputError, match="line 2: '201k' in column 'size'"):
         later(data, table(size=["201k"], label=["ash"]))
@@ -145,7 +144,7 @@ def test_another_unit_is_noted_in_training_and_refused_later(table):
 def test_a_model_that_took_amounts_for_categories_or_missing_still_does(file):
     features = (Feature("engine", ("1248 CC", "998 CC")), Feature("C#cost"))
     reading = {"format": "text", "header": True, "numeric": ["C#cost"]}
-    (chunk,) = chunks(
+    chunk = only_chunk(
         file("engine,C#cost\n998 CC,($4.50)\n"), SimpleNamespace(features=features, target="", reading=reading)
     )
     np.testing.assert_array_equal(chunk.X, [[1, np.nan]])

@@ -43,10 +43,11 @@ def table(file):
         ({"soil": SOIL, "a": A, "kind": WORD}, "kind"),
     ],
 )
-def test_the_label_that_stands_out_is_taken_and_told(columns, target, table):
+def test_the_label_that_stands_out_is_taken_and_told_unless_its_name_says_so(columns, target, table):
     data = read(table(**columns))
     assert data.target == target
-    assert any(f"The label is column {target!r}" in note for note in data.notes)
+    is_named = target.lower() in ("species", "label")
+    assert any(f"The label is column {target!r}" in note for note in data.notes) != is_named
 
 
 @pytest.mark.parametrize(
@@ -112,8 +113,27 @@ def test_labels_stay_as_written_with_a_note_on_slips(table):
     labels = ["NA", "None", "01", "1", "hid", "hId"] * 10
     data = read(table(a=A, kind=labels))
     assert data.y.tolist() == labels
-    assert "'01' and '1'; 'hId' and 'hid'" in " ".join(data.notes)
+    assert "'01' and '1', 'hId' and 'hid'" in " ".join(data.notes)
     assert "NA" not in read(table(a=A, kind=labels), reading={"missing": "NA"}).y
+
+
+@pytest.mark.parametrize(
+    ("others", "sign"), [("12", "NA"), ("12", "nan"), ("ab", "#N/A"), ("ab", "\\N"), ("ab", "<NA>")]
+)
+def test_a_sign_for_missing_that_cannot_be_a_class_is_no_label(others, sign, table):
+    data = read(table(a=A, label=[sign] * 6 + list(others) * 27))
+    assert data.y.tolist() == list(others) * 27
+    assert "6 of 60 rows (10%)" in " ".join(data.notes)
+
+
+def test_files_that_were_joined_with_their_headers_read_as_one(file):
+    lines = ["size,soil,label", *(f"{n % 17}.5,{'pq'[n % 2]},{'abc'[n % 3]}" for n in range(60))]
+    joined, whole = read(file("\n".join([*lines[:30], lines[0], *lines[30:]]))), read(file("\n".join(lines)))
+    assert (joined.X.tolist(), joined.y.tolist(), joined.features) == (
+        whole.X.tolist(),
+        whole.y.tolist(),
+        whole.features,
+    )
 
 
 def test_a_row_without_a_label_is_left_out_with_its_line(table):

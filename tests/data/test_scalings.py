@@ -99,7 +99,7 @@ def test_wide_sparse_rows_fall_back_openly():
 def test_rows_of_unit_length_are_left_as_they_are():
     X, y = blobs(features=32)
     assert np.array_equal(mcframe.FeatureScaler("standard").fit_transform(X := normalize(X)), X)
-    assert any("length 1" in note for note in mcframe.compare(X, y, strategies="max-wins", folds=2).notes)
+    assert mcframe.fit(X, y, params={"C": 1}).encoding.scale == "none"
 
 
 def test_pixels_are_left_as_they_are():

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import given
 import mcframe
 from given import chunks, dataset, matched
 from mcframe import InputError, read
@@ -16,8 +17,7 @@ from mcframe.reading.features import Feature
 
 
 def only_chunk(data, source, **options):
-    (chunk,) = chunks(source, data, **options)
-    return chunk
+    return given.only_chunk(source, data, **options)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_missing_column_is_an_error_by_name(data, file, trees):
 
 def test_an_unseen_category_is_a_note_and_matches_none(data, file):
     chunk = only_chunk(data, file("height,mass,soil\n1,2,rock\n1,2,clay\n"))
-    assert "'soil' has the category 'rock'" in chunk.notes[0]
+    assert "1 of 2 rows (50%): 'rock' in 'soil'" in chunk.notes[0]
     assert Preprocessor.fit(data.X, data.features, "none").transform(chunk.X).tolist() == [[1, 2, 0, 0], [1, 2, 1, 0]]
 
 

@@ -46,11 +46,10 @@ def data(file):
 
 
 @pytest.mark.parametrize("texts", [TEXTS, SURNAMES, CHINESE])
-def test_text_that_is_the_only_feature_is_used_and_told(texts, file):
+def test_text_that_is_the_only_feature_is_used(texts, file):
     data = read(file(written(ref=[f"T-{n}" for n in range(24)], said=texts, intent=KINDS)))
     assert (data.features, data.X[:, 0].tolist()) == ((Feature("said", kind="text"),), texts)
     assert data.ignored == {"ref": "identifiers"}
-    assert "Used as text, since there is no other feature: 'said'." in data.notes
 
 
 def test_codes_are_not_taken_for_text_unless_asked(file):
@@ -63,7 +62,7 @@ def test_codes_are_not_taken_for_text_unless_asked(file):
 @pytest.mark.parametrize("texts", [TEXTS, CHINESE])
 def test_beside_other_features_read_takes_text_by_the_flag_that_its_note_names(texts, file):
     path = file(written(said=texts, size=SIZES, shop=["x", "y"] * 12, label=KINDS))
-    assert "'said'. mcframe.read(path, text=...)" in " ".join(read(path).notes)
+    assert "to help). mcframe.read(path, text=...)" in " ".join(read(path).notes)
     data = read(path, text=["said"])
     assert data.X[1].tolist() == [texts[1], SIZES[1], 1.0]
     assert matched(data.X, data.features)[0].tolist() == data.X.tolist()

@@ -63,8 +63,7 @@ def test_a_frame_of_the_training_file_predicts_and_refits_as_the_file_does(model
     )
 
 
-def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model, invoices, tmp_path):
-    assert any("'discount' holds percentages" in note for note in mcframe.read(invoices).notes)
+def test_percentages_are_noted_in_later_rows_and_in_an_export(model, tmp_path):
     mcframe.save(model, tmp_path / "model")
     loaded = mcframe.load(tmp_path / "model")
     for cell, is_noted in ((5, True), ("5", True), (0.05, False), ("5%", False), ("500%", False)):
@@ -72,13 +71,12 @@ def test_percentages_are_noted_in_training_in_later_rows_and_in_an_export(model,
     assert "fractions for 'discount'" in notes_of(lambda: mcframe.export(loaded, tmp_path / "model.onnx"))
 
 
-def test_codes_that_repeat_are_categories_and_others_are_noted_until_their_kind_is_stated(invoices, tmp_path):
+def test_codes_that_repeat_are_categories_and_others_are_numbers(invoices, tmp_path):
     assert next(feature for feature in mcframe.read(invoices).features if feature.name == "postcode").categories
     path = tmp_path / "areas.csv"
     path.write_text("area,label\n" + "".join(f"0{4100 + row * row % 97},{'ab'[row % 2]}\n" for row in range(90)))
-    assert any(note.code == "codes" and "'area'" in note for note in mcframe.read(path).notes)
-    for kind in "categorical", "numeric":
-        assert not any(note.code == "codes" for note in mcframe.read(path, reading={kind: ["area"]}).notes)
+    assert mcframe.read(path).features[0].categories is None
+    assert mcframe.read(path, reading={"categorical": ["area"]}).features[0].categories
 
 
 def test_unquoted_commas_in_most_texts_are_named_as_the_cause(tmp_path):

@@ -96,8 +96,9 @@ def test_empty_and_unknown_texts_are_rejected():
     labels = list(topics) * 60
     texts = [" ".join(random.choice(f"{topics[one]} my the please".split(), 5)) for one in labels]
     own = mcframe.fit(pd.DataFrame({"text": texts}), labels)
-    with pytest.warns(UserWarning, match="no word"):
-        answer = own.decide(["", "zxq vbnm", "?!", "my card fee cash loan"], reject=0.05)
+    with pytest.warns(UserWarning, match=r"no word.* 3 of 4 rows \(75%\)"):
+        own.predict(new := ["", "zxq vbnm", "?!", "my card fee cash loan"])
+    answer = own.decide(new, reject=0.05)
     assert answer["predicted"].tolist() == [None, None, None, "bank"]
 
 

@@ -83,7 +83,7 @@ def test_the_notebook_view_shows_names_as_written(result):
 def test_markdown_renders_as_tables_of_the_same_cells(result, sets):
     result = replace(result, datasets=result.datasets[:sets])
     page = Page(MarkdownIt("commonmark").enable("table").render(result.render("markdown")))
-    expected = summary.sections(result)[0].tables if sets == 1 else paper.paper_table(result).tables
+    expected = summary.sections(result, is_brief=False)[0].tables if sets == 1 else paper.paper_table(result).tables
     assert set(AWKWARD) <= set(page.texts)
     assert page.tags.count("table") == len(expected)
     assert {cell for table in expected for line in table.lines for cell in line} <= set(page.texts)

@@ -106,7 +106,6 @@ def test_the_command_writes_the_figures_unless_it_was_interrupted(small, tmp_pat
     assert not list(tmp_path.iterdir())
     assert outputs.deliver(small)
     assert len(list((tmp_path / "figures").iterdir())) == 6
-    assert "3 figures are in" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

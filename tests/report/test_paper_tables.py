@@ -86,7 +86,7 @@ def test_many_candidates_become_the_rows_and_long_names_of_one_class_stay_apart(
 
 
 @pytest.mark.parametrize("name", [FOREST, "a forest that has a very long name and no arguments at all"])
-@pytest.mark.parametrize(("data", "tables"), [(["iris"], 2), (["iris", "wine"], 6)])
+@pytest.mark.parametrize(("data", "tables"), [(["iris"], 3), (["iris", "wine"], 8)])
 def test_a_long_name_splits_no_table_in_the_terminal(name, data, tables):
     strategies = ["one-vs-rest", "max-wins", "lazy-wins", "kernel-density"]
     params = {"C": 100, "gamma": 0.015625, "theta": 2}
@@ -94,6 +94,6 @@ def test_a_long_name_splits_no_table_in_the_terminal(name, data, tables):
     assert len(re.findall(r"^-+$", text, re.MULTILINE)) == tables
     assert max(map(cell_len, text.splitlines())) <= 80
     # The name goes on in indented lines, below the figures of its row.
-    rows = re.findall(rf"^({name[:8]}.*?) +\d.*\n((?:  \S.*\n)+)", text, re.MULTILINE)
+    rows = re.findall(rf"^({name[:8]}.*?) +[-+]?\d.*\n((?:  \S.*\n)+)", text, re.MULTILINE)
     assert len(rows) >= 2
     assert {re.sub(r"[\s*]", "", start + rest) for start, rest in rows} == {name.replace(" ", "")}

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from mcframe.engine.kernels.loops import NOT_COMPILED, CompiledKernel, gather
 from mcframe.plugin.kernel import Kernel, MappedKernel
-from mcframe.runtime.arrays import Array, Precision, Rows, as_given, for_compiled
+from mcframe.runtime.arrays import Array, Precision, Rows, as_given, dense, for_compiled
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.threads import parallel_map, raise_if_cancelled
 
@@ -128,7 +128,7 @@ class Evaluator:
                         f"The kernel {self.kernel!r} returned shape {np.shape(values)} where {target.shape} "
                         "was expected: return one row for each row of X and one column for each row of Y."
                     )
-                target[...] = values.toarray() if sparse.issparse(values) else values
+                target[...] = dense(values)
         return out
 
 

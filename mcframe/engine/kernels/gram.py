@@ -15,7 +15,7 @@ from mcframe.engine.kernels.profiles import ProfileEvaluator, evaluator_for
 from mcframe.engine.kernels.routes import RowCache, columns_of, joint_values, route_of, values_of
 from mcframe.engine.kernels.stores import ColumnValues
 from mcframe.engine.kernels.transform import squared_norms
-from mcframe.engine.kernels.values import TiledValues
+from mcframe.engine.kernels.values import Coupling, TiledValues
 from mcframe.plugin.kernel import Kernel
 from mcframe.runtime.arrays import Array, Precision, Rows, as_given
 from mcframe.runtime.memory import cache_bytes
@@ -144,8 +144,8 @@ class Gram:
         """Multiply by a vector, with each value between rows of different ``groups`` scaled by ``coupling``."""
         if not (rows.size and columns.size):
             return np.zeros(rows.size)
-        members, sides = self._members, (groups[rows], groups[columns])
-        return self._values.multiply_coupled(members[rows], members[columns], coefficients, sides, coupling, dtype)
+        members, by = self._members, Coupling(groups[rows], groups[columns], float(coupling))
+        return self._values.multiply_coupled(members[rows], members[columns], coefficients, by, dtype)
 
     def checked_multiply(self, columns: Array, coefficients: Any, allowed: float = 0.0) -> tuple[Array, Array]:
         """Return `multiply` at all rows in double precision, and a bound on the rounding error of each entry.

@@ -24,7 +24,7 @@ from mcframe.engine.kernels.evaluator import (
 from mcframe.engine.kernels.loops import MOST_CANCELLATION
 from mcframe.engine.kernels.transform import squared_norms
 from mcframe.plugin.kernel import DistanceKernel, Kernel, MappedKernel, ProfileKernel
-from mcframe.runtime.arrays import Array, Precision, Rows
+from mcframe.runtime.arrays import Array, Precision, Rows, dense
 from mcframe.runtime.errors import InputError
 from mcframe.runtime.jit import address_of
 
@@ -190,7 +190,7 @@ class ProfileEvaluator(Evaluator):
         if self.distance:
             return squared_norms(X)[:, None] + squared_norms(Y)
         sizes = abs(X) @ abs(Y).T
-        return sizes.toarray() if sparse.issparse(sizes) else sizes
+        return dense(sizes)
 
 
 class DirectEvaluator(ProfileEvaluator):

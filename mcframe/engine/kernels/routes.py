@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from mcframe.engine.kernels.evaluator import terms_of
 from mcframe.engine.kernels.matrix import KernelMatrix, KernelRows
@@ -19,7 +18,7 @@ from mcframe.engine.kernels.stores import ColumnValues, SparseValues, share_kept
 from mcframe.engine.kernels.transform import RowTransform
 from mcframe.engine.kernels.values import TILE_SIDE, OnDemandValues, StoredValues, TiledValues, fill_symmetric
 from mcframe.plugin.kernel import DistanceKernel, Kernel
-from mcframe.runtime.arrays import Array, Rows, for_compiled
+from mcframe.runtime.arrays import Array, Rows, dense, for_compiled
 from mcframe.runtime.errors import argument
 from mcframe.runtime.memory import require_memory, scratch
 from mcframe.runtime.threads import budget_size, parallel_map
@@ -58,11 +57,8 @@ def route_of(matrix: KernelMatrix, rows_each: float | None = None, will_refit: b
         return route
     if rows_each**2 * (terms_of(rows.X) + _OTHER_WORK) >= _COLUMNS_FROM_WORK:
         return "columns"
-    return (
-        "on demand"
-        if route == "columns" and rows_each < _SMALL_MACHINE and evaluator.fused and not rows.is_sparse
-        else route
-    )
+    is_small = rows_each < _SMALL_MACHINE and evaluator.fused and not rows.is_sparse
+    return "on demand" if route == "columns" and is_small else route
 
 
 def values_of(matrix: KernelMatrix, route: Route) -> TiledValues:
@@ -179,5 +175,5 @@ class RowCache:
         return KernelRows(transform, transform.take(self._X, self._input_rows))
 
     def _square_matrix(self) -> KernelRows:
-        dense = for_compiled(self._X.toarray() if sparse.issparse(self._X) else self._X, float)
-        return KernelRows(RowTransform(np.zeros(self._X.shape[1]), sparse=False), dense, self._input_rows)
+        values = for_compiled(dense(self._X), float)
+        return KernelRows(RowTransform(np.zeros(self._X.shape[1]), sparse=False), values, self._input_rows)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcframe.engine.kernels import loops
 from mcframe.engine.kernels.matrix import KernelMatrix
-from mcframe.engine.kernels.values import TiledValues
+from mcframe.engine.kernels.values import Coupling, TiledValues
 from mcframe.runtime.arrays import Array, Precision
 from mcframe.runtime.jit import compiled
 from mcframe.runtime.memory import scratch
@@ -51,26 +51,18 @@ class ColumnValues(TiledValues):
     def keeps_columns(self, dtype: Precision) -> bool:
         return bool(self._lines.dtype == dtype)
 
-    def multiply_coupled(
-        self,
-        rows: Array,
-        columns: Array,
-        weights: Array,
-        groups: tuple[Array, Array],
-        coupling: float,
-        dtype: Precision,
-    ) -> Array:
+    def multiply_coupled(self, rows: Array, columns: Array, weights: Array, by: Coupling, dtype: Precision) -> Array:
         if not self.keeps_columns(dtype):
-            return super().multiply_coupled(rows, columns, weights, groups, coupling, dtype)
-        out, places = np.zeros(rows.size), self._places[rows]
+            return super().multiply_coupled(rows, columns, weights, by, dtype)
+        out, places, (row_groups, column_groups, coupling) = np.zeros(rows.size), self._places[rows], by
         # Two groups whose coupling is −1 need one sum, with signs.
-        is_binary = coupling == -1 and max(groups[0].max(), groups[1].max()) == 1
-        for group in [0] if is_binary else np.unique(groups[1]).tolist():
-            own, sums = is_binary | (groups[1] == group), np.zeros(self._members.size)
-            factors = np.where(groups[1] == group, weights, -weights)[own].astype(dtype)
+        is_binary = coupling == -1 and max(row_groups.max(), column_groups.max()) == 1
+        for group in [0] if is_binary else np.unique(column_groups).tolist():
+            own, sums = is_binary | (column_groups == group), np.zeros(self._members.size)
+            factors = np.where(column_groups == group, weights, -weights)[own].astype(dtype)
             for part in self._parts(factors.size):
                 _add_lines(*self._fetch(columns[own][part]), factors[part], sums)
-            out += np.where(groups[0] == group, 1, coupling) * sums[places]
+            out += np.where(row_groups == group, 1, coupling) * sums[places]
         self._pinned.pop(threading.get_ident(), None)
         return out
 
@@ -200,20 +192,13 @@ class SparseValues(TiledValues):
         # What a row has lost counts as the error of one value, which a solver weighs by the largest α.
         self.rounding += 2.0**-18 * matrix.largest + float(dropped.sum(axis=0).max())
 
-    def multiply_coupled(
-        self,
-        rows: Array,
-        columns: Array,
-        weights: Array,
-        groups: tuple[Array, Array],
-        coupling: float,
-        dtype: Precision,
-    ) -> Array:
+    def multiply_coupled(self, rows: Array, columns: Array, weights: Array, by: Coupling, dtype: Precision) -> Array:
         if dtype is np.float64:
-            return super().multiply_coupled(rows, columns, weights, groups, coupling, dtype)
+            return super().multiply_coupled(rows, columns, weights, by, dtype)
         out, of_row = np.zeros(self.matrix.diagonal.size), np.zeros(self.matrix.diagonal.size, np.int64)
-        of_row[rows], n_groups = groups[0], int(max(groups[0].max(), groups[1].max())) + 1
-        terms = columns, np.array(weights, float), groups[1], n_groups, float(coupling)
+        row_groups, column_groups, coupling = by
+        of_row[rows], n_groups = row_groups, int(max(row_groups.max(), column_groups.max())) + 1
+        terms = columns, np.array(weights, float), column_groups, n_groups, coupling
 
         def add(start: int) -> None:
             band = slice(start, start + _SIDE)

@@ -1,11 +1,12 @@
 """The transform that comes before a kernel: whether rows stay sparse, and the centre that they are measured from."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from mcframe.runtime.arrays import Array, Rows, holds_objects
+from mcframe.runtime.arrays import Array, Rows, dense, holds_objects
 from mcframe.runtime.threads import parallel_map
 
 #: Up to this many features, rows are held dense whatever they came as.
@@ -35,11 +36,11 @@ class RowTransform:
 
             def means(part: slice) -> Array:
                 own = X[rows[part]]
-                return np.array([own.T @ share[part], (own != 0).T @ share[part] if wide else centre + 1])
+                filled = (own != 0).T @ share[part] if wide else np.ones(X.shape[1])  # Narrow rows all count as filled.
+                return np.array([own.T @ share[part], filled])
 
-            centre, filled = sum(
-                parallel_map(means, [slice(i, i + step) for i in range(0, rows.size, step)]), 0 * centre
-            )
+            parts = [slice(i, i + step) for i in range(0, rows.size, step)]
+            centre, filled = functools.reduce(np.add, parallel_map(means, parts))
             # A mostly empty column has no offset to speak of, and centring it would fill it.
             centre[filled <= 0.5 + 1e-9] = 0
             if robust:
@@ -62,8 +63,7 @@ class RowTransform:
         if holds_objects(X):
             return X
         if not self.sparse:
-            dense = X.toarray() if sparse.issparse(X) else X
-            return np.subtract(dense, self.centre, dtype=float, order="C")
+            return np.subtract(dense(X), self.centre, dtype=float, order="C")
         rows = sparse.csr_array(X, dtype=float)
         if self.centre.any():
             ones = sparse.csr_array(np.ones((X.shape[0], 1)))
@@ -82,7 +82,7 @@ def _median_if_far(X: Rows, mean: Array) -> Array:
     """
     columns = np.flatnonzero(mean)
     sample = X[:, columns]
-    sample = np.asarray(sample.toarray() if sparse.issparse(sample) else sample, dtype=float)
+    sample = np.asarray(dense(sample), dtype=float)
     median = mean.copy()
     median[columns] = np.sort(sample, axis=0)[len(sample) // 2]
     with np.errstate(over="ignore"):

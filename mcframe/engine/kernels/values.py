@@ -4,7 +4,7 @@ Each gives tiles of the matrix, its products with coefficients, and rows for a c
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ _CHUNK = 2**21
 _PANEL_ROWS = 32
 #: The side of a square tile. It is not a power of two, or its columns would all fall on the same cache lines.
 TILE_SIDE = 528
+
+
+class Coupling(NamedTuple):
+    """The groups of some rows and of some columns, and the factor of each value between different groups."""
+
+    row_groups: Array
+    column_groups: Array
+    factor: float
 
 
 class TiledValues:
@@ -53,20 +61,9 @@ class TiledValues:
         self._each_tile(rows, columns, dtype, add)
         return out.T
 
-    def multiply_coupled(
-        self,
-        rows: Array,
-        columns: Array,
-        weights: Array,
-        groups: tuple[Array, Array],
-        coupling: float,
-        dtype: Precision,
-    ) -> Array:
-        """Return ``K[rows, columns] @ weights``, where a value between different groups is multiplied by ``coupling``.
-
-        ``groups`` holds the groups of the rows and those of the columns.
-        """
-        out, (row_groups, column_groups) = np.zeros(rows.size), groups
+    def multiply_coupled(self, rows: Array, columns: Array, weights: Array, by: Coupling, dtype: Precision) -> Array:
+        """Return ``K[rows, columns] @ weights``, with each value between different groups scaled."""
+        out, (row_groups, column_groups, coupling) = np.zeros(rows.size), by
         inside, across = weights.astype(dtype), (weights * coupling).astype(dtype)
 
         def add(tile: Array, part: slice, j: int) -> None:
@@ -137,21 +134,13 @@ class OnDemandValues(TiledValues):
         _in_chunks(fill, rows.size, columns.size, _PANEL_ROWS)
         return out.T
 
-    def multiply_coupled(
-        self,
-        rows: Array,
-        columns: Array,
-        weights: Array,
-        groups: tuple[Array, Array],
-        coupling: float,
-        dtype: Precision,
-    ) -> Array:
+    def multiply_coupled(self, rows: Array, columns: Array, weights: Array, by: Coupling, dtype: Precision) -> Array:
         if not self.evaluator.fused:
-            return super().multiply_coupled(rows, columns, weights, groups, coupling, dtype)
-        out, (row_groups, column_groups) = np.zeros(rows.size), groups
+            return super().multiply_coupled(rows, columns, weights, by, dtype)
+        out, (row_groups, column_groups, coupling) = np.zeros(rows.size), by
         left, kernel = self.rows.left(self.evaluator, dtype), self.evaluator.compiled(dtype)
         terms = panels.arrange_terms(column_groups, np.arange(columns.size), weights.astype(dtype), columns.size)
-        coupling, n_groups = float(coupling), int(column_groups.max()) + 1
+        n_groups = int(column_groups.max()) + 1
 
         def fill(part: slice) -> None:
             panels.coupled_sums(

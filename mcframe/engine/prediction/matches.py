@@ -71,11 +71,7 @@ class Matches(ABC):
 
 
 def _spread(positions: Array | int, size: int) -> Array:
-    return (
-        np.full(size, positions, np.int64)
-        if np.ndim(positions) == 0
-        else np.ascontiguousarray(positions, dtype=np.int64)
-    )
+    return np.ascontiguousarray(positions, np.int64) if np.ndim(positions) else np.full(size, positions, np.int64)
 
 
 @compiled

@@ -75,10 +75,8 @@ def _proven(machines: KernelMachines, X: Rows) -> Array:
     left, guesses = route.evaluator.left(X, route.dtype), (X @ weights[:-1] + weights[-1]).argmax(axis=1)
     # A guess is proved if, against each other class, its signed sum is above this.
     least, (first, second) = np.full((len(table.by_opponent),) * 2, -np.inf), (table.first, table.second)
-    least[first, second], least[second, first] = (
-        bounds.by_machine - machines.biases,
-        bounds.by_machine + machines.biases,
-    )
+    least[first, second] = bounds.by_machine - machines.biases
+    least[second, first] = bounds.by_machine + machines.biases
 
     def attempt(own: Array) -> int:
         guess = guesses[own[0]]

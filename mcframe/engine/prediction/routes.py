@@ -194,11 +194,9 @@ class Route:
     def __init__(self, machines: KernelMachines, evaluator: Evaluator, by_panels: bool, dtype: Precision) -> None:
         self.evaluator, self.dtype, self._by_panels = evaluator, dtype, by_panels
         # Compiled code would be compiled again for read-only arrays, so it is given copies.
-        self._vectors, self._coefficients, self._biases = (
-            machines.vectors,
-            machines.coefficients,
-            machines.biases.copy(),
-        )
+        self._vectors = machines.vectors
+        self._coefficients = machines.coefficients
+        self._biases = machines.biases.copy()
         self._n_vectors, self._is_dense = machines.vectors.shape[0], _is_dense(machines)
         starts = machines.class_starts
         self._class_starts = np.array([0, self._n_vectors] if starts is None else starts, np.int64)

@@ -38,9 +38,8 @@ def cut_strips(coefficients: Any, class_starts: Array, sparse_rows: bool, dtype:
         entries = slice(by_vector.indptr[left], by_vector.indptr[right])
         machines, rows = np.unique(by_vector.indices[entries], return_inverse=True)
         block = np.zeros((machines.size, right - left), dtype)
-        block[rows, np.repeat(np.arange(right - left), np.diff(by_vector.indptr[left : right + 1]))] = by_vector.data[
-            entries
-        ]
+        columns = np.repeat(np.arange(right - left), np.diff(by_vector.indptr[left : right + 1]))
+        block[rows, columns] = by_vector.data[entries]
         users.append(machines)
         blocks.append(block.ravel())
     return Strips(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, dense
 
 #: Of a column with more categories than this, only the commonest get a 0/1 column. The rest are pooled at all zeros.
 MOST_CATEGORIES = 1000
@@ -82,7 +82,7 @@ def column_statistics(X: Rows, scale: str) -> tuple[Array, Array, Array]:
     if is_wide_sparse(X):
         fill, shift, spread = _sparse_statistics(X, scale)
     else:
-        X = X.toarray() if sparse.issparse(X) else X
+        X = dense(X)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # A column may have no value in this fold.
             fill, shift, spread = _robust_statistics(X) if scale == "robust" else _dense_statistics(X, scale)

@@ -37,9 +37,8 @@ class Labelled(NamedTuple):
 def _is_sure(scores: Array, labels: Array, units: Array, errors: float = _SURE) -> bool:
     """Say whether rows score higher in their own class than other rows do. Those of one unit count as one."""
     scores = scores - scores.mean(axis=0)
-    gains = scores[np.arange(labels.size), labels] - scores @ np.bincount(labels, minlength=scores.shape[1]) / len(
-        labels
-    )
+    shares = np.bincount(labels, minlength=scores.shape[1]) / labels.size
+    gains = scores[np.arange(labels.size), labels] - scores @ shares
     gains = np.bincount(np.unique(units, return_inverse=True)[1], gains)
     return bool(gains.sum() > errors * np.linalg.norm(gains))
 

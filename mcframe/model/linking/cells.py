@@ -67,9 +67,8 @@ class Cells:
         generator, values = np.random.default_rng(0), np.empty_like(self.values)
         by_class = np.argsort(labels, kind="stable")
         for columns in together or [[column] for column in range(values.shape[1])]:
-            values[by_class[:, None], columns] = self.values[
-                np.argsort(labels + generator.random(labels.size))[:, None], columns
-            ]
+            mixed = np.argsort(labels + generator.random(labels.size))
+            values[by_class[:, None], columns] = self.values[mixed[:, None], columns]
         return Cells(values, self.is_coded)
 
     @cached_property

@@ -92,8 +92,6 @@ def open_arrays(source: Source, options: ReadingOptions, expected: Expected, tar
     if sparse.issparse(matrix):
         return _sparse_table(matrix, name)
     fields, rows = matrix.dtype.names, len(matrix)
-    if matrix.ndim > 2:
-        notes.add(f"Each row of {name} has the shape {matrix.shape[1:]}, and is flattened.", "flattened")
     limits.require_columns(matrix.size // rows, name)
     columns = [matrix[field] for field in fields] if fields else list(matrix.reshape(rows, -1).T)
     columns = [column.astype("u1") if column.dtype == bool else column for column in columns]

@@ -34,8 +34,7 @@ class RowFilter:
         """Return a row at the table's width, or None if it is no data. Refuse one that cannot be mended."""
         width, filled, header = self.layout.width, filled_cells(cells), self.layout.header
         if not filled:
-            is_row = len(cells) == width
-            return [""] * width if is_row and self._expected.reading is not None else self._skip_empty(is_row)
+            return [""] * width if len(cells) == width and self._expected.reading is not None else None
         if self._is_comment(cells):
             return None
         if len(cells) >= width and not filled_cells(cells[width:]):
@@ -69,16 +68,9 @@ class RowFilter:
         """As `is_footer`, with a note on a row that is skipped."""
         if not self.is_footer(cells):
             return False
-        if not (filled := filled_cells(cells)):
-            self._skip_empty(len(cells) == self.layout.width and self._expected.reading is not None)
-        elif not COMMENT.match(cells[0]):
+        if (filled := filled_cells(cells)) and not COMMENT.match(cells[0]):
             self._notes.add(f"Line {line} ({quoted(filled[0])}) is skipped as a total or footnote.", "footer")
         return True
-
-    def _skip_empty(self, is_noted: bool) -> list[str] | None:
-        if is_noted:
-            self._notes.add(f"Rows of {self.layout.name} whose cells are all empty are skipped.", "empty-rows")
-        return None
 
     def _is_certain(self, cells: list[str]) -> bool:
         """Tell whether a row is data by its width alone."""
@@ -92,7 +84,9 @@ class RowFilter:
         if self._is_certain(cells):
             return False
         if self._is_text:  # It may be a text that lacks its quotes.
-            self._notes.add(f"A line that starts with {quoted(cells[0])} is skipped as a comment.", "comment")
+            self._notes.add(
+                f"Lines that start with {cells[0].lstrip()[0]!r} and lack cells are skipped as comments.", "comment"
+            )
         return (
             len(cells) != self.layout.width or len(filled_cells(cells)) == 1 or (cells[0] == "#" and is_word(cells[1]))
         )

@@ -2,7 +2,6 @@
 
 import re
 import statistics
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -19,7 +18,7 @@ from mcframe.reading.formats.header import (
 )
 from mcframe.reading.notes import Notes, Placeholder, empty, reading_option
 from mcframe.reading.table import Expected, NumberedRow
-from mcframe.runtime.errors import InputError, listing, quoted
+from mcframe.runtime.errors import InputError, quoted
 
 #: The table starts within so many rows.
 _PREAMBLE = 100
@@ -139,8 +138,6 @@ def _below_header(
             "The header is one name short, so the first column is taken to have none, and is called '1'.",
             "short-header",
         )
-    if repeated := [cell for cell, count in Counter(filled_cells(header)).items() if count > 1]:
-        notes.add(f"The header repeats {listing(repeated)}: later ones get .1, .2 and so on.", "repeated-names")
     if below and is_units(below[0], below[1:], expected.every_row):
         last = rows[1][0]
         notes.add(f"Line {last}, below the header, is skipped as a row of units.", "units")

@@ -8,10 +8,7 @@ import numpy as np
 
 from mcframe.reading import dates, hints
 from mcframe.reading.columns import Column, is_empty, is_mostly_empty
-from mcframe.reading.nested import NESTED
-from mcframe.reading.notes import Notes
 from mcframe.reading.roles.kinds import FEW_VALUES, has_leading_zeros, holds_dates
-from mcframe.reading.table import INDEX
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing
 
@@ -102,15 +99,11 @@ def _is_unnamed(name: str, index: int) -> bool:
     return name in (str(index + 1), f"{index + 1}.1", f"Unnamed: {index}")
 
 
-def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str], notes: Notes) -> list[Column]:
+def lone_texts(columns: Sequence[Column], reasons: Mapping[str, str]) -> list[Column]:
     """Return the columns of a table that has no feature, with those of free text, or else of words, made text."""
     chosen = [column for column in columns if reasons.get(column.name) == FREE_TEXT]
     unnamed = [c for c in columns if reasons.get(c.name) == IDENTIFIERS and not hints.says_id(c.name)]
     chosen = chosen or [c for c in unnamed if not c.is_numeric and hints.are_words(c.categories[0])]
-    if chosen:
-        notes.add(
-            f"Used as text, since there is no other feature: {listing(column.name for column in chosen)}.", "text"
-        )
     return [replace(column, kind="text") if column in chosen else column for column in columns]
 
 
@@ -162,14 +155,7 @@ def _are_filtered_row_numbers(name: str, steps: Array) -> bool:
     return bool(np.ptp(steps) == 0 or abs(steps.mean()) < 2)
 
 
-def left_out_notes(reasons: Mapping[str, str], way_out: str, for_text: str = "") -> list[str]:
-    """Return one note for each reason, with the columns that it applies to and the way to keep them."""
-    ways = {EMPTY: "", NESTED: "", INDEX: "", FREE_TEXT: for_text}
-    grouped: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        grouped.setdefault(reason, []).append(name)
-    unless = dict.fromkeys((DATES, FREE_TEXT), ", unless the default model gains by it" * bool(way_out))
-    return [
-        f"Left out ({reason}){unless.get(reason, '')}: {listing(columns)}.{ways.get(reason, way_out)}"
-        for reason, columns in grouped.items()
-    ]
+def by_reason(reasons: Mapping[str, str]) -> str:
+    """List columns, each group with its reason: ``'id', 'key' (identifiers); 'day' (dates)``."""
+    groups = {why: [name for name, own in reasons.items() if own == why] for why in dict.fromkeys(reasons.values())}
+    return "; ".join(f"{listing(columns)} ({why})" for why, columns in groups.items())

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcframe.reading import dates, hints
+from mcframe.reading import dates
 from mcframe.reading.arrow import is_arrow
 from mcframe.reading.cells import amount, is_number, is_sign, number, unit_key
 from mcframe.reading.columns import Column, texts_in
@@ -29,10 +29,8 @@ def _units(column: Column) -> tuple[Counter[str], list[str], list[str]]:
             units[spelling.setdefault(unit_key(parts.unit), parts.unit)] += 1
         else:
             words.append(text)
-            if (
-                len(words) > 200 + len(plain) + units.total()
-            ):  # The rest of a long column of words is not worth parsing.
-                break
+            if len(words) > 200 + len(plain) + units.total():
+                break  # The rest of a long column of words is not worth parsing.
     return units, words, plain
 
 
@@ -61,17 +59,13 @@ def with_amounts(column: Column) -> Column:
     return replace(parsed, categorical=False) if None not in map(parsed.notation.number, words) else column
 
 
-def note_amounts(column: Column, notes: Notes, in_file: bool) -> None:
-    """Note a column that is read without its unit, or that has many amounts and yet cannot be read as numbers."""
-    name, unit = quoted(column.name), column.notation.unit
-    if unit == "%":
-        notes.add(f"Column {name} holds percentages, which are read as fractions: 5% is 0.05.", "unit")
-    elif unit and not is_sign(unit):
-        notes.add(f"Column {name} is read as numbers, without the {quoted(unit)} in its cells.", "unit")
-    elif not column.kind and not column.categorical and not column.is_numeric:
+def note_mixed_units(column: Column, notes: Notes, in_file: bool) -> None:
+    """Note a column that has many amounts, and yet cannot be read as numbers."""
+    if not column.kind and not column.categorical and not column.is_numeric:
         units, words, _ = _units(column)
         if units.total() > max(FEW_VALUES, 4 * len(words)) and len(units) <= FEW_VALUES:
-            notes.add(f"Column {name} is not read as numbers, since {mixed_units(column, in_file)}", "mixed-units")
+            cause = mixed_units(column, in_file)
+            notes.add(f"Column {quoted(column.name)} is not read as numbers, since {cause}", "mixed-units")
 
 
 def mixed_units(column: Column, in_file: bool) -> str:
@@ -86,17 +80,6 @@ def has_leading_zeros(column: Column) -> bool:
     """Tell whether some of the first cells are written as codes are, such as 01234."""
     sample = texts_in(column.written, 100) if is_arrow(column.written) else (column.texts or ())[:100]
     return any(re.fullmatch(r"0\d{3,}", text.strip()) for text in sample)
-
-
-def looks_like_codes(column: Column) -> bool:
-    """Tell whether whole numbers may only name things: by the column's name, or by leading zeros."""
-    is_guessed = column.categorical is None and not column.kind
-    return (
-        is_guessed
-        and (hints.hints_id(column.name) or has_leading_zeros(column))
-        and column.is_whole
-        and column.distinct > 2
-    )
 
 
 def holds_dates(column: Column) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcframe.reading import hints, limits
-from mcframe.reading.cells import MISSING
+from mcframe.reading.cells import MISSING, NO_LABEL, is_number
 from mcframe.reading.columns import Column, are_copies, is_mostly_empty, lookalikes
 from mcframe.reading.notes import Notes, read_argument, reading_option
 from mcframe.reading.roles import one_hot
 from mcframe.runtime.arrays import Array
-from mcframe.runtime.errors import InputError, first_few, listing, quoted
+from mcframe.runtime.errors import InputError, first_few, listing, quoted, share_of_rows
 
 #: More different whole numbers than this are more often counts than codes of classes.
 MOST_CODES = 30
@@ -29,7 +29,7 @@ _WITHOUT_A_FACTOR = 0.6
 def labels_of(column: Column, source: str, notes: Notes) -> Array:
     """Return each row's label as it is written, or "" where the row has none."""
     column = column.as_text()
-    absent = (*column.notation.missing, *([] if column.categorical else ["?"]))
+    absent = {*column.notation.missing, *(() if column.categorical else _signs_for_no_label(column.texts or ()))}
     texts = ["" if text in absent else text for text in column.texts or ()]
     classes = sorted(set(texts) - {""})
     _require_classes(column, classes, source)
@@ -38,10 +38,11 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
         longest, limits.LABEL_CHARACTERS, what, f"choose a column of classes with {read_argument('target')}"
     )
     if alike := lookalikes(classes):
-        notes.add(f"Labels that look alike are kept apart, as written: {alike}.", "lookalikes")
+        notes.add(f"Labels that look alike are kept apart: {alike}. If they are one, write them alike.", "lookalikes")
     if doubtful := [label for label in classes if label.lower() in MISSING]:
+        share = share_of_rows(int(np.isin(texts, doubtful)[column.cells].sum()), column.cells.size)
         notes.add(
-            f"Labels are kept as written, so {listing(doubtful)} counts as a class; "
+            f"{listing(doubtful)} counts as a class, in {share}; "
             f"{reading_option('missing', doubtful[:1])} leaves those rows out.",
             "missing-as-class",
         )
@@ -51,6 +52,12 @@ def labels_of(column: Column, source: str, notes: Notes) -> Array:
             "regression",
         )
     return np.array(texts)[column.cells]
+
+
+def _signs_for_no_label(texts: Sequence[str]) -> set[str]:
+    """Return the signs for "missing" among some labels. NA or nan may be a class, unless all the others are numbers."""
+    are_numbers = all(is_number(text) for text in texts if text and text not in NO_LABEL)
+    return {sign for sign in NO_LABEL if are_numbers or not sign.isalpha()}
 
 
 def _require_classes(column: Column, classes: list[str], source: str) -> None:
@@ -83,7 +90,7 @@ def could_be_classes(column: Column) -> bool:
 
 
 def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
-    """Choose the label among these columns and say why, or raise an error that lists the candidates."""
+    """Choose the label, and say why unless its name does; or raise an error that lists the candidates."""
     has_x = any(column.name.lower() == "x" for column in columns)  # Beside it, "y" is a coordinate.
     named = [c for c in columns if hints.says_label(c.name) and not (has_x and c.name.lower() == "y")]
     if named and is_mostly_empty(named[0]):
@@ -113,7 +120,7 @@ def infer_target(columns: Sequence[Column], source: str) -> tuple[Column, str]:
     if spelt := next(words, None):
         return spelt, f"it spells out {quoted(claims[0].name)}"
     end = "first" if claims[0] in others[:1] else "last"
-    return claims[0], "by its name" if named else f"the {end} one that looks like classes"
+    return claims[0], "" if named else f"the {end} one that looks like classes"
 
 
 def _by_name(named: list[Column], columns: list[Column], likely: list[Column]) -> list[Column]:

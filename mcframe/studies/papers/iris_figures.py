@@ -56,11 +56,9 @@ class IrisSplit:
 
 def iris_splits(count: int, seed: int) -> list[IrisSplit]:
     """Random splits with 40 flowers of each species to train, and 10 to test."""
-    data = mcframe.read("iris")
+    data, splitter = mcframe.read("iris"), StratifiedShuffleSplit(count, train_size=_TRAINING_ROWS, random_state=seed)
     splits = []
-    for train, test in StratifiedShuffleSplit(count, train_size=_TRAINING_ROWS, random_state=seed).split(
-        data.X, data.y
-    ):
+    for train, test in splitter.split(data.X, data.y):
         projection = make_pipeline(StandardScaler(), PCA(2)).fit(data.X[train])
         X = projection.transform(data.X)
         splits.append(IrisSplit(X[train], data.y[train], X[test], data.y[test], data.X[train]))
@@ -82,14 +80,18 @@ def iris_drawings(
         Drawing(
             "3-probabilities",
             "Figure 3. The probability of each species, given the input. The three surfaces sum to 1.",
-            lambda: _surfaces(split, _probabilities(split, bayes), "probability"),
+            lambda: _surfaces(split, bayes.predict_proba(_grid(split)), "probability"),
         ),
         Drawing(
             "4-maximum",
             "Figure 4. The largest of the three probabilities. Its valleys are where the species is in doubt.",
             lambda: _maximum(split, bayes),
         ),
-        Drawing("5-rule", "Figure 5. The Bayes classifier's rule.", lambda: _rule(split, bayes)),
+        Drawing(
+            "5-rule",
+            "Figure 5. The Bayes classifier's rule.",
+            lambda: _plane(split, bayes, "The most probable species"),
+        ),
         Drawing("6-bayes", "Figure 6. The Bayes classifier, with the training flowers.", lambda: regions(None, gamma)),
         Drawing("7-theta-0.3", "Figure 7. The multiclass SVM with θ = 0.3.", lambda: regions(0.3, gamma)),
         Drawing("8-theta-3", "Figure 8. The multiclass SVM with θ = 3.", lambda: regions(3.0, gamma)),
@@ -121,10 +123,6 @@ def _densities(split: IrisSplit, bayes: Any, gamma: float) -> Array:
     return np.column_stack([values[:, split.y == label].mean(axis=1) for label in bayes.classes_])
 
 
-def _probabilities(split: IrisSplit, bayes: Any) -> Array:
-    return bayes.predict_proba(_grid(split))
-
-
 def _surface(ax: Any, split: IrisSplit, heights: Array, colours: Any, label: str) -> Any:
     x, y, z = (values.reshape(_SURFACE_CELLS, -1) for values in (*_grid(split).T, heights))
     # Thousands of facets would make a page megabytes long, so they go in as one image.
@@ -154,7 +152,7 @@ def _surfaces(split: IrisSplit, heights: Array, label: str) -> Figure:
 def _maximum(split: IrisSplit, bayes: Any) -> Figure:
     figure = new_figure(6.4, 4.6)
     ax: Any = figure.add_subplot(projection="3d")
-    surface = _surface(ax, split, _probabilities(split, bayes).max(axis=1), "cividis", "largest probability")
+    surface = _surface(ax, split, bayes.predict_proba(_grid(split)).max(axis=1), "cividis", "largest probability")
     ax.view_init(elev=42, azim=-80)
     figure.colorbar(surface, shrink=0.6, pad=0.06, label="largest probability")
     return figure
@@ -171,10 +169,6 @@ def _plane(split: IrisSplit, model: Any, title: str, **marks: bool) -> Figure:
             handles=entries, loc="outside lower center", ncols=6, fontsize=9, handletextpad=0, columnspacing=0.8
         )
     return figure
-
-
-def _rule(split: IrisSplit, bayes: Any) -> Figure:
-    return _plane(split, bayes, "The most probable species")
 
 
 def _regions(split: IrisSplit, theta: float | None, gamma: float) -> Figure:

@@ -23,7 +23,7 @@ from mcframe.model.scale_choice import default_scale
 from mcframe.plugin.component import Ladder, SearchContext
 from mcframe.reading.dataset import Dataset
 from mcframe.reading.features import Feature
-from mcframe.runtime.arrays import Array, Rows
+from mcframe.runtime.arrays import Array, Rows, dense
 from mcframe.runtime.errors import InputError, unknown
 from mcframe.search.candidates import Candidate
 from mcframe.search.fold import Fold
@@ -54,7 +54,7 @@ def plane_of(data: Dataset, rows: Array, features: Sequence[str | int] | None, e
     if features is not None:
         columns = _columns(data, features)
         X, (first, second) = X[:, columns], (data.features[column] for column in columns)
-        X = X.toarray() if sparse.issparse(X) else X
+        X = dense(X)
         points = require_finite(Preprocessor.fit(X, (first, second), "none").transform(X))
         encode = _encoding(points, (first, second), labels, evaluation).transform
         count = "its two features" if len(data.features) == 2 else f"two of its {len(data.features):,} features"

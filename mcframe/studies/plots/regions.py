@@ -133,14 +133,8 @@ def _fit(
 ) -> list[_Panel]:
     X, rows = plane.encode(plane.points), np.arange(plane.labels.size)
     encoded = EvaluationSettings(seed=evaluation.seed, scale="none")
-    dataset = SplitDataset(
-        load_dataset((X, plane.labels), DataOptions()),
-        *encode_labels(plane.labels),
-        (),
-        None,
-        (),
-        decision=Decision(links),
-    )
+    data = load_dataset((X, plane.labels), DataOptions())
+    dataset = SplitDataset(data, *encode_labels(plane.labels), (), None, (), decision=Decision(links))
     fold = Fold(dataset, Split.training_only(rows), encoded, precomputed=False)
     panels: dict[int, _Panel] = {}
     for family in families(candidates):

@@ -190,10 +190,8 @@ class _Descent:
             else:
                 # At the start all rows tie. A fixed scramble then picks from every class, not from the first.
                 violations += 1e-12 * worst * (scrambled(rows) % 2**20)
-                state, new_rows = (
-                    (self.labels, self.upper, self.alpha, self.gradient),
-                    max(_MIN_NEW_ROWS, n_support // 2),
-                )
+                state = (self.labels, self.upper, self.alpha, self.gradient)
+                new_rows = max(_MIN_NEW_ROWS, n_support // 2)
                 chosen = choose(
                     rows, np.argsort(-violations), *state, -_CANDIDATE_MARGIN * worst, new_rows, self.buffer.size
                 )

@@ -129,12 +129,10 @@ def _moves(size: int) -> tuple[np.ndarray, np.ndarray]:
 @mcframe.compiled
 def _by_subsets(costs: np.ndarray, fields: np.ndarray, moves: np.ndarray, starts: np.ndarray) -> np.ndarray:
     size, n_sets = fields.shape[1], starts.size - 1
-    out, own, least, choice = (
-        np.empty_like(fields),
-        np.empty((size, size)),
-        np.zeros(n_sets),
-        np.zeros(n_sets, np.int64),
-    )
+    out = np.empty_like(fields)
+    own = np.empty((size, size))
+    least = np.zeros(n_sets)
+    choice = np.zeros(n_sets, np.int64)
     for row in range(len(fields)):
         for a in range(size):
             for b in range(size):
