@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_DOCS = Path(__file__).parents[1] / "docs"
+_PAGES = [*(Path(__file__).parents[1] / "docs").glob("*.md"), Path(__file__).with_name("README.md")]
 
 
 class _Echo(io.StringIO):
@@ -28,6 +28,6 @@ def recorded(name: str, writes: bool, footnote: Callable[[], str] = str) -> Iter
     print(f"\n{footnote()}")
     new = f"{tables}\n\n{footnote()}".strip()
     block = re.compile(rf"(?<=<!-- benchmark: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    for page in _DOCS.glob("*.md") if writes else ():
+    for page in _PAGES if writes else ():
         if found := block.search(text := page.read_text("utf-8")):
             page.write_text(f"{text[: found.start()]}{new}\n{text[found.end() :]}", "utf-8")

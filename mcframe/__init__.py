@@ -9,7 +9,7 @@ array([0, 0])
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi, and each is imported on first use: scikit-learn and numba take over a
 # second to load, and `mcframe --help` needs neither.

@@ -27,7 +27,7 @@ _LEAD = 1e-6
 class HeldOut(NamedTuple):
     """Rows that the machines which gave their evidence did not train on. There may be none."""
 
-    #: Rows × classes × kinds.
+    #: The evidence is rows × classes × kinds.
     evidence: np.ndarray
     labels: np.ndarray
     weights: np.ndarray

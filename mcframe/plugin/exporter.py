@@ -49,6 +49,8 @@ class ModelDescription:
     dates: Mapping[int, tuple[str, int]] = field(default_factory=dict)
     #: For each cycle: its column's position, its period in days, and the length of a day (0 for such as 20231104).
     cycles: Sequence[tuple[int, float, float]] = ()
+    #: Each has its column's ``position``, the ``terms`` and ``idf`` of words and of runs of characters, the ``length``
+    #: of each kind's part, ``scores`` or None, and the functions ``fold`` and ``words``.
     texts: Sequence["TextDescription"] = ()
     #: For a model that gives the class of least expected cost: those of true × predicted classes.
     costs: Array | None = None

@@ -21,6 +21,7 @@ class Examples(NamedTuple):
     labels: Array
     #: The same number for rows that are not independent, such as those of one subject; or None if all are.
     groups: Array | None
+    #: The seed for any random choice.
     seed: int
     #: What a kernel leaves here is there again for every other setting on these rows. Use a key of your own.
     memo: dict[Any, Any]
@@ -85,7 +86,8 @@ class Kernel(Component, ABC):
 
         It is for code that cannot call Python, such as a solver on another device. The names are "linear", "rbf"
         (gamma), "poly" (gamma, coef0, degree) and "tanh" (gamma, coef0), with LIBSVM's meanings, and "laplace" (gamma).
-        docs/plugin-reference.md has those of "whitened" and "adaptive".
+        "whitened" is the dot product after both rows are multiplied by ``matrix``. "adaptive" clips them to the two
+        rows of ``bounds``, and is then share · exp(−Σ min(abs(Δ coordinates), caps)) + (1 − share) · exp(−‖Δ matrix‖²).
         """
         return None
 

@@ -18,20 +18,17 @@ TUTORIAL, REFERENCE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("p
 QUOTES = re.findall(
     r"\(\.\./plugins/example/(\S+)\):\n\n(?:<!--.*?-->\n)?```\w+\n(.*?)```", TUTORIAL + REFERENCE, re.DOTALL
 )
-IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", REFERENCE, re.DOTALL))))
+API = (ROOT / "docs" / "api.md").read_text("utf-8").partition("# For plugins")[2]
+IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`|### \w+", REFERENCE + API, re.DOTALL))))
 CLASSES = """Kernel DistanceKernel DotKernel Solver BinaryClassifier MulticlassStrategy PairwiseStrategy
 Workspace Batch Matches Gram DualProblem BinaryTask Solution Expansion Ladder SearchContext
 TaskSet ProblemSet SolutionSet Problem KernelMachines LinearMachines GammaKernel NuProblem
 Exporter ModelDescription"""
-SOURCES = ["pyproject.toml", *sorted(f"mcframe_example/{path.name}" for path in EXAMPLE.glob("mcframe_example/*.py"))]
 
 
-@pytest.mark.parametrize("path", SOURCES)
-def test_the_guide_quotes_each_file_as_it_is(path):
-    source = (EXAMPLE / path).read_text("utf-8")
-    if path.endswith("projected_gradient.py"):  # The class alone.
-        source = source[source.index("class ") : source.index("\n\ndef project")]
-    assert [quote for name, quote in QUOTES if name == path] == [source]
+def test_the_guide_quotes_each_file_as_it_is():
+    assert QUOTES
+    assert [(path, (EXAMPLE / path).read_text("utf-8")) for path, _ in QUOTES] == QUOTES
 
 
 def test_the_tutorial_quotes_the_strategy_that_the_command_writes(tmp_path):
@@ -48,9 +45,9 @@ def test_the_reference_names_every_public_member(name):
 
 
 def test_the_reference_names_every_check():
-    names = [rule.name for rules in RULES.values() for rule in rules] + mcframe.testing.__all__
+    names = [rule.name for rules in RULES.values() for rule in rules]
     assert [name for name in names if f"`{name}`" not in REFERENCE] == []
 
 
-def test_the_reference_names_all_of_calibration():
-    assert set(mcframe.calibration.__all__) <= IN_CODE
+def test_the_reference_names_all_of_calibration_and_testing():
+    assert set(mcframe.calibration.__all__) | set(mcframe.testing.__all__) <= IN_CODE

@@ -3,10 +3,13 @@
 import inspect
 import os
 import re
+import sys
 import textwrap
 from pathlib import Path
 
 import mcframe
+import mcframe.calibration
+import mcframe.testing
 
 DOCS = Path(__file__).parents[2] / "docs"
 #: The names that users call, by heading. All others are for plugins.
@@ -17,6 +20,40 @@ GROUPS = {
     "Errors": ["InputError", "UnsupportedError"],
 }
 NAMES = [name for names in GROUPS.values() for name in names]
+#: The names that plugins use, by heading. The last two headings are packages of their own.
+FOR_PLUGINS = {
+    "Kernels": ["Kernel", "DistanceKernel", "DotKernel", "GammaKernel", "MappedKernel", "Examples", "scale_gamma"],
+    "Strategies": [
+        "MulticlassStrategy",
+        "PairwiseStrategy",
+        "Matches",
+        "Workspace",
+        "Batch",
+        "KernelMachines",
+        "LinearMachines",
+    ],
+    "Binary classifiers": ["BinaryClassifier", "BinaryTask", "Expansion", "TaskSet", "Gram"],
+    "Solvers": ["Solver", "Problem", "DualProblem", "NuProblem", "Solution", "ProblemSet", "SolutionSet"],
+    "Exporters": ["Exporter", "ModelDescription"],
+    "Searching": ["SearchContext", "Ladder"],
+    "Long and compiled work": [
+        "parallel_map",
+        "raise_if_cancelled",
+        "scratch",
+        "compiled",
+        "exp",
+        "fill_row",
+        "select_rows",
+    ],
+    "mcframe.calibration": mcframe.calibration.__all__,
+    "mcframe.testing": mcframe.testing.__all__,
+}
+#: The classes of which a plugin makes instances.
+BUILT = {"KernelMachines", "LinearMachines", "Expansion", "DualProblem", "NuProblem", "Solution", "Ladder"}
+#: A comment on attributes, if there is one, and the lines that then declare some in a class or in its constructor.
+ATTRIBUTES = re.compile(
+    r"((?:^ +#: .*\n)*)((?:^(?: {4}| {8}self\.)[A-Za-z]\w*(?:, self\.\w+)*(?::| =) .*\n)+)", re.MULTILINE
+)
 #: Users get these from a function, so their constructors are not shown.
 RETURNED = {"Model", "Result"}
 #: The heading of a section of a docstring, in NumPy's style or in Google's.
@@ -88,12 +125,48 @@ def entry(name):
     yield from (f"```pycon\n{example}\n```" for example in EXAMPLE.findall(text))
 
 
+def attributes(cls):
+    """The attributes that a class declares, with their comments. One that only overrides a default is left out."""
+    source = inspect.getsource(cls).replace(cls.__doc__, "")
+    seen = {name for base in cls.__mro__[1:] for name in (*vars(base), *inspect.get_annotations(base))}
+    for comment, lines in ATTRIBUTES.findall(source):
+        declared = re.findall(r"(?:^ {4}|^ {8}self\.|, self\.)([A-Za-z]\w*)(?=,|:| =)", lines, re.MULTILINE)
+        if names := [name for name in declared if name not in seen]:
+            seen.update(names)
+            usages = [f"{n}={getattr(cls, n)}" if isinstance(vars(cls).get(n), bool) else n for n in names]
+            yield ", ".join(f"`{usage}`" for usage in usages), comment.replace("#:", "")
+
+
+def plugin_entry(name, package):
+    thing = getattr(package, name)
+    yield f"### {name}"
+    if not inspect.isclass(thing):
+        yield f"`{call(name, getattr(thing, 'py_func', thing))}`: {inline(inspect.getdoc(thing), name)}"
+        return
+    bases = [base.__name__ for base in thing.__bases__ if any(base.__name__ in n for n in FOR_PLUGINS.values())]
+    yield inline("".join(f"A `{base}`. " for base in bases) + inspect.getdoc(thing), name)
+    if name in BUILT:
+        yield f"`{call(name, thing)}`"
+    # The members of a base that is not public are shown with each class that has them.
+    own = [
+        thing,
+        *(b for b in thing.__bases__ if b.__module__.startswith("mcframe") and b.__name__ not in {*bases, "Component"}),
+    ]
+    rows = [row for cls in own for row in attributes(cls)]
+    for key, member in (item for cls in own for item in vars(cls).items()):
+        function = getattr(member, "__func__", member)
+        is_public = not key.startswith("_") or key == "__call__"
+        if is_public and hasattr(member, "__get__") and key not in getattr(thing, "_fields", ()) and function.__doc__:
+            rows.append((f"`{call(key, getattr(thing, key)) if callable(function) else key}`", function.__doc__))
+    yield table("member", [(usage, inline(meaning, name)) for usage, meaning in rows]) if rows else ""
+
+
 def page():
     parts = [
         "# Python API",
         "`make docs` writes this page from the docstrings. Every name is in the package `mcframe`, and the examples\n"
-        "leave out its import, such as `from mcframe import fit`. The names for writing a plugin are in the\n"
-        "[plugin reference](plugin-reference.md).",
+        "leave out its import, such as `from mcframe import fit`. The names for writing a plugin\n"
+        "[come last](#for-plugins), and the [plugin reference](plugin-reference.md) has the rules that bind them.",
         "\n".join(
             ["| for | names |", "|---|---|"]
             + [f"| {title} | {inline(', '.join(f'`{n}`' for n in names), '')} |" for title, names in GROUPS.items()]
@@ -101,6 +174,10 @@ def page():
     ]
     for title, names in GROUPS.items():
         parts += [f"## {title}", *(part for name in names for part in entry(name))]
+    parts.append("# For plugins")
+    for title, names in FOR_PLUGINS.items():
+        package = sys.modules.get(title, mcframe)
+        parts += [f"## {title}", *(part for name in names for part in plugin_entry(name, package))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -110,6 +187,6 @@ def test_the_api_reference_is_up_to_date():
     assert (DOCS / "api.md").read_text(encoding="utf-8") == page(), "run `make docs`"
 
 
-def test_every_public_name_is_in_one_of_the_two_references():
-    for_plugins = re.findall(r"\w+", " ".join(re.findall(r"`.*?`", (DOCS / "plugin-reference.md").read_text("utf-8"))))
-    assert set(mcframe.__all__) - {*NAMES, *for_plugins} == set()
+def test_every_public_name_is_in_the_reference():
+    listed = {*NAMES, *(name for names in FOR_PLUGINS.values() for name in names)}
+    assert set(mcframe.__all__) - listed == {"hookimpl"}  # It is pluggy's, and the tutorial shows it.

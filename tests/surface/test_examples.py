@@ -11,7 +11,12 @@ import mcframe
 from manual import BLOCK, examples, runner
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "benchmarks" / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def words(text):
@@ -32,6 +37,8 @@ def test_a_pages_examples(page, cli, tmp_path, monkeypatch):
     for example in examples(page):
         printed = run(example)
         if example.language == "console":
+            if example.shown.endswith("\n...\n"):  # The page shows only the first lines.
+                printed = "".join(printed.splitlines(True)[: example.shown.count("\n") - 1])
             assert words(printed) == words(example.shown), example.code
             # A solver stops within its tolerance, so the last digits and a few support vectors vary by processor.
             assert figures(printed) == pytest.approx(figures(example.shown), rel=0.02, abs=0.011), example.code

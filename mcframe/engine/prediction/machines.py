@@ -27,7 +27,7 @@ class KernelMachines:
     #: One row per vector, dense or CSR, measured from the centre. For a precomputed kernel each holds a column number,
     #: and for a kernel on objects each holds one object.
     vectors: Rows
-    #: One row per machine and one column per vector. It is held as a CSR matrix.
+    #: A CSR matrix of machines × vectors, and one number for each machine.
     coefficients: Any
     biases: Array
     #: What is subtracted from each row first; None for nothing.

@@ -22,6 +22,7 @@ class Solution:
     #: The multipliers of the equality constraints. A `DualProblem` has one for each group, and they sum to 0:
     #: the gradient at that group's free rows, and minus its bias.
     multipliers: Array
+    #: The value at α, and the work done.
     objective: float
     iterations: int
     #: "optimum" only where the problem is known to be convex; "unbounded" where no minimum exists.

@@ -79,7 +79,7 @@ def open_text_lines(text: Text, options: ReadingOptions, known: Collection[str],
     first = text.head.partition("\n")[0].strip().strip('"')
     is_name = hints.says_text(first) or (not first.isdecimal() and names.match([first], list(known)) != [None])
     header = is_name if options.header is None else options.header
-    if not header and options.header is None:
+    if not header and options.header is None and not hints.are_phrases([first], words=3):
         option = reading_option("header", True)
         notes.add(
             f"Each line of {text.name} is read as one text, the first too ({option} if that is a header).", "lines"
