@@ -87,11 +87,12 @@ class CountingSMO(SMO):
 
 def test_swiss_adds_no_training_to_a_comparison():
     counts = []
-    for strategies in (["max-wins"], ["max-wins", "swiss"]):
+    # A fit during which compiled code was loaded is repeated for its time, so the first comparison does not count.
+    for strategies in (["max-wins", "swiss"], ["max-wins"], ["max-wins", "swiss"]):
         CountingSMO.calls = 0
         mcframe.compare(X, y, strategies=strategies, solver=CountingSMO, params={"C": 1, "gamma": 0.1}, n_jobs=1)
         counts.append(CountingSMO.calls)
-    assert counts[0] == counts[1] > 0
+    assert counts[1] == counts[2] > 0
 
 
 def test_swiss_plays_half_the_classes_a_round():
