@@ -69,6 +69,14 @@ formula(
 )
 variant(Bell, "diagonal", "from diagonal()", "ZeroDiagonal", diagonal=lambda self, X: np.zeros(len(X)))
 variant(Bell, "log-form", "exp(log(X, Y))", "BaseTen", log=lambda self, X, Y: np.log10(self(X, Y)))
+variant(
+    Bell,
+    "log-form",
+    "exp(log(X, Y))",
+    "FixedLog",
+    log=lambda self, X, Y: np.log(Bell()(X, Y)),
+    search_space=lambda self, context: {"gamma": [0.5, 1]},
+)
 variant(Bell, "resolve", "self.gamma", "SelfResolving", resolve=lambda self, X, w: self.set_params(gamma=X.var()))
 variant(Bell, "search-space", "'gama' is not", "Typo", search_space=lambda self, context: {"gama": [1]})
 variant(Bell, "search-space", "refuses gamma=0", "FromZero", search_space=lambda self, context: {"gamma": [0, 1]})

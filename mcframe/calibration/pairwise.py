@@ -109,7 +109,7 @@ def couple(margins: np.ndarray, sigmoids: np.ndarray, n_classes: int) -> np.ndar
 
 
 class CalibratedPairwise(Calibrated, PairwiseStrategy):
-    """A pairwise rule with probabilities. They evaluate every pair machine, however few the rule itself plays."""
+    """A pairwise rule whose ``__init__`` takes ``probability=False``. Its probabilities evaluate every pair machine."""
 
     sigmoids_: np.ndarray | None
     #: With sigmoids: the size of a typical margin, and the coefficients of each class's tanh(worst / size) and of 1.

@@ -106,7 +106,7 @@ def _as_text(summary: dict[str, Any]) -> str:
         "scaling": summary["scale"] not in (None, "standard", "none") and summary["scale"],
         "folds": summary["why"] and f"{summary['splits']} ({', '.join(summary['why'])})",
         "search": searched is not None
-        and f"{score_text(summary['metric'], searched)} on inner folds (optimistic: it chose the parameters)",
+        and f"{score_text(summary['metric'], searched)} on the inner folds that chose the parameters",
         "support vectors": vectors is not None and f"{vectors:,}",
         "probabilities": "yes" if summary["probabilities"] else "no",
         "status": summary["status"] != "ok" and summary["status"],

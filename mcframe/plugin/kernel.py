@@ -181,7 +181,7 @@ def scale_gamma(X: Any, weights: np.ndarray | None = None) -> float:
 
 
 class GammaKernel(Kernel):
-    """A kernel whose ``gamma`` is a number, "scale" or "auto" (1 / features). Read it as `rate`."""
+    """A kernel whose ``__init__`` takes ``gamma``: a number, "scale" or "auto" (1 / features). Read it as `rate`."""
 
     gamma: Any
 

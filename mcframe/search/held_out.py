@@ -130,11 +130,12 @@ def held_out_values(tested: list[TestedFold], whole: Fold, landmarks: Landmarks 
     for one in tested:
         own = None if are_apart else Landmarks.of(one.fit) or kept_rows(one.fold)
         assessed, known = one.evaluate(partial(assess, one.fit, own)), np.ones(one.rows.size)
-        if are_apart and landmarks:
-            assessed[:, 0] = over_blocks(lambda some: landmarks.nearness(whole.X_train[some], some), one.rows, 256)
-        encoding = (whole if are_apart else one.fold).preprocessor
+        encoding, X = (whole if are_apart else one.fold).preprocessor, whole.X_train[one.rows if are_apart else []]
         if encoding and encoding.texts and len(training.data.features) == 1:
             known = encoding.texts[0].known_shares(training.data.X[one.rows, 0], labels.size if are_apart else 0)
+            X = encoding.texts[0].as_new(X, labels.size) if are_apart and sparse.issparse(X) else X
+        if are_apart and landmarks:
+            assessed[:, 0] = over_blocks(partial(_nearness, landmarks, X, one.rows), np.arange(one.rows.size), 256)
         parts.append((assessed, known))
     units = np.arange(labels.size) if groups is None else groups
     is_lone = np.bincount(np.unique(units * (labels.max() + 1) + labels) % (labels.max() + 1))[labels] < 2
@@ -144,6 +145,10 @@ def held_out_values(tested: list[TestedFold], whole: Fold, landmarks: Landmarks 
     fitted = _FITTED + trained.size * (1 + _FITTED_A_CLASS * has_sigmoids)
     found = HeldOutValues.of(assessed, known, trained.searchsorted(labels[rows]), cases, untested)
     return found._replace(optimism=1 + min(2.0, fitted / cases))
+
+
+def _nearness(landmarks: Landmarks, X: Rows, rows: Array, some: Array) -> Array:
+    return landmarks.nearness(X[some], rows[some])
 
 
 def kept_rows(fold: Fold) -> Landmarks | None:

@@ -199,7 +199,8 @@ def _scores(subject: ComponentUnderTest) -> None:
 @STRATEGY_RULES.add(
     "probabilities",
     "probabilities are not negative, sum to 1, and peak at the predicted class",
-    "Divide by each row's sum, and derive scores() and probabilities() from the same numbers.",
+    "Derive scores() and probabilities() from the same numbers, and divide by each row's sum. "
+    "On a base of mcframe.calibration, let __init__ take and store probability=False.",
     giving_probabilities,
 )
 def _probabilities(subject: ComponentUnderTest) -> None:
@@ -255,7 +256,8 @@ def _lazy_evaluation(subject: ComponentUnderTest) -> None:
     if len(model.fit_.machines) != 1:
         raise SkipTest("this check needs a strategy that keeps exactly one set of machines")
     count = len(model.fit_.machines[0])
-    for flipped in 1 - 2 * np.eye(count)[:, :, None]:
+    # Each machine is reversed in turn, and strongly, since a minimum or a maximum hides a small change.
+    for flipped in 1 - 1001 * np.eye(count)[:, :, None]:
         changed = model.strategy_.scores(_ChangedBatch(data.X_new, flipped.__mul__))
         needed += (changed != scores).any(axis=1).mean()
     charged = model.cost(data.X_new).machines_per_row

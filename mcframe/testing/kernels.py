@@ -165,7 +165,10 @@ def _density(subject: ComponentUnderTest) -> None:
 )
 def _log_form(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
-    require_close(np.exp(kernel.log(X, X)), kernel(X, X), "from exp(log(X, Y))", "from kernel(X, Y)")
+    searched = subject.fresh().search_space(SearchContext(X))
+    last = {name: (space.values if isinstance(space, Ladder) else space)[-1] for name, space in searched.items()}
+    for own in kernel, subject.fresh().set_params(**last).resolve(X, np.ones(len(X))):
+        require_close(np.exp(own.log(X, X)), own(X, X), "from exp(log(X, Y))", "from kernel(X, Y)")
 
 
 @RULES.add(

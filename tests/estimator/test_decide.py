@@ -102,6 +102,17 @@ def test_empty_and_unknown_texts_are_rejected():
     assert answer["predicted"].tolist() == [None, None, None, "bank"]
 
 
+def test_texts_with_words_of_their_own_are_rejected_at_about_the_rate_that_is_asked():
+    random = np.random.default_rng(0)
+    words = np.array(["".join(random.choice(list("abcdefghijklmnop"), 7)) for _ in range(20_000)])
+    y = random.integers(4, size=4500)
+    # A few words of the class, and others from a long tail.
+    texts = [" ".join(words[[*(5 * c + random.integers(8, size=3)), *random.zipf(1.15, 5) % words.size]]) for c in y]
+    own = mcframe.fit(pd.DataFrame({"text": texts[:1500]}), y[:1500])
+    rejected = np.mean([one is None for one in own.decide(texts[1500:], reject=0.1)["predicted"]])
+    assert 0.075 <= rejected <= 0.125, rejected
+
+
 def test_costs_beat_the_plain_prediction_and_class_weights(model):
     X, y = imbalanced(1, 5000)
     weighted = mcframe.fit(*imbalanced(0, 1500), params={"class_weight": "balanced"})

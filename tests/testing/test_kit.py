@@ -47,6 +47,21 @@ def test_a_search_that_reused_stale_machines_would_be_caught(monkeypatch):
         check_named(broken.Bell, "changed-parameter")()
 
 
+class Maximin(mcframe.PairwiseStrategy):
+    """The class whose worst margin is the largest."""
+
+    def decide(self, matches):
+        first, second, margins = matches.play_all()
+        worst = np.full((matches.n_classes, matches.n_rows), np.inf)
+        np.minimum.at(worst, first, margins)
+        np.minimum.at(worst, second, -margins)
+        return worst.T
+
+
+def test_a_rule_that_needs_every_match_to_find_a_minimum_is_lazy_enough():
+    check_component(Maximin)
+
+
 class Intersection(mcframe.Kernel):
     positive_definite = True
 

@@ -160,6 +160,18 @@ class TextEncoding:
         shares.data *= values[shares.indices] / shares.sum(axis=0)[shares.indices]
         return words, shares if self.scores is None else sparse.csr_array(shares @ self.scores[:-1])
 
+    def as_new(self, X: Rows, of_rows: int) -> Rows:
+        """Turn some of so many encoded training rows into what each would be had it not trained.
+
+        It loses the terms that no other row has, which would else take much of its length.
+        """
+        idf = np.concatenate(self.idf)
+        rows_with = (1 + of_rows) / np.exp(idf - 1) - 1
+        X = X @ sparse.diags_array(np.where(rows_with > 1.5, (1 + np.log(of_rows / rows_with)) / idf, 0))
+        parts = X[:, : self.idf[0].size], X[:, self.idf[0].size :]
+        lengths = (np.sqrt(2 * (part * part).sum(axis=1)).clip(1e-9) / self.weight for part in parts)
+        return sparse.hstack([part / own[:, None] for part, own in zip(parts, lengths, strict=True)], "csr")
+
     def known_shares(self, texts: Sequence[str], of_rows: int = 0) -> Array:
         """Return the share of each text's words that training saw.
 
