@@ -58,7 +58,7 @@ class Coder:
     def add_summary(self) -> None:
         """Note how many of all the rows had missing cells, and how many had categories that training never saw."""
         for kind, code, what in (
-            ("missing", "missing", "a missing cell, which is filled in from the training rows"),
+            ("missing", "missing", "a missing cell"),
             ("unseen", "unseen-category", "a category that training never saw, which counts as none of the known"),
         ):
             if count := self._affected[kind]:
@@ -141,7 +141,10 @@ def spellings_of(feature: Feature, missing: Sequence[str]) -> dict[str, int]:
     for value, code in _codes_by_value(categories).items():
         texts = (value, value.title(), value.upper()) if isinstance(value, str) else (str(value), text_of(value))
         codes |= dict.fromkeys(texts, code)
-    return codes | {text: code for code, text in enumerate(categories)}
+    exact = {text: code for code, text in enumerate(categories)}
+    # Databases pad a field to its width, and standard ONNX cannot strip that.
+    padded = {text + " " * count: code for text, code in (exact | {"": -1}).items() for count in range(1, 33)}
+    return padded | {f" {text}": code for text, code in exact.items()} | codes | exact
 
 
 class ClassFinder:

@@ -140,6 +140,11 @@ def says_measurement(name: str) -> bool:
     return bool(set(_words(name)) & _MEASURES)
 
 
+def says_replicate(name: str) -> bool:
+    """Tell whether this name counts the repeated measurements of a sample: "Replicate", "repetition_no"."""
+    return [word for word in _words(name) if word not in ("#", "no", "nr", "number")] in (["replicate"], ["repetition"])
+
+
 def says_row_number(name: str) -> bool:
     """Tell whether row numbers go by this name."""
     return bool(_ROW_NUMBER.fullmatch(" ".join(_words(name))))

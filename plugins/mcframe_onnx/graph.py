@@ -20,8 +20,8 @@ class Graph:
         self._taken, self._numbers = set(reserved), itertools.count()
         #: The size of the constants.
         self.n_bytes = 0
-        #: Whether it splits text, which only onnxruntime's own operator can.
-        self.has_tokens = False
+        #: The types of the tokens from onnxruntime's own operator. Without them onnx's shape inference may crash.
+        self.token_types: list[Any] = []
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Add a node, and return its result. An operand that is not a name becomes a constant."""
@@ -39,9 +39,11 @@ class Graph:
 
     def tokens(self, texts: str, pattern: str, pad: str, count: int | None = None) -> str:
         """Return the matches of a pattern in a column of texts: so many a row, or as many as the longest has."""
-        self.has_tokens, options = True, {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
+        options = {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
         flat = self("Concat", self("Squeeze", texts, [1]), np.array([""]), axis=0)  # The operator needs a row.
-        found = self.columns(self("Tokenizer", flat, domain="com.microsoft", **options), 0, -1, axis=0)
+        found = self("Tokenizer", flat, domain="com.microsoft", **options)
+        self.token_types.append(helper.make_tensor_value_info(found, TEXT, [None, None]))
+        found = self.columns(found, 0, -1, axis=0)
         padding = self("Expand", np.array([[pad] * (count or 1)]), self("Shape", texts))
         found = self("Concat", found, padding, axis=1)
         return found if count is None else self.columns(found, 0, count)

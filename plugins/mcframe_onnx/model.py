@@ -102,9 +102,12 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
             f"a model of {graph.n_bytes / 1e9:.1f} GB, since a file holds at most 2 GB: train one with fewer vectors"
         )
     whole = helper.make_model(
-        helper.make_graph(graph.nodes, model.strategy, graph.inputs, graph.outputs, graph.constants),
+        helper.make_graph(
+            graph.nodes, model.strategy, graph.inputs, graph.outputs, graph.constants, value_info=graph.token_types
+        ),
         opset_imports=[
-            helper.make_opsetid(*pair) for pair in (*_OPERATOR_SETS.items(), *[_OWN_OF_RUNTIME] * graph.has_tokens)
+            helper.make_opsetid(*pair)
+            for pair in (*_OPERATOR_SETS.items(), *[_OWN_OF_RUNTIME] * bool(graph.token_types))
         ],
         ir_version=_FILE_VERSION,
         producer_name="mcframe",

@@ -118,6 +118,12 @@ def test_texts_that_differ_in_case_a_number_or_a_word_stay_in_one_fold(varied, t
         ("user_id", lambda who: who + 10**18),
         ("userid", lambda who: who * 7),
         (
+            "Sample",
+            lambda who: [
+                f"S{n:03}{chr(97 + k)}" for n, k in zip(who, pd.Series(who).groupby(who).cumcount(), strict=True)
+            ],
+        ),
+        (
             "MouseID",
             lambda who: [f"{n}_{k + 1}" for n, k in zip(who, pd.Series(who).groupby(who).cumcount(), strict=True)],
         ),
@@ -133,6 +139,21 @@ def test_an_identifier_that_repeats_groups_the_folds_and_the_first_line_says_so(
     assert f"5 grouped folds ({name!r} repeats)" in cli(*options).stdout.partition("\n")[0]
     assert "5 grouped folds" in cli(*options, "--ignore", name).stdout
     assert "5 stratified folds" in cli(*options, "--groups", "none", "--duplicates", "keep").stdout
+
+
+def test_numbers_that_count_samples_group_the_rows_under_any_name_and_a_replicate_is_no_feature():
+    table, who = subjects(0.45)
+    table, who = table.iloc[np.argsort(who, kind="stable")].reset_index(drop=True), np.sort(who)
+    table.insert(0, "Probe", who + 1)
+    table.insert(1, "Replicate", table.groupby(who).cumcount() + 1)
+    result = compared(table, **MEMORY)
+    assert pd.Series(result.predictions()["fold"]).groupby(who).nunique().max() == 1
+    assert result.datasets[0].features == 6
+
+
+def test_the_classes_of_a_sorted_file_are_no_sample_numbers(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(220, 3)), columns=["a", "b", "c"])
+    assert mcframe.read(saved(table.assign(kind=np.arange(22).repeat(10)), tmp_path / "t.csv")).target == "kind"
 
 
 def test_a_feature_groups_the_rows_only_if_they_are_alike_in_the_others_too():

@@ -28,7 +28,7 @@ def test_noisy_rows_get_the_network_and_clean_ones_stay_exact(slow_machine):
 
 
 def test_sparse_rows_get_linear_machines(slow_machine):
-    X, y = sparse.random_array((1200, 400), density=0.02, rng=0, format="csr"), np.arange(1200) % 3
+    X, y = sparse.random_array((1200, 400), density=0.02, random_state=0, format="csr"), np.arange(1200) % 3
     with pytest.warns(UserWarning, match="linear-svm"):
         assert type(mcframe.fit(X, y).estimator.classifier).__name__ == "LinearSVM"
 

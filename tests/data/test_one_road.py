@@ -88,5 +88,7 @@ def test_every_form_gives_the_same_data_set_and_predictions(tmp_path, names, see
 def test_records_within_a_column_are_columns_in_every_form(form):
     columns = {"size": [{"width": row / 7, "inner": {"depth": row % 5}} for row in range(N)]}
     data = dataset(FORMS[form](columns), np.arange(N) % 2)
-    assert [feature.name for feature in data.features] == ["size.width", "size.inner.depth"]
-    assert data.X[8].tolist() == [8 / 7, 3]
+    row = dict(zip([feature.name for feature in data.features], data.X[8].tolist(), strict=True))
+    assert row == {"size.width": 8 / 7, "size.inner.depth": 3}
+    if form != "arrow":  # Some versions of pyarrow sort a record's keys as they build the table.
+        assert list(row) == ["size.width", "size.inner.depth"]

@@ -36,8 +36,8 @@ _FEWEST_ORIGINALS = 10
 _IN_ORDER = 0.9
 #: Drift and likeness are looked for in about so many rows.
 _ROWS = 5000
-#: The end of an identifier that counts a subject's rows, as in 309_12, P7-v2, s01_A or s01_3.wav.
-_COUNTER = re.compile(r"(?<=\w)[-_.#/ ]([^\W\d_]|[^\W\d_]{0,6}\d{1,3})(\.[^\W\d]\w{1,3})?$")
+#: The end of an identifier that counts a subject's rows, as in 309_12, P7-v2, s01_A, S01b or s01_3.wav.
+_COUNTER = re.compile(r"((?<=\w)[-_.#/ ]([^\W\d_]|[^\W\d_]{0,6}\d{1,3})|(?<=\d)[^\W\d_])(\.[^\W\d]\w{1,3})?$")
 _YEAR = re.compile(r"(19|20)\d\d|[A-Za-z]{3}-\d\d$")
 #: The rows of a subject lie under this fraction as far apart as any two rows of a class.
 _ALIKE = 0.7

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcframe.reading import dates, hints
 from mcframe.reading.columns import Column, is_empty, is_mostly_empty
-from mcframe.reading.roles.kinds import FEW_VALUES, has_leading_zeros, holds_dates
+from mcframe.reading.roles.kinds import FEW_VALUES, MOST_CODES, has_leading_zeros, holds_dates
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import listing
 
@@ -124,6 +124,10 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     values, rows = column.numbers, column.cells.size
     if is_named_identifier(column):
         return IDENTIFIERS
+    if hints.says_replicate(column.name) and np.nanmin(values) in (0, 1):
+        return ROW_NUMBERS
+    if _are_sample_numbers(column.name, values[:2000]):
+        return IDENTIFIERS
     head = values[:2000]  # It mostly settles the matter, without sorting a long column.
     if 2 * np.unique(head).size < head.size and np.mean(np.diff(head) == 1) < 0.5:
         return None
@@ -146,6 +150,21 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
     if unnamed_first and rows >= 20 and column.distinct > (0.9 * rows if values.min() >= 1000 else rows - 1):
         return IDENTIFIERS
     return None
+
+
+def _are_sample_numbers(name: str, values: Array) -> bool:
+    """Tell whether numbers count up in short and equal runs, as 1, 1, 1, 2, 2, 2, … do. A grid's are longer."""
+    steps = np.diff(values)
+    runs = np.diff(np.flatnonzero(steps))
+    # Fewer runs may be the classes of a sorted file.
+    if (
+        runs.size < MOST_CODES
+        or not np.isin(steps, (0, 1)).all()
+        or hints.says_measurement(name)
+        or hints.hints_time(name)
+    ):
+        return False
+    return bool(1 < np.median(runs) <= 10 and np.mean(runs == np.median(runs)) >= 0.8)
 
 
 def _are_filtered_row_numbers(name: str, steps: Array) -> bool:

@@ -16,6 +16,8 @@ from mcframe.runtime.errors import InputError, listing, quoted
 
 #: So few different values make good categories, whatever they spell.
 FEW_VALUES = 10
+#: More different whole numbers than this are more often counts than codes of classes.
+MOST_CODES = 30
 
 
 def _units(column: Column) -> tuple[Counter[str], list[str], list[str]]:

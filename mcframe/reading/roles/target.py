@@ -9,11 +9,10 @@ from mcframe.reading.cells import MISSING, NO_LABEL, is_number
 from mcframe.reading.columns import Column, are_copies, is_mostly_empty, lookalikes
 from mcframe.reading.notes import Notes, read_argument, reading_option
 from mcframe.reading.roles import one_hot
+from mcframe.reading.roles.kinds import MOST_CODES
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import InputError, first_few, listing, quoted, share_of_rows
 
-#: More different whole numbers than this are more often counts than codes of classes.
-MOST_CODES = 30
 #: More different fractions than this are a measurement, and more values than this must each recur to be classes.
 _MOST_GRADES = 20
 #: So few different fractions may be grades even in a table too short for them to recur.
