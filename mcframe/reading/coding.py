@@ -141,10 +141,7 @@ def spellings_of(feature: Feature, missing: Sequence[str]) -> dict[str, int]:
     for value, code in _codes_by_value(categories).items():
         texts = (value, value.title(), value.upper()) if isinstance(value, str) else (str(value), text_of(value))
         codes |= dict.fromkeys(texts, code)
-    exact = {text: code for code, text in enumerate(categories)}
-    # Databases pad a field to its width, and standard ONNX cannot strip that.
-    padded = {text + " " * count: code for text, code in (exact | {"": -1}).items() for count in range(1, 33)}
-    return padded | {f" {text}": code for text, code in exact.items()} | codes | exact
+    return codes | {text: code for code, text in enumerate(categories)}
 
 
 class ClassFinder:

@@ -31,9 +31,9 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [result], name=result, **attributes))
         return result
 
-    def several(self, operator: str, count: int, *operands: str) -> list[str]:
+    def several(self, operator: str, count: int, *operands: str, **attributes: Any) -> list[str]:
         """Add a node that has so many results."""
-        self(operator, *operands)
+        self(operator, *operands, **attributes)
         self.nodes[-1].output.extend(self._new_name(f"result_{next(self._numbers)}") for _ in range(count - 1))
         return list(self.nodes[-1].output)
 
@@ -90,7 +90,8 @@ class Graph:
         total, x, y, cap, *results = (self._new_name(f"step_{next(self._numbers)}") for _ in range(8))
         steps = ("Sub", [x, y]), ("Abs", results[:1]), ("Min", [results[1], cap]), ("Add", [total, results[2]])
         nodes = [helper.make_node(*step, [name], name=name) for step, name in zip(steps, results, strict=True)]
-        *inputs, output = (helper.make_tensor_value_info(one, DOUBLE, None) for one in (total, x, y, cap, results[3]))
+        inputs = [helper.make_tensor_value_info(one, DOUBLE, None) for one in (total, x, y, cap)]
+        output = helper.make_tensor_value_info(results[3], DOUBLE, [None, None])  # Older runtimes need its rank.
         return self(
             "Scan", zeros, left, right, caps, body=helper.make_graph(nodes, total, inputs, [output]), num_scan_inputs=3
         )

@@ -63,7 +63,7 @@ def shares(graph: Graph, machines: Any, X: str) -> str:
         raise refusal("a model without support vectors: train it until it converges")
     for block in _blocks(machines):
         logarithms = kernel.logarithms(block)
-        peaks.append(graph("ReduceMax", logarithms, axes=[1]))
+        peaks.append(graph("ReduceMax", logarithms, [1]))
         values = graph("Exp", graph("Sub", logarithms, peaks[-1]))
         sums.append(graph("MatMul", values, _dense(coefficients[:, block]).T))
     highest = graph("Max", *peaks)

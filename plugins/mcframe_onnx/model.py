@@ -16,8 +16,8 @@ from mcframe_onnx.text import encoded
 
 #: The one input of a model whose columns are numbers without names.
 MATRIX = "X"
-#: Old enough for any runtime of the last years.
-_OPERATOR_SETS, _FILE_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
+#: The oldest that can strip the blanks around a text.
+_OPERATOR_SETS, _FILE_VERSION = {"": 20, "ai.onnx.ml": 3}, 9
 _OWN_OF_RUNTIME = "com.microsoft", 1
 
 
@@ -75,7 +75,10 @@ def _scaled(graph: Graph, model: mcframe.ModelDescription, values: str) -> str:
 
 
 def _indicators(graph: Graph, name: str, columns: Mapping[str, int]) -> str:
-    marked = graph.look_up(name, columns)
+    # A split into one part strips the blanks, with which databases pad a field. It gives no part if all are blank.
+    parts = graph("Squeeze", graph.several("StringSplit", 2, name, maxsplit=0)[0], [1])
+    blank = graph("Expand", np.array([[""]]), graph("Shape", name))
+    marked = graph.look_up(graph.columns(graph("Concat", parts, blank, axis=1), 0, 1), columns)
     return graph("Cast", graph("Equal", marked, sorted(set(columns.values()))), to=DOUBLE)
 
 

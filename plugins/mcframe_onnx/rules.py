@@ -35,7 +35,7 @@ def _tempered(graph: Graph, scores: str, values: Values) -> Answer:
 def _calibrated(graph: Graph, best: str, evidence: list[str], weights: Sequence[float], n: int) -> Answer:
     """The probabilities are the softmax of the weighted evidence, with the predicted class raised to the top."""
     logits = graph("Sum", *(graph("Mul", kind, float(weight)) for kind, weight in zip(evidence, weights, strict=True)))
-    top = graph("Add", graph("ReduceMax", logits, axes=[1]), _LEAD)
+    top = graph("Add", graph("ReduceMax", logits, [1]), _LEAD)
     is_best = graph("Equal", graph("Unsqueeze", best, [1]), np.arange(n))
     return Answer(best, graph("Softmax", graph("Where", is_best, top, logits), axis=1))
 
@@ -45,7 +45,7 @@ def _pairwise(graph: Graph, best: str, table: str, n: int, values: Values) -> An
     if not values.get("calibration"):
         return Answer(best, None if values.get("sigmoids") is None else _coupled(graph, table, values["sigmoids"], n))
     weights, sigmoids, regression = values["calibration"]
-    worst = graph("ReduceMin", graph("Add", table, np.diag(np.full(n, np.inf))), axes=[2], keepdims=0)
+    worst = graph("ReduceMin", graph("Add", table, np.diag(np.full(n, np.inf))), [2], keepdims=0)
     evidence = [worst, graph.sum(graph("Min", table, 0.0), 2)]
     if sigmoids is not None:
         size, B = regression

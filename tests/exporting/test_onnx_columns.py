@@ -79,7 +79,7 @@ def test_dates_categories_and_missing_cells(form, tmp_path):
     X.loc[::17, "when"], X.loc[::13, "sum"] = "", np.nan
     model = mcframe.fit(X[:200], (moments.dayofweek % 3)[:200], use=["when"], time="none", params={"C": 3})
     assert model.features[0].kind == "date"
-    X["shop"] = [random.choice(["{}", " {}", "{} ", "{:8}", "{:30}"]).format(shop) for shop in X["shop"]]
+    X["shop"] = [random.choice(["{}", " {}", "{} ", "{:^8}", "{:255}"]).format(shop) for shop in X["shop"]]
     assert_same(model, exported(model, tmp_path), X[200:])
 
 
