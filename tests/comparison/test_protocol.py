@@ -57,7 +57,7 @@ def test_shuffled_labels_and_noise_score_at_chance():
         assert row.interval[0] <= 1 / 3 <= row.interval[1]
         assert abs(row.score - 1 / 3) < 0.1
     assert result.datasets[0].baseline.beaten_by == []
-    assert "commonest class" in result.recommendation.reason
+    assert "one class" in result.recommendation.reason
 
 
 def test_vowel_scores_far_lower_on_speakers_that_training_never_heard():
