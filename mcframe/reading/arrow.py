@@ -9,6 +9,9 @@ import numpy as np
 from mcframe.reading.cells import MISSING_NUMBER, Notation
 from mcframe.runtime.arrays import Array
 
+#: The types of numbers that NumPy names in another way.
+_NUMPY_NAMES = {"halffloat": "float16", "float": "float32", "null": "float64"}
+
 
 def is_arrow(cells: Any) -> bool:
     """Tell whether these cells are an Arrow array, in one chunk or several."""
@@ -40,7 +43,7 @@ def numbers_in(array: Any) -> Array:
         values = np.full(len(array), np.nan, np.float32 if array.type == "float32" else float)
         values[numbers_in(array.is_valid()).view(bool)] = numbers_in(array.drop_null())
         return values
-    kind, chunks = array.type.to_pandas_dtype(), getattr(array, "chunks", [array])
+    kind, chunks = _NUMPY_NAMES.get(str(array.type), str(array.type)), getattr(array, "chunks", [array])
     parts = [np.frombuffer(one.buffers()[1], kind, one.offset + len(one))[one.offset :] for one in chunks if len(one)]
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
 

@@ -20,8 +20,10 @@ class Graph:
         self._taken, self._numbers = set(reserved), itertools.count()
         #: The size of the constants.
         self.n_bytes = 0
-        #: The types of the tokens from onnxruntime's own operator. Without them onnx's shape inference may crash.
-        self.token_types: list[Any] = []
+        #: Whether it splits text, which only onnxruntime's own operator can.
+        self.has_tokens = False
+        #: The types of what is looked up. Older versions of onnx infer none after that operator, and crash without.
+        self.key_types: dict[str, Any] = {}
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Add a node, and return its result. An operand that is not a name becomes a constant."""
@@ -39,18 +41,17 @@ class Graph:
 
     def tokens(self, texts: str, pattern: str, pad: str, count: int | None = None) -> str:
         """Return the matches of a pattern in a column of texts: so many a row, or as many as the longest has."""
-        options = {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
+        self.has_tokens, options = True, {"mark": 0, "mincharnum": 1, "pad_value": pad, "tokenexp": pattern}
         flat = self("Concat", self("Squeeze", texts, [1]), np.array([""]), axis=0)  # The operator needs a row.
-        found = self("Tokenizer", flat, domain="com.microsoft", **options)
-        self.token_types.append(helper.make_tensor_value_info(found, TEXT, [None, None]))
-        found = self.columns(found, 0, -1, axis=0)
+        found = self.columns(self("Tokenizer", flat, domain="com.microsoft", **options), 0, -1, axis=0)
         padding = self("Expand", np.array([[pad] * (count or 1)]), self("Shape", texts))
         found = self("Concat", found, padding, axis=1)
         return found if count is None else self.columns(found, 0, count)
 
     def look_up(self, keys: str, table: Mapping[Any, int], default: int = -1) -> str:
         """Return the number that a table has for each text or integer."""
-        kind = "keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s"
+        kind, of_keys = ("keys_strings", TEXT) if isinstance(next(iter(table)), str) else ("keys_int64s", INTEGER)
+        self.key_types[keys] = helper.make_tensor_value_info(keys, of_keys, None)
         lookup = {kind: list(table), "values_int64s": list(table.values()), "default_int64": default}
         return self("LabelEncoder", keys, domain="ai.onnx.ml", **lookup)
 

@@ -106,11 +106,15 @@ def serialised(model: mcframe.ModelDescription) -> bytes:
         )
     whole = helper.make_model(
         helper.make_graph(
-            graph.nodes, model.strategy, graph.inputs, graph.outputs, graph.constants, value_info=graph.token_types
+            graph.nodes,
+            model.strategy,
+            graph.inputs,
+            graph.outputs,
+            graph.constants,
+            value_info=list(graph.key_types.values()),
         ),
         opset_imports=[
-            helper.make_opsetid(*pair)
-            for pair in (*_OPERATOR_SETS.items(), *[_OWN_OF_RUNTIME] * bool(graph.token_types))
+            helper.make_opsetid(*pair) for pair in (*_OPERATOR_SETS.items(), *[_OWN_OF_RUNTIME] * graph.has_tokens)
         ],
         ir_version=_FILE_VERSION,
         producer_name="mcframe",
