@@ -81,7 +81,9 @@ class Decider:
             chances = np.zeros((X.shape[0], fit.classes.size))
             chances[:, fit.trained_classes] = assessed[:, 2:]
             rejected = held_out.are_unfamiliar(assessed, known, self._reject)
-        order = np.argsort(-chances if self._top else chances[:, :0], axis=1, kind="stable")[:, : self._top]
+        order = np.empty((len(chances), 0), int)
+        if self._top:
+            order = np.argsort(-chances, axis=1, kind="stable")[:, : self._top]
         sets = None if self._least is None else chances >= np.minimum(self._least, chances.max(axis=1, keepdims=True))
         predicted = chances.argmax(axis=1) if self.costs is None else least_costly(chances, self.costs)
         return Decisions(np.where(rejected, REJECTED, predicted), chances, order, sets)

@@ -30,8 +30,7 @@ def default_scale(X: Rows, features: Sequence[Feature]) -> str:
     """
     if columns_of_kind(features, "object") or is_wide_sparse(X):
         return "standard"
-    numbers = numbers_of(X, features)
-    numbers = dense(numbers)
+    numbers = dense(numbers_of(X, features))
     if not numbers.size or len(numbers) < _FEWEST_ROWS or has_unit_rows(numbers):
         return "standard"
     if _are_pixels(numbers[:: 1 + len(numbers) // _SAMPLE_ROWS]) and len(features) == numbers.shape[1]:

@@ -36,6 +36,7 @@ class Trained(Protocol):
 
 
 def had_header(trained: Trained) -> bool:
+    """Tell whether the training rows came with the names of their columns."""
     return are_named(trained.features) if (had := trained.reading.get("header")) is None else had
 
 

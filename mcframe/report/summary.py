@@ -201,8 +201,8 @@ def score_table(result: ResultData, data: DataSummary, is_brief: bool = False) -
 
 def _weakest_classes(row: Row, data: DataSummary) -> str:
     """Name the classes of which a candidate finds the least, as many as have room."""
-    largest_first = sorted(zip(row.recall, data.classes, strict=False), key=lambda pair: -data.classes[pair[1]])
-    found = sorted(((own, name) for own, name in largest_first if own is not None), key=lambda pair: pair[0])
+    recalls = [(own, name) for own, name in zip(row.recall, data.classes, strict=False) if own is not None]
+    found = sorted(recalls, key=lambda pair: (pair[0], -data.classes[pair[1]]))  # Of equals, the largest class first.
     longest = _WEAKEST_WIDTH - 4
     cells = [
         f"{name if len(name) <= longest else name[: longest - 1] + '…'} {own:.0%}" for own, name in found if own < 1

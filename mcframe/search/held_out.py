@@ -130,11 +130,13 @@ def held_out_values(tested: list[TestedFold], whole: Fold, landmarks: Landmarks 
     for one in tested:
         own = None if are_apart else Landmarks.of(one.fit) or kept_rows(one.fold)
         assessed, known = one.evaluate(partial(assess, one.fit, own)), np.ones(one.rows.size)
-        encoding, X = (whole if are_apart else one.fold).preprocessor, whole.X_train[one.rows if are_apart else []]
+        encoding, text = (whole if are_apart else one.fold).preprocessor, None
         if encoding and encoding.texts and len(training.data.features) == 1:
-            known = encoding.texts[0].known_shares(training.data.X[one.rows, 0], labels.size if are_apart else 0)
-            X = encoding.texts[0].as_new(X, labels.size) if are_apart and sparse.issparse(X) else X
+            text = encoding.texts[0]
+            known = text.known_shares(training.data.X[one.rows, 0], labels.size if are_apart else 0)
         if are_apart and landmarks:
+            X = whole.X_train[one.rows]
+            X = text.leave_one_out(X, labels.size) if text and sparse.issparse(X) else X
             assessed[:, 0] = over_blocks(partial(_nearness, landmarks, X, one.rows), np.arange(one.rows.size), 256)
         parts.append((assessed, known))
     units = np.arange(labels.size) if groups is None else groups

@@ -92,8 +92,7 @@ def _changed_parameter(subject: ComponentUnderTest) -> None:
     data = subject.sample()
     classes, labels = inputs.encode_labels(data.y)
     rows = inputs.object_rows(data.X) if holds_objects(data.X) else data.X
-    searched = subject.fresh().search_space(SearchContext(data.X, getattr(subject.original, "density", False)))
-    choices = {name: list(space.values if isinstance(space, Ladder) else space) for name, space in searched.items()}
+    choices = subject.searched_values(SearchContext(data.X, getattr(subject.original, "density", False)))
     varied = {name: [values[0], values[-1]] for name, values in choices.items() if len(values) > 1}
     doubled = {name: [value, 2 * value] for name, value in subject.fresh().get_params().items() if type(value) is float}
     effective = []

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mcframe.engine.kernels.profiles import evaluator_for
-from mcframe.plugin.component import Ladder, SearchContext
+from mcframe.plugin.component import SearchContext
 from mcframe.plugin.kernel import DistanceKernel, Kernel, ProfileKernel
 from mcframe.runtime.arrays import Array, dense, holds_objects
 from mcframe.runtime.jit import address_of
@@ -165,8 +165,7 @@ def _density(subject: ComponentUnderTest) -> None:
 )
 def _log_form(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
-    searched = subject.fresh().search_space(SearchContext(X))
-    last = {name: (space.values if isinstance(space, Ladder) else space)[-1] for name, space in searched.items()}
+    last = {name: values[-1] for name, values in subject.searched_values(SearchContext(X)).items()}
     for own in kernel, subject.fresh().set_params(**last).resolve(X, np.ones(len(X))):
         require_close(np.exp(own.log(X, X)), own(X, X), "from exp(log(X, Y))", "from kernel(X, Y)")
 
@@ -179,8 +178,7 @@ def _log_form(subject: ComponentUnderTest) -> None:
 )
 def _sparse_rows(subject: ComponentUnderTest) -> None:
     kernel, X = _prepared(subject)
-    values = kernel(sparse.csr_array(X[:9]), sparse.csr_array(X))
-    values = dense(values)
+    values = dense(kernel(sparse.csr_array(X[:9]), sparse.csr_array(X)))
     require_close(values, kernel(X[:9], X), "from sparse rows", "from dense rows")
 
 
@@ -212,9 +210,8 @@ def _objects(subject: ComponentUnderTest) -> None:
 def _fast_path(subject: ComponentUnderTest) -> None:
     _fast_path_as_set(subject)
     # A compiled profile that ignores a parameter is right at that parameter's default.
-    for name, space in subject.fresh().search_space(SearchContext(subject.sample().X)).items():
-        first = (space.values if isinstance(space, Ladder) else space)[0]
-        _fast_path_as_set(ComponentUnderTest("kernel", subject.fresh().set_params(**{name: first})))
+    for name, values in subject.searched_values(SearchContext(subject.sample().X)).items():
+        _fast_path_as_set(ComponentUnderTest("kernel", subject.fresh().set_params(**{name: values[0]})))
 
 
 def _fast_path_as_set(subject: ComponentUnderTest) -> None:

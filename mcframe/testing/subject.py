@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcframe.model.classifier import MulticlassClassifier
-from mcframe.plugin.component import unfitted_copy
+from mcframe.plugin.component import Ladder, SearchContext, unfitted_copy
 from mcframe.plugin.registry import registry
 from mcframe.runtime.arrays import Array
 from mcframe.runtime.errors import UnsupportedError
@@ -53,6 +53,11 @@ class ComponentUnderTest:
     original: Any
     #: Work that several probes share.
     shared: dict[Any, Any] = field(default_factory=dict)
+
+    def searched_values(self, context: SearchContext) -> dict[str, list[Any]]:
+        """Return the values of each parameter that the component would have searched."""
+        spaces = self.fresh().search_space(context)
+        return {name: list(space.values if isinstance(space, Ladder) else space) for name, space in spaces.items()}
 
     def fresh(self) -> Any:
         """Return a copy of the component."""

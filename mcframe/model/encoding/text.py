@@ -160,10 +160,10 @@ class TextEncoding:
         shares.data *= values[shares.indices] / shares.sum(axis=0)[shares.indices]
         return words, shares if self.scores is None else sparse.csr_array(shares @ self.scores[:-1])
 
-    def as_new(self, X: Rows, of_rows: int) -> Rows:
-        """Turn some of so many encoded training rows into what each would be had it not trained.
+    def leave_one_out(self, X: Rows, of_rows: int) -> Rows:
+        """Encode each of these training rows again, by the vocabulary and idf of the other ``of_rows`` − 1.
 
-        It loses the terms that no other row has, which would else take much of its length.
+        A row loses the terms that it alone has, as a new text loses unknown ones.
         """
         idf = np.concatenate(self.idf)
         rows_with = (1 + of_rows) / np.exp(idf - 1) - 1

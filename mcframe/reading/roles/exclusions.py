@@ -126,9 +126,9 @@ def _reason_for_numbers(column: Column, unnamed_first: bool) -> str | None:
         return IDENTIFIERS
     if hints.says_replicate(column.name) and np.nanmin(values) in (0, 1):
         return ROW_NUMBERS
-    if _are_sample_numbers(column.name, values[:2000]):
-        return IDENTIFIERS
     head = values[:2000]  # It mostly settles the matter, without sorting a long column.
+    if _are_sample_numbers(column.name, head):
+        return IDENTIFIERS
     if 2 * np.unique(head).size < head.size and np.mean(np.diff(head) == 1) < 0.5:
         return None
     if column.has_at_most(min(rows // 2, 20)):
